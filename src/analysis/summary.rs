@@ -1,0 +1,121 @@
+//! `summary.json`. Values are in base units, and changes are fractions.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::results::{Case, Provenance, RunRecord};
+
+/// What one `apply` found.
+#[derive(Debug, Serialize, JsonSchema)]
+#[schemars(title = "runner summary")]
+pub struct Summary {
+    /// The version of the results format.
+    pub format: u32,
+    pub scenario: String,
+    pub outcome: Outcome,
+    /// What decided the outcome.
+    pub why: String,
+    pub provenance: Provenance,
+    pub runs: Vec<RunRecord>,
+    pub levels: Vec<Level>,
+    pub comparisons: Vec<Comparison>,
+    pub gates: Vec<GateResult>,
+    pub not_covered: Vec<Gap>,
+}
+
+pub fn schema() -> serde_json::Value {
+    schemars::generate::SchemaSettings::draft07()
+        .for_serialize()
+        .into_generator()
+        .into_root_schema_for::<Summary>()
+        .to_value()
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Pass,
+    Fail,
+    Inconclusive,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Better,
+    Worse,
+    Same,
+    Inconclusive,
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// One metric in one arm and case, over the `ok` runs that have a value for it.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Level {
+    pub metric: String,
+    pub case: Case,
+    pub arm: String,
+    pub n: usize,
+    pub median: f64,
+    pub min: f64,
+    pub max: f64,
+    /// Some of the values are known to be incomplete.
+    pub lower_bound: bool,
+}
+
+/// One arm against the baseline, where both have values.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Comparison {
+    pub metric: String,
+    pub case: Case,
+    pub baseline: String,
+    pub arm: String,
+    /// The baseline's, then the arm's; likewise in `medians`.
+    pub n: [usize; 2],
+    pub medians: [f64; 2],
+    /// The Hodges-Lehmann ratio less one. Where values reach zero it is `difference` over the baseline's
+    /// median, and null if that is zero.
+    pub change: Option<f64>,
+    /// The 95% interval of `change`. Null with too few runs.
+    pub interval: Option<[f64; 2]>,
+    /// The Hodges-Lehmann difference, in the metric's unit.
+    pub difference: f64,
+    pub difference_interval: Option<[f64; 2]>,
+    /// Two-sided Mann-Whitney. Null for a deterministic metric.
+    pub p: Option<f64>,
+    pub verdict: Verdict,
+    /// A regression gate set the tolerance, and `better` and `worse` are corrected for the number of gated comparisons.
+    pub gated: bool,
+}
+
+/// One gate on one metric, case and arm.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct GateResult {
+    pub name: String,
+    pub metric: String,
+    pub case: Case,
+    pub arm: String,
+    pub outcome: Outcome,
+    pub why: String,
+    /// Beside a pass: the ids of the arm's runs that were far beyond the baseline's worst.
+    pub outliers: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Gap {
+    pub what: String,
+    pub why: String,
+}

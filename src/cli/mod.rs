@@ -1,0 +1,118 @@
+//! The command line: a file for each command. Only this module prints or picks an exit code.
+
+mod apply;
+mod doctor;
+mod progress;
+mod report;
+mod schema;
+mod validate;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use crate::analysis::Outcome;
+use crate::engine::{Interrupted, warden};
+use crate::manifest::Invalid;
+use crate::process::{keeper, wait};
+use crate::report::plain;
+use crate::sample_app;
+
+/// Says whether a new build costs more than the last.
+#[derive(Parser)]
+#[command(name = "runner", version, after_help = EXIT_CODES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXIT_CODES: &str = "Exit codes: 0 pass, or no gates; 1 a gate or a run failed; \
+    2 bad manifest, usage or missing requirement; 3 inconclusive; 130 interrupted.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Validate a scenario, run it, judge the results and write the report
+    Apply(apply::Args),
+    /// Check scenarios, with every profile. Nothing is run
+    Validate(validate::Args),
+    /// Render stored results again, to stdout
+    Report(report::Args),
+    /// Show what this host can measure, and test how well
+    Doctor(doctor::Args),
+    /// Print a JSON Schema
+    Schema(schema::Args),
+    /// Run the built-in sample app, a small tray-like program whose costs are set by flags
+    SampleApp(Box<sample_app::Options>),
+}
+
+#[derive(Clone, Copy)]
+enum Code {
+    Pass = 0,
+    Fail = 1,
+    Refused = 2,
+    Inconclusive = 3,
+    Interrupted = 130,
+}
+
+impl From<Outcome> for Code {
+    fn from(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Pass => Self::Pass,
+            Outcome::Fail => Self::Fail,
+            Outcome::Inconclusive => Self::Inconclusive,
+        }
+    }
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    let done = |()| Code::Pass;
+    // The helpers are started for every run and step, and have no arguments to parse.
+    let result = match std::env::args_os().nth(1) {
+        Some(word) if word == keeper::SUBCOMMAND => keeper::serve().map(done).map_err(Into::into),
+        Some(word) if word == warden::SUBCOMMAND => warden::serve().map(done),
+        _ => match Cli::parse().command {
+            Command::Apply(args) => apply::run(args),
+            Command::Validate(args) => validate::run(args),
+            Command::Report(args) => report::run(args),
+            Command::Doctor(args) => doctor::run(args),
+            Command::Schema(args) => schema::run(args),
+            Command::SampleApp(options) => sample_app::run(*options).map(done).map_err(Into::into),
+        },
+    };
+    let code = result.unwrap_or_else(|error| {
+        complain(&error);
+        if error.is::<Interrupted>() { Code::Interrupted } else { Code::Refused }
+    });
+    ExitCode::from(code as u8)
+}
+
+/// Results go to stdout. A reader that has had enough, such as `head`, is no error.
+fn print(text: &str) -> Result<()> {
+    match io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+/// Progress and diagnostics go to stderr. A closed terminal must not stop a run from being cleaned up.
+fn tell(line: &str) {
+    let _ = io::stderr().write_all((plain(line) + "\n").as_bytes());
+}
+
+fn complain(error: &anyhow::Error) {
+    tell(&error.downcast_ref::<Invalid>().map_or_else(|| format!("error: {error:#}"), Invalid::to_string));
+}
+
+/// From here on Ctrl-C and its like ask the engine to stop, instead of ending the process.
+fn catch_interrupts() -> Result<()> {
+    let wanted = [SIGINT, SIGTERM, SIGHUP]
+        .into_iter()
+        .filter(|signal| *signal != SIGHUP || !crate::platform::ignores_hangup());
+    let mut signals = signal_hook::iterator::Signals::new(wanted)?;
+    std::thread::Builder::new().spawn(move || signals.forever().for_each(|_| wait::interrupt()))?;
+    Ok(())
+}

@@ -1,0 +1,30 @@
+//! `runner schema`.
+
+use anyhow::Result;
+
+use super::{Code, print};
+use crate::{analysis, manifest};
+
+#[derive(clap::Args)]
+#[command(after_help = "Example: runner schema > scenario.schema.json")]
+pub struct Args {
+    #[arg(default_value = "scenario")]
+    of: Subject,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Subject {
+    /// A scenario's manifest
+    Scenario,
+    /// summary.json
+    Summary,
+}
+
+pub fn run(args: Args) -> Result<Code> {
+    let schema = match args.of {
+        Subject::Scenario => manifest::SCHEMA.clone(),
+        Subject::Summary => analysis::schema(),
+    };
+    print(&format!("{schema:#}\n"))?;
+    Ok(Code::Pass)
+}

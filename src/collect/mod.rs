@@ -1,0 +1,169 @@
+//! Collectors: a file for each kind, with its keys, its metrics and its sampling.
+
+mod file;
+mod latency;
+mod log;
+mod number;
+mod process;
+pub mod series;
+mod sheet;
+mod stamp;
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+pub use sheet::{Sheet, Window};
+pub use stamp::Format as TimestampFormat;
+
+use crate::platform::{Capabilities, Moment};
+use crate::results::Metric;
+use crate::step::{Needs, Stage};
+
+/// A source of metrics.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+pub struct Collector {
+    #[serde(flatten)]
+    pub source: Source,
+    /// The phases that it reports on. It reports on all unless this is given.
+    #[serde(default)]
+    pub phases: PhaseChoice,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[schemars(inline, extend("minItems" = 1))]
+pub struct PhaseChoice(pub Vec<String>);
+
+impl PhaseChoice {
+    pub fn is_all(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn covers(&self, phase: Option<&str>) -> bool {
+        self.is_all() || self.0.iter().any(|chosen| Some(chosen.as_str()) == phase)
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Source {
+    /// CPU, memory, wakeups and writes of the app's whole process tree.
+    Process(process::Process),
+    /// How fast a file or a folder grows.
+    File(file::File),
+    /// A number in lines of output, or how many lines match.
+    Log(log::Log),
+    /// The time from a line or a step to a later line.
+    Latency(latency::Latency),
+}
+
+impl Default for Source {
+    fn default() -> Self {
+        Self::Process(process::Process::default())
+    }
+}
+
+impl Collector {
+    pub fn kind(&self) -> &dyn Kind {
+        match &self.source {
+            Source::Process(kind) => kind,
+            Source::File(kind) => kind,
+            Source::Log(kind) => kind,
+            Source::Latency(kind) => kind,
+        }
+    }
+}
+
+/// Which part of a run a collector's values are taken from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(inline)]
+pub enum During {
+    #[default]
+    Window,
+    Run,
+}
+
+/// What the names and sources of metrics depend on, besides a collector's own keys.
+pub struct Circumstances<'a> {
+    /// `None` when a manifest is only checked, and the host is not asked.
+    pub capabilities: Option<&'a Capabilities>,
+    pub attached: bool,
+    /// The window is the app's whole life.
+    pub to_exit: bool,
+}
+
+/// What each kind of collector provides.
+pub trait Kind {
+    /// Its metrics for one window.
+    fn metrics(&self, name: &str, circumstances: &Circumstances) -> Vec<Metric>;
+
+    /// Called before the app is launched.
+    fn start(
+        &self,
+        name: &str,
+        stage: &Arc<Stage>,
+        capabilities: &Capabilities,
+    ) -> Result<Box<dyn Instrument>, String>;
+
+    fn needs(&self) -> Needs<'_> {
+        Needs::Nothing
+    }
+
+    /// A mistake that the schema cannot see: the key that it is at, and what is wrong.
+    fn mistake(&self) -> Option<(&'static str, String)> {
+        None
+    }
+
+    fn during(&self) -> During {
+        During::Window
+    }
+
+    /// The groups whose names start some of its metrics' names.
+    fn groups(&self) -> Vec<&str> {
+        Vec::new()
+    }
+
+    /// The named step that it listens for.
+    fn step(&self) -> Option<&str> {
+        None
+    }
+}
+
+/// What an instrument saw at one moment, for `samples.jsonl`.
+pub type Sample = Option<serde_json::Value>;
+
+/// A collector at work in one run. An error fails the run.
+pub trait Instrument: Send {
+    /// Whether it wants [`sample`](Self::sample) called at every interval.
+    fn polls(&self) -> bool {
+        false
+    }
+
+    fn sample(&mut self) -> Sample {
+        None
+    }
+
+    /// A window opens. With `at_launch` it is the app's whole life, which has not begun yet.
+    fn open(&mut self, _at_launch: bool) -> Sample {
+        None
+    }
+
+    fn close(&mut self, _: &mut Sheet) -> Sample {
+        None
+    }
+
+    /// After the app has stopped and all its output is in: once for each window, or once for the run.
+    fn report(&mut self, _: &Window, _: &mut Sheet) -> Result<(), String> {
+        Ok(())
+    }
+}
+
+/// Something that happened at a moment, kept until the windows are known.
+struct Timed<T> {
+    at: Moment,
+    what: T,
+}
+
+/// Bounds the memory of collectors that keep a value for each line.
+const MOST_VALUES: usize = 2_000_000;

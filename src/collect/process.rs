@@ -1,0 +1,232 @@
+//! The `process` collector: the whole tree's CPU, memory, wakeups and writes.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Circumstances, Instrument, Kind, Sample, Sheet};
+use crate::platform::{Capabilities, Moment, Root, Scanner};
+use crate::process::account::{Ledger, MOST_GROUPS, Matcher, Usage};
+use crate::results::{Metric, ProcessRow, Reading, Readings};
+use crate::step::{App, Needs, Stage};
+use crate::units::Unit;
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct Process {
+    /// Parts of the tree with metrics of their own, such as `renderer.cpu`. They may overlap.
+    #[serde(default)]
+    groups: IndexMap<String, Matcher>,
+}
+
+impl Kind for Process {
+    fn metrics(&self, _: &str, circumstances: &Circumstances) -> Vec<Metric> {
+        let has = |source: fn(&Capabilities) -> bool| circumstances.capabilities.is_some_and(source);
+        let exits = if has(|host| host.exit_records.is_ok()) { ", and taskstats exit records" } else { "" };
+        let clocks = format!("process CPU clocks, reaped-child counters{exits}");
+        let total = if has(|host| host.cgroup.is_ok()) && !circumstances.attached {
+            "the tree's cgroup"
+        } else {
+            &clocks
+        };
+        let wakeups = format!("voluntary context switches of each thread{exits}");
+        let (rate, bytes, to_exit) = (Unit::bytes().per_second(), Unit::bytes(), circumstances.to_exit);
+        // Each with whether the main table shows it for the tree, and for a group if a group has it.
+        let all = [
+            ("cpu", Unit::percent(), total, !to_exit, Some(true)),
+            ("child_cpu", Unit::percent(), &clocks, false, Some(false)),
+            ("cpu_time", Unit::seconds(), total, to_exit, None),
+            ("wall_time", Unit::seconds(), "the monotonic clock", to_exit, None),
+            ("footprint", bytes.clone(), "PSS and swapped PSS", !to_exit, Some(!to_exit)),
+            ("rss", bytes.clone(), "VmRSS, summed", !to_exit, Some(false)),
+            ("rss.max", bytes, "VmRSS and VmHWM", true, Some(false)),
+            ("wakeups", Unit::count().per_second(), &wakeups, !to_exit, Some(false)),
+            ("idle_wakeups", Unit::count().per_second(), "none on Linux", false, None),
+            ("writes", rate.clone(), "wchar", !to_exit, Some(false)),
+            ("disk_writes", rate, "write_bytes", false, Some(false)),
+            ("processes", Unit::count(), "the tree at each sample", !to_exit, Some(false)),
+        ];
+        let tree = all.iter().filter(|(name, ..)| *name != "child_cpu");
+        let mut metrics: Vec<_> = tree
+            .map(|(name, unit, source, main, _)| Metric {
+                detail: !main,
+                ..Metric::new(*name, unit.clone(), *source)
+            })
+            .collect();
+        for group in self.groups.keys() {
+            for (name, unit, source, _, main) in &all {
+                let source = if *name == "cpu" { &clocks } else { *source };
+                let metric = Metric::new(format!("{group}.{name}"), unit.clone(), source);
+                metrics.extend(main.map(|main| Metric { detail: !main, ..metric }));
+            }
+        }
+        metrics
+    }
+
+    fn needs(&self) -> Needs<'_> {
+        Needs::App
+    }
+
+    fn mistake(&self) -> Option<(&'static str, String)> {
+        let empty = self.groups.iter().find(|(_, group)| group.is_empty());
+        let empty = empty.map(|(name, _)| format!("the group `{name}` needs `name` or `cmdline`"));
+        let too_many =
+            (self.groups.len() > MOST_GROUPS).then(|| format!("there can be {MOST_GROUPS} groups at most"));
+        empty.or(too_many).map(|why| ("groups", why))
+    }
+
+    fn groups(&self) -> Vec<&str> {
+        self.groups.keys().map(String::as_str).collect()
+    }
+
+    fn start(
+        &self,
+        _: &str,
+        stage: &Arc<Stage>,
+        capabilities: &Capabilities,
+    ) -> Result<Box<dyn Instrument>, String> {
+        let root = match &stage.app {
+            App::Launched(tree) => {
+                tree.take_reaped(false);
+                Root::Keeper(tree.keeper())
+            }
+            App::Attached(process) => Root::Attached(*process),
+            App::None => return Err("there is no app to measure".into()),
+        };
+        Ok(Box::new(Accountant {
+            app: stage.app.clone(),
+            scanner: Scanner::new(root, capabilities.exit_records.is_ok()),
+            ledger: Ledger::new(root, self.groups.values().cloned().collect()),
+            groups: self.groups.keys().cloned().collect(),
+            expects_cgroup: capabilities.cgroup.is_ok(),
+            launched: false,
+            to_exit: false,
+            previous: None,
+        }))
+    }
+}
+
+struct Accountant {
+    app: App,
+    scanner: Scanner,
+    ledger: Ledger,
+    groups: Vec<String>,
+    expects_cgroup: bool,
+    launched: bool,
+    to_exit: bool,
+    /// The time and the window's CPU at the sample before.
+    previous: Option<(Moment, u64)>,
+}
+
+impl Accountant {
+    fn look(&mut self, edge: bool) -> Sample {
+        let tree = if let App::Launched(tree) = &self.app { Some(tree) } else { None };
+        if let Some(tree) = tree.filter(|_| !self.launched) {
+            let started = tree.started()?;
+            self.ledger.launched(started.process.pid, started.at);
+            tree.cgroup().inspect(|cgroup| self.scanner.use_cgroup(cgroup));
+            (self.launched, self.previous) = (true, Some((started.at, 0)));
+        }
+        let snapshot =
+            self.scanner.snapshot(edge, |sync| tree.map(|tree| tree.take_reaped(sync)).unwrap_or_default());
+        tree.inspect(|tree| tree.remember_members(snapshot.processes.iter().map(|process| process.id)));
+        let level = self.ledger.record(&snapshot);
+
+        let cpu = self.ledger.cpu_so_far();
+        let before = self.previous.replace((snapshot.at, cpu));
+        let share = before
+            .map(|(then, used)| cpu.saturating_sub(used) as f64 / (snapshot.at - then).as_nanos() as f64);
+        Some(json!({
+            "cpu": share.map(|share| (share * 1e6).round() / 1e4),
+            "rss": (!level.rss_unreadable).then_some(level.rss),
+            "footprint": (snapshot.has_footprint && !level.footprint_unreadable).then_some(level.footprint),
+            "processes": level.processes,
+        }))
+    }
+}
+
+impl Instrument for Accountant {
+    fn polls(&self) -> bool {
+        true
+    }
+
+    fn sample(&mut self) -> Sample {
+        self.look(false)
+    }
+
+    fn open(&mut self, at_launch: bool) -> Sample {
+        self.to_exit = at_launch;
+        if at_launch {
+            return None;
+        }
+        // A process that is not ours keeps its own record of its peak.
+        if matches!(self.app, App::Launched(_)) {
+            self.scanner.reset_peaks();
+        }
+        let sample = self.look(true);
+        self.ledger.open();
+        self.previous = Some((self.ledger.span().0, 0));
+        sample
+    }
+
+    fn close(&mut self, sheet: &mut Sheet) -> Sample {
+        let sample = self.look(true);
+        let (opened, mut closed) = self.ledger.span();
+        if let App::Launched(tree) = &self.app {
+            closed = tree.life().exit.filter(|_| self.to_exit).map_or(closed, |(_, at)| at);
+            if self.expects_cgroup && tree.cgroup().is_none() {
+                sheet.notes.push(
+                    "no cgroup could be made for this run, so CPU is from the processes' counters".into(),
+                );
+            }
+        }
+        let seconds = (closed - opened).as_secs_f64();
+        let usage = self.ledger.usage();
+        let percent = |cpu: Reading| cpu.map(|cpu| cpu / seconds * 100.0);
+
+        sheet.put("cpu_time", usage.tree.cpu.clone());
+        sheet.put("wall_time", Reading::Exact(seconds));
+        sheet.put("idle_wakeups", Reading::Absent("Linux has no such counter".into()));
+        readings(usage.tree, seconds).into_iter().for_each(|(name, reading)| sheet.put(name, reading));
+        for (group, (members, child_cpu)) in self.groups.iter().zip(usage.groups) {
+            let all = readings(members, seconds).into_iter().chain([("child_cpu", percent(child_cpu))]);
+            all.for_each(|(name, reading)| sheet.put(format!("{group}.{name}"), reading));
+        }
+        for row in usage.rows {
+            let groups = row.groups.iter().filter_map(|group| self.groups.get(*group).cloned()).collect();
+            let shown = readings(row.usage, seconds)
+                .into_iter()
+                .filter(|(name, _)| ProcessRow::METRICS.contains(name));
+            sheet.processes.push(ProcessRow {
+                name: Some(row.name),
+                groups,
+                readings: Readings::from_iter(shown),
+            });
+        }
+        let rest = Readings::from_iter([("cpu", percent(Reading::Exact(usage.unattributed)))]);
+        sheet.processes.push(ProcessRow { name: None, groups: Vec::new(), readings: rest });
+        if usage.left_cgroup {
+            sheet
+                .notes
+                .push("part of the app left its cgroup, so CPU is from the processes' counters".into());
+        }
+        sample
+    }
+}
+
+fn readings(usage: Usage, seconds: f64) -> [(&'static str, Reading); 8] {
+    let rate = |reading: Reading| reading.map(|amount| amount / seconds);
+    [
+        ("cpu", rate(usage.cpu).map(|share| share * 100.0)),
+        ("footprint", usage.footprint),
+        ("rss", usage.rss),
+        ("rss.max", usage.peak_rss),
+        ("wakeups", rate(usage.wakeups)),
+        ("writes", rate(usage.writes)),
+        ("disk_writes", rate(usage.disk_writes)),
+        ("processes", usage.processes),
+    ]
+}

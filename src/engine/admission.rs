@@ -1,0 +1,109 @@
+//! Whether this host has what the scenario needs, found out before any run.
+
+use std::ffi::OsString;
+
+use super::home;
+use crate::manifest::{Invalid, Launch, Manifest, Problem, Requirement, Setting, at};
+use crate::template::{Condition, STAND_IN, Scope};
+
+/// For each setting, why it is skipped, if it is.
+pub fn admit(manifest: &Manifest) -> Result<Vec<Option<String>>, Invalid> {
+    let (mut problems, mut skips, mut skip_problems) = (Vec::new(), Vec::new(), Vec::new());
+    for setting in &manifest.settings {
+        let mut skip = None;
+        for (index, requirement) in manifest.scenario.requires.iter().enumerate() {
+            let Some(why) = unmet(requirement, &setting.scope).unwrap_or_else(Some) else { continue };
+            let list = if requirement.when.is_some() { &mut skip_problems } else { &mut problems };
+            list.push(Problem::in_key(at!["requires", index], &why));
+            skip.get_or_insert(why);
+        }
+        skips.push(skip);
+    }
+    if skips.iter().all(Option::is_some) {
+        problems.append(&mut skip_problems);
+    }
+    // A requirement's hint says more than the errors that follow from it.
+    manifest.refuse(problems)?;
+    let running = || {
+        manifest.settings.iter().zip(&skips).filter(|(_, skip)| skip.is_none()).map(|(setting, _)| setting)
+    };
+    manifest.refuse(running().flat_map(missing_material).collect())?;
+    manifest.refuse(running().flat_map(|setting| missing_programs(manifest, setting)).collect())?;
+    // Unless the run itself may start the process, it must be there now.
+    let scenario = &manifest.scenario;
+    if let Some(attach) =
+        scenario.attach.as_ref().filter(|_| scenario.prepare.is_empty() && scenario.services.is_empty())
+    {
+        let missing = running()
+            .filter_map(|setting| super::attach::find(attach, &manifest.rehearsal_scope(setting)).err());
+        manifest.refuse(missing.map(|why| Problem::in_key(at!["attach"], why)).collect())?;
+    }
+    Ok(skips)
+}
+
+fn unmet(requirement: &Requirement, scope: &Scope) -> Result<Option<String>, String> {
+    if !Condition::allows(&requirement.when, scope)? {
+        return Ok(None);
+    }
+    let mut missing = Vec::new();
+    let os = std::env::consts::OS;
+    if requirement
+        .platforms
+        .as_ref()
+        .is_some_and(|platforms| platforms.iter().all(|platform| platform.name() != os))
+    {
+        missing.push(format!("this does not run on {os}"));
+    }
+    for program in &requirement.programs {
+        missing.extend(cannot_run(&program.render(scope)?, std::env::var_os("PATH"), scope));
+    }
+    for file in &requirement.files {
+        let path = file.render(scope)?;
+        missing.extend((!path.exists()).then(|| format!("{} does not exist", path.display())));
+    }
+    let hint = requirement.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
+    Ok((!missing.is_empty()).then(|| missing.join(", ") + &hint))
+}
+
+fn cannot_run(program: &str, path: Option<OsString>, scope: &Scope) -> Option<String> {
+    which::which_in(program, path, scope.dir()).err()?;
+    let place = scope.dir().join(program);
+    let why = match () {
+        () if !program.contains('/') && place.is_file() => {
+            format!("is not on PATH; write `./{program}` for the file of that name")
+        }
+        () if !program.contains('/') => "is not on PATH".into(),
+        () if place.is_dir() => "is a folder".into(),
+        () if place.exists() => "is not executable".into(),
+        () => "does not exist".into(),
+    };
+    Some(format!("the program `{program}` {why}"))
+}
+
+fn missing_material(setting: &Setting) -> impl Iterator<Item = Problem> {
+    let missing = setting.artifact.iter().chain(&setting.inputs).filter(|material| !material.path.exists());
+    missing.map(|material| {
+        Problem::new(material.at.clone(), format!("{} does not exist", material.path.display()))
+    })
+}
+
+fn missing_programs(manifest: &Manifest, setting: &Setting) -> Vec<Problem> {
+    let (scenario, scope) = (&manifest.scenario, manifest.rehearsal_scope(setting));
+    let services =
+        scenario.services.iter().filter(|(_, service)| Condition::allows(&service.when, &scope) == Ok(true));
+    let services = services.map(|(name, service)| (at!["services", name], &service.launch));
+    let check = |(at, launch): (crate::manifest::At, &Launch)| {
+        let at = at.join("command").join(0);
+        let program = match launch.invocation.render(&scope, &home::allowed_environment()) {
+            Ok(program) => program,
+            Err(why) => return Some(Problem::new(at, why)),
+        };
+        let path = program.env.iter().find(|(name, _)| name == "PATH").map(|(_, path)| path.clone());
+        // What a run makes for itself cannot be looked for yet.
+        let later = program.name().contains(STAND_IN)
+            || path.as_ref().is_some_and(|path| path.to_string_lossy().contains(STAND_IN))
+            || program.name().contains('/') && !scenario.prepare.is_empty();
+        cannot_run(program.name(), path, &scope).filter(|_| !later).map(|why| Problem::new(at, why))
+    };
+    services.chain(scenario.launch.iter().map(|launch| (at!["launch"], launch))).filter_map(check).collect()
+}

@@ -1,0 +1,230 @@
+//! The app's part of a run: from `prepare` until it has stopped and its collectors have reported.
+
+use std::fs::File;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::halt::{Ending, Over};
+use super::phases::{self, Measured, Open};
+use super::run::{Findings, Run, demise, grace};
+use super::sampler::{Length, Sampler};
+use super::services::Exports;
+use super::{attach, watches};
+use crate::collect::{During, Sheet, Window};
+use crate::manifest::Launch;
+use crate::platform::{self, Cgroup, Exit, Moment};
+use crate::process::{Output, Tree, wait};
+use crate::step::{App, Cursor, Manner, Needs, Stage};
+use crate::units::Span;
+
+/// A program that hangs must not hold up an unattended `apply` for ever.
+const RUN_TO_EXIT_LIMIT: Span = Span::seconds(600);
+/// A launcher has this long to daemonise, even if the window is open by then.
+const TIME_TO_DAEMONISE: Duration = Duration::from_secs(1);
+/// How long a window may be gone before we hear that its app has died.
+const WORD_OF_A_CRASH: Duration = Duration::from_millis(250);
+
+pub fn live(run: &Run, stage: &Stage, exports: &Exports, findings: &mut Findings) -> Result<(), Ending> {
+    let scenario = run.scenario;
+    let output = Output::logged([run.dir.join("stdout.log"), run.dir.join("stderr.log")]);
+    stage.feeds.add(None, output.clone());
+    run.listen(stage, |needs| !matches!(needs, Needs::Service(_)))?;
+    let mut cursor = Cursor::at(Moment::default());
+    if !scenario.prepare.is_empty() {
+        run.enter("prepare", None);
+        run.script.steps(&scenario.prepare, None, stage, &mut cursor).map_err(|why| run.ending(why))?;
+    }
+
+    let app = match (&scenario.launch, &scenario.attach) {
+        (Some(launch), _) => {
+            let cgroup =
+                run.session.job.capabilities.cgroup.as_ref().ok().and_then(|()| Cgroup::unused().ok());
+            App::Launched(run.keep(output.clone(), launch.pty, cgroup)?)
+        }
+        (None, Some(attach)) => App::Attached(attach::find(attach, &stage.scope)?),
+        (None, None) => App::None,
+    };
+    let stage = Arc::new(Stage { app, ..stage.clone() });
+    let mut sampler = start_sampler(run, &stage)?;
+    let mut life = Life { run, stage: &stage, sampler: &sampler, cursor, measured: Vec::new(), findings };
+    let mut outcome = life.measure(exports);
+    let measured = life.measured;
+    if let Err(Ending::Excluded(_)) = outcome {
+        outcome =
+            wait::until(Some(Moment::now() + WORD_OF_A_CRASH), || run.halt.hazard()).map_or(outcome, Err);
+    }
+    // Whatever else is still waiting on this run can stop now.
+    outcome.as_ref().inspect_err(|ending| run.halt.raise((*ending).clone())).ok();
+    sampler.stop();
+
+    if let (App::Launched(tree), Some(launch)) = (&stage.app, &scenario.launch) {
+        run.enter("the stop", None);
+        findings.notes.extend(stop(tree, launch, scenario.runs_to_exit()).filter(|_| outcome.is_ok()));
+    }
+    stage.feeds.finish();
+    findings.notes.extend(output.notes().into_iter().chain(sampler.note()));
+    let reported = report(run, &sampler, measured, findings);
+    outcome.and(reported.map_err(Ending::Failed))
+}
+
+fn start_sampler(run: &Run, stage: &Arc<Stage>) -> Result<Sampler, String> {
+    let mut instruments = Vec::new();
+    for (name, collector) in &run.scenario.collectors {
+        let instrument = collector.kind().start(name, stage, &run.session.job.capabilities);
+        let instrument = instrument.map_err(|why| format!("the collector {name}: {why}"))?;
+        instruments.push((name.clone(), collector.kind().during(), instrument));
+    }
+    // The tree's own figures are read closest to the window's edges.
+    instruments.sort_by_key(|(name, ..)| !matches!(run.scenario.collectors[name].kind().needs(), Needs::App));
+    let log = File::create(run.dir.join("samples.jsonl"));
+    let sampler = log
+        .and_then(|log| Sampler::start(instruments, run.scenario.protocol.interval.0, log, run.halt.clone()));
+    sampler.map_err(|error| format!("cannot start sampling: {error}"))
+}
+
+struct Life<'a> {
+    run: &'a Run<'a>,
+    stage: &'a Stage,
+    sampler: &'a Sampler,
+    cursor: Cursor,
+    measured: Vec<Measured>,
+    findings: &'a mut Findings,
+}
+
+impl Life<'_> {
+    fn measure(&mut self, exports: &Exports) -> Result<(), Ending> {
+        let (run, stage) = (self.run, self.stage);
+        let (scenario, began) = (run.scenario, Moment::now());
+        let _alarm = self.watch_for_hazards().map_err(|error| format!("cannot start a thread: {error}"))?;
+        let whole_life = scenario.runs_to_exit().then(|| Open::new(self.sampler, stage, Length::WholeLife));
+        if let (App::Launched(tree), Some(launch)) = (&stage.app, &scenario.launch) {
+            run.enter(
+                if whole_life.is_some() && launch.ready.is_none() { "the run" } else { "the start" },
+                None,
+            );
+            self.cursor.since = Moment::now();
+            tree.launch(&launch.invocation.render(&stage.scope, &exports.over(run.home.environment()))?)?;
+        }
+        self.set_up()?;
+
+        if let (Some(open), App::Launched(tree)) = (whole_life, &stage.app) {
+            run.halt.enter("the run");
+            let measured = watches::during(run, stage, None, true, || {
+                let exited = || tree.life().exit.filter(|(exit, _)| exit.success()).map(|_| Ok(()));
+                wait::until(None, || exited().or_else(|| run.halt.cause().map(Err)))
+                    .unwrap_or(Ok(()))
+                    .map(|()| open.close(run, None))
+            });
+            self.measured.push(measured?);
+        } else if !scenario.protocol.warmup.0.is_zero() {
+            run.enter("the warm-up", Some(scenario.protocol.warmup.0));
+            run.halt.sleep_until(Moment::now() + scenario.protocol.warmup.0)?;
+        }
+        for plan in scenario.phase_plans(&stage.scope).map_err(|(_, why)| why)? {
+            self.measured.push(phases::measure(run, stage, self.sampler, &plan, &mut self.cursor)?);
+            run.halt.check()?;
+        }
+        run.halt.check()?;
+        watches::at_end(run, stage, began)
+    }
+
+    /// `ready`, then `setup`.
+    fn set_up(&mut self) -> Result<(), Ending> {
+        let (run, app, halted) = (self.run, self.stage.app.clone(), self.stage.halted.clone());
+        // In a run to exit the exit is no hazard, but these steps still cannot go on after it.
+        let gone = move || matches!(&app, App::Launched(tree) if tree.life().empty);
+        let stage = Stage { halted: Arc::new(move || gone() || halted()), ..self.stage.clone() };
+        if let Some(ready) = run.scenario.launch.as_ref().and_then(|launch| launch.ready.as_ref()) {
+            let ready = run.script.step(ready, None, &stage, &mut self.cursor, Manner::Await);
+            ready
+                .map_err(|why| run.ending(why.map(|why| format!("the program did not get ready: {why}"))))?;
+        }
+        if !run.scenario.setup.is_empty() {
+            run.enter("setup", None);
+            run.script
+                .steps(&run.scenario.setup, None, &stage, &mut self.cursor)
+                .map_err(|why| run.ending(why))?;
+        }
+        self.findings.add_steps(&run.script);
+        Ok(())
+    }
+
+    /// Returns the alarms that make waits notice the hazards that give no notice themselves.
+    fn watch_for_hazards(&self) -> std::io::Result<Vec<Over>> {
+        const RECHECK: Duration = Duration::from_millis(500);
+        let (halt, to_exit, began) = (&self.run.halt, self.run.scenario.runs_to_exit(), Moment::now());
+        let (app, measuring, mut alarms) = (self.stage.app.clone(), self.run.measuring.clone(), Vec::new());
+        match app.clone() {
+            App::Launched(tree) => halt.watch(move |stage| {
+                let as_planned = to_exit && tree.life().exit.is_some_and(|(exit, _)| exit.success());
+                let early = |at: Moment| {
+                    at < began + TIME_TO_DAEMONISE || measuring.get().is_none_or(|opened| at < *opened)
+                };
+                if as_planned { None } else { demise(&tree, "the program", stage, early) }
+            }),
+            App::Attached(process) => {
+                let gone = move || platform::find_process(process.pid) != Some(process);
+                halt.watch(move |stage| {
+                    gone().then(|| format!("the attached process {} ended during {stage}", process.pid))
+                });
+                alarms.push(Over::alarm(began + RECHECK, RECHECK)?);
+            }
+            App::None => {}
+        }
+        if let Some(limit) = self.run.scenario.protocol.timeout.or(to_exit.then_some(RUN_TO_EXIT_LIMIT)) {
+            halt.watch(move |stage| {
+                let why = (Moment::now() >= began + limit.0)
+                    .then(|| format!("timed out during {stage}: `protocol.timeout` is {limit}"))?;
+                Some(if let App::Launched(tree) = &app { tree.output.explain(&why) } else { why })
+            });
+            alarms.push(Over::alarm(began + limit.0, RECHECK)?);
+        }
+        Ok(alarms)
+    }
+}
+
+/// Returns what was unusual about it.
+fn stop(tree: &Tree, launch: &Launch, to_exit: bool) -> Option<String> {
+    let (before, signal) = (tree.life(), launch.stop.signal);
+    if !tree.stop(signal, grace(launch)) {
+        return Some(format!(
+            "the program did not end within {} of {signal}, and was killed",
+            launch.stop.grace
+        ));
+    }
+    match (before.exit, tree.life().exit) {
+        (Some(_), _) if !to_exit => {
+            Some("the launched process exited early, and what it left running was measured".into())
+        }
+        (Some(_), _) if !before.empty => {
+            Some("processes outlived the program, and were measured until its exit only".into())
+        }
+        (None, Some((exit @ Exit::Signal(_), _))) if !exit.is_by(signal) => {
+            Some(format!("when told to stop, the program {exit}"))
+        }
+        _ => None,
+    }
+}
+
+/// Has the collectors that listen report, now that all the output is in.
+fn report(
+    run: &Run,
+    sampler: &Sampler,
+    measured: Vec<Measured>,
+    findings: &mut Findings,
+) -> Result<(), String> {
+    let mut sheet = Sheet::default();
+    let mut outcome = sampler.report(During::Run, &Window::whole_run(), &mut sheet, |_| true);
+    findings.add(None, sheet);
+    for Measured { mut window, record, mut sheet } in measured {
+        if run.scenario.runs_to_exit() {
+            window = Window::whole_run();
+        }
+        let covers =
+            |collector: &str| run.scenario.collectors[collector].phases.covers(record.phase.as_deref());
+        outcome = outcome.and(sampler.report(During::Window, &window, &mut sheet, covers));
+        findings.add(record.phase.as_deref(), sheet);
+        findings.windows.push(record);
+    }
+    outcome
+}

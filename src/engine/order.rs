@@ -1,0 +1,30 @@
+//! The order of the runs.
+
+use std::collections::VecDeque;
+
+use crate::manifest::{Order, Protocol};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Slot {
+    /// An index into the manifest's settings, which are case by case.
+    pub setting: usize,
+    pub repetition: u32,
+}
+
+/// Round by round; in each round case by case, so that the arms being compared run next to each other.
+pub fn slots(protocol: &Protocol, cases: usize, arms: usize) -> VecDeque<Slot> {
+    let mut random = fastrand::Rng::with_seed(protocol.seed);
+    let mut slots = VecDeque::new();
+    for repetition in 1..=protocol.repetitions {
+        for case in 0..cases {
+            let mut turns: Vec<usize> = (0..arms).collect();
+            match protocol.order {
+                Order::Rotate => turns.rotate_left((repetition as usize - 1) % arms),
+                Order::Alternate => {}
+                Order::Shuffle => random.shuffle(&mut turns),
+            }
+            slots.extend(turns.into_iter().map(|arm| Slot { setting: case * arms + arm, repetition }));
+        }
+    }
+    slots
+}

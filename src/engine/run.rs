@@ -1,0 +1,231 @@
+//! One run: fresh home → services → prepare → launch → ready → setup → phases → stop → teardown.
+
+use std::net::TcpListener;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use indexmap::IndexMap;
+use serde_json::json;
+
+use super::halt::{Ending, Halt};
+use super::home::Home;
+use super::script::{Script, Stopped};
+use super::services::Services;
+use super::teardown::Owed;
+use super::{Event, Session, app, watches};
+use crate::collect::{Sheet, Window};
+use crate::manifest::{Launch, Place, Scenario, Setting};
+use crate::platform::{Cgroup, Moment};
+use crate::process::wait::{self, lock};
+use crate::process::{Output, Tree};
+use crate::results::{Metric, Power, Readings, RunRecord, Status, WindowRecord, file_name};
+use crate::step::{App, Needs, Stage};
+
+/// What the parts of one run share.
+pub struct Run<'a> {
+    pub session: &'a Session<'a>,
+    pub scenario: &'a Scenario,
+    /// Its folder among the results.
+    pub dir: PathBuf,
+    pub home: Home,
+    pub halt: Arc<Halt>,
+    pub script: Script,
+    /// When the first window opened.
+    pub measuring: Arc<OnceLock<Moment>>,
+}
+
+/// What a run has found so far.
+#[derive(Default)]
+pub struct Findings {
+    readings: Readings,
+    pub windows: Vec<WindowRecord>,
+    pub notes: Vec<String>,
+}
+
+impl Findings {
+    pub fn add(&mut self, phase: Option<&str>, sheet: Sheet) {
+        sheet
+            .readings
+            .into_iter()
+            .for_each(|(name, reading)| self.readings.insert(Metric::full_name(phase, &name), reading));
+        self.notes.extend(sheet.notes);
+    }
+
+    /// Takes what the steps outside phases have measured.
+    pub fn add_steps(&mut self, script: &Script) {
+        let mut sheet = Sheet::default();
+        script.collapse(&Window::whole_run(), &mut sheet);
+        self.add(None, sheet);
+    }
+}
+
+pub fn blank_record(number: usize, setting: &Setting, repetition: u32) -> RunRecord {
+    RunRecord {
+        id: format!("{number:03}-{}", file_name(&setting.arm)),
+        arm: setting.arm.clone(),
+        case: setting.case.clone(),
+        repetition,
+        status: Status::Ok,
+        reason: None,
+        started: jiff::Timestamp::now(),
+        load: None,
+        power: Power::Unknown,
+        readings: Readings::default(),
+        windows: Vec::new(),
+        optional_steps: Vec::new(),
+        notes: Vec::new(),
+    }
+}
+
+/// Fills in `record`. The outer error is this host's, such as a full disk; the inner one is teardown's.
+pub fn perform(session: &Session, setting: &Setting, record: &mut RunRecord) -> Result<Result<(), String>> {
+    let (job, scenario) = (session.job, &session.job.manifest.scenario);
+    let number = record.id.split('-').next().unwrap_or_default();
+    let run = Run {
+        session,
+        scenario,
+        dir: job.folder.create_run_dir(&record.id)?,
+        home: Home::create(session.warden.scratch().join(number)).context("cannot create a fresh home")?,
+        halt: Arc::default(),
+        script: Script::default(),
+        measuring: Arc::default(),
+    };
+    let mut stage = run.stage(setting, record.repetition)?;
+    let mut services = Services::new(&run, &stage.feeds);
+    let (mut findings, mut owed) = (Findings::default(), None);
+
+    let mut outcome = run.furnish(&mut stage, &mut services);
+    if outcome.is_ok() && !scenario.teardown.is_empty() {
+        let debt =
+            Owed { scope: stage.scope.clone(), exports: services.exports.clone(), log: stage.log.clone() };
+        debt.write_down(job.folder)?;
+        owed = Some(debt);
+    }
+    outcome = outcome.and_then(|()| app::live(&run, &stage, &services.exports, &mut findings));
+    // What an unfinished phase's steps measured belongs to no window.
+    run.script.collapse(&Window::whole_run(), &mut Sheet::default());
+    lock(&stage.leftovers).clear();
+
+    let teardown = owed.map_or(Ok(()), |owed| {
+        run.enter("teardown", None);
+        owed.pay(&scenario.teardown, job.folder, &run.script)
+    });
+    services.stop();
+    findings.add_steps(&run.script);
+
+    // A run that ended early says why once, not for each metric that it lacks.
+    let all = session.metrics.iter().map(|metric| (&metric.name, findings.readings.get(&metric.name)));
+    record.readings = all.filter(|(_, reading)| outcome.is_ok() || reading.value().is_some()).collect();
+    let outcome = outcome.and_then(|()| Ok(watches::bounds(&run, &session.metrics, &record.readings)?));
+    findings.notes.extend(teardown.clone().err().filter(|_| outcome.is_err()));
+    (record.status, record.reason) = match outcome.and_then(|()| Ok(teardown.clone()?)) {
+        Ok(()) => (Status::Ok, None),
+        Err(Ending::Failed(why)) => (Status::Failed, Some(why)),
+        Err(Ending::Excluded(why)) => (Status::Excluded, Some(why)),
+        Err(Ending::Interrupted) => (Status::Interrupted, Some("the runner was told to stop".into())),
+    };
+    (record.windows, record.notes, record.optional_steps) =
+        (findings.windows, findings.notes, run.script.optional_steps());
+    Ok(teardown)
+}
+
+impl<'a> Run<'a> {
+    fn stage(&self, setting: &Setting, repetition: u32) -> Result<Stage> {
+        // All are held until each has been given out, so that no two are the same.
+        let held =
+            self.session.job.manifest.ports.iter().map(|name| Ok((name, TcpListener::bind("127.0.0.1:0")?)));
+        let held: Vec<_> = held.collect::<std::io::Result<_>>().context("cannot find a free port")?;
+        let ports: IndexMap<_, _> = held
+            .iter()
+            .map(|(name, socket)| (name, socket.local_addr().ok().map(|address| address.port())))
+            .collect();
+        let run = json!({"dir": self.dir.to_string_lossy(), "home": self.home.path().to_string_lossy(), "repetition": repetition});
+        let halt = self.halt.clone();
+        Ok(Stage {
+            scope: setting.scope.clone().with("run", run).with("ports", ports).with("services", json!({})),
+            env: std::env::vars_os().collect(),
+            app: App::None,
+            feeds: Arc::default(),
+            log: self.dir.join("steps.log"),
+            halted: Arc::new(move || halt.cause().is_some()),
+            detach: false,
+            leftovers: Arc::default(),
+        })
+    }
+
+    /// Fills the home and starts the services.
+    fn furnish(&self, stage: &mut Stage, services: &mut Services<'a>) -> Result<(), Ending> {
+        // A service may need a file, and a file may need what a service exports.
+        let mut later = Vec::new();
+        for (name, file) in &self.scenario.files {
+            match self.home.put(name, file, &stage.scope) {
+                Ok(written) => written?,
+                Err(_) => later.push((name, file)),
+            }
+        }
+        self.listen(stage, |needs| matches!(needs, Needs::Service(_)))?;
+        services.start(self, stage)?;
+        Ok(later.into_iter().try_for_each(|(name, file)| self.home.put(name, file, &stage.scope)?)?)
+    }
+
+    /// Has the steps with these needs start listening.
+    pub fn listen(&self, stage: &Stage, chosen: impl Fn(&Needs) -> bool) -> Result<(), String> {
+        let steps = self
+            .scenario
+            .steps()
+            .into_iter()
+            .filter(|(_, _, place)| !matches!(place, Place::Service(_) | Place::Teardown));
+        let applies = |step: &crate::step::Step| {
+            crate::template::Condition::allows(&step.when, &stage.scope) != Ok(false)
+        };
+        let mut steps =
+            steps.map(|(_, step, _)| step).filter(|step| chosen(&step.kind().needs()) && applies(step));
+        steps.try_for_each(|step| step.kind().listen(&stage.feeds, &stage.scope))
+    }
+
+    pub fn enter(&self, stage: &str, length: Option<Duration>) {
+        self.halt.enter(stage);
+        self.session.job.observer.see(Event::Stage { name: stage.trim_start_matches("the "), length });
+    }
+
+    /// How the run ends after a step has stopped. An app that died is a better reason than the request that
+    /// it then did not answer.
+    pub fn ending(&self, why: Stopped) -> Ending {
+        const WORD_OF_AN_EXIT: Duration = Duration::from_millis(50);
+        let cause = wait::until(Some(Moment::now() + WORD_OF_AN_EXIT), || self.halt.cause());
+        cause.unwrap_or_else(|| {
+            Ending::Failed(why.unwrap_or_else(|| "the program exited before it was ready and set up".into()))
+        })
+    }
+
+    pub fn keep(&self, output: Output, terminal: bool, cgroup: Option<Cgroup>) -> Result<Arc<Tree>, String> {
+        let tree = Tree::keep(output, terminal, cgroup)
+            .map_err(|error| format!("cannot start a keeper: {error}"))?;
+        self.session.warden.outlast(tree.keeper());
+        Ok(Arc::new(tree))
+    }
+}
+
+/// The grace period, which is short once the user is waiting for us to stop.
+pub fn grace(launch: &Launch) -> Duration {
+    if wait::interrupted() { launch.stop.grace.0.min(Duration::from_secs(2)) } else { launch.stop.grace.0 }
+}
+
+/// Why a tree that should be running is not. A clean exit that leaves processes behind is a program that has
+/// daemonised, if `may_daemonise` allows it at that moment.
+pub fn demise(
+    tree: &Tree,
+    subject: &str,
+    stage: &str,
+    may_daemonise: impl Fn(Moment) -> bool,
+) -> Option<String> {
+    let life = tree.life();
+    let what = match life.exit {
+        Some((exit, at)) if !exit.success() || life.empty || !may_daemonise(at) => exit.to_string(),
+        _ if life.unkept => "lost its keeper, which was killed".into(),
+        _ => return None,
+    };
+    Some(tree.output.explain(&format!("{subject} {what} during {stage}")))
+}

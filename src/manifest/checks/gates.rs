@@ -1,0 +1,81 @@
+//! Whether each gate, and each bound on a metric, can do its job.
+
+use crate::manifest::diagnostic::{Problem, suggest};
+use crate::manifest::node::{At, at};
+use crate::manifest::types::{Bound, Scenario};
+use crate::results::Metric;
+use crate::stats::{ERROR_BUDGET, runs_needed};
+
+pub fn check(scenario: &Scenario, metrics: &[Metric]) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    for (name, metric, bound) in scenario.bound_checks() {
+        let at = at!["checks", name];
+        problems.extend(
+            bound
+                .is_empty()
+                .then(|| Problem::in_key(at.clone(), "a check needs a `kind`, or `max` or `min`")),
+        );
+        problems.extend(named(metrics, metric, bound, &at, name).err());
+    }
+    let (cases, shared) = (scenario.cases(), scenario.gated_comparisons(metrics));
+    for (name, gate) in &scenario.gates {
+        let at = at!["gates", name];
+        if gate.max_regression.is_none() && gate.bound.is_empty() {
+            problems.push(Problem::in_key(at.clone(), "a gate needs `max_regression`, `max` or `min`"));
+        }
+        if !cases.iter().any(|case| gate.covers(case)) {
+            problems.push(Problem::new(at.join("case"), "no case of the matrix has these values"));
+        }
+        let covered = named(metrics, gate.metric(name), &gate.bound, &at, name)
+            .map_err(|problem| problems.push(problem));
+        let (Ok(covered), Some(_)) = (covered, &gate.max_regression) else { continue };
+
+        let at = at.join("max_regression");
+        problems.extend(
+            covered
+                .iter()
+                .find_map(|metric| gate.tolerance(&metric.unit).err())
+                .map(|why| Problem::new(at.clone(), why)),
+        );
+        let (planned, needed) =
+            (scenario.protocol.repetitions as usize, runs_needed(ERROR_BUDGET / shared.max(1) as f64));
+        if scenario.candidates().next().is_none() {
+            problems.push(Problem::in_key(at, "there is only one arm, so there is no baseline to regress from; add an artifact, or use `max`"));
+        } else if planned < needed && covered.iter().any(|metric| !metric.deterministic) {
+            let sharing = if shared > 1 {
+                format!(", since {shared} gated comparisons share the 5% error budget")
+            } else {
+                String::new()
+            };
+            problems.push(Problem::in_key(
+                at,
+                format!("this gate could never fail with {planned} repetitions; it needs {needed}{sharing}"),
+            ));
+        }
+    }
+    problems
+}
+
+/// The metrics that `wanted` names, provided that `bound` suits them.
+fn named<'a>(
+    metrics: &'a [Metric],
+    wanted: &str,
+    bound: &Bound,
+    at: &At,
+    key: &str,
+) -> Result<Vec<&'a Metric>, Problem> {
+    let covered: Vec<&Metric> = metrics.iter().filter(|metric| metric.answers_to(wanted)).collect();
+    if covered.is_empty() {
+        let mut known: Vec<&str> = metrics.iter().map(Metric::name_without_phase).collect();
+        known.extend(metrics.iter().map(|metric| metric.name.as_str()));
+        let known: indexmap::IndexSet<&str> = known.into_iter().collect();
+        let why = format!("there is no metric `{wanted}`{}", suggest(wanted, known));
+        return Err(if wanted == key {
+            Problem::in_key(at.clone(), why)
+        } else {
+            Problem::new(at.join("metric"), why)
+        });
+    }
+    let unsuited = covered.iter().find_map(|metric| bound.limits(&metric.unit).err());
+    unsuited.map_or(Ok(covered), |(key, why)| Err(Problem::new(at.join(key), why)))
+}

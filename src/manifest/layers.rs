@@ -1,0 +1,177 @@
+//! Reading a manifest's layers and merging them: `extends` < the file < the profile < the command line.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::diagnostic::{Invalid, Source, suggest};
+use super::node::{At, Content, Node, at};
+use super::types::BASELINE;
+
+const LARGEST_FILE: u64 = 1 << 20;
+const MOST_SOURCES: usize = 32;
+
+/// What the command line changes.
+#[derive(Clone, Debug, Default)]
+pub struct Overrides {
+    pub profile: Option<String>,
+    /// Keys with their values, as typed.
+    pub sets: Vec<(String, String)>,
+    /// Arms with their paths.
+    pub artifacts: Vec<(String, String)>,
+}
+
+pub struct Layers {
+    /// The applied file is the first.
+    pub sources: Vec<Source>,
+    pub root: Node,
+    /// The names of the profiles that there are.
+    pub profiles: Vec<String>,
+}
+
+impl Layers {
+    pub fn read(path: &Path, overrides: &Overrides) -> Result<Self> {
+        let mut sources = Vec::new();
+        let mut root = read_file(path, &mut sources, &mut Vec::new())?;
+        let mut profiles = root.take("profiles");
+        let names: Vec<String> = profiles.iter().flat_map(Node::entries).map(|(name, _)| name).collect();
+        let not_a_table = |node: &&Node| !matches!(node.content, Content::Table(_));
+        if let Some(node) = profiles
+            .iter()
+            .flat_map(|all| [all].into_iter().chain(all.entries().map(|(_, one)| one)))
+            .find(not_a_table)
+        {
+            bail!(Invalid::at(
+                &sources,
+                &node.origin,
+                "a profile is a table, as in [profiles.release.protocol]"
+            ));
+        }
+        if let Some(name) = &overrides.profile {
+            let profile = profiles.as_mut().and_then(|profiles| profiles.take(name));
+            let hint = || suggest(name, names.iter().map(String::as_str));
+            root.merge(
+                profile.with_context(|| format!("{} has no profile `{name}`{}", path.display(), hint()))?,
+            );
+        }
+        let mut layers = Self { sources, root, profiles: names };
+        for (key, value) in &overrides.sets {
+            layers.set(key, value)?;
+        }
+        for (arm, path) in &overrides.artifacts {
+            layers.set_artifact(arm, path)?;
+        }
+        Ok(layers)
+    }
+
+    fn set(&mut self, key: &str, typed: &str) -> Result<()> {
+        let mut keys = At::default();
+        let probe = Node::parse(&format!("{key} = 0"), 0)
+            .ok()
+            .with_context(|| format!("--set: `{key}` is not a key"))?;
+        while let Some((key, _)) = probe.nearest(&keys).entries().next() {
+            keys = keys.join(key);
+        }
+        // Text stays text: a version 1.10 or a commit 12e45 is not a number, and a string is not made one.
+        let replaces_text = self.root.find(&keys).is_some_and(|old| old.text().is_some());
+        let parsed = typed.parse::<toml::Value>().ok();
+        let is_toml = match &parsed {
+            Some(toml::Value::String(_)) => true,
+            Some(toml::Value::Array(_) | toml::Value::Table(_)) => !replaces_text,
+            Some(scalar) => !replaces_text && scalar.to_string() == typed,
+            // A slip in an array gets TOML's own message.
+            None => !replaces_text && typed.starts_with('['),
+        };
+        self.overlay("--set", format!("{key} = {}", if is_toml { typed.into() } else { quote(typed) }))
+    }
+
+    fn set_artifact(&mut self, arm: &str, path: &str) -> Result<()> {
+        let arms: Vec<String> = self
+            .root
+            .find(&at!["artifacts"])
+            .into_iter()
+            .flat_map(Node::entries)
+            .map(|(name, _)| name)
+            .collect();
+        // A slip in a name must not add an arm and leave the intended one as it was.
+        let usual = [BASELINE, "candidate"].contains(&arm)
+            && arms.iter().all(|known| [BASELINE, "candidate"].contains(&known.as_str()));
+        let known = usual || arms.iter().any(|known| known == arm);
+        ensure!(
+            known,
+            "--artifact: there is no arm `{arm}`{}",
+            suggest(arm, arms.iter().map(String::as_str))
+        );
+        self.overlay(
+            "--artifact",
+            format!("artifacts.{}.path = {}", quote(arm), quote(&crate::template::literal(path))),
+        )
+    }
+
+    fn overlay(&mut self, option: &str, text: String) -> Result<()> {
+        let dir = std::env::current_dir().context("cannot find the working directory")?;
+        self.root.merge(parse(Source { name: option.into(), text, dir }, &mut self.sources)?);
+        Ok(())
+    }
+}
+
+fn quote(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+fn parse(source: Source, sources: &mut Vec<Source>) -> Result<Node, Invalid> {
+    let node = Node::parse(&source.text, sources.len());
+    sources.push(source);
+    node.map_err(|(origin, message)| Invalid::at(sources, &origin, &message))
+}
+
+fn read_text(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(LARGEST_FILE + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() as u64 <= LARGEST_FILE, "it is larger than 1 MiB");
+    let text =
+        String::from_utf8(bytes).context("it is not UTF-8, which TOML requires; save it in that encoding")?;
+    Ok(text.trim_start_matches('\u{feff}').into())
+}
+
+/// The file over whatever it extends. `chain` holds the files that led to it.
+fn read_file(path: &Path, sources: &mut Vec<Source>, chain: &mut Vec<PathBuf>) -> Result<Node> {
+    let unreadable = || format!("cannot read {}", path.display());
+    let text = read_text(path).with_context(unreadable)?;
+    let whole = path.canonicalize().with_context(unreadable)?;
+    let dir = whole.parent().unwrap_or(&whole).to_owned();
+    let mut node = parse(Source { name: path.display().to_string(), text, dir: dir.clone() }, sources)?;
+    let Some(extends) = node.take("extends") else { return Ok(node) };
+
+    chain.push(whole);
+    let parents = if let Content::Array(parents) = extends.content { parents } else { vec![extends] };
+    let mut base: Option<Node> = None;
+    for parent in parents {
+        let refuse = |message: &str| Invalid::at(sources, &parent.origin, message);
+        let name = parent.text().ok_or_else(|| refuse("`extends` is a path, or an array of paths"))?;
+        let whole = dir
+            .join(name)
+            .canonicalize()
+            .map_err(|error| refuse(&format!("cannot read this file: {error}")))?;
+        if chain.contains(&whole) {
+            bail!(refuse("`extends` goes round in a loop"));
+        }
+        if sources.len() >= MOST_SOURCES {
+            bail!(refuse(&format!("a scenario may be made of {MOST_SOURCES} files at most")));
+        }
+        let shown =
+            std::env::current_dir().ok().and_then(|here| whole.strip_prefix(here).ok()).unwrap_or(&whole);
+        let layer = read_file(shown, sources, chain)?;
+        match &mut base {
+            Some(base) => base.merge(layer),
+            None => base = Some(layer),
+        }
+    }
+    chain.pop();
+    let Some(mut base) = base else { return Ok(node) };
+    base.origin = node.origin.clone();
+    base.merge(node);
+    Ok(base)
+}

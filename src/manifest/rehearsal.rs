@@ -1,0 +1,80 @@
+//! Rendering every template for every arm and case before anything runs, with stand-ins for what a run brings.
+
+use indexmap::IndexMap;
+use serde_json::json;
+
+use super::diagnostic::Problem;
+use super::node::at;
+use super::setting::Setting;
+use super::texts::Text;
+use super::types::Scenario;
+use crate::step::Action;
+use crate::template::{STAND_IN, Scope};
+
+/// The setting's scope, with stand-ins for `run`, `ports` and `services`.
+pub fn scope(scenario: &Scenario, setting: &Setting, ports: &[String]) -> Scope {
+    let services = scenario.services.iter().map(|(name, service)| {
+        let ready = service.launch.ready.as_ref().map(|ready| &ready.action);
+        let pattern = if let Some(Action::Log(log)) = ready { Some(&log.pattern) } else { None };
+        let captures = pattern.into_iter().flat_map(|pattern| pattern.capture_names().flatten());
+        (
+            name,
+            captures
+                .chain(service.exports.keys().map(String::as_str))
+                .map(|key| (key, STAND_IN))
+                .collect::<IndexMap<_, _>>(),
+        )
+    });
+    let run = json!({"dir": format!("/{STAND_IN}"), "home": format!("/{STAND_IN}"), "repetition": 1});
+    let ports: IndexMap<_, _> = ports.iter().map(|name| (name, 1)).collect();
+    setting
+        .scope
+        .clone()
+        .with("run", run)
+        .with("ports", ports)
+        .with("services", services.collect::<IndexMap<_, _>>())
+}
+
+pub fn check(scenario: &Scenario, texts: &[Text], setting: &Setting, ports: &[String]) -> Vec<Problem> {
+    let at_run_time = scope(scenario, setting, ports);
+    // Requirements are looked at before there is a run.
+    let scope_of = |text: &Text| {
+        if text.at.0.first().is_some_and(|key| key == "requires") { &setting.scope } else { &at_run_time }
+    };
+    let mut problems = Vec::new();
+    let mut left_out: Vec<&[String]> = Vec::new();
+    for text in texts.iter().filter(|text| text.kind == "Condition") {
+        match scope_of(text).holds(&text.text) {
+            Ok(true) => continue,
+            Ok(false) => {}
+            Err(why) => problems.push(Problem::new(text.at.clone(), why)),
+        }
+        left_out.extend(text.at.0.split_last().map(|(_, owner)| owner));
+    }
+    for text in texts.iter().filter(|text| text.is_template() && text.text.contains('{')) {
+        // Another arm's path is rendered with that arm's variables.
+        if text.at.0[0] == "artifacts" || left_out.iter().any(|owner| text.at.0.starts_with(owner)) {
+            continue;
+        }
+        let mistake = scope_of(text)
+            .render(&text.text)
+            .map(|value| text.mistake_in(&value).filter(|_| !value.contains(STAND_IN)));
+        problems.extend(mistake.unwrap_or_else(Some).map(|why| Problem::new(text.at.clone(), why)));
+    }
+    if problems.is_empty() {
+        problems.extend(timing(scenario, setting));
+    }
+    problems
+}
+
+fn timing(scenario: &Scenario, setting: &Setting) -> Option<Problem> {
+    if let Err((index, why)) = scenario.phase_plans(&setting.scope) {
+        return (!why.contains(STAND_IN)).then(|| Problem::in_key(at!["phases", index], why));
+    }
+    let planned = crate::units::Span(scenario.run_duration(&setting.scope));
+    let timeout = scenario.protocol.timeout.filter(|timeout| *timeout <= planned)?;
+    Some(Problem::new(
+        at!["protocol", "timeout"],
+        format!("every run would time out: {timeout} is no more than the {planned} planned"),
+    ))
+}

@@ -1,0 +1,94 @@
+//! One arm in one case: its variables, its artifact and its inputs, as templates see them.
+
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use serde_json::{Value, json};
+
+use super::diagnostic::Problem;
+use super::node::{At, at};
+use super::types::Scenario;
+use crate::results::{Case, Host};
+use crate::template::{Scope, resolve};
+
+/// A file or folder that is hashed.
+#[derive(Clone, Debug)]
+pub struct Material {
+    pub name: String,
+    pub path: PathBuf,
+    /// Where the path is written.
+    pub at: At,
+    /// The hash that it must have, and where that is written.
+    pub pin: Option<(String, At)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Setting {
+    pub arm: String,
+    pub case: Case,
+    /// Everything that is known before a run.
+    pub scope: Scope,
+    pub artifact: Option<Material>,
+    pub inputs: Vec<Material>,
+}
+
+/// What templates see whatever the arm and case.
+pub fn base_scope(name: &Value, dir: &Path, host: &Host, hide_env: bool) -> Scope {
+    let root = rustix::process::geteuid().is_root();
+    let host = json!({
+        "name": host.name, "os": host.os, "arch": host.arch, "cpus": host.cpus, "cores": host.cores,
+        "memory": host.memory, "root": root,
+    });
+    Scope::new(dir, hide_env)
+        .with("scenario", json!({"name": name, "dir": dir.to_string_lossy()}))
+        .with(
+            "runner",
+            json!({"exe": std::env::current_exe().ok().map(|exe| exe.to_string_lossy().into_owned())}),
+        )
+        .with("host", host)
+}
+
+/// Case by case, with the baseline first in each.
+pub fn all(scenario: &Scenario, base: &Scope) -> Result<Vec<Setting>, Problem> {
+    let arms = scenario.arms();
+    scenario
+        .cases()
+        .iter()
+        .flat_map(|case| arms.iter().map(move |arm| Setting::new(scenario, base, case, arm)))
+        .collect()
+}
+
+impl Setting {
+    fn new(scenario: &Scenario, base: &Scope, case: &Case, arm: &str) -> Result<Self, Problem> {
+        let own = scenario.artifacts.get(arm).cloned().unwrap_or_default();
+        let mut vars = scenario.vars.clone();
+        vars.extend(case.0.clone().into_iter().chain(own.vars));
+        let mut scope =
+            base.clone().with("vars", vars).with("case", case).with("artifact", json!({"name": arm}));
+
+        let path_of = |arm| Some((arm, scenario.artifacts.get(arm)?.path.as_ref()?));
+        let mut artifact = None;
+        if let Some((writer, path)) = path_of(arm).or(path_of(scenario.baseline())) {
+            let at = at!["artifacts", writer, "path"];
+            let written = path.as_written(&scope).map_err(|why| Problem::new(at.clone(), why))?;
+            let beside = resolve(scope.dir(), &written);
+            let path = (!written.contains('/') && !beside.exists())
+                .then(|| which::which(&written).ok())
+                .flatten()
+                .unwrap_or(beside);
+            scope = scope.with("artifact", json!({"name": arm, "path": path.to_string_lossy()}));
+            let pin = own.sha256.map(|pin| (pin, at!["artifacts", arm, "sha256"]));
+            artifact = Some(Material { name: arm.into(), path, at, pin });
+        }
+
+        let (mut inputs, mut facts) = (Vec::new(), IndexMap::new());
+        for (name, input) in &scenario.inputs {
+            let at = at!["inputs", name, "path"];
+            let path = input.path.render(&scope).map_err(|why| Problem::new(at.clone(), why))?;
+            facts.insert(name, json!({"path": path.to_string_lossy()}));
+            let pin = input.sha256.clone().map(|pin| (pin, at!["inputs", name, "sha256"]));
+            inputs.push(Material { name: name.clone(), path, at, pin });
+        }
+        Ok(Self { arm: arm.into(), case: case.clone(), scope: scope.with("inputs", facts), artifact, inputs })
+    }
+}

@@ -1,0 +1,133 @@
+//! The strings of a manifest by their type in the schema: finding them, and checking each as what it is.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::diagnostic::{Problem, Source};
+use super::node::{At, Node};
+use super::schema::SCHEMA;
+use crate::collect::TimestampFormat;
+use crate::platform::Signal;
+use crate::template::{Pattern, Scope, check_condition, check_syntax, literal, names_in, resolve};
+use crate::units::{Quantity, Span, WrittenUnit};
+
+/// A string, with the name of its definition in the schema.
+pub struct Text {
+    pub at: At,
+    pub kind: &'static str,
+    pub text: String,
+}
+
+impl Text {
+    /// Whether it is rendered for each run, with all that is known then.
+    pub fn is_template(&self) -> bool {
+        matches!(self.kind, "Template" | "Path" | "DurationTemplate" | "CountTemplate")
+    }
+
+    /// What is wrong with `value` as a value of this type.
+    pub fn mistake_in(&self, value: &str) -> Option<String> {
+        match self.kind {
+            "Duration" | "DurationTemplate" => value.parse::<Span>().err(),
+            "CountTemplate" => {
+                value.trim().parse::<u32>().err().map(|_| format!("`{value}` is not a whole number"))
+            }
+            "Quantity" => value.parse::<Quantity>().err(),
+            "Unit" => value.parse::<WrittenUnit>().err(),
+            "Regex" => value.parse::<Pattern>().err(),
+            "Signal" => value.parse::<Signal>().err(),
+            "Timestamp" => value.parse::<TimestampFormat>().err(),
+            _ => None,
+        }
+    }
+
+    pub fn check(&self) -> Option<Problem> {
+        let mistake = match self.kind {
+            "Condition" => check_condition(&self.text).err(),
+            _ if self.is_template() && self.text.contains('{') => check_syntax(&self.text).err(),
+            _ => self.mistake_in(&self.text),
+        };
+        let nul = self.text.contains('\0').then(|| "a NUL character cannot be passed to a program".into());
+        mistake.or(nul).map(|why| Problem::new(self.at.clone(), why))
+    }
+}
+
+pub fn find(root: &Node) -> Vec<Text> {
+    let mut found = Vec::new();
+    walk(&SCHEMA, root, &At::default(), &mut found);
+    found
+}
+
+fn walk(schema: &'static Value, node: &Node, at: &At, found: &mut Vec<Text>) {
+    if let Some(kind) = schema["$ref"].as_str().and_then(|path| path.strip_prefix("#/definitions/")) {
+        found.extend(node.text().map(|text| Text { at: at.clone(), kind, text: text.into() }));
+        walk(&SCHEMA["definitions"][kind], node, at, found);
+    }
+    let mut parts: Vec<&Value> =
+        ["allOf", "anyOf"].iter().filter_map(|key| schema[key].as_array()).flatten().collect();
+    if let Some(test) = schema.get("if") {
+        // Every `if` in the schema is about `kind`.
+        let wanted = test["properties"]["kind"]["const"].as_str();
+        let holds = node.get("kind").is_some_and(|kind| wanted.is_none() || kind.text() == wanted);
+        parts.extend(schema.get(if holds { "then" } else { "else" }));
+    }
+    parts.into_iter().for_each(|part| walk(part, node, at, found));
+    for (key, inner) in node.entries() {
+        let rule =
+            schema["properties"].get(&key).or(schema.get("items")).or(schema.get("additionalProperties"));
+        rule.into_iter().for_each(|rule| walk(rule, inner, &at.join(&key), found));
+    }
+}
+
+/// Renders the values that are the same for every run, such as the protocol's durations, from `vars`.
+pub fn render_constants(root: &mut Node, texts: &mut [Text], scope: &Scope) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    for text in texts
+        .iter_mut()
+        .filter(|text| matches!(text.kind, "Duration" | "Quantity" | "Signal") && text.text.contains('{'))
+    {
+        match scope.render(&text.text) {
+            Ok(value) => {
+                root.set(&text.at, value.clone());
+                text.text = value;
+            }
+            Err(why) => {
+                problems.push(Problem::new(text.at.clone(), why));
+                text.kind = "Template";
+            }
+        }
+    }
+    problems
+}
+
+/// Makes relative paths from other folders absolute, so that all the rest start at the scenario's folder.
+pub fn rebase_paths(root: &mut Node, texts: &mut [Text], sources: &[Source]) {
+    for text in texts {
+        let dir: &Path = &sources[root.nearest(&text.at).origin.source].dir;
+        let keys: Vec<&str> = text.at.0.iter().map(String::as_str).collect();
+        let has_folder = text.text.contains('/');
+        let is_path = match keys[..] {
+            // A bare name is a program on PATH, unless there is such a file.
+            ["artifacts", _, "path"] => has_folder || dir.join(&text.text).exists(),
+            [.., "command", "0"] | ["requires", _, "programs", _] => has_folder,
+            _ => text.kind == "Path",
+        };
+        if is_path && dir != sources[0].dir && !text.text.starts_with(['/', '{']) {
+            text.text = resolve(Path::new(&literal(&dir.to_string_lossy())), &text.text)
+                .to_string_lossy()
+                .into_owned();
+            root.set(&text.at, text.text.clone());
+        }
+    }
+}
+
+/// The names under `ports` that any template uses.
+pub fn port_names(texts: &[Text]) -> Vec<String> {
+    let templates = texts.iter().filter(|text| text.is_template() && text.text.contains("ports"));
+    let names = templates.flat_map(|text| names_in(&text.text));
+    let mut ports: Vec<String> =
+        names.filter_map(|name| Some(name.strip_prefix("ports.")?.split('.').next()?.into())).collect();
+    ports.sort();
+    ports.dedup();
+    ports
+}

@@ -1,0 +1,213 @@
+//! The manifest's types. A field's doc comment is its description in the schema.
+
+mod app;
+mod gate;
+mod material;
+mod phase;
+mod protocol;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+pub use self::app::{Attach, Launch, Service};
+pub use self::gate::{Bound, Check, Gate, Tolerance, Watch};
+pub use self::material::{Artifact, HomeFile, Input, Notes, Requirement};
+pub use self::phase::{Phase, PhasePlan};
+pub use self::protocol::{Order, Protocol};
+use super::node::{At, at};
+use crate::collect::Collector;
+use crate::results::Case;
+use crate::step::Step;
+
+pub const BASELINE: &str = "baseline";
+
+/// What to run, what to measure, and how to judge it.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[schemars(title = "runner scenario", transform = super::schema::add_layer_keys)]
+pub struct Scenario {
+    /// Names the results and heads the report.
+    #[schemars(length(min = 1))]
+    pub name: String,
+    /// What the scenario is for, shown at the top of the report.
+    pub description: Option<String>,
+    /// Free text, copied into the report.
+    #[serde(default)]
+    pub notes: Notes,
+    /// What this scenario does not show, listed in the report.
+    #[serde(default)]
+    pub not_covered: Vec<String>,
+    /// A sentence on what this scenario disturbs. `apply` then needs `--allow-disruptive`.
+    pub disruptive: Option<String>,
+    /// What the host must have.
+    #[serde(default)]
+    pub requires: Vec<Requirement>,
+    /// Values for templates, as `vars.NAME`. They are put in as they are, and are not templates themselves.
+    #[serde(default)]
+    pub vars: IndexMap<String, Value>,
+    /// Variables whose combinations are cases, as `case.NAME` and `vars.NAME`. Arms are compared within each case.
+    #[serde(default)]
+    #[schemars(extend("additionalProperties" = {
+        "type": "array", "minItems": 1, "uniqueItems": true, "items": {"type": ["string", "number", "boolean"]}
+    }))]
+    pub matrix: IndexMap<String, Vec<Value>>,
+    /// Models and samples, which are hashed. Templates have `inputs.NAME.path`.
+    #[serde(default)]
+    pub inputs: IndexMap<String, Input>,
+    /// The builds or settings to compare, an arm each.
+    #[serde(default)]
+    pub artifacts: IndexMap<String, Artifact>,
+    /// The arm that the others are compared with.
+    #[schemars(extend("default" = BASELINE))]
+    pub baseline: Option<String>,
+    /// What is put into each run's fresh home, by its path there.
+    #[serde(default)]
+    pub files: IndexMap<String, HomeFile>,
+    /// Helpers that are not measured, started in order for each run.
+    #[serde(default)]
+    pub services: IndexMap<String, Service>,
+    /// Steps before the launch.
+    #[serde(default)]
+    pub prepare: Vec<Step>,
+    /// The program to measure.
+    pub launch: Option<Launch>,
+    /// In place of `launch`: a running process to watch. It is never signalled.
+    pub attach: Option<Attach>,
+    /// Steps after the app is ready.
+    #[serde(default)]
+    pub setup: Vec<Step>,
+    /// Measured windows, in order. Each one's name starts the names of its metrics.
+    #[serde(default)]
+    pub phases: Vec<Phase>,
+    /// Steps at the end of every run, whatever happened. Each is attempted, and what they start lives on.
+    #[serde(default)]
+    pub teardown: Vec<Step>,
+    /// How long and how often to measure.
+    #[serde(default)]
+    pub protocol: Protocol,
+    /// What to measure. Without any, an app gets a `process` collector.
+    #[serde(default)]
+    pub collectors: IndexMap<String, Collector>,
+    /// Steps that must hold throughout the measured windows. Otherwise the run is excluded, and replaced.
+    #[serde(default)]
+    pub guards: IndexMap<String, Watch>,
+    /// Steps, or bounds on a metric, that show that the app works. Otherwise the run has failed.
+    #[serde(default)]
+    pub checks: IndexMap<String, Check>,
+    /// What decides the exit code.
+    #[serde(default)]
+    pub gates: IndexMap<String, Gate>,
+}
+
+/// Where in a run a step stands.
+#[derive(Clone, Copy)]
+pub enum Place<'a> {
+    /// The `ready` of the service with this index.
+    Service(usize),
+    Prepare,
+    /// The app's `ready`, and `setup`.
+    Setup,
+    Before(&'a Phase),
+    In(&'a Phase),
+    /// A guard or a check.
+    Watch,
+    Teardown,
+}
+
+impl Scenario {
+    /// Fills in what is implied.
+    pub(super) fn completed(mut self) -> Self {
+        if self.artifacts.is_empty() {
+            self.artifacts.insert(self.baseline.clone().unwrap_or(BASELINE.into()), Artifact::default());
+        }
+        if self.collectors.is_empty() && self.has_app() {
+            self.collectors.insert("process".into(), Collector::default());
+        }
+        self
+    }
+
+    pub fn has_app(&self) -> bool {
+        self.launch.is_some() || self.attach.is_some()
+    }
+
+    /// Whether a run is measured from launch to exit.
+    pub fn runs_to_exit(&self) -> bool {
+        self.phases.is_empty() && self.protocol.steady.is_none()
+    }
+
+    pub fn baseline(&self) -> &str {
+        let only = self.artifacts.first().filter(|_| self.artifacts.len() == 1).map(|(name, _)| name);
+        self.baseline.as_ref().or(only).map_or(BASELINE, String::as_str)
+    }
+
+    /// The arms that are compared with the baseline.
+    pub fn candidates(&self) -> impl Iterator<Item = &str> {
+        self.artifacts.keys().map(String::as_str).filter(|arm| *arm != self.baseline())
+    }
+
+    /// The baseline first.
+    pub fn arms(&self) -> Vec<&str> {
+        std::iter::once(self.baseline()).chain(self.candidates()).collect()
+    }
+
+    pub fn cases(&self) -> Vec<Case> {
+        self.matrix.iter().fold(vec![Case::default()], |cases, (name, values)| {
+            let with = |case: &Case, value: &Value| {
+                Case(case.0.clone().into_iter().chain([(name.clone(), value.clone())]).collect())
+            };
+            cases.iter().flat_map(|case| values.iter().map(move |value| with(case, value))).collect()
+        })
+    }
+
+    /// Every step, with where it is written and where it stands.
+    pub fn steps(&self) -> Vec<(At, &Step, Place<'_>)> {
+        fn list<'a>(
+            at: At,
+            steps: &'a [Step],
+            place: Place<'a>,
+        ) -> impl Iterator<Item = (At, &'a Step, Place<'a>)> {
+            steps.iter().enumerate().map(move |(index, step)| (at.join(index), step, place))
+        }
+        let mut all = Vec::new();
+        for (index, (name, service)) in self.services.iter().enumerate() {
+            all.extend(
+                service
+                    .launch
+                    .ready
+                    .iter()
+                    .map(|ready| (at!["services", name, "ready"], ready, Place::Service(index))),
+            );
+        }
+        all.extend(list(at!["prepare"], &self.prepare, Place::Prepare));
+        all.extend(
+            self.launch
+                .iter()
+                .flat_map(|launch| &launch.ready)
+                .map(|ready| (at!["launch", "ready"], ready, Place::Setup)),
+        );
+        all.extend(list(at!["setup"], &self.setup, Place::Setup));
+        for (index, phase) in self.phases.iter().enumerate() {
+            all.extend(list(at!["phases", index, "before"], &phase.before, Place::Before(phase)));
+            all.extend(list(at!["phases", index, "steps"], &phase.steps, Place::In(phase)));
+        }
+        all.extend(self.guards.iter().map(|(name, guard)| (at!["guards", name], &guard.step, Place::Watch)));
+        all.extend(self.step_checks().map(|(name, check)| (at!["checks", name], &check.step, Place::Watch)));
+        all.extend(list(at!["teardown"], &self.teardown, Place::Teardown));
+        all
+    }
+
+    pub fn step_checks(&self) -> impl Iterator<Item = (&String, &Watch)> {
+        self.checks.iter().filter_map(|(name, check)| {
+            if let Check::Step(watch) = check { Some((name, &**watch)) } else { None }
+        })
+    }
+
+    /// Each with the name of its metric.
+    pub fn bound_checks(&self) -> impl Iterator<Item = (&String, &str, &Bound)> {
+        self.checks.iter().filter_map(|(name, check)| match check {
+            Check::Bound(check) => Some((name, check.metric.as_deref().unwrap_or(name), &check.bound)),
+            Check::Step(_) => None,
+        })
+    }
+}

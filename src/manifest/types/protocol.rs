@@ -1,0 +1,62 @@
+//! How long and how often to measure.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::units::Span;
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Protocol {
+    /// How long to wait after `ready` and `setup`, before anything is measured.
+    #[schemars(extend("default" = "0s"))]
+    pub warmup: Span,
+    /// The length of the measured window. Without it, and without phases, a run is measured from launch to exit.
+    pub steady: Option<Span>,
+    /// The time between samples.
+    #[schemars(extend("default" = "1s"))]
+    pub interval: Span,
+    /// The number of rounds. Each round runs every arm once in every case.
+    #[schemars(range(min = 1))]
+    pub repetitions: u32,
+    /// The order of the arms in each round: `rotate` is AB, BA, …; `alternate` is AB, AB, …; `shuffle` is by `seed`.
+    #[schemars(extend("default" = "rotate"))]
+    pub order: Order,
+    /// Seeds the shuffled order.
+    pub seed: u64,
+    /// A run fails if it is not over this long after its launch. It is 10 minutes for a run to exit unless given.
+    pub timeout: Option<Span>,
+    /// More failed runs than this fail the outcome.
+    pub allowed_failures: u32,
+    /// How many excluded runs are replaced, for each arm in each case.
+    pub replacements: u32,
+    /// A pause between runs.
+    #[schemars(extend("default" = "0s"))]
+    pub cooldown: Span,
+}
+
+impl Default for Protocol {
+    fn default() -> Self {
+        Self {
+            warmup: Span::default(),
+            steady: None,
+            interval: Span::seconds(1),
+            repetitions: 5,
+            order: Order::Rotate,
+            seed: 0,
+            timeout: None,
+            allowed_failures: 0,
+            replacements: 3,
+            cooldown: Span::default(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(inline)]
+pub enum Order {
+    Rotate,
+    Alternate,
+    Shuffle,
+}

@@ -1,0 +1,76 @@
+//! The Linux backend: `/proc`, process CPU clocks, a child cgroup and taskstats.
+
+mod cgroup;
+mod discovery;
+mod keeping;
+mod member;
+mod power;
+mod procfs;
+mod scanner;
+mod taskstats;
+
+use std::ffi::CString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+pub use cgroup::Cgroup;
+pub use discovery::{descendants, find_process, lineage, list_processes};
+pub use keeping::{become_keeper, reap, signal_process, spawn};
+pub use power::power;
+use rustix::time::ClockId;
+pub use scanner::Scanner;
+
+use super::{Capabilities, Pid, clock};
+
+/// Tries each privileged source for real, unless they are `declined`.
+pub fn capabilities(declined: bool) -> Capabilities {
+    if declined {
+        let off = Err("turned off by --unprivileged".to_owned());
+        return Capabilities { cgroup: off.clone(), exit_records: off };
+    }
+    let cgroup = Cgroup::unused().and_then(|cgroup| {
+        let entered = cgroup.create().and_then(|folder| keeping::try_cgroup(&folder));
+        cgroup.remove();
+        entered
+    });
+    Capabilities {
+        cgroup: cgroup.map_err(|error| {
+            format!("no child cgroup can be made ({error}); run as root, or under `systemd-run --user --scope -p Delegate=yes`")
+        }),
+        exit_records: taskstats::Listener::open().map(drop).map_err(|error| {
+            format!("taskstats is not available ({error}); it needs CAP_NET_ADMIN, outside any container")
+        }),
+    }
+}
+
+/// The CPU that process `pid` has used, in nanoseconds. Fails for a thread's id and for a reaped process.
+pub fn process_cpu(pid: Pid) -> Option<u64> {
+    // The kernel's encoding of a process CPU clock. `clock_getcpuclockid` gives the same id, for one more call.
+    const SCHEDULER_CLOCK: libc::clockid_t = 2;
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the pointer is to a live `timespec`, which the call only writes. A bad clock id is an error.
+    let failed = pid <= 0 || unsafe { libc::clock_gettime(!pid << 3 | SCHEDULER_CLOCK, &mut time) } != 0;
+    (!failed).then(|| time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
+}
+
+/// How long the machine has been suspended since it booted.
+pub fn time_asleep() -> Duration {
+    // Whichever reading is held up by the scheduler, the others are not.
+    let once = || {
+        let awake = clock::read(ClockId::Monotonic);
+        clock::read(ClockId::Boottime).saturating_sub(awake)
+    };
+    once().min(once())
+}
+
+/// This very binary, even if a rebuild has replaced its file meanwhile.
+pub fn own_executable() -> PathBuf {
+    "/proc/self/exe".into()
+}
+
+/// Sets the name under which `ps` and the reports show this process.
+pub fn set_name(name: &str) {
+    if let Ok(name) = CString::new(name) {
+        let _ = rustix::thread::set_name(&name);
+    }
+}

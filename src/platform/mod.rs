@@ -1,0 +1,29 @@
+//! The operating system. Every `cfg` and every `unsafe` of the crate is below this module.
+#![allow(unsafe_code)]
+
+mod clock;
+pub mod desktop;
+mod host;
+#[cfg(target_os = "linux")]
+mod linux;
+mod signal;
+mod snapshot;
+mod terminal;
+pub mod workload;
+
+pub use clock::{Moment, own_cpu, thread_cpu};
+pub use host::{host, load};
+#[cfg(target_os = "linux")]
+use linux as os;
+pub use os::{
+    Cgroup, Scanner, become_keeper, capabilities, descendants, find_process, lineage, list_processes,
+    own_executable, power, process_cpu, reap, set_name, signal_process, spawn, time_asleep,
+};
+pub use signal::{Exit, Signal, ignores_hangup};
+pub use snapshot::{
+    Capabilities, Identity, Io, Pid, ProcessId, Reaped, Reaping, Root, Sighting, Snapshot, TaskExit, Threads,
+};
+pub use terminal::open_terminal;
+
+#[cfg(not(target_os = "linux"))]
+compile_error!("runner supports Linux only");

@@ -1,0 +1,132 @@
+//! What a backend reports about a process tree. CPU times are in nanoseconds, sizes in bytes.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Exit, Moment};
+
+pub type Pid = i32;
+
+/// A pid with its start time, which tells it from a later process that is given the same pid.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ProcessId {
+    pub pid: Pid,
+    pub start: u64,
+}
+
+/// Where a tree starts.
+#[derive(Clone, Copy, Debug)]
+pub enum Root {
+    /// Everything below this keeper, which is itself left out.
+    Keeper(Pid),
+    /// A process that is not ours, and everything below it.
+    Attached(ProcessId),
+}
+
+/// What groups are matched against.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Identity {
+    pub name: String,
+    /// Unknown for a process that was never seen alive.
+    pub cmdline: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Io {
+    pub writes: u64,
+    pub disk_writes: u64,
+}
+
+/// One process at one moment. Counters run from its start.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Sighting {
+    pub id: ProcessId,
+    pub parent: Pid,
+    pub identity: Arc<Identity>,
+    /// It has exited, or is doing so, and is not yet reaped.
+    pub ended: bool,
+    /// Its own, exited threads included.
+    pub cpu: u64,
+    /// That of the children it has reaped, and of theirs. May be rounded down to clock ticks.
+    pub reaped_cpu: u64,
+    /// Changes whenever it reaps a child, however little CPU that child used.
+    pub reaped_mark: u64,
+    /// Its children are reaped by the kernel, and their counters go nowhere.
+    pub ignores_children: bool,
+    /// Reaped children included. `None` where we may not read it.
+    pub io: Option<Io>,
+    /// `None` where we may not read it.
+    pub rss: Option<u64>,
+    pub peak_rss: u64,
+    /// Meaningful where the snapshot `has_footprint`. `None` where we may not read it.
+    pub footprint: Option<u64>,
+    /// Present when they were read anew for this snapshot.
+    pub threads: Option<Threads>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Threads {
+    /// The wakeups of each live thread.
+    pub wakeups: Vec<(Pid, u64)>,
+    /// Some thread has exited since the last reading. Only worked out where there are no exit records.
+    pub some_exited: bool,
+}
+
+/// The kernel's record of a thread that exited, anywhere on the host. Counters are the thread's own.
+#[derive(Clone, Debug, Default)]
+pub struct TaskExit {
+    pub pid: Pid,
+    pub thread: Pid,
+    pub parent: Pid,
+    pub name: String,
+    /// It was the last thread of its process.
+    pub last: bool,
+    /// Lacks the time since the scheduler last looked, which is at most one tick.
+    pub cpu: u64,
+    pub wakeups: u64,
+    /// Rounded down to whole KiB.
+    pub io: Io,
+    pub peak_rss: u64,
+}
+
+/// A process that the keeper reaped, with its exact and final counters.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reaped {
+    pub process: Sighting,
+    /// Those of all its threads, and of the children that it reaped.
+    pub wakeups: u64,
+    pub exit: Exit,
+    pub at: Moment,
+}
+
+pub enum Reaping {
+    Done(Box<Reaped>),
+    NoneHasExited,
+    NoChildren,
+}
+
+/// The tree at one moment. `exits` and `reaped` are what happened since the snapshot before; all of it
+/// came before the sightings.
+#[derive(Debug, Default)]
+pub struct Snapshot {
+    pub at: Moment,
+    /// `None` where the host gives no exit records.
+    pub exits: Option<Vec<TaskExit>>,
+    /// The kernel dropped some exit records.
+    pub exits_lost: bool,
+    pub reaped: Vec<Reaped>,
+    pub processes: Vec<Sighting>,
+    /// The CPU of the whole tree since its launch, where the kernel keeps such a total.
+    pub total_cpu: Option<u64>,
+    /// Something on the host may have forked since the snapshot before.
+    pub forked: bool,
+    pub has_footprint: bool,
+}
+
+/// The sources that need privilege: each is usable, or there is the reason and what would enable it.
+#[derive(Clone, Debug)]
+pub struct Capabilities {
+    pub cgroup: Result<(), String>,
+    pub exit_records: Result<(), String>,
+}

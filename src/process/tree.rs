@@ -1,0 +1,209 @@
+//! The runner's hold on one kept tree. Dropping it ends the tree.
+
+use std::collections::HashSet;
+use std::io::{self, BufReader};
+use std::net::Shutdown;
+use std::os::unix::net::UnixStream;
+use std::process::Child;
+use std::sync::{Arc, Mutex};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use super::keeper::{self, News, Order, Program, Started};
+use super::wait::{self, lock};
+use super::{Output, channel};
+use crate::platform::{self, Cgroup, Exit, Moment, Pid, ProcessId, Reaped, Signal};
+
+/// How a tree is doing.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Life {
+    /// How and when the launched process ended.
+    pub exit: Option<(Exit, Moment)>,
+    /// No process is left.
+    pub empty: bool,
+    /// The keeper is gone.
+    pub unkept: bool,
+}
+
+#[derive(Default)]
+struct State {
+    started: Option<Result<Started, String>>,
+    life: Life,
+    /// `None` until someone asks for them.
+    reaped: Option<Vec<Reaped>>,
+    synced: bool,
+    /// The members at the last snapshot, for cleaning up if the keeper dies.
+    members: Vec<ProcessId>,
+}
+
+pub struct Tree {
+    pub output: Output,
+    keeper: Mutex<Child>,
+    keeper_pid: Pid,
+    socket: UnixStream,
+    cgroup: Option<Cgroup>,
+    state: Arc<Mutex<State>>,
+    listener: Mutex<Option<JoinHandle<()>>>,
+}
+
+impl Tree {
+    /// Starts the keeper, which waits for [`launch`](Self::launch) so that measuring can begin first.
+    pub fn keep(output: Output, terminal: bool, cgroup: Option<Cgroup>) -> io::Result<Self> {
+        let [stdout, stderr] = output.capture(terminal)?;
+        let (keeper, socket) = channel::spawn(keeper::SUBCOMMAND, |command| {
+            command.stdout(stdout).stderr(stderr);
+        })?;
+        let state = Arc::<Mutex<State>>::default();
+        let (from_keeper, shared) = (socket.try_clone()?, state.clone());
+        let listener = std::thread::Builder::new().spawn(move || listen(from_keeper, &shared))?;
+        let keeper_pid = keeper.id() as Pid;
+        Ok(Self {
+            output,
+            keeper: keeper.into(),
+            keeper_pid,
+            socket,
+            cgroup,
+            state,
+            listener: Some(listener).into(),
+        })
+    }
+
+    pub fn keeper(&self) -> Pid {
+        self.keeper_pid
+    }
+
+    pub fn launch(&self, program: &Program) -> Result<Started, String> {
+        self.order(&Order::Launch(program.clone(), self.cgroup.clone()));
+        let started = wait::until(None, || {
+            let state = lock(&self.state);
+            state.started.clone().or(state.life.unkept.then(|| Err("its keeper died".into())))
+        });
+        started.unwrap_or(Err(String::new())).map_err(|why| {
+            let missing_folder = !program.cwd.is_dir();
+            let place = if missing_folder { format!(" in {}", program.cwd.display()) } else { String::new() };
+            format!("cannot start `{}`{place}: {why}", program.name())
+        })
+    }
+
+    pub fn started(&self) -> Option<Started> {
+        lock(&self.state).started.clone()?.ok()
+    }
+
+    /// The cgroup that the tree really is in.
+    pub fn cgroup(&self) -> Option<&Cgroup> {
+        self.cgroup.as_ref().filter(|_| self.started().is_some_and(|started| started.in_cgroup))
+    }
+
+    pub fn life(&self) -> Life {
+        lock(&self.state).life
+    }
+
+    /// Signals the launched process or, once that has ended, all that it left behind.
+    pub fn signal(&self, signal: Signal) {
+        self.order(&Order::Signal(signal));
+    }
+
+    /// What the keeper has reaped since the last call. With `sync`, all of it up to now.
+    pub fn take_reaped(&self, sync: bool) -> Vec<Reaped> {
+        if sync {
+            lock(&self.state).synced = false;
+            self.order(&Order::Sync);
+            wait::until(Some(Moment::now() + Duration::from_secs(5)), || {
+                let state = lock(&self.state);
+                (state.synced || state.life.unkept).then_some(())
+            });
+        }
+        lock(&self.state).reaped.replace(Vec::new()).unwrap_or_default()
+    }
+
+    pub fn remember_members(&self, members: impl Iterator<Item = ProcessId>) {
+        let known = &mut lock(&self.state).members;
+        known.clear();
+        known.extend(members);
+    }
+
+    /// Signals, waits out the grace period if need be, and kills. `false` when it came to that.
+    pub fn stop(&self, signal: Signal, grace: Duration) -> bool {
+        let deadline = Some(Moment::now() + grace);
+        // First the launched process, so that it can end its children in its own way; then whatever is left.
+        for gone in [|life: Life| life.exit.is_some(), |life: Life| life.empty] {
+            if self.started().is_some() && !gone(self.life()) {
+                self.signal(signal);
+                // A stopped process acts on nothing until it is continued.
+                self.signal(Signal::CONT);
+                wait::until(deadline, || {
+                    (gone(self.life()) || self.life().unkept || wait::impatient()).then_some(())
+                });
+            }
+        }
+        let in_time = self.started().is_none() || self.life().empty;
+        self.end();
+        in_time
+    }
+
+    /// Kills whatever is left, and returns once all of it is gone and its output is read.
+    pub fn end(&self) {
+        let Some(listener) = lock(&self.listener).take() else { return };
+        let _ = self.socket.shutdown(Shutdown::Write);
+        let kept_to_the_end = lock(&self.keeper).wait().is_ok_and(|status| status.code().is_some());
+        let _ = listener.join();
+        if !kept_to_the_end {
+            self.clean_up_for_keeper();
+        }
+        self.output.finish();
+    }
+
+    fn clean_up_for_keeper(&self) {
+        self.cgroup.iter().for_each(Cgroup::kill);
+        let mut known: HashSet<ProcessId> = lock(&self.state).members.iter().copied().collect();
+        known.extend(self.started().map(|started| started.process));
+        // Stopped processes cannot fork or be orphaned, so the tree holds still until all of it is known.
+        let mut new: Vec<ProcessId> = known.iter().copied().collect();
+        while !new.is_empty() {
+            new.iter().for_each(|process| _ = platform::signal_process(*process, Signal::STOP));
+            new = platform::descendants(&known.iter().copied().collect::<Vec<_>>());
+            new.retain(|process| known.insert(*process));
+        }
+        known.iter().for_each(|process| _ = platform::signal_process(*process, Signal::KILL));
+        self.cgroup.iter().for_each(Cgroup::remove);
+    }
+
+    /// A keeper that cannot be told has died, which the listener reports.
+    fn order(&self, order: &Order) {
+        let _ = channel::send(&self.socket, order);
+    }
+}
+
+impl Drop for Tree {
+    fn drop(&mut self) {
+        self.end();
+    }
+}
+
+fn listen(socket: UnixStream, state: &Mutex<State>) {
+    let mut from_keeper = BufReader::new(socket);
+    while let Some(news) = channel::receive(&mut from_keeper) {
+        let mut state = lock(state);
+        match news {
+            News::Started(started) => state.started = Some(Ok(started)),
+            News::NotStarted(why) => state.started = Some(Err(why)),
+            News::Empty => state.life.empty = true,
+            News::Synced => state.synced = true,
+            News::Reaped(reaped) => {
+                let launched = matches!(state.started, Some(Ok(started)) if started.process.pid == reaped.process.id.pid);
+                let ending = (launched && state.life.exit.is_none()).then_some((reaped.exit, reaped.at));
+                if let Some(list) = &mut state.reaped {
+                    list.push(*reaped);
+                }
+                if ending.is_none() {
+                    continue;
+                }
+                state.life.exit = ending;
+            }
+        }
+        drop(state);
+        wait::notify();
+    }
+    lock(state).life.unkept = true;
+    wait::notify();
+}

@@ -1,0 +1,165 @@
+//! The tables of medians and changes, and the sentence that sums them up.
+
+use std::collections::{HashMap, HashSet};
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::view::{NONE, Table};
+use crate::analysis::{Comparison, Level, Summary, Verdict};
+use crate::manifest::Scenario;
+use crate::results::{Case, Metric, Status};
+use crate::units::{Scale, percent_change};
+
+/// One arm against the baseline in one case, or the only arm.
+#[derive(Debug, Serialize)]
+pub struct Section {
+    pub main: Table,
+    pub details: Table,
+}
+
+/// The metrics that the main tables show.
+pub fn main_metrics(summary: &Summary) -> Vec<&Metric> {
+    let gated: HashSet<&str> = summary.gates.iter().map(|gate| &*gate.metric).collect();
+    summary
+        .provenance
+        .metrics
+        .iter()
+        .filter(|metric| !metric.detail || gated.contains(&*metric.name))
+        .collect()
+}
+
+pub fn sections(scenario: &Scenario, summary: &Summary) -> Vec<Section> {
+    let levels: HashMap<_, _> =
+        summary.levels.iter().map(|level| ((&*level.metric, &level.case, &*level.arm), level)).collect();
+    let compared: HashMap<_, _> =
+        summary.comparisons.iter().map(|found| ((&*found.metric, &found.case, &*found.arm), found)).collect();
+    let mut usable: HashMap<(&Case, &str), usize> = HashMap::new();
+    summary
+        .runs
+        .iter()
+        .filter(|run| run.status == Status::Ok)
+        .for_each(|run| *usable.entry((&run.case, &run.arm)).or_default() += 1);
+    let main: HashSet<&str> = main_metrics(summary).into_iter().map(|metric| &*metric.name).collect();
+
+    let section = |case: &Case, arms: &[&str]| {
+        let runs = |arm: &str| usable.get(&(case, arm)).copied().unwrap_or(0);
+        let row = |metric: &Metric| {
+            let found: Vec<_> =
+                arms.iter().map(|arm| levels.get(&(&*metric.name, case, *arm)).copied()).collect();
+            let scale = Scale::new(
+                &metric.unit,
+                found
+                    .iter()
+                    .flatten()
+                    .map(|level| if level.median == 0.0 { level.max } else { level.median }.abs())
+                    .reduce(f64::max)?,
+            );
+            let cells = found
+                .iter()
+                .zip(arms)
+                .map(|(level, arm)| level.map_or(NONE.into(), |level| cell(level, &scale, runs(arm))));
+            let comparison = arms.get(1).and_then(|arm| compared.get(&(&*metric.name, case, *arm)));
+            let judged = comparison.map_or([NONE; 3].map(String::from), |found| {
+                let p = found
+                    .p
+                    .map_or(NONE.into(), |p| if p < 0.001 { "<0.001".into() } else { format!("{p:.3}") });
+                [change(found, metric, true), p, found.verdict.to_string()]
+            });
+            Some([metric.name.clone()].into_iter().chain(cells).chain(judged).collect::<Vec<_>>())
+        };
+        let mut header = vec!["Metric".to_owned()];
+        header.extend(arms.iter().map(|arm| format!("{arm} (n={})", runs(arm))));
+        header.extend(["Change (95% interval)", "p", "Verdict"].map(String::from));
+        let title = case.qualify(&arms.iter().rev().copied().collect::<Vec<_>>().join(" against "));
+        let [main, details] = [true, false].map(|wanted| {
+            let rows = summary
+                .provenance
+                .metrics
+                .iter()
+                .filter(|metric| main.contains(&*metric.name) == wanted)
+                .filter_map(row);
+            Table { title: title.clone(), header: header.clone(), rows: rows.collect() }.trimmed()
+        });
+        Section { main, details }
+    };
+
+    let mut pairs: Vec<Vec<&str>> = scenario.candidates().map(|arm| vec![scenario.baseline(), arm]).collect();
+    if pairs.is_empty() {
+        pairs.push(vec![scenario.baseline()]);
+    }
+    let all = scenario
+        .cases()
+        .iter()
+        .flat_map(|case| pairs.iter().map(|arms| section(case, arms)))
+        .collect::<Vec<_>>();
+    all.into_iter()
+        .filter(|section| !section.main.rows.is_empty() || !section.details.rows.is_empty())
+        .collect()
+}
+
+/// "median (min–max)", with n where it is not the arm's.
+pub fn cell(level: &Level, scale: &Scale, runs: usize) -> String {
+    let (min, max) = (scale.number(level.min), scale.number(level.max));
+    let range = match () {
+        () if min == max => String::new(),
+        () if level.min < 0.0 => format!(" ({min} to {max})"),
+        () => format!(" ({min}–{max})"),
+    };
+    let n = if level.n == runs { String::new() } else { format!(", n={}", level.n) };
+    format!("{}{}{range}{n}", if level.lower_bound { "≥ " } else { "" }, scale.show(level.median))
+}
+
+pub fn change(found: &Comparison, metric: &Metric, with_interval: bool) -> String {
+    let scale = Scale::new(
+        &metric.unit,
+        found.difference_interval.map_or(found.difference, |[low, high]| high.max(-low)),
+    );
+    let (show, estimate, interval): (&dyn Fn(f64) -> String, _, _) = match found.change {
+        Some(change) => (&percent_change, change, found.interval),
+        None => (&|value| scale.difference(value), found.difference, found.difference_interval),
+    };
+    match interval.map(|ends| ends.map(show)).filter(|[low, high]| with_interval && low != high) {
+        Some([low, high]) => format!("{} ({low} to {high})", show(estimate)),
+        None => show(estimate),
+    }
+}
+
+pub fn sentence(summary: &Summary) -> String {
+    const MOST_NAMED: usize = 4;
+    let main: HashMap<&str, &Metric> =
+        main_metrics(summary).into_iter().map(|metric| (&*metric.name, metric)).collect();
+    let mut moved: IndexMap<String, [Vec<String>; 2]> = IndexMap::new();
+    for found in &summary.comparisons {
+        let side = [Verdict::Worse, Verdict::Better].iter().position(|verdict| *verdict == found.verdict);
+        if let Some((side, metric)) = side.zip(main.get(&*found.metric)) {
+            moved.entry(found.case.qualify(&found.arm)).or_default()[side].push(format!(
+                "{} ({})",
+                metric.name,
+                change(found, metric, false)
+            ));
+        }
+    }
+    let some = |items: &[String], separator| match items.len().saturating_sub(MOST_NAMED) {
+        0 => items.join(separator),
+        more => format!("{}{separator}and {more} more", items[..MOST_NAMED].join(separator)),
+    };
+    let clauses = moved.iter().map(|(arm, sides)| {
+        let sides = ["worse", "better"].iter().zip(sides).filter(|(_, metrics)| !metrics.is_empty());
+        format!(
+            "{arm} is {}",
+            sides
+                .map(|(word, metrics)| format!("{word} in {}", some(metrics, ", ")))
+                .collect::<Vec<_>>()
+                .join(", and ")
+        )
+    });
+    let changes = match summary.comparisons.first() {
+        None => String::new(),
+        Some(first) if moved.is_empty() => {
+            format!(" No main metric was shown to be better or worse than in {}.", first.baseline)
+        }
+        Some(first) => format!(" Against {}, {}.", first.baseline, some(&clauses.collect::<Vec<_>>(), "; ")),
+    };
+    format!("{}.{changes}", summary.why)
+}

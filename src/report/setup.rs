@@ -1,0 +1,157 @@
+//! How and where the measurement was made.
+
+use indexmap::IndexSet;
+
+use super::view::Table;
+use crate::analysis::Summary;
+use crate::manifest::{Notes, Order, Scenario};
+use crate::results::{Fingerprint, Host, Power, Status};
+use crate::template::scalar_text;
+use crate::units::{Span, Unit, show};
+
+fn list(parts: impl IntoIterator<Item = Option<String>>) -> String {
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+pub fn host_facts(host: &Host) -> Vec<(String, String)> {
+    let system = [
+        host.name.clone(),
+        host.os_version.clone(),
+        host.kernel.as_ref().map(|kernel| format!("kernel {kernel}")),
+        Some(host.arch.clone()),
+    ];
+    let hardware = [
+        host.cpu.clone(),
+        host.cores.map(|cores| format!("{cores} cores")),
+        host.cpus.map(|cpus| format!("{cpus} logical CPUs")),
+        host.memory.map(|bytes| format!("{} of memory", show(bytes as f64, &Unit::bytes()))),
+    ];
+    let load = host.load.map_or("unknown".into(), |[one, five, fifteen]| {
+        format!("{one:.2}, {five:.2}, {fifteen:.2} over 1, 5 and 15 min")
+    });
+    let facts = [
+        ("Host", list(system)),
+        ("Hardware", list(hardware)),
+        ("Power", power([host.power])),
+        ("Load", load),
+    ];
+    facts.map(|(what, fact)| (what.into(), fact)).into()
+}
+
+fn power(seen: impl IntoIterator<Item = Power>) -> String {
+    let word = |power: Power| {
+        if power == Power::Unknown { "the host lists no power supply".into() } else { power.to_string() }
+    };
+    Vec::from_iter(seen.into_iter().map(word).collect::<IndexSet<String>>()).join(", and then ")
+}
+
+pub fn facts(scenario: &Scenario, summary: &Summary) -> Vec<(String, String)> {
+    let provenance = &summary.provenance;
+    let profile = provenance.profile.as_ref().map(|profile| format!("profile {profile}"));
+    let when = provenance.started.strftime("%Y-%m-%d %H:%M UTC").to_string();
+    let mut facts =
+        vec![("Measured".into(), list([Some(when), Some(format!("runner {}", provenance.runner)), profile]))];
+    facts.push(("Protocol".into(), protocol(scenario, summary)));
+    facts.extend(host_facts(&provenance.host));
+    let ran = summary.runs.iter().filter(|run| run.status != Status::Skipped);
+    if let Some((_, fact)) = facts.iter_mut().find(|(what, _)| what == "Power") {
+        *fact = power([provenance.host.power].into_iter().chain(ran.map(|run| run.power)));
+    }
+    let costs = summary.runs.iter().filter(|run| run.status == Status::Ok).flat_map(|run| &run.windows);
+    let (cpu, seconds) = costs.fold((0.0, 0.0), |(cpu, seconds), window| {
+        (cpu + window.runner_cpu * window.seconds, seconds + window.seconds)
+    });
+    if seconds > 0.0 {
+        let cost = format!(
+            "{} of one core in the windows, which is not in the figures",
+            show(cpu / seconds, &Unit::percent())
+        );
+        facts.push(("Runner's own CPU".into(), cost));
+    }
+    facts.extend(
+        scenario
+            .notes
+            .entries()
+            .into_iter()
+            .map(|(key, note)| (if key.is_empty() { "Notes".into() } else { key }, note)),
+    );
+    facts
+}
+
+fn protocol(scenario: &Scenario, summary: &Summary) -> String {
+    let protocol = &scenario.protocol;
+    let order = match protocol.order {
+        Order::Rotate => "arms in rotating order".into(),
+        Order::Alternate => "arms alternating".into(),
+        Order::Shuffle => format!("arms shuffled with seed {}", protocol.seed),
+    };
+    let measured = summary
+        .runs
+        .iter()
+        .find(|run| run.status == Status::Ok)
+        .map(|run| &run.windows[..])
+        .unwrap_or_default();
+    let phases = measured.iter().filter_map(|window| {
+        Some(format!("{} ({})", window.phase.as_ref()?, show(window.seconds, &Unit::seconds())))
+    });
+    let windows = match protocol.steady {
+        _ if !scenario.phases.is_empty() => Some(list(phases.map(Some)))
+            .filter(|phases| !phases.is_empty())
+            .map(|phases| format!("phases {phases}")),
+        Some(steady) => Some(format!("{steady} steady")),
+        None => Some("from launch to exit".into()),
+    };
+    list([
+        Some(format!(
+            "{} {}",
+            protocol.repetitions,
+            if protocol.repetitions == 1 { "round" } else { "rounds" }
+        )),
+        scenario.candidates().next().map(|_| order),
+        (protocol.warmup != Span::default()).then(|| format!("{} warm-up", protocol.warmup)),
+        windows,
+        Some(format!("a sample every {}", protocol.interval)),
+    ])
+}
+
+fn notes(notes: &Notes) -> String {
+    list(
+        notes
+            .entries()
+            .into_iter()
+            .map(|(key, note)| Some(if key.is_empty() { note } else { format!("{key}: {note}") })),
+    )
+}
+
+pub fn artifacts(scenario: &Scenario, summary: &Summary) -> Table {
+    let cells = |print: Option<&Fingerprint>| {
+        print.map_or_else(Default::default, |print| {
+            [print.path.clone(), show(print.bytes as f64, &Unit::bytes()), print.sha256.clone()]
+        })
+    };
+    let mut rows: Vec<Vec<String>> = Vec::new();
+    for (arm, artifact) in &scenario.artifacts {
+        let vars =
+            list(artifact.vars.iter().map(|(name, value)| Some(format!("{name}={}", scalar_text(value)))));
+        let mut prints: Vec<_> =
+            summary.provenance.artifacts.iter().filter(|print| print.name == *arm).map(Some).collect();
+        prints.resize(prints.len().max(1), None);
+        rows.extend(prints.into_iter().map(|print| {
+            [arm.clone()]
+                .into_iter()
+                .chain(cells(print))
+                .chain([vars.clone(), notes(&artifact.notes)])
+                .collect()
+        }));
+    }
+    for print in &summary.provenance.inputs {
+        rows.push(
+            [format!("input {}", print.name)]
+                .into_iter()
+                .chain(cells(Some(print)))
+                .chain([String::new(), String::new()])
+                .collect(),
+        );
+    }
+    Table::new("Artifacts", &["Name", "Path", "Size", "SHA-256", "Variables", "Notes"], rows).trimmed()
+}

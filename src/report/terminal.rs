@@ -1,0 +1,42 @@
+//! The summary for a terminal.
+
+use comfy_table::presets;
+
+use super::{Table, View};
+
+/// `text` without the characters that would steer a terminal or turn its lines round.
+pub fn plain(text: &str) -> String {
+    let steers = |c: char| {
+        c.is_control() && c != '\n' || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    text.replace(steers, " ")
+}
+
+pub fn draw(table: &Table) -> String {
+    let mut drawn = comfy_table::Table::new();
+    drawn.load_style(presets::NOTHING);
+    if !table.header.is_empty() {
+        drawn.set_header(table.header.iter().map(|cell| plain(cell)));
+    }
+    drawn.add_rows(table.rows.iter().map(|row| row.iter().map(|cell| plain(cell))));
+    format!("{}\n{}\n\n", plain(&table.title), drawn.trim_fmt())
+}
+
+pub fn terminal(view: &View) -> String {
+    const MOST_TROUBLES: usize = 5;
+    let tables = view.sections.iter().map(|section| &section.main).chain([&view.optional_steps, &view.gates]);
+    let mut text: String = tables.filter(|table| !table.rows.is_empty()).map(draw).collect();
+    if !view.troubles.rows.is_empty() {
+        let rows = view.troubles.rows.iter().take(MOST_TROUBLES).cloned().collect();
+        let more = view.troubles.rows.len().saturating_sub(MOST_TROUBLES);
+        let title = if more > 0 {
+            format!("{} ({more} more are in the report)", view.troubles.title)
+        } else {
+            view.troubles.title.clone()
+        };
+        text += &draw(&Table { title, header: view.troubles.header.clone(), rows });
+    }
+    let notes = view.notes.iter().map(|note| format!("{note}\n"));
+    let outcome = format!("{}: {}\n", view.outcome.to_string().to_uppercase(), view.sentence);
+    text + &plain(&notes.chain([outcome]).collect::<String>())
+}

@@ -1,0 +1,142 @@
+//! The view: a summary in words and tables, with every number already scaled and rounded.
+
+use indexmap::{IndexMap, IndexSet};
+use serde::Serialize;
+
+use super::comparisons::{self, Section};
+use super::{breakdown, runs, setup};
+use crate::analysis::{Outcome, Summary};
+use crate::manifest::Scenario;
+
+/// Stands where there is no value.
+pub const NONE: &str = "–";
+
+#[derive(Debug, Default, Serialize)]
+pub struct Table {
+    pub title: String,
+    pub header: Vec<String>,
+    pub rows: Vec<Vec<String>>,
+}
+
+impl Table {
+    pub fn new(
+        title: impl Into<String>,
+        header: &[&str],
+        rows: impl IntoIterator<Item = Vec<String>>,
+    ) -> Self {
+        Self {
+            title: title.into(),
+            header: header.iter().map(|&cell| cell.into()).collect(),
+            rows: rows.into_iter().collect(),
+        }
+    }
+
+    /// Leaves out the columns in which no row has anything.
+    pub fn trimmed(mut self) -> Self {
+        for column in (0..self.header.len()).rev() {
+            if self.rows.iter().all(|row| row[column].is_empty() || row[column] == NONE) {
+                self.header.remove(column);
+                self.rows.iter_mut().for_each(|row| _ = row.remove(column));
+            }
+        }
+        self
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct View {
+    pub name: String,
+    pub description: Option<String>,
+    pub outcome: Outcome,
+    /// What decided the outcome, and what changed.
+    pub sentence: String,
+    /// Whether there is an arm besides the baseline.
+    pub compared: bool,
+    /// Whether some value is a lower bound.
+    pub has_lower_bounds: bool,
+    pub sections: Vec<Section>,
+    pub gates: Table,
+    pub optional_steps: Table,
+    pub breakdowns: Vec<Table>,
+    pub setup: Vec<(String, String)>,
+    pub artifacts: Table,
+    pub runs: Table,
+    /// The runs that do not count, with the reasons.
+    pub troubles: Table,
+    pub notes: Vec<String>,
+    /// What is not covered, and why.
+    pub not_covered: Vec<(String, String)>,
+    pub sources: Table,
+}
+
+impl View {
+    pub fn new(scenario: &Scenario, summary: &Summary) -> Self {
+        Self {
+            name: summary.scenario.clone(),
+            description: scenario.description.clone(),
+            outcome: summary.outcome,
+            sentence: comparisons::sentence(summary),
+            compared: scenario.candidates().next().is_some(),
+            has_lower_bounds: summary.levels.iter().any(|level| level.lower_bound),
+            sections: comparisons::sections(scenario, summary),
+            gates: gates(summary),
+            optional_steps: runs::optional_steps(summary),
+            breakdowns: breakdown::tables(summary),
+            setup: setup::facts(scenario, summary),
+            artifacts: setup::artifacts(scenario, summary),
+            runs: runs::all(summary),
+            troubles: runs::troubles(summary),
+            notes: runs::notes(summary),
+            not_covered: not_covered(scenario, summary),
+            sources: sources(summary),
+        }
+    }
+}
+
+fn gates(summary: &Summary) -> Table {
+    let rows = summary.gates.iter().map(|gate| {
+        let outliers = match &gate.outliers[..] {
+            [] => String::new(),
+            runs => format!("; far beyond the baseline's worst: {}", runs.join(", ")),
+        };
+        let metric = if gate.metric == gate.name { "" } else { &gate.metric };
+        vec![
+            gate.name.clone(),
+            metric.into(),
+            gate.case.qualify(&gate.arm),
+            gate.outcome.to_string(),
+            gate.why.clone() + &outliers,
+        ]
+    });
+    Table::new("Gates", &["Gate", "Metric", "Arm", "Outcome", "Why"], rows).trimmed()
+}
+
+/// Metrics that are missing for one reason are named together, and `wake.p95` goes without saying after `wake`.
+fn not_covered(scenario: &Scenario, summary: &Summary) -> Vec<(String, String)> {
+    let (own, found): (Vec<_>, Vec<_>) =
+        summary.not_covered.iter().partition(|gap| scenario.not_covered.contains(&gap.what));
+    let mut by_reason: IndexMap<&str, IndexSet<&str>> = IndexMap::new();
+    for gap in found {
+        let names = by_reason.entry(&gap.why).or_default();
+        if gap.what.rsplit_once('.').is_none_or(|(stem, _)| !names.contains(stem)) {
+            names.insert(&gap.what);
+        }
+    }
+    let found = by_reason.into_iter().map(|(why, names)| (Vec::from_iter(names).join(", "), why.to_owned()));
+    own.into_iter().map(|gap| (gap.what.clone(), String::new())).chain(found).collect()
+}
+
+fn sources(summary: &Summary) -> Table {
+    let mut by_source: IndexMap<&str, IndexSet<&str>> = IndexMap::new();
+    for metric in summary
+        .provenance
+        .metrics
+        .iter()
+        .filter(|metric| summary.levels.iter().any(|level| level.metric == metric.name))
+    {
+        by_source.entry(&metric.source).or_default().insert(metric.name_without_phase());
+    }
+    let rows =
+        by_source.into_iter().map(|(source, names)| vec![Vec::from_iter(names).join(", "), source.into()]);
+    Table::new("Sources", &["Metrics", "Source"], rows)
+}

@@ -1,0 +1,171 @@
+//! What a metric is, and what one run found for it.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::units::Unit;
+
+/// Which way is an improvement.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Better {
+    #[default]
+    Lower,
+    Higher,
+}
+
+/// How a metric that a scenario defines is judged.
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
+pub struct Judging {
+    /// Which way is an improvement.
+    #[serde(default)]
+    better: Better,
+    /// The same build always gives the same value, so arms are compared directly, even at one run.
+    #[serde(default)]
+    deterministic: bool,
+}
+
+impl Judging {
+    pub fn apply(self, metric: Metric) -> Metric {
+        Metric { better: self.better, deterministic: self.deterministic, ..metric }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Metric {
+    /// The full name, `[phase.][group.]metric`.
+    pub name: String,
+    /// The phase that the name starts with.
+    pub phase: Option<String>,
+    pub unit: Unit,
+    pub better: Better,
+    /// Where the values come from.
+    pub source: String,
+    /// Whether the report's main table leaves it out unless it is gated.
+    pub detail: bool,
+    /// The same build always gives the same value, so arms are compared directly, even at one run.
+    pub deterministic: bool,
+}
+
+impl Metric {
+    pub fn new(name: impl Into<String>, unit: Unit, source: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            phase: None,
+            unit,
+            better: Better::Lower,
+            source: source.into(),
+            detail: false,
+            deterministic: false,
+        }
+    }
+
+    /// Whether `word` can stand between the dots of a name.
+    pub fn is_name_part(word: &str) -> bool {
+        word.starts_with(char::is_alphabetic)
+            && word.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-')
+    }
+
+    /// The full name of the metric `name` in `phase`.
+    pub fn full_name(phase: Option<&str>, name: &str) -> String {
+        phase.map_or_else(|| name.into(), |phase| format!("{phase}.{name}"))
+    }
+
+    pub fn in_phase(self, phase: Option<&str>) -> Self {
+        Self { name: Self::full_name(phase, &self.name), phase: phase.map(Into::into), ..self }
+    }
+
+    pub fn name_without_phase(&self) -> &str {
+        let phase = self.phase.as_ref().map_or(0, |phase| phase.len() + 1);
+        self.name.get(phase..).unwrap_or(&self.name)
+    }
+
+    /// Whether a gate or check on `name` covers this metric. A name without a phase covers every phase.
+    pub fn answers_to(&self, name: &str) -> bool {
+        self.name == name || self.name_without_phase() == name
+    }
+}
+
+/// One run's result for one metric. Anything short of a full measurement carries its reason.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reading {
+    Exact(f64),
+    AtLeast(f64, String),
+    Absent(String),
+}
+
+impl Reading {
+    /// A lower bound if there is a `gap`.
+    pub fn with_gap(value: f64, gap: Option<&str>) -> Self {
+        gap.map_or(Self::Exact(value), |why| Self::AtLeast(value, why.into()))
+    }
+
+    pub fn map(self, convert: impl Fn(f64) -> f64) -> Self {
+        match self {
+            Self::Exact(value) => Self::Exact(convert(value)),
+            Self::AtLeast(value, why) => Self::AtLeast(convert(value), why),
+            absent => absent,
+        }
+    }
+
+    pub fn reason(&self) -> Option<&str> {
+        match self {
+            Self::Exact(_) => None,
+            Self::AtLeast(_, why) | Self::Absent(why) => Some(why),
+        }
+    }
+
+    pub fn value(&self) -> Option<f64> {
+        match self {
+            Self::Exact(value) | Self::AtLeast(value, _) => Some(*value),
+            Self::Absent(_) => None,
+        }
+    }
+}
+
+/// The readings of one run, by metric name.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Readings {
+    /// Values in base units. What was not measured is not here.
+    pub metrics: IndexMap<String, f64>,
+    /// The metrics whose value is known to be incomplete, and why.
+    #[serde(default)]
+    pub lower_bounds: IndexMap<String, String>,
+    /// The metrics without a value, and why.
+    #[serde(default)]
+    pub absent: IndexMap<String, String>,
+}
+
+impl Readings {
+    pub fn insert(&mut self, name: String, reading: Reading) {
+        match reading {
+            Reading::Exact(value) | Reading::AtLeast(value, _) if !value.is_finite() => {
+                self.absent.insert(name, "the value is not a finite number".into());
+            }
+            Reading::Exact(value) => drop(self.metrics.insert(name, value)),
+            Reading::AtLeast(value, why) => {
+                self.metrics.insert(name.clone(), value);
+                self.lower_bounds.insert(name, why);
+            }
+            Reading::Absent(why) => drop(self.absent.insert(name, why)),
+        }
+    }
+
+    pub fn get(&self, name: &str) -> Reading {
+        match self.metrics.get(name) {
+            Some(&value) => Reading::with_gap(value, self.lower_bounds.get(name).map(String::as_str)),
+            None => {
+                Reading::Absent(self.absent.get(name).map_or("it was not measured", String::as_str).into())
+            }
+        }
+    }
+}
+
+impl<Name: Into<String>> FromIterator<(Name, Reading)> for Readings {
+    fn from_iter<I: IntoIterator<Item = (Name, Reading)>>(all: I) -> Self {
+        let mut readings = Self::default();
+        all.into_iter().for_each(|(name, reading)| readings.insert(name.into(), reading));
+        readings
+    }
+}

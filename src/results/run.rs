@@ -1,0 +1,123 @@
+//! The record of one run: a line of `runs.jsonl`.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Power, Readings};
+use crate::template::scalar_text;
+
+/// One combination of the matrix's variables. Empty without a matrix.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct Case(pub serde_json::Map<String, serde_json::Value>);
+
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let pairs: Vec<_> =
+            self.0.iter().map(|(name, value)| format!("{name}={}", scalar_text(value))).collect();
+        f.write_str(&pairs.join(", "))
+    }
+}
+
+impl Case {
+    /// `subject`, followed by this case where there is one.
+    pub fn qualify(&self, subject: &str) -> String {
+        if self.0.is_empty() { subject.into() } else { format!("{subject} ({self})") }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    /// The only status whose values count.
+    Ok,
+    /// The app is broken.
+    Failed,
+    /// The measurement is invalid.
+    Excluded,
+    /// This host lacks something that the case requires.
+    Skipped,
+    Interrupted,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct RunRecord {
+    /// Names the run's folder under `runs/`.
+    pub id: String,
+    pub arm: String,
+    pub case: Case,
+    /// The round, from 1. A replacement bears the number of the run that it replaces.
+    pub repetition: u32,
+    pub status: Status,
+    /// Why the status is not `ok`.
+    pub reason: Option<String>,
+    #[schemars(with = "String")]
+    pub started: jiff::Timestamp,
+    /// The host's one-minute load average at the start.
+    pub load: Option<f64>,
+    pub power: Power,
+    #[serde(flatten)]
+    pub readings: Readings,
+    #[serde(default)]
+    pub windows: Vec<WindowRecord>,
+    #[serde(default)]
+    pub optional_steps: Vec<OptionalStep>,
+    /// What a reader should know although it did not change the status.
+    #[serde(default)]
+    pub notes: Vec<String>,
+}
+
+/// One measured window of a run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct WindowRecord {
+    pub phase: Option<String>,
+    /// When it opened, in seconds on the host's monotonic clock, as are the times in `samples.jsonl`.
+    pub opened: f64,
+    pub seconds: f64,
+    /// What measuring cost: the runner and the app's keeper, in % of one core.
+    pub runner_cpu: f64,
+    /// The tree by executable. The row without a name is the CPU that no named process accounts for.
+    pub processes: Vec<ProcessRow>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ProcessRow {
+    pub name: Option<String>,
+    /// The groups that these processes belong to.
+    pub groups: Vec<String>,
+    /// `cpu`, `wakeups`, `rss`, `footprint` and `processes`, in the units of those metrics.
+    #[serde(flatten)]
+    pub readings: Readings,
+}
+
+impl ProcessRow {
+    pub const METRICS: [&str; 5] = ["processes", "cpu", "footprint", "rss", "wakeups"];
+}
+
+/// How often an optional step ended in one way.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct OptionalStep {
+    pub step: String,
+    pub phase: Option<String>,
+    pub outcome: StepOutcome,
+    pub count: u32,
+    /// The mean time that it took.
+    pub seconds: f64,
+    /// What went wrong the first time.
+    pub why: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum StepOutcome {
+    Ok,
+    Failed,
+    TimedOut,
+}

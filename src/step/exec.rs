@@ -1,0 +1,119 @@
+//! The `exec` step, and the running of any command that is not measured.
+
+use std::fs::File;
+use std::os::unix::process::CommandExt;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Attempt, Environment, Failure, Kind};
+use crate::platform::Exit;
+use crate::process::wait::lock;
+use crate::process::{Output, Program, Tree};
+use crate::template::{CommandLine, PathTemplate, Scope, Template};
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+pub struct Invocation {
+    /// The program and its arguments.
+    pub command: CommandLine,
+    /// Environment variables to add.
+    #[serde(default)]
+    env: IndexMap<String, Template>,
+    /// The working directory. It is the scenario's folder unless given.
+    cwd: Option<PathTemplate>,
+}
+
+impl Invocation {
+    pub fn render(&self, scope: &Scope, base: &Environment) -> Result<Program, String> {
+        let mut env = base.clone();
+        for (name, value) in &self.env {
+            env.insert(name.into(), value.render(scope)?.into());
+        }
+        let mut command = self.command.render(scope)?;
+        if command[0].contains('/') {
+            command[0] = crate::template::resolve(scope.dir(), &command[0]).to_string_lossy().into_owned();
+        }
+        let cwd = self.cwd.as_ref().map_or_else(|| Ok(scope.dir().into()), |cwd| cwd.render(scope))?;
+        Ok(Program { command, env: env.into_iter().collect(), cwd })
+    }
+
+    /// Runs it to its end under a keeper, so that a timeout or our own death ends all that it started.
+    pub fn run(&self, attempt: &mut Attempt, output: Output) -> Result<(), Failure> {
+        let program = self.render(attempt.scope(), &attempt.stage.env)?;
+        let tree =
+            Tree::keep(output, false, None).map_err(|error| format!("cannot start a keeper: {error}"))?;
+        attempt.began = Some(tree.launch(&program)?.at);
+        let life = attempt.wait(|| Some(tree.life()).filter(|life| life.exit.is_some() || life.unkept))?;
+        let (exit, at) = life.exit.ok_or_else(|| "its keeper died".to_owned())?;
+        attempt.ended = Some(at);
+        tree.take_reaped(true);
+        let output = tree.output.clone();
+        if tree.life().empty {
+            drop(tree);
+        } else {
+            output.catch_up();
+            let mut leftovers = lock(&attempt.stage.leftovers);
+            leftovers.retain(|tree| !tree.life().empty);
+            leftovers.push(tree);
+        }
+        if exit.success() { Ok(()) } else { Err(output.explain(&format!("it {exit}")).into()) }
+    }
+
+    /// Runs it in a process group of its own, writing to a file, so that what it starts outlives us.
+    fn run_detached(&self, attempt: &mut Attempt) -> Result<(), Failure> {
+        let program = self.render(attempt.scope(), &attempt.stage.env)?;
+        let log = &attempt.stage.log;
+        let trouble = |error| format!("cannot start `{}`: {error}", program.name());
+        let command =
+            duct::cmd(program.name(), &program.command[1..]).full_env(program.env.clone()).dir(&program.cwd);
+        let command = command.stdin_null().stderr_to_stdout().unchecked().before_spawn(|command| {
+            command.process_group(0);
+            Ok(())
+        });
+        // Production is restored even when there is no room for a log of it.
+        let command = match File::options().create(true).append(true).open(log) {
+            Ok(log) => command.stdout_file(log),
+            Err(_) => command.stdout_null(),
+        };
+        let running = command.start().map_err(trouble)?;
+        loop {
+            if let Some(done) = running.try_wait().map_err(trouble)? {
+                let exit = Exit::from(done.status);
+                let failure = format!("it {exit}; its output is in {}", log.display());
+                return if exit.success() { Ok(()) } else { Err(failure.into()) };
+            }
+            attempt.pause(Duration::from_millis(2)).inspect_err(|_| {
+                // The leader is not reaped yet, so the group is still ours.
+                let groups =
+                    running.pids().into_iter().filter_map(|pid| rustix::process::Pid::from_raw(pid as i32));
+                groups.for_each(|group| {
+                    _ = rustix::process::kill_process_group(group, rustix::process::Signal::KILL)
+                });
+                let _ = running.wait();
+            })?;
+        }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct Exec {
+    #[serde(flatten)]
+    invocation: Invocation,
+}
+
+impl Kind for Exec {
+    fn describe(&self) -> String {
+        format!("exec `{}`", self.invocation.command.program_source())
+    }
+
+    fn perform(&self, attempt: &mut Attempt) -> Result<(), Failure> {
+        if attempt.stage.detach {
+            return self.invocation.run_detached(attempt);
+        }
+        let log = &attempt.stage.log;
+        self.invocation.run(attempt, Output::logged([log.clone(), log.clone()]))
+    }
+}

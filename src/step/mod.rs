@@ -1,0 +1,219 @@
+//! Steps: the one vocabulary of `ready`, phases, guards, checks and teardown. A file for each kind.
+
+mod exec;
+mod feed;
+mod file;
+mod http;
+mod input_idle;
+mod log;
+mod signal;
+mod sleep;
+mod stage;
+mod window;
+
+use std::time::Duration;
+
+pub use exec::Invocation;
+pub use feed::{Feeds, Origin};
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use stage::Attempt;
+pub use stage::{App, Cursor, Environment, Manner, Stage};
+
+use crate::platform::Moment;
+use crate::results::{Metric, Reading};
+use crate::template::{Condition, Dynamic, Scope};
+use crate::units::{Span, Unit};
+
+/// Something to do or to wait for. It succeeds or fails.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+pub struct Step {
+    #[serde(flatten)]
+    pub action: Action,
+    /// How long it may take.
+    #[schemars(extend("default" = "30s"))]
+    pub timeout: Option<Dynamic<Span>>,
+    /// The step is left out unless this holds.
+    pub when: Option<Condition>,
+    /// Makes the step's duration a metric of this name, and lets a `latency` collector start from it.
+    pub name: Option<String>,
+    /// Record whether it was ok, failed or timed out, and go on regardless.
+    #[serde(default)]
+    pub optional: bool,
+    /// Try again until it succeeds or the timeout passes. `ready` always does.
+    #[serde(default)]
+    pub retry: bool,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Action {
+    /// Runs a command, which must exit with code 0.
+    Exec(exec::Exec),
+    /// Waits.
+    Sleep(sleep::Sleep),
+    /// Sends a signal to the launched process.
+    Signal(signal::Send),
+    /// Waits for a line of output.
+    Log(log::Log),
+    /// Makes an HTTP request.
+    Http(http::Http),
+    /// Waits for a file to exist, to hold some text, or to be gone.
+    File(file::File),
+    /// Waits for the app's window to be in some state, or closes it.
+    Window(window::Window),
+    /// Waits until keyboard and pointer have been left alone. As a guard: nobody may touch them.
+    InputIdle(input_idle::InputIdle),
+}
+
+impl Action {
+    pub fn kind(&self) -> &dyn Kind {
+        match self {
+            Self::Exec(kind) => kind,
+            Self::Sleep(kind) => kind,
+            Self::Signal(kind) => kind,
+            Self::Log(kind) => kind,
+            Self::Http(kind) => kind,
+            Self::File(kind) => kind,
+            Self::Window(kind) => kind,
+            Self::InputIdle(kind) => kind,
+        }
+    }
+}
+
+/// What each kind of step provides.
+pub trait Kind: Sync {
+    /// Names the step in messages. It shows no value from the environment.
+    fn describe(&self) -> String;
+
+    fn perform(&self, attempt: &mut Attempt) -> Result<(), Failure>;
+
+    /// A mistake that the schema cannot see: the key that it is at, and what is wrong.
+    fn mistake(&self) -> Option<(&'static str, String)> {
+        None
+    }
+
+    /// What it needs of the scenario.
+    fn needs(&self) -> Needs<'_> {
+        Needs::Nothing
+    }
+
+    /// Starts listening, ahead of the output that it will look for.
+    fn listen(&self, _: &Feeds, _: &Scope) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// What it measures besides its duration, named relative to the step.
+    fn metrics(&self) -> Vec<Metric> {
+        Vec::new()
+    }
+
+    fn sight(&self) -> Sight {
+        Sight::Present
+    }
+
+    fn default_timeout(&self) -> Option<Span> {
+        Some(Span::seconds(30))
+    }
+
+    /// How long it takes for certain.
+    fn planned(&self, _: &Scope) -> Duration {
+        Duration::ZERO
+    }
+}
+
+/// What a step sees as a guard or a check, which decides when it is worth trying.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sight {
+    /// How things are at that moment.
+    Present,
+    /// That nothing has happened since the last look.
+    Past,
+    /// That something has happened again since the last look, which takes time.
+    Recurrence,
+}
+
+pub enum Needs<'a> {
+    Nothing,
+    /// An app, launched or attached.
+    App,
+    /// An app that we launched.
+    Launch,
+    /// The output of the launched app or, in a service's `ready`, of that service.
+    Output,
+    Service(&'a str),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Failure {
+    Failed(String),
+    TimedOut(String),
+    /// The run is ending for another reason.
+    Halted,
+}
+
+impl From<String> for Failure {
+    fn from(why: String) -> Self {
+        Self::Failed(why)
+    }
+}
+
+/// What came of a step.
+pub struct Done {
+    pub started: Moment,
+    pub took: Duration,
+    pub result: Result<(), Failure>,
+    /// The named groups of a `log` step's match.
+    pub captures: IndexMap<String, String>,
+    /// Values for the kind's own metrics.
+    pub values: Vec<(&'static str, Reading)>,
+}
+
+impl Step {
+    pub fn kind(&self) -> &dyn Kind {
+        self.action.kind()
+    }
+
+    pub fn label(&self) -> String {
+        self.name.clone().unwrap_or_else(|| self.kind().describe())
+    }
+
+    /// Its duration, if it has a name, and what its kind measures.
+    pub fn metrics(&self) -> Vec<Metric> {
+        let source = format!("the duration of the step {}", self.kind().describe());
+        let duration = self.name.iter().map(|name| Metric::new(name, Unit::seconds(), &source));
+        let own = self
+            .kind()
+            .metrics()
+            .into_iter()
+            .map(|metric| Metric { name: self.metric_name(&metric.name), ..metric });
+        duration.chain(own).collect()
+    }
+
+    pub fn metric_name(&self, own: &str) -> String {
+        self.name.as_ref().map_or_else(|| own.into(), |name| format!("{name}.{own}"))
+    }
+
+    /// `None` when its `when` leaves it out.
+    pub fn perform(&self, stage: &Stage, cursor: &mut Cursor, manner: Manner) -> Option<Done> {
+        let applies = Condition::allows(&self.when, &stage.scope);
+        if applies == Ok(false) {
+            return None;
+        }
+        let timeout = applies.and_then(|_| Dynamic::optional(&self.timeout, &stage.scope));
+        let limit = timeout.clone().ok().flatten().or(self.kind().default_timeout());
+        let mut attempt = Attempt::new(stage, cursor, manner, limit);
+        if let Some(name) = &self.name {
+            stage.feeds.mark(name, attempt.started);
+        }
+        let result = timeout.map_err(Failure::Failed).and_then(|_| {
+            if self.retry || manner == Manner::Await {
+                attempt.keep_trying(|attempt| self.kind().perform(attempt))
+            } else {
+                self.kind().perform(&mut attempt)
+            }
+        });
+        Some(attempt.conclude(result))
+    }
+}

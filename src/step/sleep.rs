@@ -1,0 +1,35 @@
+//! The `sleep` step.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Attempt, Failure, Kind};
+use crate::template::{Dynamic, Scope};
+use crate::units::Span;
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct Sleep {
+    /// How long to wait.
+    duration: Dynamic<Span>,
+}
+
+impl Kind for Sleep {
+    fn describe(&self) -> String {
+        "sleep".into()
+    }
+
+    fn perform(&self, attempt: &mut Attempt) -> Result<(), Failure> {
+        attempt.pause(self.duration.render(attempt.scope())?.0)
+    }
+
+    fn default_timeout(&self) -> Option<Span> {
+        None
+    }
+
+    fn planned(&self, scope: &Scope) -> Duration {
+        self.duration.render(scope).unwrap_or_default().0
+    }
+}

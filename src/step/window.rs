@@ -1,0 +1,62 @@
+//! The `window` step: the state of the app's own windows, and closing them.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::stage::unknown;
+use super::{Attempt, Failure, Kind, Needs};
+use crate::platform::desktop::WindowState;
+use crate::platform::lineage;
+use crate::template::Pattern;
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct Window {
+    /// The state to wait for. Of several windows, the most visible one counts.
+    #[schemars(extend("default" = "visible"))]
+    state: Option<WindowState>,
+    /// Only the app's windows with a matching title count.
+    title: Option<Pattern>,
+    /// Wait for a window, close it as its Close button does, and wait until it has left the screen.
+    #[serde(default)]
+    close: bool,
+}
+
+impl Kind for Window {
+    fn describe(&self) -> String {
+        if self.close { "window close".into() } else { format!("window {}", self.state.unwrap_or_default()) }
+    }
+
+    fn mistake(&self) -> Option<(&'static str, String)> {
+        (self.close && self.state.is_some())
+            .then(|| ("close", "`close` and `state` do not go together".into()))
+    }
+
+    fn needs(&self) -> Needs<'_> {
+        Needs::App
+    }
+
+    fn perform(&self, attempt: &mut Attempt) -> Result<(), Failure> {
+        let desktop = attempt.stage.desktop()?;
+        let ancestor = attempt.stage.app.ancestor();
+        let windows = || {
+            let mut windows = desktop.windows().map_err(unknown)?;
+            windows.retain(|window| self.title.as_ref().is_none_or(|title| title.is_match(&window.title)));
+            windows.retain(|window| lineage(window.owner).any(|pid| Some(pid) == ancestor));
+            Ok::<_, String>(windows)
+        };
+        let mut wait_for = |wanted: &dyn Fn(WindowState) -> bool| {
+            attempt.settle(|| {
+                let state = windows()?.iter().map(|window| window.state).min().unwrap_or(WindowState::Absent);
+                Ok((!wanted(state)).then(|| format!("the window is {state}")))
+            })
+        };
+        if !self.close {
+            return wait_for(&|state| state == self.state.unwrap_or_default());
+        }
+        wait_for(&|state| state != WindowState::Absent)?;
+        windows()?.iter().try_for_each(|window| desktop.close(window)).map_err(unknown)?;
+        // Some apps answer Close by minimising.
+        wait_for(&|state| state >= WindowState::Minimised)
+    }
+}

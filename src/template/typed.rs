@@ -1,0 +1,154 @@
+//! Templates by what they render to: text, a path, a command line, a condition, a parsed value.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::marker::PhantomData;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use super::Scope;
+use crate::units::named_schema;
+
+/// A string as it is, and a number or boolean as it would be written.
+pub fn scalar_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+fn scalar<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+    Ok(scalar_text(&Value::deserialize(from)?))
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Template(#[serde(deserialize_with = "scalar")] String);
+
+impl Template {
+    pub fn source(&self) -> &str {
+        &self.0
+    }
+
+    pub fn render(&self, scope: &Scope) -> Result<String, String> {
+        scope.render(&self.0)
+    }
+}
+
+named_schema!(Template, "Template", {
+    "type": ["string", "integer", "boolean"],
+    "description": "Text, as a strict Jinja template."
+});
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct PathTemplate(String);
+
+/// `path` from `dir`, without any `.` in it.
+pub fn resolve(dir: &Path, path: &str) -> PathBuf {
+    dir.join(path).components().collect()
+}
+
+impl PathTemplate {
+    pub fn source(&self) -> &str {
+        &self.0
+    }
+
+    pub fn as_written(&self, scope: &Scope) -> Result<String, String> {
+        scope.render(&self.0)
+    }
+
+    pub fn render(&self, scope: &Scope) -> Result<PathBuf, String> {
+        Ok(resolve(scope.dir(), &self.as_written(scope)?))
+    }
+}
+
+named_schema!(PathTemplate, "Path", {
+    "type": "string",
+    "minLength": 1,
+    "description": "A path, as a template. A relative one starts at the file that names it."
+});
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct CommandLine(Vec<Template>);
+
+impl CommandLine {
+    pub fn program_source(&self) -> &str {
+        self.0.first().map_or("", Template::source)
+    }
+
+    /// The program, then its arguments.
+    pub fn render(&self, scope: &Scope) -> Result<Vec<String>, String> {
+        let parts = self.0.iter().map(|part| scope.render_arguments(&part.0));
+        let words = parts.collect::<Result<Vec<_>, _>>()?.concat();
+        match words.first() {
+            Some(program) if !program.is_empty() => Ok(words),
+            _ => Err("the command names no program".into()),
+        }
+    }
+}
+
+impl JsonSchema for CommandLine {
+    fn schema_name() -> Cow<'static, str> {
+        "Command".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        schemars::json_schema!({
+            "type": "array",
+            "minItems": 1,
+            "items": generator.subschema_for::<Template>(),
+            "description": "A program and its arguments. No shell is involved. \
+                An item that is just `{{ a_list }}` becomes one argument for each entry of the list."
+        })
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Condition(#[serde(deserialize_with = "scalar")] String);
+
+impl Condition {
+    /// Whether something with this optional `when` applies.
+    pub fn allows(when: &Option<Self>, scope: &Scope) -> Result<bool, String> {
+        when.as_ref().map_or(Ok(true), |condition| scope.holds(&condition.0))
+    }
+}
+
+named_schema!(Condition, "Condition", {
+    "type": ["string", "boolean"],
+    "description": "A Jinja expression that is true or false.",
+    "examples": ["case.backend == 'cuda'"]
+});
+
+/// A `T` that may also be given as a template, and so is parsed after rendering.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(transparent)]
+pub struct Dynamic<T>(Template, #[serde(skip)] PhantomData<T>);
+
+impl<T: FromStr<Err: Display>> Dynamic<T> {
+    pub fn render(&self, scope: &Scope) -> Result<T, String> {
+        let text = self.0.render(scope)?;
+        text.trim().parse().map_err(|error: T::Err| format!("`{}` gives `{text}`: {error}", self.0.source()))
+    }
+
+    pub fn optional(value: &Option<Self>, scope: &Scope) -> Result<Option<T>, String> {
+        value.as_ref().map(|value| value.render(scope)).transpose()
+    }
+}
+
+named_schema!(Dynamic<crate::units::Span>, "DurationTemplate", {
+    "type": "string",
+    "description": "A duration with its unit, or a template that gives one.",
+    "examples": ["30s", "{{ vars.pause }}"]
+});
+
+named_schema!(Dynamic<u32>, "CountTemplate", {
+    "type": ["integer", "string"],
+    "minimum": 1,
+    "description": "A whole number, or a template that gives one.",
+    "examples": [5, "{{ vars.toggles }}"]
+});
+
+/// A template that renders to exactly `text`.
+pub fn literal(text: &str) -> String {
+    text.replace('{', "{{ '{' }}")
+}

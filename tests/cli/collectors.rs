@@ -1,0 +1,132 @@
+//! The `log`, `latency` and `file` collectors.
+
+use crate::support::{Project, assert_between, repository, scenario, shell};
+
+#[test]
+fn log_values_are_collapsed_in_base_units_and_lines_are_counted() {
+    let collectors = "[collectors]\nload = { kind = 'log', pattern = 'took (.+) ms', unit = 'ms' }\n\
+                      warnings = { kind = 'log', pattern = 'WARN', stream = 'stderr' }\nnone = { kind = 'log', pattern = 'x=(.+)' }";
+    let script = r"printf 'took 1,900.0 ms\r\n\033[1mtook 20 ms\033[0m\nWARN\ntook 40,5 ms'; echo WARN >&2; echo WARN >&2";
+    let ran = scenario(&(shell(script) + collectors)).apply().exits(0);
+    assert_eq!(
+        ["load", "load.first", "load.max", "load.count", "warnings"].map(|name| ran.metric(name)),
+        [0.0405, 1.9, 1.9, 3.0, 2.0]
+    );
+    assert_eq!(ran.absent("none"), "no line matched `x=(.+)`");
+}
+
+#[test]
+fn an_ambiguous_number_is_an_error_that_quotes_its_line() {
+    let project = scenario(
+        &(shell("echo 'load took 1,234 ms'")
+            + "collectors.load = { kind = 'log', pattern = 'took (.+) ms', unit = 'ms' }"),
+    );
+    project.apply().exits(1).ended(
+        "failed",
+        "`1,234` is ambiguous (set `decimal` to \".\" or \",\"), in the line: load took 1,234 ms",
+    );
+    assert_eq!(project.apply_with(&["--set", "collectors.load.decimal=."]).exits(0).metric("load"), 1.234);
+}
+
+#[test]
+fn lines_from_before_the_window_count_only_when_asked_for() {
+    let body = shell("echo n=1; sleep 600")
+        + "launch.ready = { kind = 'log', pattern = 'n=' }\nprotocol.steady = '50ms'\n\
+        collectors.inside = { kind = 'log', pattern = 'n=(.+)' }\ncollectors.all = { kind = 'log', pattern = 'n=(.+)', during = 'run' }";
+    let ran = scenario(&body).apply().exits(0);
+    assert!(ran.absent("inside").contains("only outside the window") && ran.metric("all") == 1.0);
+}
+
+#[test]
+fn latency_pairs_stamped_lines_and_counts_the_starts_without_an_end() {
+    let log = [
+        "00,000 toggle",
+        "00,900 opened",
+        "01,000 opened",
+        "02,000 toggle",
+        "05,000 toggle",
+        "05,020 opened",
+        "06,000 toggle",
+        "06,040 opened",
+    ];
+    let log: String = log.iter().map(|line| format!("2026-12-25 16:21:{line}\n")).collect();
+    let collector = |name, end| {
+        format!(
+            "collectors.{name} = {{ kind = 'latency', start = 'toggle', end = '{end}', timestamp = 'python' }}\n"
+        )
+    };
+    let project =
+        scenario(&(shell("cat app.log") + &collector("wake", "opened") + &collector("never", "closed")))
+            .file("app.log", &log);
+    let ran = project.apply().exits(0);
+    assert_eq!(
+        ["wake.first", "wake.count", "wake.unpaired", "never.unpaired"].map(|name| ran.metric(name)),
+        [0.9, 3.0, 1.0, 4.0]
+    );
+    assert_between(ran.metric("wake.rest"), 0.02999, 0.03001);
+    assert_eq!(ran.absent("never"), "no start was followed by an end");
+    project
+        .file("app.log", "toggle\n")
+        .apply()
+        .exits(1)
+        .ended("failed", "no time stamp of the given format, in the line: toggle");
+}
+
+#[test]
+fn a_rotating_log_file_is_followed_and_its_growth_is_marked() {
+    let script = "cd; echo up; until test -e go; do sleep 0.01; done; echo n=100 >> log; touch one; until test -e on; do sleep 0.01; done; \
+                  mv log log.1; echo n=2 > log; sleep 600";
+    let steps = r#"
+        launch.ready = { kind = 'log', pattern = 'up' }
+        protocol.interval = '10ms'
+        collectors.n = { kind = 'log', pattern = 'n=(.+)', file = '{{ run.home }}/log' }
+        collectors.growth = { kind = 'file', path = '{{ run.home }}/log' }
+        collectors.nowhere = { kind = 'file', path = 'nowhere' }
+        [[phases]]
+        name = 'a'
+        steps = [
+            { kind = 'exec', command = ['touch', '{{ run.home }}/go'] },
+            { kind = 'log', pattern = 'n=100', file = '{{ run.home }}/log' },
+        ]
+        [[phases]]
+        name = 'b'
+        steps = [
+            { kind = 'exec', command = ['touch', '{{ run.home }}/on'] },
+            { kind = 'log', pattern = 'n=2', file = '{{ run.home }}/log' },
+        ]"#;
+    let ran = scenario(&(shell(script) + steps)).apply().exits(0);
+    assert_eq!(
+        ["a.n", "b.n", "a.growth.size", "b.growth.size"].map(|name| ran.metric(name)),
+        [100.0, 2.0, 6.0, 4.0]
+    );
+    let bounds = &ran.runs()[0]["lower_bounds"];
+    assert!(bounds.get("a.growth").is_none() && bounds["b.growth"].as_str().unwrap().contains("shrank"));
+    assert_eq!(ran.absent("a.nowhere"), "the path did not exist");
+}
+
+fn shipped(name: &str) -> crate::support::Ran {
+    let path = repository(&format!("scenarios/{name}.toml"));
+    let project = Project::empty()
+        .file("scenario.toml", &format!("extends = '{}'\nprotocol.repetitions = 4", path.display()));
+    // Whether a gate can tell two like arms apart on a busy machine is not what is tested here.
+    let ran = project.apply();
+    assert!(ran.each("status").iter().all(|status| *status != "failed"), "{}", ran.stderr);
+    ran
+}
+
+#[test]
+fn the_keep_alive_scenario_sees_the_model_leave_and_return() {
+    let ran = shipped("keep-alive");
+    assert_between(ran.metric("loaded.rss") - ran.metric("unloaded.rss"), 190e6, 210e6);
+    assert_between(ran.metric("woken.rss") - ran.metric("unloaded.rss"), 190e6, 210e6);
+}
+
+#[test]
+fn the_wake_latency_scenario_keeps_the_first_wake_apart() {
+    let ran = shipped("wake-latency");
+    assert_eq!([ran.metric("toggles.wake.count"), ran.metric("toggles.wake.unpaired")], [5.0, 0.0]);
+    assert!(
+        ran.metric("toggles.wake.first") >= 0.1
+            && ran.metric("toggles.wake.rest") < ran.metric("toggles.wake.first")
+    );
+}

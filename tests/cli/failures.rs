@@ -1,0 +1,120 @@
+//! Programs that crash, hang or are missing, and a runner that is stopped or killed.
+
+use rustix::process::Signal;
+
+use crate::support::{eventually, scenario, shell, signal};
+
+const LINGERING: &str = "sleep 600 & (trap '' TERM; sleep 600 &) ; touch up; wait";
+
+#[test]
+fn a_failed_run_names_its_cause_and_the_others_stay_stored() {
+    for (script, more, cause) in [
+        ("echo boom >&2; kill -SEGV $$", "", "was killed by SIGSEGV during the run; last output:\nboom"),
+        (
+            "printf 'no newline'; exit 137",
+            "",
+            "exited with code 137 during the run; last output:\nno newline",
+        ),
+        (
+            "echo stuck; sleep 600",
+            "protocol.timeout = '2s'",
+            "timed out during the run: `protocol.timeout` is 2 s; last output:\nstuck",
+        ),
+    ] {
+        let script = format!("test {{{{ artifact.name }}}} = baseline && exit; {script}");
+        let project = scenario(&(shell(&script) + "artifacts = { baseline = {}, candidate = {} }\n" + more));
+        let ran = project.apply().exits(1).ended("failed", cause).says("1 of 2 runs failed");
+        assert_eq!(
+            (ran.each("status"), project.read("out/runs.jsonl").lines().count()),
+            (vec!["ok", "failed"], 2)
+        );
+    }
+}
+
+#[test]
+fn waiting_ends_when_the_app_does() {
+    for (more, stage) in [
+        (
+            "launch.ready = { kind = 'log', pattern = 'never', timeout = '1h' }\nprotocol.steady = '1h'",
+            "during the start",
+        ),
+        ("protocol = { warmup = '1h', steady = '1h' }", "during the warm-up"),
+        (
+            "phases = [{ name = 'p', steps = [{ kind = 'exec', command = ['sleep', '600'], timeout = '1h' }] }]",
+            "during the window of p",
+        ),
+    ] {
+        scenario(&(shell("sleep 1") + more))
+            .apply()
+            .exits(1)
+            .ended("failed", &format!("exited with code 0 {stage}"));
+    }
+}
+
+#[test]
+fn a_missing_program_is_refused_before_any_run() {
+    scenario("launch.command = ['no-such-program']")
+        .apply()
+        .exits(2)
+        .says("the program `no-such-program` is not on PATH");
+    scenario("launch.command = ['./base.toml']").apply().exits(2).says("is not executable");
+    scenario("launch.command = ['{{ artifact.path }}']\nartifacts.baseline.path = 'dist/app'")
+        .apply()
+        .exits(2)
+        .says("dist/app does not exist");
+}
+
+#[test]
+fn ctrl_c_stops_the_app_and_reports_what_finished() {
+    let script = format!("test {{{{ run.repetition }}}} = 1 && exit; {LINGERING}");
+    let project = scenario(&(shell(&script) + "protocol.repetitions = 3"));
+    let runner = project.start(&[]);
+    project.wait_for("up");
+    signal(runner.id(), Signal::INT);
+    let ran = project.finish(runner).exits(130);
+    assert_eq!(
+        (ran.each("status"), &ran.summary["outcome"]),
+        (vec!["ok", "interrupted"], &"inconclusive".into())
+    );
+}
+
+#[test]
+fn a_killed_runner_leaves_nothing_behind() {
+    for sources in [&[][..], &["--unprivileged"]] {
+        let project = scenario(&shell(LINGERING));
+        let mut runner = project.start(sources);
+        project.wait_for("up");
+        assert!(project.processes().iter().any(|(_, command)| command.starts_with("sleep")));
+        runner.kill().unwrap();
+        assert_eq!(project.finish(runner).code, None);
+    }
+}
+
+#[test]
+fn a_killed_keeper_fails_the_run_and_the_runner_cleans_up() {
+    for sources in [&[][..], &["--unprivileged"]] {
+        let project = scenario(&shell(LINGERING));
+        let runner = project.start(sources);
+        project.wait_for("up");
+        signal(
+            project.processes().iter().find(|(_, command)| command.contains("__keeper")).unwrap().0,
+            Signal::KILL,
+        );
+        project.finish(runner).exits(1).ended("failed", "lost its keeper");
+    }
+}
+
+#[test]
+fn a_window_in_which_the_sampler_stalled_is_excluded_and_replaced() {
+    let project = scenario(&(shell("sleep 600") + "protocol = { steady = '3s', interval = '100ms' }"));
+    let runner = project.start(&[]);
+    let samples = project.path("out/runs/001-baseline/samples.jsonl");
+    eventually("samples on disk", || {
+        std::fs::read_to_string(&samples).is_ok_and(|text| text.lines().count() > 1)
+    });
+    signal(runner.id(), Signal::STOP);
+    std::thread::sleep(std::time::Duration::from_millis(1500));
+    signal(runner.id(), Signal::CONT);
+    let ran = project.finish(runner).exits(0).ended("ok", "");
+    assert!(ran.each("reason")[0].starts_with("the sampler stalled for"));
+}

@@ -1,0 +1,55 @@
+//! What is committed agrees with the code, and the code keeps to its layers.
+
+use std::fs;
+
+use crate::support::{Project, repository};
+
+fn files(folder: &str, extension: &str) -> Vec<std::path::PathBuf> {
+    let entries = walkdir::WalkDir::new(repository(folder))
+        .into_iter()
+        .filter_entry(|entry| !entry.is_hidden())
+        .flatten();
+    entries
+        .map(|entry| entry.into_path())
+        .filter(|path| path.extension().is_some_and(|found| found == extension))
+        .collect()
+}
+
+#[test]
+fn the_committed_schemas_are_current() {
+    for name in ["scenario", "summary"] {
+        let path = format!("schemas/{name}.schema.json");
+        let current = Project::empty().run(&["schema", name]).exits(0).stdout;
+        assert!(
+            fs::read_to_string(repository(&path)).unwrap() == current,
+            "stale: run `cargo run -- schema {name} > {path}`"
+        );
+    }
+}
+
+#[test]
+fn every_shipped_scenario_is_valid_in_every_profile() {
+    let mut all = [files("scenarios", "toml"), files("examples", "toml")].concat();
+    // These are only ever extended.
+    all.retain(|path| !path.parent().unwrap().ends_with("parts"));
+    let paths: Vec<&str> = all.iter().map(|path| path.to_str().unwrap()).collect();
+    Project::empty().run(&[&["validate"], &paths[..]].concat()).exits(0).says("tray.toml: ok");
+}
+
+#[test]
+fn each_module_uses_only_those_below_it() {
+    let layers = "cli selftest sample_app report engine analysis manifest collect step process platform results template stats units";
+    let layers: Vec<&str> = layers.split(' ').collect();
+    let import = regex::Regex::new(r"crate::(\w+)::").unwrap();
+    for (level, layer) in layers.iter().enumerate() {
+        for file in files(&format!("src/{layer}"), "rs") {
+            for used in import.captures_iter(&fs::read_to_string(&file).unwrap()) {
+                assert!(layers[level..].contains(&&used[1]), "{} uses {}", file.display(), &used[1]);
+            }
+        }
+    }
+    assert_eq!(
+        fs::read_dir(repository("src")).unwrap().flatten().filter(|entry| entry.path().is_dir()).count(),
+        layers.len()
+    );
+}

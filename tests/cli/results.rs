@@ -1,0 +1,79 @@
+//! The results folder, and the reports made from it.
+
+use std::fs;
+
+use crate::support::{Project, repository, scenario, shell};
+
+/// Two arms whose `score` is 10 and 20, give or take the round.
+fn scored(more: &str) -> Project {
+    let arms = "artifacts.baseline = { path = 'app', vars.tens = 1 }\nartifacts.candidate.vars.tens = 2\nprotocol.repetitions = 4\n";
+    let score = "collectors.score = { kind = 'log', pattern = 'score (.*)', unit = 'ms' }\ncollectors.app.kind = 'process'\n";
+    scenario(&(shell("echo score {{ vars.tens }}0.{{ run.repetition * 2 }}") + arms + score + more))
+        .file("app", "abc")
+}
+
+#[test]
+fn the_exit_code_follows_the_gates() {
+    scored("gates.score.max_regression = '5%'").apply().exits(1).says("FAIL: the gate score failed");
+    scored("gates.score.max_regression = '11ms'").apply().exits(0);
+    scored("gates.score.max = '20.7ms'").apply().exits(3).says("1 of 4 runs are not");
+    scored("gates.idle_wakeups.max = 5").apply().exits(3).says("Linux has no such counter");
+}
+
+#[test]
+fn the_summary_fits_its_schema_and_reports_are_made_again_from_what_is_stored() {
+    let project = scored("gates.score.max = '1s'\nnotes.commit = '86214bd'");
+    let ran = project.apply().exits(0);
+    let schema =
+        serde_json::from_slice(&fs::read(repository("schemas/summary.schema.json")).unwrap()).unwrap();
+    jsonschema::validate(&schema, &ran.summary).unwrap();
+
+    let abc = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
+    let report = project.read("out/report.md");
+    for expected in [
+        abc,
+        "**commit:** 86214bd",
+        "| score | 10.5 ms (10.2–10.8) | 20.5 ms (20.2–20.8) | +95.2% (+87.0% to +104%) | 0.029 | worse |",
+    ] {
+        assert!(report.contains(expected), "no {expected} in {report}");
+    }
+    assert_eq!(project.run(&["report", "out"]).stdout, report);
+    assert_eq!(project.run(&["report", "out", "--format", "json"]).stdout, project.read("out/summary.json"));
+
+    let journal = project.read("out/runs.jsonl");
+    let project = project.file("out/runs.jsonl", &journal[..journal.len() - 20]);
+    project.run(&["report", "out"]).exits(0).says("candidate (n=4)").says("baseline (n=3)");
+    let project = project.file("out/runs.jsonl", &journal.replacen("\"ok\"", "7", 1));
+    project.run(&["report", "out"]).exits(2).says("runs.jsonl: run on line 1");
+}
+
+#[test]
+fn a_pinned_artifact_must_have_its_hash() {
+    scored(&format!("artifacts.candidate.sha256 = '{}'", "0".repeat(64)))
+        .apply()
+        .exits(2)
+        .says("has another hash: ba7816bf");
+}
+
+#[test]
+fn results_are_never_overwritten() {
+    let project = scenario(&shell("true")).file("old/keep", "mine");
+    project.run(&["apply", "scenario.toml", "--out", "old"]).exits(2).says("results are never overwritten");
+    assert_eq!(fs::read_dir(project.path("old")).unwrap().count(), 1);
+    project.run(&["apply", "scenario.toml"]).exits(0);
+    project.run(&["apply", "scenario.toml"]).exits(0);
+    assert_eq!(fs::read_dir(project.path("results")).unwrap().count(), 2);
+}
+
+#[test]
+fn names_and_output_stay_text() {
+    let project = scenario(&(shell(r"printf '<script>|\033]0;x\007\n'; exit 1") + "artifacts.'../a|b' = {}"));
+    let ran = project.apply().exits(1);
+    let report = project.read("out/report.md");
+    assert!(
+        report.contains(r"| 001-..\_a_b | failed | the program exited")
+            && report.contains(r"<br>\<script\>\| \]0;x"),
+        "{report}"
+    );
+    assert!(project.path("out/runs/001-.._a_b").is_dir() && !(ran.stdout + &ran.stderr).contains('\x1b'));
+}
