@@ -48,13 +48,8 @@ pub fn parse(text: &str, decimal: Option<Decimal>) -> Result<f64, String> {
     let sign = match decimal {
         Some(Decimal::Point) => '.',
         Some(Decimal::Comma) => ',',
-        None if commas > 0 && points > 0 => {
-            if written.rfind(',') > written.rfind('.') {
-                ','
-            } else {
-                '.'
-            }
-        }
+        None if points > 0 && written.rfind(',') > written.rfind('.') => ',',
+        None if commas > 0 && points > 0 => '.',
         None if commas == 1 && ungroup(&written, |mark| mark == ',').is_some() => {
             return Err(format!("`{written}` is ambiguous ({SAY_WHICH})"));
         }

@@ -16,10 +16,13 @@ pub type Stopped = Option<String>;
 /// A step's readings, each with when its step started.
 type Values = IndexMap<String, Vec<(Moment, Reading)>>;
 
+/// The phase, the step and how it ended.
+type Tally = (Option<String>, String, StepOutcome);
+
 #[derive(Default)]
 pub struct Script {
     values: Mutex<Values>,
-    optional: Mutex<IndexMap<(Option<String>, String, StepOutcome), OptionalStep>>,
+    optional: Mutex<IndexMap<Tally, OptionalStep>>,
 }
 
 impl Script {

@@ -14,6 +14,8 @@ const CPU: usize = 1;
 /// For each of `ProcessRow::METRICS`: the sum over the runs, and whether it is a lower bound.
 type Sums = [Option<(f64, bool)>; 5];
 
+type ByArm<'a> = IndexMap<&'a str, Vec<&'a WindowRecord>>;
+
 fn add(sums: &mut Sums, more: Sums) {
     for (sum, more) in sums.iter_mut().zip(more) {
         *sum = [*sum, more].into_iter().flatten().reduce(|a, b| (a.0 + b.0, a.1 || b.1));
@@ -21,13 +23,13 @@ fn add(sums: &mut Sums, more: Sums) {
 }
 
 pub fn tables(summary: &Summary) -> Vec<Table> {
-    let mut windows: IndexMap<(&Case, &Option<String>), IndexMap<&str, Vec<&WindowRecord>>> = IndexMap::new();
+    let mut windows: IndexMap<(&Case, &Option<String>), ByArm> = IndexMap::new();
     for run in summary.runs.iter().filter(|run| run.status == Status::Ok) {
         for window in run.windows.iter().filter(|window| !window.processes.is_empty()) {
             windows.entry((&run.case, &window.phase)).or_default().entry(&run.arm).or_default().push(window);
         }
     }
-    let table = |((case, phase), arms): ((&Case, &Option<String>), IndexMap<&str, Vec<&WindowRecord>>)| {
+    let table = |((case, phase), arms): ((&Case, &Option<String>), ByArm)| {
         let title = phase.as_ref().map_or_else(|| case.to_string(), |phase| case.qualify(phase));
         let header = ["Arm", "Process", "Groups", "Count", "CPU", "Footprint", "RSS", "Wakeups"];
         Table::new(title, &header, arms.into_iter().flat_map(|(arm, windows)| rows(arm, &windows))).trimmed()

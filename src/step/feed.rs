@@ -60,12 +60,14 @@ pub(super) struct Match {
 }
 
 type Matches = Arc<Mutex<VecDeque<Match>>>;
+/// A feed, the stream of it, and a pattern.
+type Sought = (usize, Option<Stream>, String);
 type Mark = (String, Box<dyn FnMut(Moment) + Send>);
 
 #[derive(Default)]
 pub struct Feeds {
     outputs: Mutex<IndexMap<Key, (Output, Option<Follower>)>>,
-    watches: Mutex<HashMap<(usize, Option<Stream>, String), Matches>>,
+    watches: Mutex<HashMap<Sought, Matches>>,
     marks: Mutex<Vec<Mark>>,
 }
 

@@ -1,7 +1,7 @@
-//! Chromium and Vocalinux on a private display.
+//! Chromium on a private display.
 
 use crate::shipped;
-use crate::support::{Project, assert_between};
+use crate::support::Project;
 
 /// Chromium with the Overview's guards, and something done to it in the middle of the window.
 fn disturbed(command: &str) -> Project {
@@ -56,13 +56,4 @@ fn closing_chromiums_window_leaves_less_running() {
         ran.metric("closed.footprint") < ran.metric("open.footprint")
             && ran.metric("closed.gpu.footprint") > 0.0
     );
-}
-
-#[test]
-#[ignore = "needs examples/install.sh vocalinux"]
-fn vocalinux_wakes_at_every_toggle() {
-    let ran = shipped("examples/vocalinux-wake-latency.toml", "").apply().exits(0);
-    assert_eq!([ran.metric("toggles.wake.count"), ran.metric("toggles.wake.unpaired")], [4.0, 0.0]);
-    assert_between(ran.metric("toggles.wake.first"), 0.001, 30.0);
-    assert!(ran.metric("sound_probe") > 0.0);
 }

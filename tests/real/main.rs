@@ -2,6 +2,7 @@
 //! ignored by default: `cargo test --test real -- --ignored --test-threads 1`.
 
 mod desktop;
+mod dictation;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -80,11 +80,13 @@ struct Shared {
     notes: Vec<String>,
 }
 
+/// The reading thread, and the pipe whose closing ends it.
+type Reader = (JoinHandle<()>, PipeWriter);
+
 #[derive(Clone, Default)]
 pub struct Output {
     shared: Arc<Mutex<Shared>>,
-    /// The reading thread, and the pipe whose closing ends it.
-    reader: Arc<Mutex<Option<(JoinHandle<()>, PipeWriter)>>>,
+    reader: Arc<Mutex<Option<Reader>>>,
 }
 
 impl Output {
