@@ -13,7 +13,7 @@ usage() {
 usage: $0 PART...
   desktop    Chromium, Xvfb, openbox, xdotool and xterm
   llama      llama.cpp builds 8646 and 9222, and SmolLM2-135M-Instruct as F16, Q8_0 and Q4_0
-  whisper    whisper.cpp 1.8.3 and whisper-tiny
+  whisper    whisper.cpp 1.8.3, whisper-tiny and 30 s of audio
   ollama     Ollama 0.20.1, with the model of the llama part
   vocalinux  Vocalinux 0.18.5 with D-Bus and PulseAudio, and the desktop and whisper parts
 Exits with $unavailable if a model cannot be downloaded.
@@ -82,6 +82,8 @@ part_llama() {
 part_whisper() {
   conda whisper 'whisper.cpp=1.8.3'
   model whisper openai/whisper-tiny whisper-tiny.bin
+  [[ -e $into/sample.wav ]] ||
+    cargo run -q --manifest-path "$here/../Cargo.toml" -- make-sample --seed 1 --out "$into/sample.wav"
 }
 
 part_ollama() {

@@ -73,6 +73,7 @@ impl<'a> Pair<'a> {
                 None => share.verdict(ERROR_BUDGET),
             },
             gated: gate.is_some(),
+            band: None,
         })
     }
 }

@@ -108,6 +108,11 @@ impl Sample<'_> {
             .or_else(|| Some(format!("only a lower bound is known for {arm}: {}", self.lower_bound()?)))
     }
 
+    /// What stands for the arm.
+    pub fn typical(&self) -> Option<f64> {
+        Some(self.level()?.figure(self.metric))
+    }
+
     pub fn level(&self) -> Option<Level> {
         Some(Level {
             metric: self.metric.name.clone(),

@@ -4,8 +4,7 @@ use super::comparison::{Change, Pair};
 use super::evidence::Sample;
 use super::{GateResult, Outcome, Verdict};
 use crate::manifest::{Gate, Tolerance};
-use crate::results::Better;
-use crate::stats::median;
+use crate::results::{Aggregate, Better};
 use crate::units::{Scale, Unit, show};
 
 /// A run is listed beside a pass when it is beyond the baseline's worst by this share, and by the tolerance.
@@ -67,16 +66,17 @@ pub fn bound(name: &str, gate: &Gate, sample: &Sample, baseline: Option<&Sample>
     let unit = &sample.metric.unit;
     let (min, max) = gate.bound.limits(unit).ok().filter(|_| !gate.bound.is_empty())?;
     let limits = gate.bound.describe(unit);
+    let typical = if sample.metric.aggregate == Aggregate::Max { "largest" } else { "median" };
     let outside = sample.values.iter().filter(|value| !(min..=max).contains(value)).count();
-    let decision = match (median(&sample.values), blocked(sample, baseline)) {
+    let decision = match (sample.typical(), blocked(sample, baseline)) {
         (Some(median), _) if median > max || median < min && sample.lower_bound().is_none() => {
-            (Outcome::Fail, format!("the median is {}, and must be {limits}", show(median, unit)))
+            (Outcome::Fail, format!("the {typical} is {}, and must be {limits}", show(median, unit)))
         }
         (_, Some(why)) => (Outcome::Inconclusive, why),
         _ if outside == 0 => (Outcome::Pass, format!("every run is {limits}")),
         _ => (
             Outcome::Inconclusive,
-            format!("the median is {limits}, but {outside} of {} runs are not", sample.values.len()),
+            format!("the {typical} is {limits}, but {outside} of {} runs are not", sample.values.len()),
         ),
     };
     Some(result(name, sample, decision))

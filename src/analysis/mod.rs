@@ -2,6 +2,7 @@
 
 mod comparison;
 mod coverage;
+mod drift;
 mod evidence;
 mod gates;
 mod summary;
@@ -10,45 +11,23 @@ mod tests;
 
 use comparison::Pair;
 use evidence::Evidence;
-pub use summary::{Comparison, GateResult, Level, Outcome, Summary, Verdict, schema};
+pub use summary::{Band, Comparison, Drift, GateResult, Level, Outcome, Summary, Verdict, schema};
 
 use crate::manifest::Scenario;
-use crate::results::{FORMAT, Provenance, RunRecord, Status};
+use crate::results::{Case, FORMAT, Metric, Provenance, RunRecord, Status};
 use crate::stats::ERROR_BUDGET;
 
-pub fn summarise(scenario: &Scenario, provenance: Provenance, runs: Vec<RunRecord>) -> Summary {
-    let metrics = &provenance.metrics;
+pub fn summarise(scenario: &Scenario, mut provenance: Provenance, runs: Vec<RunRecord>) -> Summary {
+    provenance.metrics = Metric::with_members(&provenance.metrics, runs.iter().map(|run| &run.readings));
     let evidence = Evidence::new(scenario, &runs);
-    let alpha = ERROR_BUDGET / scenario.gated_comparisons(metrics).max(1) as f64;
-    let (mut levels, mut comparisons, mut gates) = (Vec::new(), Vec::new(), Vec::new());
+    let alpha = ERROR_BUDGET / scenario.gated_comparisons(&provenance.metrics).max(1) as f64;
+    let mut found = Findings::default();
     for case in &scenario.cases() {
-        for metric in metrics {
-            let covering: Vec<_> = scenario
-                .gates
-                .iter()
-                .filter(|(name, gate)| metric.answers_to(gate.metric(name)) && gate.covers(case))
-                .collect();
-            let baseline = evidence.sample(metric, case, scenario.baseline());
-            levels.extend(baseline.level());
-            if scenario.candidates().next().is_none() {
-                gates.extend(
-                    covering.iter().filter_map(|(name, gate)| gates::bound(name, gate, &baseline, None)),
-                );
-            }
-            for arm in scenario.candidates() {
-                let sample = evidence.sample(metric, case, arm);
-                levels.extend(sample.level());
-                let pair = Pair { baseline: &baseline, arm: &sample };
-                let tolerance =
-                    covering.iter().find_map(|(_, gate)| gate.tolerance(&metric.unit).ok().flatten());
-                comparisons.extend(pair.compare(tolerance, alpha));
-                for (name, gate) in &covering {
-                    gates.extend(gates::regression(name, gate, &pair, alpha));
-                    gates.extend(gates::bound(name, gate, &sample, Some(&baseline)));
-                }
-            }
+        for metric in &provenance.metrics {
+            found.add(scenario, &evidence, metric, case, alpha);
         }
     }
+    let Findings { levels, comparisons, gates, drift, warnings } = found;
     let (outcome, why) = outcome(scenario, &evidence, &runs, &gates);
     let not_covered = coverage::gaps(scenario, &runs);
     Summary {
@@ -61,7 +40,49 @@ pub fn summarise(scenario: &Scenario, provenance: Provenance, runs: Vec<RunRecor
         levels,
         comparisons,
         gates,
+        drift,
+        warnings,
         not_covered,
+    }
+}
+
+#[derive(Default)]
+struct Findings {
+    levels: Vec<Level>,
+    comparisons: Vec<Comparison>,
+    gates: Vec<GateResult>,
+    drift: Vec<Drift>,
+    warnings: Vec<String>,
+}
+
+impl Findings {
+    fn add(&mut self, scenario: &Scenario, evidence: &Evidence, metric: &Metric, case: &Case, alpha: f64) {
+        let covering = scenario.gates_on(metric, case);
+        let tolerance = covering.clone().find_map(|(_, gate)| gate.tolerance(&metric.unit).ok().flatten());
+        let baseline = evidence.sample(metric, case, scenario.baseline());
+        self.levels.extend(baseline.level());
+        if scenario.candidates().next().is_none() {
+            self.gates.extend(
+                covering.clone().filter_map(|(name, gate)| gates::bound(name, gate, &baseline, None)),
+            );
+        }
+        let control = scenario.control().map(|arm| evidence.sample(metric, case, arm));
+        let drift = control.and_then(|control| drift::band(&baseline, &control, tolerance));
+        for arm in scenario.arms().into_iter().skip(1) {
+            let (sample, judged) = (evidence.sample(metric, case, arm), scenario.control() != Some(arm));
+            let pair = Pair { baseline: &baseline, arm: &sample };
+            let band = drift.as_ref().and_then(|drift| drift.place(&baseline, &sample));
+            self.levels.extend(sample.level());
+            self.comparisons.extend(
+                pair.compare(tolerance.filter(|_| judged), alpha).map(|found| Comparison { band, ..found }),
+            );
+            self.warnings.extend(drift::unequal_work(&baseline, &sample));
+            for (name, gate) in covering.clone().filter(|_| judged) {
+                self.gates.extend(gates::regression(name, gate, &pair, alpha));
+                self.gates.extend(gates::bound(name, gate, &sample, Some(&baseline)));
+            }
+        }
+        self.drift.extend(drift);
     }
 }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::results::{Case, Provenance, RunRecord};
+use crate::results::{Aggregate, Case, Metric, Provenance, RunRecord};
 
 /// What one `apply` found.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -22,6 +22,10 @@ pub struct Summary {
     pub levels: Vec<Level>,
     pub comparisons: Vec<Comparison>,
     pub gates: Vec<GateResult>,
+    /// With a control arm: how far each metric moved although nothing had changed.
+    pub drift: Vec<Drift>,
+    /// What makes a comparison less than fair.
+    pub warnings: Vec<String>,
     pub not_covered: Vec<Gap>,
 }
 
@@ -76,6 +80,13 @@ pub struct Level {
     pub lower_bound: bool,
 }
 
+impl Level {
+    /// What stands for the arm.
+    pub fn figure(&self, metric: &Metric) -> f64 {
+        if metric.aggregate == Aggregate::Max { self.max } else { self.median }
+    }
+}
+
 /// One arm against the baseline, where both have values.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Comparison {
@@ -99,6 +110,31 @@ pub struct Comparison {
     pub verdict: Verdict,
     /// A regression gate set the tolerance, and `better` and `worse` are corrected for the number of gated comparisons.
     pub gated: bool,
+    /// Where the arm lies with respect to the drift band. Null without a control arm.
+    pub band: Option<Band>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Band {
+    Inside,
+    Outside,
+}
+
+impl fmt::Display for Band {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Drift {
+    pub metric: String,
+    pub case: Case,
+    pub baseline: f64,
+    pub control: f64,
+    /// The values that are no further from the baseline than the control is, or than the tolerance.
+    pub band: [f64; 2],
 }
 
 /// One gate on one metric, case and arm.

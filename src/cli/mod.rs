@@ -2,6 +2,7 @@
 
 mod apply;
 mod doctor;
+mod make_sample;
 mod progress;
 mod report;
 mod schema;
@@ -44,6 +45,8 @@ enum Command {
     Doctor(doctor::Args),
     /// Print a JSON Schema
     Schema(schema::Args),
+    /// Write 30 s of speech-like audio, as a 16 kHz mono 16-bit WAV file
+    MakeSample(make_sample::Args),
     /// Run the built-in sample app, a small tray-like program whose costs are set by flags
     SampleApp(Box<sample_app::Options>),
 }
@@ -80,6 +83,7 @@ pub fn main() -> ExitCode {
             Command::Report(args) => report::run(args),
             Command::Doctor(args) => doctor::run(args),
             Command::Schema(args) => schema::run(args),
+            Command::MakeSample(args) => make_sample::run(args),
             Command::SampleApp(options) => sample_app::run(*options).map(done).map_err(Into::into),
         },
     };

@@ -1,16 +1,25 @@
 //! Collectors: a file for each kind, with its keys, its metrics and its sampling.
 
+mod command;
+mod energy;
 mod file;
+mod gpu;
+mod json;
 mod latency;
 mod log;
 mod number;
+mod pick;
+mod poll;
 mod process;
+mod prometheus;
 pub mod series;
 mod sheet;
 mod stamp;
 
 use std::sync::Arc;
 
+use indexmap::IndexMap;
+pub use pick::JsonPath;
 use schemars::JsonSchema;
 use serde::Deserialize;
 pub use sheet::{Sheet, Window};
@@ -55,6 +64,16 @@ pub enum Source {
     Log(log::Log),
     /// The time from a line or a step to a later line.
     Latency(latency::Latency),
+    /// Numbers in JSON or JSON lines, from output or from a file.
+    Json(json::Json),
+    /// Numbers that any program prints. It finds the app's process id in `RUNNER_APP_PID`.
+    Command(command::Command),
+    /// Series from a Prometheus metrics page, which is read during the windows only.
+    Prometheus(prometheus::Prometheus),
+    /// The tree's video memory, and the memory, utilisation and power of NVIDIA GPUs.
+    Gpu(gpu::Gpu),
+    /// Joules, from the counters of the processor (RAPL) and of NVIDIA GPUs.
+    Energy(energy::Energy),
 }
 
 impl Default for Source {
@@ -70,6 +89,11 @@ impl Collector {
             Source::File(kind) => kind,
             Source::Log(kind) => kind,
             Source::Latency(kind) => kind,
+            Source::Json(kind) => kind,
+            Source::Command(kind) => kind,
+            Source::Prometheus(kind) => kind,
+            Source::Gpu(kind) => kind,
+            Source::Energy(kind) => kind,
         }
     }
 }
@@ -157,6 +181,12 @@ pub trait Instrument: Send {
     fn report(&mut self, _: &Window, _: &mut Sheet) -> Result<(), String> {
         Ok(())
     }
+}
+
+/// A collector's metrics with their names: `COLLECTOR.NAME` for each of `several`, or else its `own`.
+fn named<'a, T>(collector: &str, own: &'a T, several: &'a IndexMap<String, T>) -> Vec<(String, &'a T)> {
+    let own = several.is_empty().then(|| (collector.into(), own));
+    several.iter().map(|(name, one)| (format!("{collector}.{name}"), one)).chain(own).collect()
 }
 
 /// Something that happened at a moment, kept until the windows are known.

@@ -19,6 +19,7 @@ pub fn metrics(median: Metric) -> Vec<Metric> {
         name: format!("{}.{suffix}", median.name),
         source: format!("{what} of the values of {}", median.name),
         detail: true,
+        work: false,
         ..median.clone()
     };
     let parts = PARTS.map(|(suffix, what, _)| part(suffix, what));

@@ -26,6 +26,8 @@ impl Window {
 #[derive(Default)]
 pub struct Sheet {
     pub readings: Vec<(String, Reading)>,
+    /// The single values behind each series, with a hole for each that is missing.
+    pub series: Vec<(String, Vec<Option<f64>>)>,
     pub processes: Vec<ProcessRow>,
     pub notes: Vec<String>,
 }
@@ -37,6 +39,23 @@ impl Sheet {
 
     /// Collapses many values. `why_none` is the reason if there are none.
     pub fn put_series(&mut self, name: &str, values: &[f64], why_none: &str) {
-        self.readings.extend(series::readings(name, values, why_none));
+        self.put_with_holes(name, values.iter().copied().map(Some).collect(), why_none);
+    }
+
+    pub fn put_with_holes(&mut self, name: &str, values: Vec<Option<f64>>, why_none: &str) {
+        let known: Vec<f64> = values.iter().flatten().copied().collect();
+        self.readings.extend(series::readings(name, &known, why_none));
+        self.series.push((name.into(), values));
+    }
+
+    /// Collapses many values, unless there is a reason why they are not known. Then not even their count is.
+    pub fn put_values(&mut self, name: &str, values: Result<Vec<f64>, String>) {
+        match values {
+            Ok(values) => self.put_series(name, &values, "there was no value"),
+            Err(why) => {
+                let names = series::readings(name, &[], &why).into_iter().map(|(name, _)| name);
+                self.readings.extend(names.map(|name| (name, Reading::Absent(why.clone()))));
+            }
+        }
     }
 }

@@ -29,6 +29,14 @@ pub fn admit(manifest: &Manifest) -> Result<Vec<Option<String>>, Invalid> {
     };
     manifest.refuse(running().flat_map(missing_material).collect())?;
     manifest.refuse(running().flat_map(|setting| missing_programs(manifest, setting)).collect())?;
+    let unset = manifest.scenario.steps().into_iter().filter_map(|(at, step, _)| {
+        let name = step.kind().key_variable().filter(|_| step.when.is_none())?;
+        let why = format!("the variable {name} is not set");
+        std::env::var_os(name)
+            .is_none_or(|key| key.is_empty())
+            .then(|| Problem::new(at.join("api_key_env"), why))
+    });
+    manifest.refuse(unset.collect())?;
     // Unless the run itself may start the process, it must be there now.
     let scenario = &manifest.scenario;
     if let Some(attach) =

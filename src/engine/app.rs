@@ -72,10 +72,10 @@ fn start_sampler(run: &Run, stage: &Arc<Stage>) -> Result<Sampler, String> {
     for (name, collector) in &run.scenario.collectors {
         let instrument = collector.kind().start(name, stage, &run.session.job.capabilities);
         let instrument = instrument.map_err(|why| format!("the collector {name}: {why}"))?;
-        instruments.push((name.clone(), collector.kind().during(), instrument));
+        instruments.push((name, collector, instrument));
     }
     // The tree's own figures are read closest to the window's edges.
-    instruments.sort_by_key(|(name, ..)| !matches!(run.scenario.collectors[name].kind().needs(), Needs::App));
+    instruments.sort_by_key(|(_, collector, _)| !matches!(collector.kind().needs(), Needs::App));
     let log = File::create(run.dir.join("samples.jsonl"));
     let sampler = log
         .and_then(|log| Sampler::start(instruments, run.scenario.protocol.interval.0, log, run.halt.clone()));
@@ -96,7 +96,8 @@ impl Life<'_> {
         let (run, stage) = (self.run, self.stage);
         let (scenario, began) = (run.scenario, Moment::now());
         let _alarm = self.watch_for_hazards().map_err(|error| format!("cannot start a thread: {error}"))?;
-        let whole_life = scenario.runs_to_exit().then(|| Open::new(self.sampler, stage, Length::WholeLife));
+        let whole_life =
+            scenario.runs_to_exit().then(|| Open::new(self.sampler, stage, Length::WholeLife, None));
         if let (App::Launched(tree), Some(launch)) = (&stage.app, &scenario.launch) {
             run.enter(
                 if whole_life.is_some() && launch.ready.is_none() { "the run" } else { "the start" },
@@ -113,7 +114,7 @@ impl Life<'_> {
                 let exited = || tree.life().exit.filter(|(exit, _)| exit.success()).map(|_| Ok(()));
                 wait::until(None, || exited().or_else(|| run.halt.cause().map(Err)))
                     .unwrap_or(Ok(()))
-                    .map(|()| open.close(run, None))
+                    .map(|()| open.close(run))
             });
             self.measured.push(measured?);
         } else if !scenario.protocol.warmup.0.is_zero() {
@@ -214,15 +215,13 @@ fn report(
     findings: &mut Findings,
 ) -> Result<(), String> {
     let mut sheet = Sheet::default();
-    let mut outcome = sampler.report(During::Run, &Window::whole_run(), &mut sheet, |_| true);
+    let mut outcome = sampler.report(During::Run, &Window::whole_run(), &mut sheet, None);
     findings.add(None, sheet);
     for Measured { mut window, record, mut sheet } in measured {
         if run.scenario.runs_to_exit() {
             window = Window::whole_run();
         }
-        let covers =
-            |collector: &str| run.scenario.collectors[collector].phases.covers(record.phase.as_deref());
-        outcome = outcome.and(sampler.report(During::Window, &window, &mut sheet, covers));
+        outcome = outcome.and(sampler.report(During::Window, &window, &mut sheet, record.phase.as_deref()));
         findings.add(record.phase.as_deref(), sheet);
         findings.windows.push(record);
     }

@@ -3,6 +3,7 @@
 mod admission;
 mod app;
 mod attach;
+mod derive;
 mod event;
 mod fingerprint;
 mod halt;

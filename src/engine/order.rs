@@ -17,13 +17,15 @@ pub fn slots(protocol: &Protocol, cases: usize, arms: usize) -> VecDeque<Slot> {
     let mut slots = VecDeque::new();
     for repetition in 1..=protocol.repetitions {
         for case in 0..cases {
-            let mut turns: Vec<usize> = (0..arms).collect();
+            let mut all: Vec<usize> = (0..arms).collect();
+            // The control closes every round.
+            let turns = &mut all[..arms - usize::from(protocol.control)];
             match protocol.order {
-                Order::Rotate => turns.rotate_left((repetition as usize - 1) % arms),
+                Order::Rotate => turns.rotate_left((repetition as usize - 1) % turns.len()),
                 Order::Alternate => {}
-                Order::Shuffle => random.shuffle(&mut turns),
+                Order::Shuffle => random.shuffle(turns),
             }
-            slots.extend(turns.into_iter().map(|arm| Slot { setting: case * arms + arm, repetition }));
+            slots.extend(all.into_iter().map(|arm| Slot { setting: case * arms + arm, repetition }));
         }
     }
     slots

@@ -29,6 +29,7 @@ pub struct Measured {
 pub struct Open<'a> {
     sampler: &'a Sampler,
     stage: &'a Stage,
+    phase: Option<&'a str>,
     pub opened: Moment,
     asleep: Duration,
     /// When opening began, and our own CPU then.
@@ -42,17 +43,17 @@ fn own_cost(stage: &Stage) -> (Moment, Duration) {
 }
 
 impl<'a> Open<'a> {
-    pub fn new(sampler: &'a Sampler, stage: &'a Stage, length: Length) -> Self {
+    pub fn new(sampler: &'a Sampler, stage: &'a Stage, length: Length, phase: Option<&'a str>) -> Self {
         let (cost, asleep) = (own_cost(stage), platform::time_asleep());
         // Lines that are waiting in a pipe are from before the window.
         stage.feeds.catch_up();
-        Self { sampler, stage, opened: sampler.open(length), asleep, cost }
+        Self { sampler, stage, phase, opened: sampler.open(length, phase), asleep, cost }
     }
 
-    pub fn close(self, run: &Run, phase: Option<&str>) -> Measured {
+    pub fn close(self, run: &Run) -> Measured {
         self.stage.feeds.catch_up();
         let (window, mut sheet) = (Window { opened: self.opened, closed: Moment::now() }, Sheet::default());
-        self.sampler.close(&mut sheet);
+        self.sampler.close(&mut sheet, self.phase);
         let slept = platform::time_asleep().saturating_sub(self.asleep);
         if slept > SHORTEST_SLEEP {
             run.halt
@@ -60,7 +61,7 @@ impl<'a> Open<'a> {
         }
         let (now, cpu) = own_cost(self.stage);
         let record = WindowRecord {
-            phase: phase.map(Into::into),
+            phase: self.phase.map(Into::into),
             opened: window.opened.seconds(),
             seconds: (window.closed - window.opened).as_secs_f64(),
             runner_cpu: cpu.saturating_sub(self.cost.1).div_duration_f64(now - self.cost.0) * 100.0,
@@ -96,6 +97,7 @@ pub fn measure(
             sampler,
             stage,
             plan.steady.map_or(Length::AsLongAsItsSteps, Length::Fixed),
+            plan.name,
         ))
     };
     let end = OnceLock::new();
@@ -103,7 +105,7 @@ pub fn measure(
         None => {
             let open = warm_up()?;
             watches::during(run, stage, plan.name, false, || {
-                repeat(run, stage, plan, cursor, &end).map(|()| open.close(run, plan.name))
+                repeat(run, stage, plan, cursor, &end).map(|()| open.close(run))
             })
         }
         // The window's edges keep to the clock, whatever the steps are in the middle of.
@@ -120,14 +122,16 @@ pub fn measure(
                     Some(Moment::now() - end)
                         .filter(|late| *late > STALL)
                         .map_or(Ok(()), |late| Err(stalled(late)))?;
-                    Ok(open.close(run, plan.name))
+                    Ok(open.close(run))
                 })
             });
             measured.inspect_err(|ending| run.halt.raise(ending.clone()))
         }),
     }?;
-    measured.sheet.readings.append(&mut lead_up.readings);
     run.script.collapse(&measured.window, &mut measured.sheet);
+    // A request that only warms up has the same metric names as those of the window.
+    lead_up.readings.retain(|(name, _)| measured.sheet.readings.iter().all(|(own, _)| own != name));
+    measured.sheet.readings.append(&mut lead_up.readings);
     Ok(measured)
 }
 

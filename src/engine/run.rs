@@ -14,7 +14,7 @@ use super::home::Home;
 use super::script::{Script, Stopped};
 use super::services::Services;
 use super::teardown::Owed;
-use super::{Event, Session, app, watches};
+use super::{Event, Session, app, derive, watches};
 use crate::collect::{Sheet, Window};
 use crate::manifest::{Launch, Place, Scenario, Setting};
 use crate::platform::{Cgroup, Moment};
@@ -40,6 +40,7 @@ pub struct Run<'a> {
 #[derive(Default)]
 pub struct Findings {
     readings: Readings,
+    series: derive::Series,
     pub windows: Vec<WindowRecord>,
     pub notes: Vec<String>,
 }
@@ -50,6 +51,8 @@ impl Findings {
             .readings
             .into_iter()
             .for_each(|(name, reading)| self.readings.insert(Metric::full_name(phase, &name), reading));
+        self.series
+            .extend(sheet.series.into_iter().map(|(name, values)| (Metric::full_name(phase, &name), values)));
         self.notes.extend(sheet.notes);
     }
 
@@ -75,6 +78,8 @@ pub fn blank_record(number: usize, setting: &Setting, repetition: u32) -> RunRec
         readings: Readings::default(),
         windows: Vec::new(),
         optional_steps: Vec::new(),
+        fits: Vec::new(),
+        workings: IndexMap::new(),
         notes: Vec::new(),
     }
 }
@@ -115,10 +120,13 @@ pub fn perform(session: &Session, setting: &Setting, record: &mut RunRecord) -> 
     services.stop();
     findings.add_steps(&run.script);
 
+    record.readings = findings.readings;
+    derive::all(scenario, &session.metrics, &setting.scope, &findings.series, record);
     // A run that ended early says why once, not for each metric that it lacks.
-    let all = session.metrics.iter().map(|metric| (&metric.name, findings.readings.get(&metric.name)));
+    let metrics = Metric::with_members(&session.metrics, [&record.readings].into_iter());
+    let all = metrics.iter().map(|metric| (&metric.name, record.readings.get(&metric.name)));
     record.readings = all.filter(|(_, reading)| outcome.is_ok() || reading.value().is_some()).collect();
-    let outcome = outcome.and_then(|()| Ok(watches::bounds(&run, &session.metrics, &record.readings)?));
+    let outcome = outcome.and_then(|()| Ok(watches::bounds(&run, &metrics, &record.readings)?));
     findings.notes.extend(teardown.clone().err().filter(|_| outcome.is_err()));
     (record.status, record.reason) = match outcome.and_then(|()| Ok(teardown.clone()?)) {
         Ok(()) => (Status::Ok, None),
@@ -152,6 +160,7 @@ impl<'a> Run<'a> {
             halted: Arc::new(move || halt.cause().is_some()),
             detach: false,
             leftovers: Arc::default(),
+            counts: Arc::default(),
         })
     }
 

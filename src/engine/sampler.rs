@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::halt::{Ending, Halt, Over, next_tick};
-use crate::collect::{During, Instrument, Sample, Sheet, Window};
+use crate::collect::{Collector, During, Instrument, PhaseChoice, Sample, Sheet, Window};
 use crate::platform::Moment;
 use crate::process::wait::{self, lock};
 use crate::units::Span;
@@ -31,6 +31,7 @@ pub enum Length {
 struct Station {
     name: String,
     during: During,
+    phases: PhaseChoice,
     instrument: Mutex<Box<dyn Instrument>>,
     schedule: Mutex<Schedule>,
 }
@@ -72,16 +73,17 @@ pub struct Sampler {
 
 impl Sampler {
     pub fn start(
-        instruments: Vec<(String, During, Box<dyn Instrument>)>,
+        instruments: Vec<(&String, &Collector, Box<dyn Instrument>)>,
         interval: Duration,
         log: File,
         halt: Arc<Halt>,
     ) -> std::io::Result<Self> {
         let origin = Moment::now();
-        let station = |(name, during, instrument): (String, During, Box<dyn Instrument>)| {
+        let station = |(name, collector, instrument): (&String, &Collector, Box<dyn Instrument>)| {
             let due = instrument.polls().then(|| origin + interval);
             let schedule = Schedule { origin, due, in_window: false, from_launch: false, closes: None };
-            Station { name, during, instrument: instrument.into(), schedule: schedule.into() }
+            let (name, during, phases) = (name.clone(), collector.kind().during(), collector.phases.clone());
+            Station { name, during, phases, instrument: instrument.into(), schedule: schedule.into() }
         };
         let stations = instruments.into_iter().map(station).collect();
         let over = Over::default();
@@ -103,11 +105,15 @@ impl Sampler {
         Ok(sampler)
     }
 
+    fn stations(&self, phase: Option<&str>) -> impl DoubleEndedIterator<Item = &Station> {
+        self.shared.stations.iter().filter(move |station| station.phases.covers(phase))
+    }
+
     /// Returns when the window opened. Slow instruments go first, so that they do not hold up the others' start.
-    pub fn open(&self, length: Length) -> Moment {
+    pub fn open(&self, length: Length, phase: Option<&str>) -> Moment {
         let at_launch = matches!(length, Length::WholeLife);
         let mut opened = Moment::now();
-        for station in self.shared.stations.iter().rev() {
+        for station in self.stations(phase).rev() {
             let mut instrument = lock(&station.instrument);
             self.shared.store(station, Some("open"), instrument.open(at_launch));
             opened = Moment::now();
@@ -123,13 +129,13 @@ impl Sampler {
         opened
     }
 
-    pub fn close(&self, sheet: &mut Sheet) {
+    pub fn close(&self, sheet: &mut Sheet, phase: Option<&str>) {
         self.shared.stations.iter().for_each(|station| self.shared.check_lateness(station));
         for station in &self.shared.stations {
             let schedule = &mut *lock(&station.schedule);
             (schedule.in_window, schedule.closes) = (false, None);
         }
-        for station in &self.shared.stations {
+        for station in self.stations(phase) {
             let sample = lock(&station.instrument).close(sheet);
             self.shared.store(station, Some("close"), sample);
         }
@@ -146,11 +152,9 @@ impl Sampler {
         during: During,
         window: &Window,
         sheet: &mut Sheet,
-        wanted: impl Fn(&str) -> bool,
+        phase: Option<&str>,
     ) -> Result<(), String> {
-        for station in
-            self.shared.stations.iter().filter(|station| station.during == during && wanted(&station.name))
-        {
+        for station in self.stations(phase).filter(|station| station.during == during) {
             lock(&station.instrument)
                 .report(window, sheet)
                 .map_err(|why| format!("the collector {}: {why}", station.name))?;

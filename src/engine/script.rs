@@ -45,7 +45,7 @@ impl Script {
             Ok(true) => {
                 let duration =
                     step.name.iter().map(|name| (name.clone(), Reading::Exact(done.took.as_secs_f64())));
-                let own = done.values.into_iter().map(|(name, reading)| (step.metric_name(name), reading));
+                let own = done.values.into_iter().map(|(name, reading)| (step.metric_name(&name), reading));
                 self.keep(done.started, duration.chain(own));
             }
         }
@@ -106,9 +106,9 @@ impl Script {
     pub fn collapse(&self, window: &Window, sheet: &mut Sheet) {
         for (name, readings) in std::mem::take(&mut *lock(&self.values)) {
             let inside = readings.iter().filter(|(at, _)| window.contains(*at)).map(|(_, reading)| reading);
-            let values: Vec<f64> = inside.clone().filter_map(Reading::value).collect();
+            let values = inside.clone().map(Reading::value).collect();
             let why = inside.filter_map(Reading::reason).next();
-            sheet.put_series(&name, &values, why.unwrap_or("the step did not start inside the window"));
+            sheet.put_with_holes(&name, values, why.unwrap_or("the step did not start inside the window"));
         }
     }
 

@@ -43,6 +43,7 @@ impl Owed {
             halted: Arc::new(wait::impatient),
             detach: true,
             leftovers: Arc::default(),
+            counts: Arc::default(),
         };
         let mut cursor = Cursor::at(Moment::now());
         // A step that cannot listen says so when its turn comes.

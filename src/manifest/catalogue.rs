@@ -1,13 +1,52 @@
 //! The metrics that a scenario gives, known before anything runs.
 
+use super::derivation;
+use super::diagnostic::Problem;
 use super::node::{At, at};
 use super::types::{Place, Scenario};
 use crate::collect::{Circumstances, During, series};
 use crate::platform::Capabilities;
 use crate::results::Metric;
+use crate::template::Scope;
 
-/// Each metric, with the place in the manifest that gives it.
-pub fn metrics(scenario: &Scenario, capabilities: Option<&Capabilities>) -> Vec<(At, Metric)> {
+/// Each metric, with the place in the manifest that gives it. `scope` has the variables of derived metrics.
+pub fn metrics(
+    scenario: &Scenario,
+    capabilities: Option<&Capabilities>,
+    scope: &Scope,
+) -> (Vec<(At, Metric)>, Vec<Problem>) {
+    let (mut all, mut problems) = (measured(scenario, capabilities), Vec::new());
+
+    // A row that the manifest names is expected, and is absent if it does not turn up.
+    let gated = scenario.gates.iter().map(|(name, gate)| gate.metric(name));
+    let operands = scenario.derived.values().flat_map(|derived| derived.operands());
+    for wanted in gated.chain(scenario.bound_checks().map(|(_, metric, _)| metric)).chain(operands) {
+        let member = |(at, family): &(At, Metric)| {
+            let in_phase = Metric::full_name(family.phase.as_deref(), wanted);
+            Some((at.clone(), family.member(wanted).or_else(|| family.member(&in_phase))?))
+        };
+        let new: Vec<_> = all.iter().filter_map(member).filter(|found| !all.contains(found)).collect();
+        all.extend(new);
+    }
+    for name in scenario.derived.keys() {
+        let known: Vec<Metric> = all.iter().map(|(_, metric)| metric.clone()).collect();
+        match derivation::metrics(scenario, name, &known, scope) {
+            Ok(own) => all.extend(own.into_iter().map(|metric| (at!["derived", name], metric))),
+            Err(problem) => problems.push(problem),
+        }
+    }
+    if !scenario.headline.is_empty() {
+        let place = |metric: &Metric| scenario.headline.iter().position(|name| metric.answers_to(name));
+        all.iter_mut().for_each(|(_, metric)| metric.detail = place(metric).is_none());
+        all.sort_by_key(|(_, metric)| place(metric).unwrap_or(usize::MAX));
+    }
+    all.sort_by_key(|(_, metric)| {
+        scenario.phases.iter().position(|phase| Some(&phase.name) == metric.phase.as_ref())
+    });
+    (all, problems)
+}
+
+fn measured(scenario: &Scenario, capabilities: Option<&Capabilities>) -> Vec<(At, Metric)> {
     let circumstances =
         Circumstances { capabilities, attached: scenario.attach.is_some(), to_exit: scenario.runs_to_exit() };
     let mut all = Vec::new();
@@ -28,19 +67,18 @@ pub fn metrics(scenario: &Scenario, capabilities: Option<&Capabilities>) -> Vec<
         }
     }
     for (at, step, place) in scenario.steps() {
+        let as_series = || step.metrics().into_iter().flat_map(series::metrics).collect();
         match place {
-            Place::In(phase) if phase.loops() => {
-                add(at, Some(&phase.name), step.metrics().into_iter().flat_map(series::metrics).collect())
+            // One step can make several requests.
+            Place::In(phase) if phase.loops() || !step.kind().metrics().is_empty() => {
+                add(at, Some(&phase.name), as_series())
             }
-            Place::In(phase) | Place::Before(phase) => add(at, Some(&phase.name), step.metrics()),
-            Place::Watch => {}
-            Place::Service(_) | Place::Prepare | Place::Setup | Place::Teardown => {
-                add(at, None, step.metrics())
-            }
+            Place::In(phase) => add(at, Some(&phase.name), step.metrics()),
+            // A request outside a window is there to warm up, unless it is given a name.
+            _ if step.name.is_none() => {}
+            Place::Before(phase) => add(at, Some(&phase.name), step.metrics()),
+            _ => add(at, None, step.metrics()),
         }
     }
-    all.sort_by_key(|(_, metric)| {
-        scenario.phases.iter().position(|phase| Some(&phase.name) == metric.phase.as_ref())
-    });
     all
 }

@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod checks;
+mod derivation;
 mod diagnostic;
 mod layers;
 mod node;
@@ -15,6 +16,7 @@ mod validate;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+pub use derivation::{constant, operand};
 pub use diagnostic::{Invalid, Problem};
 use layers::Layers;
 pub use layers::Overrides;
@@ -68,17 +70,15 @@ impl Manifest {
         let scenario = Scenario::deserialize(root.to_json())
             .with_context(|| format!("cannot use {}", path.display()))?
             .completed();
-        Invalid::check(sources, root, checks::all(&scenario))?;
+        Invalid::check(sources, root, checks::size(&scenario).into_iter().collect())?;
 
         let ports = texts::port_names(&texts);
-        let (settings, problems) = match setting::all(&scenario, &scope) {
-            Ok(settings) => {
-                let rehearse = |setting| rehearsal::check(&scenario, &texts, setting, &ports);
-                let problems = settings.iter().flat_map(rehearse).collect();
-                (settings, problems)
-            }
-            Err(problem) => (Vec::new(), vec![problem]),
-        };
+        let mut problems = checks::structure(&scenario);
+        let settings =
+            setting::all(&scenario, &scope).map_err(|problem| problems.push(problem)).unwrap_or_default();
+        problems.extend(checks::metrics(&scenario, &settings));
+        problems
+            .extend(settings.iter().flat_map(|setting| rehearsal::check(&scenario, &texts, setting, &ports)));
         Invalid::check(sources, root, problems)?;
         Ok(Self { scenario, settings, ports, layers })
     }
@@ -98,7 +98,8 @@ impl Manifest {
     }
 
     pub fn metrics(&self, capabilities: &Capabilities) -> Vec<Metric> {
-        catalogue::metrics(&self.scenario, Some(capabilities)).into_iter().map(|(_, metric)| metric).collect()
+        let (all, _) = catalogue::metrics(&self.scenario, Some(capabilities), &self.settings[0].scope);
+        all.into_iter().map(|(_, metric)| metric).collect()
     }
 
     /// The scope of `setting`, with stand-ins for what only a run knows.

@@ -157,7 +157,15 @@ impl Node {
                     let free = free
                         || matches!(
                             key.as_str(),
-                            "vars" | "notes" | "env" | "exports" | "headers" | "body" | "case"
+                            "vars"
+                                | "notes"
+                                | "env"
+                                | "exports"
+                                | "headers"
+                                | "body"
+                                | "case"
+                                | "where"
+                                | "labels"
                         );
                     match entries.get_mut(&key) {
                         Some(old) => old.merge_below(node, free),

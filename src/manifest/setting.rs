@@ -60,7 +60,8 @@ pub fn all(scenario: &Scenario, base: &Scope) -> Result<Vec<Setting>, Problem> {
 
 impl Setting {
     fn new(scenario: &Scenario, base: &Scope, case: &Case, arm: &str) -> Result<Self, Problem> {
-        let own = scenario.artifacts.get(arm).cloned().unwrap_or_default();
+        let like = if scenario.control() == Some(arm) { scenario.baseline() } else { arm };
+        let own = scenario.artifacts.get(like).cloned().unwrap_or_default();
         let mut vars = scenario.vars.clone();
         vars.extend(case.0.clone().into_iter().chain(own.vars));
         let mut scope =
@@ -77,7 +78,7 @@ impl Setting {
                 .flatten()
                 .unwrap_or(beside);
             scope = scope.with("artifact", json!({"name": arm, "path": path.to_string_lossy()}));
-            let pin = own.sha256.map(|pin| (pin, at!["artifacts", arm, "sha256"]));
+            let pin = own.sha256.map(|pin| (pin, at!["artifacts", like, "sha256"]));
             artifact = Some(Material { name: arm.into(), path, at, pin });
         }
 
@@ -85,10 +86,31 @@ impl Setting {
         for (name, input) in &scenario.inputs {
             let at = at!["inputs", name, "path"];
             let path = input.path.render(&scope).map_err(|why| Problem::new(at.clone(), why))?;
-            facts.insert(name, json!({"path": path.to_string_lossy()}));
+            facts.insert(name, facts_of(&path));
             let pin = input.sha256.clone().map(|pin| (pin, at!["inputs", name, "sha256"]));
             inputs.push(Material { name: name.clone(), path, at, pin });
         }
         Ok(Self { arm: arm.into(), case: case.clone(), scope: scope.with("inputs", facts), artifact, inputs })
     }
+}
+
+/// What templates know of an input. One that is not there yet has stand-ins.
+fn facts_of(path: &Path) -> Value {
+    let mut facts = json!({"path": path.to_string_lossy()});
+    match path.metadata() {
+        Ok(found) if found.is_file() => {
+            facts["size"] = found.len().into();
+            seconds_of_audio(path, found.len()).inspect(|seconds| facts["duration"] = json!(seconds));
+        }
+        Ok(_) => {}
+        Err(_) => (facts["size"], facts["duration"]) = (1.into(), 1.into()),
+    }
+    facts
+}
+
+/// `None` for anything but a whole WAV file: the header of one that was streamed or cut short claims too much.
+fn seconds_of_audio(path: &Path, size: u64) -> Option<f64> {
+    let wav = hound::WavReader::open(path).ok()?;
+    let claimed = u64::from(wav.len()) * u64::from(wav.spec().bits_per_sample) / 8;
+    (0 < claimed && claimed < size).then(|| f64::from(wav.duration()) / f64::from(wav.spec().sample_rate))
 }

@@ -7,10 +7,10 @@ use serde_json::Value;
 use super::diagnostic::{Problem, Source};
 use super::node::{At, Node};
 use super::schema::SCHEMA;
-use crate::collect::TimestampFormat;
+use crate::collect::{JsonPath, TimestampFormat};
 use crate::platform::Signal;
 use crate::template::{Pattern, Scope, check_condition, check_syntax, literal, names_in, resolve};
-use crate::units::{Quantity, Span, WrittenUnit};
+use crate::units::{Expression, Quantity, Span, WrittenUnit};
 
 /// A string, with the name of its definition in the schema.
 pub struct Text {
@@ -35,6 +35,8 @@ impl Text {
             "Quantity" => value.parse::<Quantity>().err(),
             "Unit" => value.parse::<WrittenUnit>().err(),
             "Regex" => value.parse::<Pattern>().err(),
+            "Expression" => value.parse::<Expression>().err(),
+            "JsonPath" => value.parse::<JsonPath>().err(),
             "Signal" => value.parse::<Signal>().err(),
             "Timestamp" => value.parse::<TimestampFormat>().err(),
             _ => None,

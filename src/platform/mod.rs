@@ -6,6 +6,8 @@ pub mod desktop;
 mod host;
 #[cfg(target_os = "linux")]
 mod linux;
+mod nvml;
+pub mod rapl;
 mod signal;
 mod snapshot;
 mod terminal;
@@ -15,9 +17,10 @@ pub use clock::{Moment, own_cpu, thread_cpu};
 pub use host::{host, load};
 #[cfg(target_os = "linux")]
 use linux as os;
+pub use nvml::{Gpu, VideoMemory, gpus};
 pub use os::{
     Cgroup, Scanner, become_keeper, capabilities, descendants, find_process, lineage, list_processes,
-    own_executable, power, process_cpu, reap, set_name, signal_process, spawn, time_asleep,
+    own_executable, power, process_cpu, reap, sees_host_pids, set_name, signal_process, spawn, time_asleep,
 };
 pub use signal::{Exit, Signal, ignores_hangup};
 pub use snapshot::{

@@ -2,13 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
+use super::index::Index;
 use super::view::{NONE, Table};
-use crate::analysis::{Comparison, Level, Summary, Verdict};
+use crate::analysis::{Band, Comparison, Level, Summary, Verdict};
 use crate::manifest::Scenario;
-use crate::results::{Case, Metric, Status};
+use crate::results::{Case, Metric};
 use crate::units::{Scale, percent_change};
 
 /// One arm against the baseline in one case, or the only arm.
@@ -29,24 +30,13 @@ pub fn main_metrics(summary: &Summary) -> Vec<&Metric> {
         .collect()
 }
 
-pub fn sections(scenario: &Scenario, summary: &Summary) -> Vec<Section> {
-    let levels: HashMap<_, _> =
-        summary.levels.iter().map(|level| ((&*level.metric, &level.case, &*level.arm), level)).collect();
-    let compared: HashMap<_, _> =
-        summary.comparisons.iter().map(|found| ((&*found.metric, &found.case, &*found.arm), found)).collect();
-    let mut usable: HashMap<(&Case, &str), usize> = HashMap::new();
-    summary
-        .runs
-        .iter()
-        .filter(|run| run.status == Status::Ok)
-        .for_each(|run| *usable.entry((&run.case, &run.arm)).or_default() += 1);
+pub fn sections(scenario: &Scenario, summary: &Summary, index: &Index) -> Vec<Section> {
     let main: HashSet<&str> = main_metrics(summary).into_iter().map(|metric| &*metric.name).collect();
 
     let section = |case: &Case, arms: &[&str]| {
-        let runs = |arm: &str| usable.get(&(case, arm)).copied().unwrap_or(0);
+        let runs = |arm: &str| index.usable(case, arm);
         let row = |metric: &Metric| {
-            let found: Vec<_> =
-                arms.iter().map(|arm| levels.get(&(&*metric.name, case, *arm)).copied()).collect();
+            let found: Vec<_> = arms.iter().map(|arm| index.level(metric, case, arm)).collect();
             let scale = Scale::new(
                 &metric.unit,
                 found
@@ -55,12 +45,15 @@ pub fn sections(scenario: &Scenario, summary: &Summary) -> Vec<Section> {
                     .map(|level| if level.median == 0.0 { level.max } else { level.median }.abs())
                     .reduce(f64::max)?,
             );
-            let cells = found
-                .iter()
-                .zip(arms)
-                .map(|(level, arm)| level.map_or(NONE.into(), |level| cell(level, &scale, runs(arm))));
-            let comparison = arms.get(1).and_then(|arm| compared.get(&(&*metric.name, case, *arm)));
+            let cells = found.iter().zip(arms).map(|(level, arm)| {
+                level.map_or(NONE.into(), |level| cell(level, metric, &scale, runs(arm)))
+            });
+            let comparison = arms.get(1).and_then(|arm| index.comparison(metric, case, arm));
             let judged = comparison.map_or([NONE; 3].map(String::from), |found| {
+                // With too few runs for a test, the band is all that can be said.
+                if let Some(band) = found.band.filter(|_| found.difference_interval.is_none()) {
+                    return [change(found, metric, true), NONE.into(), format!("{band} the drift band")];
+                }
                 let p = found
                     .p
                     .map_or(NONE.into(), |p| if p < 0.001 { "<0.001".into() } else { format!("{p:.3}") });
@@ -84,7 +77,8 @@ pub fn sections(scenario: &Scenario, summary: &Summary) -> Vec<Section> {
         Section { main, details }
     };
 
-    let mut pairs: Vec<Vec<&str>> = scenario.candidates().map(|arm| vec![scenario.baseline(), arm]).collect();
+    let mut pairs: Vec<Vec<&str>> =
+        scenario.arms().into_iter().skip(1).map(|arm| vec![scenario.baseline(), arm]).collect();
     if pairs.is_empty() {
         pairs.push(vec![scenario.baseline()]);
     }
@@ -99,7 +93,7 @@ pub fn sections(scenario: &Scenario, summary: &Summary) -> Vec<Section> {
 }
 
 /// "median (min–max)", with n where it is not the arm's.
-pub fn cell(level: &Level, scale: &Scale, runs: usize) -> String {
+pub fn cell(level: &Level, metric: &Metric, scale: &Scale, runs: usize) -> String {
     let (min, max) = (scale.number(level.min), scale.number(level.max));
     let range = match () {
         () if min == max => String::new(),
@@ -107,7 +101,7 @@ pub fn cell(level: &Level, scale: &Scale, runs: usize) -> String {
         () => format!(" ({min}–{max})"),
     };
     let n = if level.n == runs { String::new() } else { format!(", n={}", level.n) };
-    format!("{}{}{range}{n}", if level.lower_bound { "≥ " } else { "" }, scale.show(level.median))
+    format!("{}{}{range}{n}", if level.lower_bound { "≥ " } else { "" }, scale.show(level.figure(metric)))
 }
 
 pub fn change(found: &Comparison, metric: &Metric, with_interval: bool) -> String {
@@ -156,6 +150,15 @@ pub fn sentence(summary: &Summary) -> String {
     });
     let changes = match summary.comparisons.first() {
         None => String::new(),
+        Some(_) if moved.is_empty() && !summary.drift.is_empty() => {
+            let outside = summary.comparisons.iter().filter(|found| found.band == Some(Band::Outside));
+            let outside = outside.filter(|found| main.contains_key(&*found.metric));
+            match Vec::from_iter(outside.map(|found| found.case.qualify(&found.arm)).collect::<IndexSet<_>>())
+            {
+                arms if arms.is_empty() => " Every arm is inside the drift band of every main metric.".into(),
+                arms => format!(" Outside the drift band of some main metric: {}.", some(&arms, ", ")),
+            }
+        }
         Some(first) if moved.is_empty() => {
             format!(" No main metric was shown to be better or worse than in {}.", first.baseline)
         }

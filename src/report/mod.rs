@@ -2,9 +2,12 @@
 
 mod breakdown;
 mod comparisons;
+mod derived;
+mod index;
 mod markdown;
 mod runs;
 mod setup;
+mod sweep;
 mod terminal;
 mod view;
 

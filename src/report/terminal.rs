@@ -24,7 +24,8 @@ pub fn draw(table: &Table) -> String {
 
 pub fn terminal(view: &View) -> String {
     const MOST_TROUBLES: usize = 5;
-    let tables = view.sections.iter().map(|section| &section.main).chain([&view.optional_steps, &view.gates]);
+    let pairs = view.sections.iter().map(|section| &section.main).filter(|_| view.sweeps.is_empty());
+    let tables = view.sweeps.iter().chain(pairs).chain([&view.thresholds, &view.optional_steps, &view.gates]);
     let mut text: String = tables.filter(|table| !table.rows.is_empty()).map(draw).collect();
     if !view.troubles.rows.is_empty() {
         let rows = view.troubles.rows.iter().take(MOST_TROUBLES).cloned().collect();
@@ -36,7 +37,7 @@ pub fn terminal(view: &View) -> String {
         };
         text += &draw(&Table { title, header: view.troubles.header.clone(), rows });
     }
-    let notes = view.notes.iter().map(|note| format!("{note}\n"));
+    let notes = view.notes.iter().chain(&view.warnings).map(|note| format!("{note}\n"));
     let outcome = format!("{}: {}\n", view.outcome.to_string().to_uppercase(), view.sentence);
     text + &plain(&notes.chain([outcome]).collect::<String>())
 }

@@ -4,7 +4,8 @@ use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
 use super::comparisons::{self, Section};
-use super::{breakdown, runs, setup};
+use super::index::Index;
+use super::{breakdown, derived, runs, setup, sweep};
 use crate::analysis::{Outcome, Summary};
 use crate::manifest::Scenario;
 
@@ -54,7 +55,13 @@ pub struct View {
     pub compared: bool,
     /// Whether some value is a lower bound.
     pub has_lower_bounds: bool,
+    /// What makes a comparison less than fair.
+    pub warnings: Vec<String>,
+    /// With a control or many arms, these take the place of the sections' main tables.
+    pub sweeps: Vec<Table>,
     pub sections: Vec<Section>,
+    pub thresholds: Table,
+    pub fits: Table,
     pub gates: Table,
     pub optional_steps: Table,
     pub breakdowns: Vec<Table>,
@@ -71,14 +78,19 @@ pub struct View {
 
 impl View {
     pub fn new(scenario: &Scenario, summary: &Summary) -> Self {
+        let index = Index::new(summary);
         Self {
             name: summary.scenario.clone(),
             description: scenario.description.clone(),
             outcome: summary.outcome,
             sentence: comparisons::sentence(summary),
-            compared: scenario.candidates().next().is_some(),
+            compared: scenario.arms().len() > 1,
             has_lower_bounds: summary.levels.iter().any(|level| level.lower_bound),
-            sections: comparisons::sections(scenario, summary),
+            warnings: summary.warnings.clone(),
+            sweeps: sweep::tables(scenario, summary, &index),
+            sections: comparisons::sections(scenario, summary, &index),
+            thresholds: derived::thresholds(summary, &index),
+            fits: derived::fits(summary),
             gates: gates(summary),
             optional_steps: runs::optional_steps(summary),
             breakdowns: breakdown::tables(summary),

@@ -1,6 +1,6 @@
 //! What a metric is, and what one run found for it.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +13,15 @@ pub enum Better {
     #[default]
     Lower,
     Higher,
+}
+
+/// What stands for all the runs of an arm.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Aggregate {
+    #[default]
+    Median,
+    Max,
 }
 
 /// How a metric that a scenario defines is judged.
@@ -46,6 +55,16 @@ pub struct Metric {
     pub detail: bool,
     /// The same build always gives the same value, so arms are compared directly, even at one run.
     pub deterministic: bool,
+    #[serde(default)]
+    pub aggregate: Aggregate,
+    /// It counts the work that was done, in which the arms should not differ.
+    #[serde(default)]
+    pub work: bool,
+    /// It stands for a metric `NAME.KEY` for each key that the runs turn up.
+    #[serde(default)]
+    pub keyed: bool,
+    /// The keyed metric that this is one of, without its phase.
+    pub family: Option<String>,
 }
 
 impl Metric {
@@ -58,6 +77,10 @@ impl Metric {
             source: source.into(),
             detail: false,
             deterministic: false,
+            aggregate: Aggregate::Median,
+            work: false,
+            keyed: false,
+            family: None,
         }
     }
 
@@ -65,6 +88,11 @@ impl Metric {
     pub fn is_name_part(word: &str) -> bool {
         word.starts_with(char::is_alphabetic)
             && word.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-')
+    }
+
+    /// `text` with `_` for whatever cannot be part of a name.
+    pub fn name_part(text: &str) -> String {
+        text.chars().map(|c| if c.is_alphanumeric() || c == '-' { c } else { '_' }).take(100).collect()
     }
 
     /// The full name of the metric `name` in `phase`.
@@ -83,7 +111,43 @@ impl Metric {
 
     /// Whether a gate or check on `name` covers this metric. A name without a phase covers every phase.
     pub fn answers_to(&self, name: &str) -> bool {
-        self.name == name || self.name_without_phase() == name
+        let of_family =
+            |family: &String| family == name || Self::full_name(self.phase.as_deref(), family) == name;
+        self.name == name || self.name_without_phase() == name || self.family.as_ref().is_some_and(of_family)
+    }
+
+    /// The names by which these metrics can be asked for.
+    pub fn known_names(metrics: &[Self]) -> IndexSet<&str> {
+        metrics
+            .iter()
+            .map(Self::name_without_phase)
+            .chain(metrics.iter().map(|metric| &*metric.name))
+            .collect()
+    }
+
+    /// The metric with the full name `name`, if this is a keyed one that may give it.
+    pub fn member(&self, name: &str) -> Option<Self> {
+        name.strip_prefix(&self.name)?.strip_prefix('.').filter(|key| self.keyed && !key.contains('.'))?;
+        Some(Self {
+            name: name.into(),
+            keyed: false,
+            family: Some(self.name_without_phase().into()),
+            ..self.clone()
+        })
+    }
+
+    /// `metrics`, with each keyed one replaced by those that it gave in `runs`, if it gave any.
+    pub fn with_members<'a>(metrics: &[Self], runs: impl Iterator<Item = &'a Readings>) -> Vec<Self> {
+        let runs = runs.filter(|_| metrics.iter().any(|metric| metric.keyed));
+        let mut found: IndexSet<&String> = runs.flat_map(|run| run.metrics.keys()).collect();
+        let has_members = |family: &Self| found.iter().any(|name| family.member(name).is_some());
+        let replaced: Vec<bool> = metrics.iter().map(has_members).collect();
+        found.retain(|name| metrics.iter().all(|metric| metric.name != **name));
+        let own = |(metric, replaced): (&Self, bool)| match replaced {
+            true => found.iter().filter_map(|name| metric.member(name)).collect(),
+            false => vec![metric.clone()],
+        };
+        metrics.iter().zip(replaced).flat_map(own).collect()
     }
 }
 
@@ -121,6 +185,12 @@ impl Reading {
             Self::Exact(value) | Self::AtLeast(value, _) => Some(*value),
             Self::Absent(_) => None,
         }
+    }
+}
+
+impl<Why: Into<String>> From<Result<f64, Why>> for Reading {
+    fn from(value: Result<f64, Why>) -> Self {
+        value.map_or_else(|why| Self::Absent(why.into()), Self::Exact)
     }
 }
 

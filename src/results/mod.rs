@@ -1,14 +1,16 @@
 //! What `apply` stores, and the folder it is stored in.
 
+mod documents;
 mod folder;
 mod metric;
 mod provenance;
 mod run;
 
+pub use documents::Documents;
 pub use folder::{Folder, Journal, Stored, file_name};
-pub use metric::{Better, Judging, Metric, Reading, Readings};
+pub use metric::{Aggregate, Better, Judging, Metric, Reading, Readings};
 pub use provenance::{Fingerprint, Host, Power, Provenance};
-pub use run::{Case, OptionalStep, ProcessRow, RunRecord, Status, StepOutcome, WindowRecord};
+pub use run::{Case, FitRecord, OptionalStep, ProcessRow, RunRecord, Status, StepOutcome, WindowRecord};
 
 /// The version of the results format that this build writes, and the newest that it reads.
 pub const FORMAT: u32 = 1;

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -69,6 +70,11 @@ pub struct RunRecord {
     pub windows: Vec<WindowRecord>,
     #[serde(default)]
     pub optional_steps: Vec<OptionalStep>,
+    #[serde(default)]
+    pub fits: Vec<FitRecord>,
+    /// The expression of each threshold, with this run's values in it.
+    #[serde(default)]
+    pub workings: IndexMap<String, String>,
     /// What a reader should know although it did not change the status.
     #[serde(default)]
     pub notes: Vec<String>,
@@ -99,6 +105,20 @@ pub struct ProcessRow {
 
 impl ProcessRow {
     pub const METRICS: [&str; 5] = ["processes", "cpu", "footprint", "rss", "wakeups"];
+}
+
+/// A straight line through one run's single values. Intervals are at 95%.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct FitRecord {
+    pub name: String,
+    /// The metrics on the two axes.
+    pub x: String,
+    pub y: String,
+    pub fixed: f64,
+    pub fixed_interval: [f64; 2],
+    pub per_unit: f64,
+    pub per_unit_interval: [f64; 2],
+    pub points: Vec<[f64; 2]>,
 }
 
 /// How often an optional step ended in one way.

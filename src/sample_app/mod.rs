@@ -4,6 +4,7 @@ mod account;
 mod load;
 mod model;
 mod options;
+mod speech;
 
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -18,6 +19,7 @@ pub use options::Options;
 use options::Role;
 use signal_hook::consts::{SIGINT, SIGTERM, SIGUSR1};
 use signal_hook::iterator::Signals;
+pub use speech::write_speech;
 
 use crate::platform::{self, workload};
 

@@ -1,7 +1,7 @@
 //! What each collector, and each step that looks at the screen, has to go on here.
 
-use crate::platform::Capabilities;
 use crate::platform::desktop::Desktop;
+use crate::platform::{Capabilities, Gpu, gpus, rapl};
 
 /// Each with its source or, where it has none, the reason and what would enable it.
 pub fn sources(capabilities: &Capabilities) -> Vec<(&'static str, String)> {
@@ -9,6 +9,8 @@ pub fn sources(capabilities: &Capabilities) -> Vec<(&'static str, String)> {
         Ok(()) => best.to_owned(),
         Err(why) => format!("{fallback}\n{why}"),
     };
+    let or_none = |source: Result<String, String>| source.unwrap_or_else(|why| format!("none: {why}"));
+    let processor = |kind| or_none(rapl::zones(rapl::POWERCAP.as_ref(), kind).map(|_| "RAPL".into()));
     let desktop = Desktop::connect(|name| std::env::var(name).ok().filter(|value| !value.is_empty()));
     vec![
         (
@@ -26,7 +28,12 @@ pub fn sources(capabilities: &Capabilities) -> Vec<(&'static str, String)> {
         ("process: memory, wakeups, writes", "/proc".into()),
         ("process: idle_wakeups", "none: Linux has no such counter".into()),
         ("file", "file sizes".into()),
-        ("log, latency", "the output of the app or a service, or a file".into()),
+        ("log, latency, json", "the output of the app or a service, or a file".into()),
+        ("command, prometheus", "what the scenario names".into()),
+        ("gpu", or_none(gpus(&[]).map(|all| format!("NVML: {}", Gpu::names(&all))))),
+        ("energy: package", processor("package")),
+        ("energy: dram", processor("dram")),
+        ("energy: gpu", or_none(gpus(&[]).and_then(|all| all[0].microjoules()).map(|_| "NVML".into()))),
         (
             "window, input_idle",
             desktop.map_or_else(

@@ -1,9 +1,11 @@
 //! Order statistics and rank tests. Pure; every input is finite.
 
 mod hodges_lehmann;
+mod line;
 mod mann_whitney;
 
 pub use hodges_lehmann::Shift;
+pub use line::{Line, least_squares};
 pub use mann_whitney::{p_value, runs_needed};
 
 /// The chance of a false alarm that an interval, or all the gates of a scenario together, may have.

@@ -2,17 +2,21 @@
 
 use std::fs::File;
 use std::os::unix::process::CommandExt;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Attempt, Environment, Failure, Kind};
+use super::{Attempt, Cursor, Environment, Failure, Kind, Manner, Stage};
 use crate::platform::Exit;
 use crate::process::wait::lock;
-use crate::process::{Output, Program, Tree};
+use crate::process::{Output, Program, Stream, Tree};
 use crate::template::{CommandLine, PathTemplate, Scope, Template};
+use crate::units::Span;
+
+const MOST_OUTPUT: usize = 1 << 20;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Invocation {
@@ -40,7 +44,7 @@ impl Invocation {
     }
 
     /// Runs it to its end under a keeper, so that a timeout or our own death ends all that it started.
-    pub fn run(&self, attempt: &mut Attempt, output: Output) -> Result<(), Failure> {
+    fn run(&self, attempt: &mut Attempt, output: Output) -> Result<(), Failure> {
         let program = self.render(attempt.scope(), &attempt.stage.env)?;
         let tree =
             Tree::keep(output, false, None).map_err(|error| format!("cannot start a keeper: {error}"))?;
@@ -59,6 +63,26 @@ impl Invocation {
             leftovers.push(tree);
         }
         if exit.success() { Ok(()) } else { Err(output.explain(&format!("it {exit}")).into()) }
+    }
+
+    /// What it prints on `stream`, up to a megabyte.
+    pub fn output(&self, stage: &Stage, stream: Stream, timeout: Span) -> Result<String, String> {
+        let (output, text) = (Output::default(), Arc::new(Mutex::new(String::new())));
+        let printed = text.clone();
+        output.listen(move |line| {
+            let mut printed = lock(&printed);
+            if line.stream == stream && printed.len() <= MOST_OUTPUT {
+                printed.extend([line.text, "\n"]);
+            }
+        });
+        match self
+            .run(&mut Attempt::new(stage, &mut Cursor::default(), Manner::InTurn, Some(timeout)), output)
+        {
+            Ok(()) if lock(&text).len() > MOST_OUTPUT => Err("the command printed more than 1 MiB".into()),
+            Ok(()) => Ok(lock(&text).trim().into()),
+            Err(Failure::Failed(why) | Failure::TimedOut(why)) => Err(format!("the command failed: {why}")),
+            Err(Failure::Halted) => Err("the run ended".into()),
+        }
     }
 
     /// Runs it in a process group of its own, writing to a file, so that what it starts outlives us.

@@ -43,6 +43,7 @@ impl Endpoint {
     }
 }
 
+#[derive(Clone)]
 pub struct Call(pub Request<Option<String>>);
 
 impl Call {

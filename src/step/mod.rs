@@ -5,6 +5,7 @@ mod feed;
 mod file;
 mod http;
 mod input_idle;
+mod llm;
 mod log;
 mod signal;
 mod sleep;
@@ -15,6 +16,7 @@ use std::time::Duration;
 
 pub use exec::Invocation;
 pub use feed::{Feeds, Origin};
+pub use http::{Endpoint, quoting};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -65,6 +67,8 @@ pub enum Action {
     Window(window::Window),
     /// Waits until keyboard and pointer have been left alone. As a guard: nobody may touch them.
     InputIdle(input_idle::InputIdle),
+    /// Streams answers from a language model, and times them.
+    Llm(Box<llm::Llm>),
 }
 
 impl Action {
@@ -78,6 +82,7 @@ impl Action {
             Self::File(kind) => kind,
             Self::Window(kind) => kind,
             Self::InputIdle(kind) => kind,
+            Self::Llm(kind) => &**kind,
         }
     }
 }
@@ -97,6 +102,11 @@ pub trait Kind: Sync {
     /// What it needs of the scenario.
     fn needs(&self) -> Needs<'_> {
         Needs::Nothing
+    }
+
+    /// The environment variable that it takes a key from.
+    fn key_variable(&self) -> Option<&str> {
+        None
     }
 
     /// Starts listening, ahead of the output that it will look for.
@@ -167,7 +177,7 @@ pub struct Done {
     /// The named groups of a `log` step's match.
     pub captures: IndexMap<String, String>,
     /// Values for the kind's own metrics.
-    pub values: Vec<(&'static str, Reading)>,
+    pub values: Vec<(String, Reading)>,
 }
 
 impl Step {

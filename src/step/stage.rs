@@ -1,7 +1,8 @@
 //! What steps act on, and the state of one attempt: its deadline, its waits, its findings.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
+use std::hash::{BuildHasher, Hash};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -57,9 +58,18 @@ pub struct Stage {
     pub detach: bool,
     /// The trees of commands that left something running. They end with the run.
     pub leftovers: Arc<Mutex<Vec<Tree>>>,
+    pub counts: Arc<Mutex<HashMap<u64, u64>>>,
 }
 
 impl Stage {
+    /// How often this run has asked with `key` before.
+    pub(super) fn count(&self, key: impl Hash) -> u64 {
+        let mut counts = lock(&self.counts);
+        let key = counts.hasher().hash_one(key);
+        let count = counts.entry(key).or_default();
+        std::mem::replace(count, *count + 1)
+    }
+
     pub fn desktop(&self) -> Result<Desktop, String> {
         let variable = |name: &str| self.env.get(OsStr::new(name)).filter(|value| !value.is_empty());
         Desktop::connect(|name| variable(name).map(|value| value.to_string_lossy().into_owned()))
@@ -107,7 +117,7 @@ pub struct Attempt<'a> {
     pub began: Option<Moment>,
     pub ended: Option<Moment>,
     pub captures: IndexMap<String, String>,
-    pub values: Vec<(&'static str, Reading)>,
+    pub values: Vec<(String, Reading)>,
 }
 
 impl<'a> Attempt<'a> {

@@ -65,6 +65,15 @@ impl Scope {
         self
     }
 
+    /// The value at a dotted name.
+    pub fn value(&self, name: &str) -> Result<&serde_json::Value, String> {
+        let mut keys = name.split('.');
+        let top = keys.next().and_then(|key| self.values.get(key));
+        let found = top.and_then(|top| keys.try_fold(top, |table, key| table.get(key)));
+        found
+            .ok_or_else(|| self.missing_part(name).unwrap_or_else(|| format!("`{name}` is not defined here")))
+    }
+
     fn context(&self) -> Value {
         let values = self.values.iter().map(|(name, value)| (name.as_str(), Value::from(Serde(value))));
         Value::from_pairs(values.chain([("env", Value::from_object(Environ { hidden: self.hide_env }))]))

@@ -43,9 +43,12 @@ named_schema!(Template, "Template", {
 #[derive(Clone, Debug, Deserialize)]
 pub struct PathTemplate(String);
 
-/// `path` from `dir`, without any `.` in it.
+/// `path` from `dir`, without any `.` in it. `dir` has no links in it, so a leading `..` can be taken off it.
 pub fn resolve(dir: &Path, path: &str) -> PathBuf {
-    dir.join(path).components().collect()
+    match path.strip_prefix("../").zip(dir.parent()) {
+        Some((rest, parent)) => resolve(parent, rest.trim_start_matches('/')),
+        None => dir.join(path).components().collect(),
+    }
 }
 
 impl PathTemplate {

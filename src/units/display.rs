@@ -21,7 +21,8 @@ impl Scale {
         let (factor, name) =
             *steps.iter().rfind(|(factor, _)| magnitude.abs() >= *factor).unwrap_or(&steps[0]);
         let space = if matches!(name, "" | "%") { "" } else { " " };
-        let per = per.map(|per| format!("/{per}")).unwrap_or_default();
+        let per =
+            per.map(|per| format!("/{}", if per == "tokens" { "token" } else { per })).unwrap_or_default();
         Self { factor, suffix: format!("{space}{name}{per}") }
     }
 

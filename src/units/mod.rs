@@ -1,10 +1,12 @@
 //! Units as types: reading `"1.5 GiB"` or `"1m30s"`, and writing values for people.
 
 mod display;
+mod expression;
 mod quantity;
 mod unit;
 
 pub use display::{Scale, percent_change, show};
+pub use expression::{Expression, Term};
 pub use quantity::{Quantity, Size, Span};
 pub use unit::{Unit, WrittenUnit};
 

@@ -24,8 +24,23 @@ impl Unit {
         Self("count".into())
     }
 
-    pub fn per_second(self) -> Self {
-        Self(format!("{}/s", if self.is_plain() { "" } else { &self.0 }))
+    pub fn tokens() -> Self {
+        Self("tokens".into())
+    }
+    pub fn joules() -> Self {
+        Self("J".into())
+    }
+    pub fn watts() -> Self {
+        Self("W".into())
+    }
+
+    pub fn per(&self, other: &Self) -> Self {
+        let own = if self.is_plain() { "" } else { &self.0 };
+        if other.is_plain() { self.clone() } else { Self(format!("{own}/{other}")) }
+    }
+
+    pub fn per_second(&self) -> Self {
+        self.per(&Self::seconds())
     }
 
     /// What is counted, and what it is counted per.
@@ -112,6 +127,7 @@ fn word(text: &str) -> (&str, f64, f64) {
         "m" | "min" | "mins" | "minute" | "minutes" => ("s", 60.0, 1.0),
         "h" | "hr" | "hour" | "hours" => ("s", 3600.0, 1.0),
         "b" | "byte" | "bytes" => ("bytes", 1.0, 1.0),
+        "tok" | "token" | "tokens" => ("tokens", 1.0, 1.0),
         "kb" => ("bytes", 1e3, 1.0),
         "mb" => ("bytes", 1e6, 1.0),
         "gb" => ("bytes", 1e9, 1.0),

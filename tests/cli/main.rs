@@ -2,6 +2,9 @@
 
 mod accuracy;
 mod collectors;
+mod derived;
+mod llm;
+mod sources;
 mod failures;
 mod guards;
 mod manifest;

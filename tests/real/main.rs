@@ -3,6 +3,8 @@
 
 mod desktop;
 mod dictation;
+mod inference;
+mod transcription;
 #[path = "../support/mod.rs"]
 mod support;
 

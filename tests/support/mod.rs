@@ -2,6 +2,8 @@
 // Each test binary uses a part of this.
 #![allow(dead_code)]
 
+pub mod server;
+
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
@@ -23,6 +25,7 @@ pub fn repository(path: &str) -> PathBuf {
 pub struct Project {
     dir: TempDir,
     as_nobody: bool,
+    env: Vec<(String, String)>,
 }
 
 /// A scenario of one round, unless `body` says otherwise.
@@ -47,7 +50,7 @@ impl Project {
     pub fn empty() -> Self {
         let dir = tempfile::tempdir().unwrap();
         fs::create_dir(dir.path().join("tmp")).unwrap();
-        Self { dir, as_nobody: false }
+        Self { dir, as_nobody: false, env: Vec::new() }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -62,6 +65,17 @@ impl Project {
 
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+    }
+
+    pub fn with_env(mut self, name: &str, value: &str) -> Self {
+        self.env.push((name.into(), value.into()));
+        self
+    }
+
+    /// Every file of the results, as one text.
+    pub fn stored_text(&self) -> String {
+        let files = walkdir::WalkDir::new(self.path("out")).into_iter().flatten();
+        files.filter_map(|entry| fs::read_to_string(entry.path()).ok()).collect()
     }
 
     /// Runs as an ordinary user, if the tests do not already.
@@ -84,7 +98,7 @@ impl Project {
             command.uid(65534).gid(65534);
         }
         command.args(args).current_dir(self.dir.path()).env("TMPDIR", self.path("tmp"));
-        command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
+        command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY").envs(self.env.clone());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

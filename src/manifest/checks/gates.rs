@@ -66,10 +66,7 @@ fn named<'a>(
 ) -> Result<Vec<&'a Metric>, Problem> {
     let covered: Vec<&Metric> = metrics.iter().filter(|metric| metric.answers_to(wanted)).collect();
     if covered.is_empty() {
-        let mut known: Vec<&str> = metrics.iter().map(Metric::name_without_phase).collect();
-        known.extend(metrics.iter().map(|metric| metric.name.as_str()));
-        let known: indexmap::IndexSet<&str> = known.into_iter().collect();
-        let why = format!("there is no metric `{wanted}`{}", suggest(wanted, known));
+        let why = format!("there is no metric `{wanted}`{}", suggest(wanted, Metric::known_names(metrics)));
         return Err(if wanted == key {
             Problem::in_key(at.clone(), why)
         } else {

@@ -4,28 +4,47 @@ mod gates;
 mod names;
 mod structure;
 
-use super::catalogue;
-use super::diagnostic::Problem;
+pub use structure::check as structure;
+
+use super::diagnostic::{Problem, suggest};
+use super::node::at;
 use super::types::Scenario;
+use super::{Setting, catalogue, derivation};
+use crate::results::Metric;
 
 const MOST_RUNS: f64 = 10_000.0;
 
-pub fn all(scenario: &Scenario) -> Vec<Problem> {
-    // Before anything is worked out for each case.
+/// This comes before anything is worked out for each case.
+pub fn size(scenario: &Scenario) -> Option<Problem> {
     let cases: f64 = scenario.matrix.values().map(|values| values.len() as f64).product();
-    let runs = cases * scenario.artifacts.len() as f64 * f64::from(scenario.protocol.repetitions);
-    if runs > MOST_RUNS {
-        let at = if cases > f64::from(scenario.protocol.repetitions) {
-            super::at!["matrix"]
-        } else {
-            super::at!["protocol", "repetitions"]
-        };
-        return vec![Problem::in_key(at, format!("this plans {runs} runs, and the limit is {MOST_RUNS}"))];
-    }
-    let placed = catalogue::metrics(scenario, None);
-    let mut problems = structure::check(scenario);
+    let rounds = f64::from(scenario.protocol.repetitions);
+    let runs = cases * scenario.arms().len() as f64 * rounds;
+    let at = if cases > rounds { at!["matrix"] } else { at!["protocol", "repetitions"] };
+    (runs > MOST_RUNS)
+        .then(|| Problem::in_key(at, format!("this plans {runs} runs, and the limit is {MOST_RUNS}")))
+}
+
+/// Whether the metrics' names are distinct, and whatever names a metric finds one that suits it.
+pub fn metrics(scenario: &Scenario, settings: &[Setting]) -> Vec<Problem> {
+    let Some((first, others)) = settings.split_first() else { return Vec::new() };
+    let (placed, mut problems) = catalogue::metrics(scenario, None, &first.scope);
+    let derived_well = problems.is_empty();
     problems.extend(names::check(scenario, &placed));
-    problems
-        .extend(gates::check(scenario, &placed.into_iter().map(|(_, metric)| metric).collect::<Vec<_>>()));
+    let metrics: Vec<Metric> = placed.into_iter().map(|(_, metric)| metric).collect();
+    // A gate on a derived metric that has a mistake would only be told that there is no such metric.
+    if !derived_well {
+        return problems;
+    }
+    for name in scenario.derived.keys() {
+        problems.extend(
+            others.iter().find_map(|other| derivation::metrics(scenario, name, &metrics, &other.scope).err()),
+        );
+    }
+    for (index, name) in scenario.headline.iter().enumerate() {
+        let why = || format!("there is no metric `{name}`{}", suggest(name, Metric::known_names(&metrics)));
+        let unknown = !metrics.iter().any(|metric| metric.answers_to(name));
+        problems.extend(unknown.then(|| Problem::new(at!["headline", index], why())));
+    }
+    problems.extend(gates::check(scenario, &metrics));
     problems
 }

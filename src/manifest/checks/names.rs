@@ -28,6 +28,9 @@ pub fn check(scenario: &Scenario, metrics: &[(At, Metric)]) -> Vec<Problem> {
                 .map(|group| (group, "a group", at!["collectors", name, "groups", group], None)),
         );
     }
+    names.extend(
+        scenario.derived.keys().map(|name| (&**name, "a derived metric", at!["derived", name], None)),
+    );
     for (at, step, place) in scenario.steps() {
         let phase =
             if let Place::In(phase) | Place::Before(phase) = place { Some(&*phase.name) } else { None };

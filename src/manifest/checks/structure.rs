@@ -36,6 +36,8 @@ fn arms(scenario: &Scenario) -> Vec<Problem> {
         });
     }
     for (arm, artifact) in &scenario.artifacts {
+        let why = "`protocol.control` adds an arm of this name";
+        problems.extend(broken([(scenario.control() == Some(arm), at!["artifacts", arm], why)]));
         let shadowing = artifact.vars.keys().filter(|name| scenario.matrix.contains_key(*name));
         let why = "this is a variable of the matrix, so an arm cannot set it";
         problems.extend(shadowing.map(|name| Problem::in_key(at!["artifacts", arm, "vars", name], why)));

@@ -57,14 +57,19 @@ impl Gate {
 }
 
 impl Scenario {
+    pub fn gates_on<'a>(
+        &'a self,
+        metric: &'a Metric,
+        case: &'a Case,
+    ) -> impl Iterator<Item = (&'a String, &'a Gate)> + Clone {
+        self.gates.iter().filter(|(name, gate)| metric.answers_to(gate.metric(name)) && gate.covers(case))
+    }
+
     /// How many comparisons share the error budget.
     pub fn gated_comparisons(&self, metrics: &[Metric]) -> usize {
         let tested = metrics.iter().filter(|metric| !metric.deterministic);
         let cases = self.cases();
-        let gated = |metric: &Metric, case: &Case| {
-            let mut gates = self.gates.iter().filter(|(_, gate)| gate.max_regression.is_some());
-            gates.any(|(name, gate)| metric.answers_to(gate.metric(name)) && gate.covers(case))
-        };
+        let gated = |metric, case| self.gates_on(metric, case).any(|(_, gate)| gate.max_regression.is_some());
         tested.map(|metric| cases.iter().filter(|case| gated(metric, case)).count()).sum::<usize>()
             * self.candidates().count()
     }

@@ -1,6 +1,7 @@
 //! The manifest's types. A field's doc comment is its description in the schema.
 
 mod app;
+mod derived;
 mod gate;
 mod material;
 mod phase;
@@ -12,6 +13,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 pub use self::app::{Attach, Launch, Service};
+pub use self::derived::Derived;
 pub use self::gate::{Bound, Check, Gate, Tolerance, Watch};
 pub use self::material::{Artifact, HomeFile, Input, Notes, Requirement};
 pub use self::phase::{Phase, PhasePlan};
@@ -22,6 +24,7 @@ use crate::results::Case;
 use crate::step::Step;
 
 pub const BASELINE: &str = "baseline";
+pub const CONTROL: &str = "control";
 
 /// What to run, what to measure, and how to judge it.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -52,7 +55,8 @@ pub struct Scenario {
         "type": "array", "minItems": 1, "uniqueItems": true, "items": {"type": ["string", "number", "boolean"]}
     }))]
     pub matrix: IndexMap<String, Vec<Value>>,
-    /// Models and samples, which are hashed. Templates have `inputs.NAME.path`.
+    /// Models and samples, which are hashed. Templates have `inputs.NAME.path`, `.size` and, of a WAV file,
+    /// `.duration` in seconds.
     #[serde(default)]
     pub inputs: IndexMap<String, Input>,
     /// The builds or settings to compare, an arm each.
@@ -89,6 +93,12 @@ pub struct Scenario {
     /// What to measure. Without any, an app gets a `process` collector.
     #[serde(default)]
     pub collectors: IndexMap<String, Collector>,
+    /// Metrics worked out from others, in this order.
+    #[serde(default)]
+    pub derived: IndexMap<String, Derived>,
+    /// The metrics of the report's main table, besides the gated ones. Each collector chooses unless this is given.
+    #[serde(default)]
+    pub headline: Vec<String>,
     /// Steps that must hold throughout the measured windows. Otherwise the run is excluded, and replaced.
     #[serde(default)]
     pub guards: IndexMap<String, Watch>,
@@ -141,14 +151,19 @@ impl Scenario {
         self.baseline.as_ref().or(only).map_or(BASELINE, String::as_str)
     }
 
-    /// The arms that are compared with the baseline.
+    /// The arms that gates judge.
     pub fn candidates(&self) -> impl Iterator<Item = &str> {
         self.artifacts.keys().map(String::as_str).filter(|arm| *arm != self.baseline())
     }
 
-    /// The baseline first.
+    /// The arm that is the baseline once more.
+    pub fn control(&self) -> Option<&str> {
+        self.protocol.control.then_some(CONTROL)
+    }
+
+    /// The baseline first, and the control last.
     pub fn arms(&self) -> Vec<&str> {
-        std::iter::once(self.baseline()).chain(self.candidates()).collect()
+        std::iter::once(self.baseline()).chain(self.candidates()).chain(self.control()).collect()
     }
 
     pub fn cases(&self) -> Vec<Case> {

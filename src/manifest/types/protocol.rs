@@ -30,6 +30,9 @@ pub struct Protocol {
     pub allowed_failures: u32,
     /// How many excluded runs are replaced, for each arm in each case.
     pub replacements: u32,
+    /// Run the baseline again at the end of each round, as the arm `control`. Its distance from the baseline
+    /// is each metric's drift band.
+    pub control: bool,
     /// A pause between runs.
     #[schemars(extend("default" = "0s"))]
     pub cooldown: Span,
@@ -47,6 +50,7 @@ impl Default for Protocol {
             timeout: None,
             allowed_failures: 0,
             replacements: 3,
+            control: false,
             cooldown: Span::default(),
         }
     }

@@ -74,3 +74,9 @@ pub fn set_name(name: &str) {
         let _ = rustix::thread::set_name(&name);
     }
 }
+
+/// Whether process ids mean the same here as to the kernel's drivers, which they do not in a container.
+pub fn sees_host_pids() -> bool {
+    // The kernel gives its first namespace this fixed number.
+    std::fs::read_link("/proc/self/ns/pid").is_ok_and(|namespace| namespace.as_os_str() == "pid:[4026531836]")
+}
