@@ -45,7 +45,7 @@ fn the_sample_has_fixed_bytes_and_a_wav_input_tells_its_duration() {
     make(&project, "1", 0);
     make(&project, "2", 2).says("is not overwritten");
     let bytes = std::fs::read(project.path("s.wav")).unwrap();
-    assert_eq!(hex::encode(Sha256::digest(&bytes)), "SAMPLEHASH");
+    assert_eq!(hex::encode(Sha256::digest(&bytes)), "b411c913debe9081ef8ee71a374751f8daea50072ddc6a171f5fd04f4bbf2fbf");
     let ran = project.apply().exits(0);
     assert_eq!([ran.metric("peak"), ran.metric("speed").floor()], [30e6, 32_001.0]);
 
