@@ -46,23 +46,22 @@ impl<'a> Evidence<'a> {
         sample
     }
 
-    /// Why the runs as a whole cannot support a pass.
-    pub fn doubt(&self) -> Option<String> {
-        self.runs.iter().filter(|(_, runs)| count(runs, Status::Skipped) == 0).find_map(
-            |((case, arm), runs)| {
-                let last = runs.iter().rfind(|run| run.status != Status::Interrupted);
-                let subject = case.qualify(arm);
-                if last.is_none_or(|run| run.repetition < self.scenario.protocol.repetitions) {
-                    Some("the planned runs were not all made".into())
-                } else if count(runs, Status::Ok) == 0 {
-                    Some(format!("no run of {subject} was usable"))
-                } else {
-                    let failed = [runs, self.of(case, self.scenario.baseline())]
-                        .map(|runs| count(runs, Status::Failed));
-                    (failed[0] > failed[1]).then(|| format!("{subject} failed more often than the baseline"))
-                }
-            },
-        )
+    /// Why the runs as a whole cannot support a pass. Each arm should have made `rounds`, other than a stored baseline.
+    pub fn doubt(&self, rounds: u32, stored_baseline: bool) -> Option<String> {
+        let baseline = self.scenario.baseline();
+        let made_now = self.runs.iter().filter(|((_, arm), _)| !stored_baseline || *arm != baseline);
+        made_now.filter(|(_, runs)| count(runs, Status::Skipped) == 0).find_map(|((case, arm), runs)| {
+            let last = runs.iter().rfind(|run| run.status != Status::Interrupted);
+            let subject = case.qualify(arm);
+            if last.is_none_or(|run| run.repetition < rounds) {
+                Some("the planned runs were not all made".into())
+            } else if count(runs, Status::Ok) == 0 {
+                Some(format!("no run of {subject} was usable"))
+            } else {
+                let failed = [runs, self.of(case, baseline)].map(|runs| count(runs, Status::Failed));
+                (failed[0] > failed[1]).then(|| format!("{subject} failed more often than the baseline"))
+            }
+        })
     }
 }
 

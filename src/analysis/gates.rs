@@ -1,10 +1,11 @@
 //! Deciding one gate on one metric, case and arm.
 
-use super::comparison::{Change, Pair};
+use super::comparison::{Budget, Change, Pair};
 use super::evidence::Sample;
 use super::{GateResult, Outcome, Verdict};
 use crate::manifest::{Gate, Tolerance};
-use crate::results::{Aggregate, Better};
+use crate::results::Aggregate;
+use crate::stats::FEWEST_ENTRIES;
 use crate::units::{Scale, Unit, show};
 
 /// A run is listed beside a pass when it is beyond the baseline's worst by this share, and by the tolerance.
@@ -12,7 +13,7 @@ const FAR: f64 = 0.25;
 
 fn result(name: &str, sample: &Sample, (outcome, why): (Outcome, String)) -> GateResult {
     let (metric, case, arm) = (sample.metric.name.clone(), sample.case.clone(), sample.arm.into());
-    GateResult { name: name.into(), metric, case, arm, outcome, why, outliers: Vec::new() }
+    GateResult { name: name.into(), metric, case, arm, outcome, why, outliers: Vec::new(), runs_needed: None }
 }
 
 /// The runs that failed are missing from the values, and may be the very ones that cost most.
@@ -23,31 +24,58 @@ fn blocked(sample: &Sample, baseline: Option<&Sample>) -> Option<String> {
         .or_else(|| more_failures.then(|| format!("{} failed more often than the baseline", sample.arm)))
 }
 
-pub fn regression(name: &str, gate: &Gate, pair: &Pair, alpha: f64) -> Option<GateResult> {
+/// `mismatches` are what differs between the two sides besides the build.
+pub fn regression(
+    name: &str,
+    gate: &Gate,
+    pair: &Pair,
+    budget: Budget,
+    mismatches: &[String],
+) -> Option<GateResult> {
     let unit = &pair.arm.metric.unit;
     let tolerance = gate.tolerance(unit).ok()??;
     let allowed = match tolerance {
         Tolerance::Relative(share) => show((share * 1e8).round() / 1e6, &Unit::percent()),
         Tolerance::Absolute(amount) => Scale::new(unit, amount).difference(amount).replace('+', ""),
     };
-    let change = pair.change(tolerance);
+    let (change, mut runs_needed) = (pair.change(tolerance, budget), None);
     let decision = match (&change, pair.baseline.flaw().or_else(|| blocked(pair.arm, Some(pair.baseline)))) {
-        (Some(change), _) if change.verdict(alpha) == Verdict::Worse => {
+        _ if !mismatches.is_empty() => {
+            (Outcome::Inconclusive, format!("more than the build differs: {}", mismatches.join("; ")))
+        }
+        (Some(change), _) if change.verdict() == Verdict::Worse => {
             (Outcome::Fail, format!("{} is a regression of more than {allowed}", change.describe()))
         }
         (Some(change), None) if change.is_tolerable() => {
             (Outcome::Pass, format!("{} rules out a regression of more than {allowed}", change.describe()))
         }
-        (Some(change), None) if change.interval.is_none() => {
-            (Outcome::Inconclusive, "too few usable runs give no interval".into())
+        (Some(change), None) if change.interval.is_none() && pair.history => {
+            let entries = pair.baseline.values.len();
+            let why = format!(
+                "it needs {FEWEST_ENTRIES} entries since the metric last changed, and the history has {entries}"
+            );
+            (Outcome::Inconclusive, why)
         }
-        (Some(change), None) => (
-            Outcome::Inconclusive,
-            format!("{} neither shows nor rules out a regression of more than {allowed}", change.describe()),
-        ),
+        (Some(change), None) => {
+            let mut why = match change.interval {
+                Some(_) => format!(
+                    "{} neither shows nor rules out a regression of more than {allowed}",
+                    change.describe()
+                ),
+                None => "too few usable runs give no interval".into(),
+            };
+            if let Some((detectable, needed)) = change.prospects() {
+                let could = detectable.map_or("no regression".into(), |size| format!("one of {size}"));
+                why += &format!(
+                    "; these runs could have detected {could}, and about {needed} an arm should decide it"
+                );
+                runs_needed = Some(needed);
+            }
+            (Outcome::Inconclusive, why)
+        }
         (_, flaw) => (Outcome::Inconclusive, flaw.unwrap_or_default()),
     };
-    let mut result = result(name, pair.arm, decision);
+    let mut result = GateResult { runs_needed, ..result(name, pair.arm, decision) };
     if let Some(change) = change.filter(|_| result.outcome == Outcome::Pass) {
         result.outliers = outliers(pair, &change);
     }
@@ -56,7 +84,7 @@ pub fn regression(name: &str, gate: &Gate, pair: &Pair, alpha: f64) -> Option<Ga
 
 /// The gate judges the typical run, so a rare bad one does not move it.
 fn outliers(pair: &Pair, change: &Change) -> Vec<String> {
-    let badness = |value: f64| if pair.arm.metric.better == Better::Lower { value } else { -value };
+    let badness = |value: f64| change.badness(value);
     let worst = pair.baseline.values.iter().copied().map(badness).fold(f64::NEG_INFINITY, f64::max);
     let far = worst + change.limit_at(worst).max(FAR * worst.abs());
     pair.arm.by_run().filter(|(_, value)| badness(*value) > far).map(|(run, _)| run.id.clone()).collect()

@@ -1,40 +1,86 @@
 //! From stored runs to comparisons, gates and the outcome. Pure.
 
+mod against;
+#[cfg(test)]
+mod calibration;
 mod comparison;
 mod coverage;
 mod drift;
 mod evidence;
 mod gates;
+mod power;
+mod publication;
 mod summary;
 #[cfg(test)]
 mod tests;
+mod trend;
 
-use comparison::Pair;
+pub use against::{against, reference};
+use anyhow::{Context, Result};
+use comparison::{Budget, Pair};
 use evidence::Evidence;
-pub use summary::{Band, Comparison, Drift, GateResult, Level, Outcome, Summary, Verdict, schema};
+pub use publication::{SuiteSummary, judge_suite};
+pub use summary::{
+    Band, Basis, BasisKind, Comparison, Drift, GateResult, Level, Outcome, Summary, Verdict, schema,
+};
+pub use trend::{Trend, trends};
 
 use crate::manifest::Scenario;
-use crate::results::{Case, FORMAT, Metric, Provenance, RunRecord, Status};
+use crate::results::{Case, FORMAT, Metric, Provenance, RunRecord, Status, Stored};
 use crate::stats::ERROR_BUDGET;
 
-pub fn summarise(scenario: &Scenario, mut provenance: Provenance, runs: Vec<RunRecord>) -> Summary {
+/// A summary, with the scenario whose arms, cases and gates it is about.
+pub struct Judged {
+    pub scenario: Scenario,
+    pub summary: Summary,
+}
+
+pub fn judge(stored: Stored) -> Result<Judged> {
+    let scenario =
+        Scenario::from_resolved(&stored.scenario).context("cannot use the stored scenario.toml")?;
+    Ok(match &stored.reference {
+        Some(reference) => against(scenario, &stored, reference, true),
+        None => Judged { summary: summarise(&scenario, stored.provenance, stored.runs, None), scenario },
+    })
+}
+
+fn made_now(runs: &[RunRecord], stored_baseline: bool) -> impl Iterator<Item = &RunRecord> + Clone {
+    runs.iter().filter(move |run| !stored_baseline || run.arm == against::CANDIDATE)
+}
+
+fn rounds_made(runs: &[RunRecord], stored_baseline: bool) -> u32 {
+    made_now(runs, stored_baseline).map(|run| run.repetition).max().unwrap_or(0)
+}
+
+fn summarise(
+    scenario: &Scenario,
+    mut provenance: Provenance,
+    runs: Vec<RunRecord>,
+    basis: Option<Basis>,
+) -> Summary {
     provenance.metrics = Metric::with_members(&provenance.metrics, runs.iter().map(|run| &run.readings));
+    let (protocol, rounds) = (&scenario.protocol, rounds_made(&runs, basis.is_some()));
+    let to_pass = ERROR_BUDGET * protocol.share_of_look(rounds);
+    let to_fail = to_pass / scenario.gated_comparisons(&provenance.metrics).max(1) as f64;
     let evidence = Evidence::new(scenario, &runs);
-    let alpha = ERROR_BUDGET / scenario.gated_comparisons(&provenance.metrics).max(1) as f64;
+    let terms =
+        Terms { scenario, evidence: &evidence, budget: Budget { to_pass, to_fail }, basis: basis.as_ref() };
     let mut found = Findings::default();
     for case in &scenario.cases() {
-        for metric in &provenance.metrics {
-            found.add(scenario, &evidence, metric, case, alpha);
-        }
+        provenance.metrics.iter().for_each(|metric| found.add(&terms, metric, case));
     }
     let Findings { levels, comparisons, gates, drift, warnings } = found;
-    let (outcome, why) = outcome(scenario, &evidence, &runs, &gates);
+    let look = protocol.looks().into_iter().find(|look| *look >= rounds).unwrap_or(protocol.repetitions);
+    let doubt = evidence.doubt(look, basis.is_some());
+    let (outcome, why) = outcome(scenario, doubt, made_now(&runs, basis.is_some()), &gates);
     let not_covered = coverage::gaps(scenario, &runs);
     Summary {
         format: FORMAT,
         scenario: scenario.name.clone(),
         outcome,
         why,
+        interleaved: basis.is_none(),
+        basis,
         provenance,
         runs,
         levels,
@@ -44,6 +90,14 @@ pub fn summarise(scenario: &Scenario, mut provenance: Provenance, runs: Vec<RunR
         warnings,
         not_covered,
     }
+}
+
+/// What every comparison of one summary is made on.
+struct Terms<'a> {
+    scenario: &'a Scenario,
+    evidence: &'a Evidence<'a>,
+    budget: Budget,
+    basis: Option<&'a Basis>,
 }
 
 #[derive(Default)]
@@ -56,7 +110,10 @@ struct Findings {
 }
 
 impl Findings {
-    fn add(&mut self, scenario: &Scenario, evidence: &Evidence, metric: &Metric, case: &Case, alpha: f64) {
+    fn add(&mut self, terms: &Terms, metric: &Metric, case: &Case) {
+        let Terms { scenario, evidence, budget, basis } = *terms;
+        let (kind, mismatches) =
+            (basis.map(|basis| basis.kind), basis.map_or(&[][..], |basis| &basis.mismatches));
         let covering = scenario.gates_on(metric, case);
         let tolerance = covering.clone().find_map(|(_, gate)| gate.tolerance(&metric.unit).ok().flatten());
         let baseline = evidence.sample(metric, case, scenario.baseline());
@@ -70,15 +127,19 @@ impl Findings {
         let drift = control.and_then(|control| drift::band(&baseline, &control, tolerance));
         for arm in scenario.arms().into_iter().skip(1) {
             let (sample, judged) = (evidence.sample(metric, case, arm), scenario.control() != Some(arm));
-            let pair = Pair { baseline: &baseline, arm: &sample };
+            // Another tool's cases need not all have the same metrics.
+            if kind == Some(BasisKind::Imported) && baseline.values.is_empty() && sample.values.is_empty() {
+                continue;
+            }
+            let pair = Pair { baseline: &baseline, arm: &sample, history: kind == Some(BasisKind::History) };
             let band = drift.as_ref().and_then(|drift| drift.place(&baseline, &sample));
             self.levels.extend(sample.level());
             self.comparisons.extend(
-                pair.compare(tolerance.filter(|_| judged), alpha).map(|found| Comparison { band, ..found }),
+                pair.compare(tolerance.filter(|_| judged), budget).map(|found| Comparison { band, ..found }),
             );
             self.warnings.extend(drift::unequal_work(&baseline, &sample));
             for (name, gate) in covering.clone().filter(|_| judged) {
-                self.gates.extend(gates::regression(name, gate, &pair, alpha));
+                self.gates.extend(gates::regression(name, gate, &pair, budget, mismatches));
                 self.gates.extend(gates::bound(name, gate, &sample, Some(&baseline)));
             }
         }
@@ -86,10 +147,10 @@ impl Findings {
     }
 }
 
-fn outcome(
+fn outcome<'a>(
     scenario: &Scenario,
-    evidence: &Evidence,
-    runs: &[RunRecord],
+    doubt: Option<String>,
+    runs: impl Iterator<Item = &'a RunRecord> + Clone,
     gates: &[GateResult],
 ) -> (Outcome, String) {
     let named = |outcome| {
@@ -98,20 +159,22 @@ fn outcome(
         let list = names.iter().copied().collect::<Vec<_>>().join(", ");
         (!names.is_empty()).then(|| format!("the {} {list}", if names.len() == 1 { "gate" } else { "gates" }))
     };
-    let failed = runs.iter().filter(|run| run.status == Status::Failed).count();
+    let failed = runs.clone().filter(|run| run.status == Status::Failed).count();
     let too_many = (failed > scenario.protocol.allowed_failures as usize)
-        .then(|| format!("{failed} of {} runs failed", runs.len()));
+        .then(|| format!("{failed} of {} runs failed", runs.count()));
     let failures: Vec<String> =
         named(Outcome::Fail).map(|gates| format!("{gates} failed")).into_iter().chain(too_many).collect();
     if !failures.is_empty() {
         return (Outcome::Fail, failures.join(", and "));
     }
-    let doubt = evidence
-        .doubt()
-        .or_else(|| named(Outcome::Inconclusive).map(|gates| format!("{gates} could not be decided")));
+    let doubt =
+        doubt.or_else(|| named(Outcome::Inconclusive).map(|gates| format!("{gates} could not be decided")));
     match (doubt, named(Outcome::Pass)) {
         (Some(why), _) => (Outcome::Inconclusive, why),
         (None, Some(gates)) => (Outcome::Pass, format!("{gates} passed")),
+        (None, None) if !scenario.gates.is_empty() => {
+            (Outcome::Inconclusive, "no gate had anything to judge".into())
+        }
         (None, None) => (Outcome::Pass, "the scenario has no gates".into()),
     }
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::manifest::Protocol;
 use crate::results::{Aggregate, Case, Metric, Provenance, RunRecord};
 
 /// What one `apply` found.
@@ -17,6 +18,10 @@ pub struct Summary {
     pub outcome: Outcome,
     /// What decided the outcome.
     pub why: String,
+    /// Whether the arms were run in turns. If not, the day differs as well as the build.
+    pub interleaved: bool,
+    /// What stands in for a baseline arm. Null if the arms were interleaved.
+    pub basis: Option<Basis>,
     pub provenance: Provenance,
     pub runs: Vec<RunRecord>,
     pub levels: Vec<Level>,
@@ -29,12 +34,36 @@ pub struct Summary {
     pub not_covered: Vec<Gap>,
 }
 
-pub fn schema() -> serde_json::Value {
-    schemars::generate::SchemaSettings::draft07()
-        .for_serialize()
-        .into_generator()
-        .into_root_schema_for::<Summary>()
-        .to_value()
+impl Summary {
+    /// The number of rounds to go on to, if more rounds may decide what is undecided.
+    pub fn next_look(&self, protocol: &Protocol) -> Option<u32> {
+        let open =
+            self.outcome == Outcome::Inconclusive && self.gates.iter().any(|gate| gate.runs_needed.is_some());
+        let done = super::rounds_made(&self.runs, self.basis.is_some());
+        protocol.looks().into_iter().find(|rounds| open && *rounds > done)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Basis {
+    pub kind: BasisKind,
+    /// Where it was found.
+    pub source: String,
+    /// What differs besides the build. With any, no regression gate is decided.
+    pub mismatches: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum BasisKind {
+    History,
+    Results,
+    Imported,
+}
+
+pub fn schema<T: JsonSchema>() -> serde_json::Value {
+    let settings = schemars::generate::SchemaSettings::draft07().for_serialize();
+    settings.into_generator().into_root_schema_for::<T>().to_value()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -105,7 +134,9 @@ pub struct Comparison {
     /// The Hodges-Lehmann difference, in the metric's unit.
     pub difference: f64,
     pub difference_interval: Option<[f64; 2]>,
-    /// Two-sided Mann-Whitney. Null for a deterministic metric.
+    /// What the change was judged against, in the metric's unit.
+    pub tolerance: f64,
+    /// Two-sided Mann-Whitney, or Student's t against a history. Null for a deterministic metric.
     pub p: Option<f64>,
     pub verdict: Verdict,
     /// A regression gate set the tolerance, and `better` and `worse` are corrected for the number of gated comparisons.
@@ -148,6 +179,8 @@ pub struct GateResult {
     pub why: String,
     /// Beside a pass: the ids of the arm's runs that were far beyond the baseline's worst.
     pub outliers: Vec<String>,
+    /// Where more runs could decide it: about how many an arm, in all.
+    pub runs_needed: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]

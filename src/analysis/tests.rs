@@ -1,7 +1,5 @@
 //! Verdicts, gates and outcomes on runs with chosen values.
 
-use serde_json::json;
-
 use super::Outcome::{Fail, Inconclusive, Pass};
 use super::*;
 use crate::results::{Better, Metric, Reading};
@@ -9,13 +7,13 @@ use crate::units::Unit;
 
 const BASE: [f64; 5] = [100.0, 101.0, 99.0, 100.5, 99.5];
 
-struct Setup {
-    manifest: String,
-    metrics: Vec<Metric>,
+pub struct Setup {
+    pub scenario: Scenario,
+    pub metrics: Vec<Metric>,
     runs: Vec<RunRecord>,
 }
 
-fn setup(gates: &str, baseline: &[f64], candidate: &[f64]) -> Setup {
+pub fn setup(gates: &str, baseline: &[f64], candidate: &[f64]) -> Setup {
     let repetitions = baseline.len().min(candidate.len());
     let manifest = format!(
         "name = 't'\nartifacts = {{ baseline = {{}}, candidate = {{}} }}\nprotocol.repetitions = {repetitions}\n{gates}"
@@ -23,15 +21,15 @@ fn setup(gates: &str, baseline: &[f64], candidate: &[f64]) -> Setup {
     let mut runs = Vec::new();
     for (arm, values) in [("baseline", baseline), ("candidate", candidate)] {
         runs.extend(values.iter().zip(1..).map(|(value, round)| {
-            let run = json!({
-                "id": format!("{arm}{round}"), "arm": arm, "case": {}, "repetition": round, "status": "ok",
-                "started": "2026-01-01T00:00:00Z", "power": "mains", "metrics": {"x": value, "y": value},
-            });
-            serde_json::from_value::<RunRecord>(run).unwrap()
+            let readings = ["x", "y"].into_iter().map(|name| (name, Reading::Exact(*value))).collect();
+            RunRecord {
+                readings,
+                ..RunRecord::new(format!("{arm}{round}"), arm, Case::default(), round, Status::Ok)
+            }
         }));
     }
     Setup {
-        manifest,
+        scenario: Scenario::from_resolved(&manifest).unwrap(),
         metrics: ["x", "y"].map(|name| Metric::new(name, Unit::count().per_second(), "")).into(),
         runs,
     }
@@ -48,15 +46,12 @@ impl Setup {
         self.with(|setup| setup.runs.last_mut().unwrap().readings = [("x", reading)].into_iter().collect())
     }
 
-    fn judge(self) -> Summary {
-        let provenance = json!({
-            "format": 1, "runner": "", "started": "2026-01-01T00:00:00Z", "artifacts": [], "inputs": [], "metrics": self.metrics,
-            "host": {"os": "linux", "arch": "x86_64", "power": "mains"},
-        });
+    pub fn judge(self) -> Summary {
         summarise(
-            &Scenario::from_resolved(&self.manifest).unwrap(),
-            serde_json::from_value(provenance).unwrap(),
+            &self.scenario,
+            Provenance { metrics: self.metrics, ..Provenance::default() },
             self.runs,
+            None,
         )
     }
 }
@@ -65,7 +60,7 @@ fn scaled(factor: f64) -> [f64; 5] {
     BASE.map(|value| value * factor)
 }
 
-const GATE: &str = "gates.x.max_regression = '5%'";
+pub const GATE: &str = "gates.x.max_regression = '5%'";
 
 #[test]
 fn the_interval_decides_against_the_tolerance() {
@@ -186,4 +181,22 @@ fn a_run_far_beyond_the_baseline_is_kept_and_listed_beside_a_pass() {
 fn unfinished_results_do_not_pass() {
     assert_eq!(setup("", &BASE, &BASE).with(|setup| drop(setup.runs.pop())).judge().outcome, Inconclusive);
     assert_eq!(setup("", &BASE, &BASE).judge().outcome, Pass);
+}
+
+#[test]
+fn an_undecided_gate_says_what_it_could_detect_and_gets_more_rounds_at_planned_looks_only() {
+    let noisy = [80.0, 90.0, 100.0, 110.0, 120.0].repeat(4);
+    let look = |rounds: usize, factor: f64| {
+        let candidate: Vec<f64> = noisy[..rounds].iter().map(|value| value * factor).collect();
+        let mut trial = setup(GATE, &noisy[..rounds], &candidate);
+        (trial.scenario.protocol.repetitions, trial.scenario.protocol.max_repetitions) = (5, Some(15));
+        let (protocol, summary) = (trial.scenario.protocol.clone(), trial.judge());
+        (summary.next_look(&protocol), summary)
+    };
+    assert_eq!([5, 10, 15].map(|rounds| look(rounds, 1.0).0), [Some(10), Some(15), None]);
+    assert_eq!(look(5, 2.0).0, None);
+    let gate = &look(5, 1.0).1.gates[0];
+    assert!(gate.why.contains("could have detected one of") && gate.runs_needed > Some(100), "{gate:?}");
+    // Stopping between two looks must not be a way to pass.
+    assert_eq!(look(7, 0.5).1.why, "the planned runs were not all made");
 }

@@ -1,8 +1,12 @@
 //! The command line: a file for each command. Only this module prints or picks an exit code.
 
 mod apply;
+mod choices;
+mod compare;
 mod doctor;
+mod history;
 mod make_sample;
+mod output;
 mod progress;
 mod report;
 mod schema;
@@ -15,7 +19,6 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use crate::analysis::Outcome;
 use crate::engine::{Interrupted, warden};
 use crate::manifest::Invalid;
 use crate::process::{keeper, wait};
@@ -41,6 +44,11 @@ enum Command {
     Validate(validate::Args),
     /// Render stored results again, to stdout
     Report(report::Args),
+    /// Judge two results folders, or two files from other tools
+    Compare(compare::Args),
+    /// Keep results over time, find change points, and render the lever ledger
+    #[command(subcommand, after_help = "Example: runner history add perf/history results/*")]
+    History(history::Command),
     /// Show what this host can measure, and test how well
     Doctor(doctor::Args),
     /// Print a JSON Schema
@@ -60,16 +68,6 @@ enum Code {
     Interrupted = 130,
 }
 
-impl From<Outcome> for Code {
-    fn from(outcome: Outcome) -> Self {
-        match outcome {
-            Outcome::Pass => Self::Pass,
-            Outcome::Fail => Self::Fail,
-            Outcome::Inconclusive => Self::Inconclusive,
-        }
-    }
-}
-
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let done = |()| Code::Pass;
@@ -81,6 +79,8 @@ pub fn main() -> ExitCode {
             Command::Apply(args) => apply::run(args),
             Command::Validate(args) => validate::run(args),
             Command::Report(args) => report::run(args),
+            Command::Compare(args) => compare::run(args),
+            Command::History(command) => history::run(command),
             Command::Doctor(args) => doctor::run(args),
             Command::Schema(args) => schema::run(args),
             Command::MakeSample(args) => make_sample::run(args),
@@ -92,6 +92,10 @@ pub fn main() -> ExitCode {
         if error.is::<Interrupted>() { Code::Interrupted } else { Code::Refused }
     });
     ExitCode::from(code as u8)
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(key, value)| (key.trim().into(), value.into())).ok_or("there is no `=` in it")
 }
 
 /// Results go to stdout. A reader that has had enough, such as `head`, is no error.

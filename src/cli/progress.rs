@@ -51,6 +51,10 @@ impl Progress {
         Self { bar, state }
     }
 
+    fn line(&self, line: &str) {
+        self.bar.as_ref().map_or_else(|| tell(line), |bar| bar.println(plain(line)));
+    }
+
     fn status(&self, text: &str, detail: &str) {
         match &self.bar {
             Some(bar) => {
@@ -67,6 +71,7 @@ impl Observer for Progress {
         let now = Instant::now();
         match event {
             Event::Hashing(path) => self.status(&format!("hashing {}", path.display()), ""),
+            Event::Notice(line) => self.line(line),
             Event::RunStarted { run, number, total, left } => {
                 let mut state = lock(&self.state);
                 if let Some((started, planned)) = state.run_start.replace((now, left)) {
@@ -99,10 +104,8 @@ impl Observer for Progress {
             Event::RunEnded(run) => {
                 let reason = run.reason.as_ref().map(|why| format!(": {why}")).unwrap_or_default();
                 let line = format!("{}: {}{reason}", lock(&self.state).run, run.status);
-                match &self.bar {
-                    Some(_) if run.status == Status::Ok => {}
-                    Some(bar) => bar.println(plain(&line)),
-                    None => tell(&line),
+                if self.bar.is_none() || run.status != Status::Ok {
+                    self.line(&line);
                 }
             }
         }

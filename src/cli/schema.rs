@@ -18,12 +18,18 @@ enum Subject {
     Scenario,
     /// summary.json
     Summary,
+    /// A suite's summary.json
+    SuiteSummary,
+    /// A ledger of levers
+    Ledger,
 }
 
 pub fn run(args: Args) -> Result<Code> {
     let schema = match args.of {
         Subject::Scenario => manifest::SCHEMA.clone(),
-        Subject::Summary => analysis::schema(),
+        Subject::Summary => analysis::schema::<analysis::Summary>(),
+        Subject::SuiteSummary => analysis::schema::<analysis::SuiteSummary>(),
+        Subject::Ledger => manifest::LEDGER_SCHEMA.clone(),
     };
     print(&format!("{schema:#}\n"))?;
     Ok(Code::Pass)

@@ -32,7 +32,9 @@ pub fn run(args: Args) -> Result<Code> {
 fn is_valid(file: &Path, host: &Host) -> bool {
     let load = |profile: Option<&String>| {
         let overrides = Overrides { profile: profile.cloned(), ..Overrides::default() };
-        Manifest::load(file, &overrides, host, Purpose::Check).inspect_err(|error| {
+        let with_members =
+            |manifest: Manifest| manifest.members(&overrides, host, Purpose::Check).map(|_| manifest);
+        Manifest::load(file, &overrides, host, Purpose::Check).and_then(with_members).inspect_err(|error| {
             profile.inspect(|profile| tell(&format!("with the profile {profile}:")));
             complain(error);
         })

@@ -134,7 +134,11 @@ impl Kind for Command {
                 other => other.ancestor(),
             };
             stage.env.extend(app.map(|pid| ("RUNNER_APP_PID".into(), pid.to_string().into())));
-            let output = config.invocation.output(&stage, config.stream.unwrap_or(Stream::Stdout), config.timeout.unwrap_or(Span::seconds(30)));
+            let output = config.invocation.output(
+                &stage,
+                config.stream.unwrap_or(Stream::Stdout),
+                config.timeout.unwrap_or(Span::seconds(30)),
+            );
             let labelled = config.metrics.iter().map(|(label, figure)| (Some(label.as_str()), figure));
             let figures = labelled.chain(config.metrics.is_empty().then_some((None, &config.own)));
             figures.map(|(label, figure)| figure.read(label, output.as_ref()?)).collect()

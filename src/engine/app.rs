@@ -117,9 +117,8 @@ impl Life<'_> {
                     .map(|()| open.close(run))
             });
             self.measured.push(measured?);
-        } else if !scenario.protocol.warmup.0.is_zero() {
-            run.enter("the warm-up", Some(scenario.protocol.warmup.0));
-            run.halt.sleep_until(Moment::now() + scenario.protocol.warmup.0)?;
+        } else {
+            run.warm_up("the warm-up", scenario.protocol.warmup.0)?;
         }
         for plan in scenario.phase_plans(&stage.scope).map_err(|(_, why)| why)? {
             self.measured.push(phases::measure(run, stage, self.sampler, &plan, &mut self.cursor)?);

@@ -7,6 +7,8 @@ use crate::results::RunRecord;
 
 pub enum Event<'a> {
     Hashing(&'a Path),
+    /// A line that should stay on the screen.
+    Notice(&'a str),
     /// `left` is what this run and the later ones take for certain.
     RunStarted {
         run: &'a RunRecord,

@@ -10,6 +10,7 @@ mod halt;
 mod home;
 mod order;
 mod phases;
+mod rounds;
 mod run;
 mod sampler;
 mod script;
@@ -18,17 +19,17 @@ mod teardown;
 pub mod warden;
 mod watches;
 
-use std::collections::HashMap;
 use std::fmt;
 
 use anyhow::{Context, Result, ensure};
 pub use event::{Event, Observer};
 use warden::Warden;
 
-use crate::manifest::{Manifest, Setting};
-use crate::platform::{self, Capabilities, Moment};
+use crate::manifest::{Manifest, Scenario};
+use crate::platform::Capabilities;
 use crate::process::wait;
-use crate::results::{FORMAT, Folder, Host, Journal, Metric, Provenance, Status};
+use crate::results::history::Past;
+use crate::results::{FORMAT, Folder, Host, Metric, Provenance, Stored};
 
 /// The user asked us to stop.
 #[derive(Debug)]
@@ -56,6 +57,10 @@ pub struct Job<'a> {
     pub folder: &'a Folder,
     pub host: Host,
     pub profile: Option<String>,
+    /// What names the results in a history. It is looked for unless given.
+    pub commit: Option<String>,
+    /// What takes the place of a baseline arm.
+    pub past: Option<Past>,
     pub capabilities: Capabilities,
     pub observer: &'a dyn Observer,
 }
@@ -65,6 +70,11 @@ struct Session<'a> {
     job: &'a Job<'a>,
     metrics: Vec<Metric>,
     warden: Warden,
+}
+
+/// Fails if this host lacks what the scenario needs.
+pub fn admit(manifest: &Manifest) -> Result<()> {
+    Ok(admission::admit(manifest).map(drop)?)
 }
 
 /// Measures and stores. An error means that nothing was run and nothing was written.
@@ -80,81 +90,33 @@ pub fn apply(job: &Job) -> Result<Option<Cut>> {
     let provenance = Provenance {
         format: FORMAT,
         runner: env!("CARGO_PKG_VERSION").into(),
-        started: jiff::Timestamp::now(),
+        started: Some(jiff::Timestamp::now()),
+        commit: job
+            .commit
+            .clone()
+            .or_else(|| noted_commit(&manifest.scenario))
+            .or_else(|| checked_out(manifest.dir())),
         profile: job.profile.clone(),
-        host: job.host.clone(),
+        host: Some(job.host.clone()),
         artifacts,
         inputs,
         metrics: manifest.metrics(&job.capabilities),
     };
     let warden = Warden::start(job.folder).context("cannot set up a temporary folder")?;
-    let mut journal = job.folder.begin(&manifest.resolved()?, &provenance)?;
-    let session = Session { job, metrics: provenance.metrics, warden };
+    let mut start = Stored { scenario: manifest.resolved()?, provenance, runs: Vec::new(), reference: None };
+    start.reference = job.past.clone().map(|past| crate::analysis::reference(past, &start));
+    let mut journal = job.folder.begin(&start)?;
+    let session = Session { job, metrics: start.provenance.metrics, warden };
     Ok(session.rounds(&skips, &mut journal).unwrap_or_else(|error| Some(Cut::Broke(error))))
 }
 
-impl Session<'_> {
-    fn rounds(&self, skips: &[Option<String>], journal: &mut Journal) -> Result<Option<Cut>> {
-        let Manifest { scenario, settings, .. } = self.job.manifest;
-        let protocol = &scenario.protocol;
-        let arms = scenario.arms().len();
-        let mut queue = order::slots(protocol, settings.len() / arms, arms);
-        // One record says that a setting was skipped.
-        queue.retain(|slot| skips[slot.setting].is_none() || slot.repetition == 1);
-        let planned = |setting: &Setting| scenario.run_duration(&setting.scope) + protocol.cooldown.0;
-        let planned: Vec<_> = settings
-            .iter()
-            .zip(skips)
-            .map(|(setting, skip)| skip.is_none().then(|| planned(setting)))
-            .collect();
-        let mut replaced: HashMap<usize, u32> = HashMap::new();
-        let (mut number, mut needs_rest) = (0, false);
+/// The note `commit` of the last arm, or of the scenario.
+fn noted_commit(scenario: &Scenario) -> Option<String> {
+    let arm = scenario.candidates().last().unwrap_or(scenario.baseline());
+    let notes = scenario.artifacts.get(arm).map(|arm| &arm.notes).into_iter().chain([&scenario.notes]);
+    notes.flat_map(|notes| notes.entries()).find(|(key, _)| key == "commit").map(|(_, commit)| commit)
+}
 
-        while let Some(slot) = queue.pop_front() {
-            number += 1;
-            let setting = &settings[slot.setting];
-            let mut record = run::blank_record(number, setting, slot.repetition);
-            let left = queue.iter().chain([&slot]).filter_map(|slot| planned[slot.setting]).sum();
-            self.job.observer.see(Event::RunStarted {
-                run: &record,
-                number,
-                total: number + queue.len(),
-                left,
-            });
-            let mut teardown = Ok(());
-            if let Some(why) = &skips[slot.setting] {
-                (record.status, record.reason) = (Status::Skipped, Some(why.clone()));
-            } else {
-                if std::mem::replace(&mut needs_rest, true) && !protocol.cooldown.0.is_zero() {
-                    self.job
-                        .observer
-                        .see(Event::Stage { name: "cooldown", length: Some(protocol.cooldown.0) });
-                    wait::until(Some(Moment::now() + protocol.cooldown.0), || {
-                        wait::interrupted().then_some(())
-                    });
-                }
-                if wait::interrupted() {
-                    return Ok(Some(Cut::Interrupted));
-                }
-                (record.started, record.load, record.power) =
-                    (jiff::Timestamp::now(), platform::load().map(|load| load[0]), platform::power());
-                teardown = run::perform(self, setting, &mut record)?;
-            }
-            journal.append(&record)?;
-            self.job.observer.see(Event::RunEnded(&record));
-
-            if let Err(why) = teardown {
-                return Ok(Some(Cut::TeardownFailed(why)));
-            }
-            if wait::interrupted() {
-                return Ok(Some(Cut::Interrupted));
-            }
-            let used = replaced.entry(slot.setting).or_default();
-            if record.status == Status::Excluded && *used < protocol.replacements {
-                *used += 1;
-                queue.push_front(slot);
-            }
-        }
-        Ok(None)
-    }
+fn checked_out(dir: &std::path::Path) -> Option<String> {
+    duct::cmd!("git", "rev-parse", "--short=12", "HEAD").dir(dir).stdin_null().stderr_null().read().ok()
 }

@@ -1,7 +1,5 @@
 //! The order of the runs.
 
-use std::collections::VecDeque;
-
 use crate::manifest::{Order, Protocol};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -12,10 +10,10 @@ pub struct Slot {
 }
 
 /// Round by round; in each round case by case, so that the arms being compared run next to each other.
-pub fn slots(protocol: &Protocol, cases: usize, arms: usize) -> VecDeque<Slot> {
+pub fn slots(protocol: &Protocol, cases: usize, arms: usize) -> Vec<Slot> {
     let mut random = fastrand::Rng::with_seed(protocol.seed);
-    let mut slots = VecDeque::new();
-    for repetition in 1..=protocol.repetitions {
+    let mut slots = Vec::new();
+    for repetition in 1..=protocol.most_rounds() {
         for case in 0..cases {
             let mut all: Vec<usize> = (0..arms).collect();
             // The control closes every round.

@@ -87,10 +87,7 @@ pub fn measure(
         run.script.collapse(&Window::whole_run(), &mut lead_up);
     }
     let warm_up = || {
-        if !plan.warmup.is_zero() {
-            run.enter(&label("the warm-up"), Some(plan.warmup));
-        }
-        run.halt.sleep_until(Moment::now() + plan.warmup)?;
+        run.warm_up(&label("the warm-up"), plan.warmup)?;
         run.enter(&label("the window"), plan.steady);
         run.measuring.get_or_init(Moment::now);
         Ok::<_, Ending>(Open::new(

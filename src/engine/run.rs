@@ -2,7 +2,7 @@
 
 use std::net::TcpListener;
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -20,7 +20,7 @@ use crate::manifest::{Launch, Place, Scenario, Setting};
 use crate::platform::{Cgroup, Moment};
 use crate::process::wait::{self, lock};
 use crate::process::{Output, Tree};
-use crate::results::{Metric, Power, Readings, RunRecord, Status, WindowRecord, file_name};
+use crate::results::{Metric, Readings, RunRecord, Status, WindowRecord, file_name};
 use crate::step::{App, Needs, Stage};
 
 /// What the parts of one run share.
@@ -34,6 +34,7 @@ pub struct Run<'a> {
     pub script: Script,
     /// When the first window opened.
     pub measuring: Arc<OnceLock<Moment>>,
+    warmups: Mutex<Vec<[f64; 2]>>,
 }
 
 /// What a run has found so far.
@@ -65,23 +66,8 @@ impl Findings {
 }
 
 pub fn blank_record(number: usize, setting: &Setting, repetition: u32) -> RunRecord {
-    RunRecord {
-        id: format!("{number:03}-{}", file_name(&setting.arm)),
-        arm: setting.arm.clone(),
-        case: setting.case.clone(),
-        repetition,
-        status: Status::Ok,
-        reason: None,
-        started: jiff::Timestamp::now(),
-        load: None,
-        power: Power::Unknown,
-        readings: Readings::default(),
-        windows: Vec::new(),
-        optional_steps: Vec::new(),
-        fits: Vec::new(),
-        workings: IndexMap::new(),
-        notes: Vec::new(),
-    }
+    let id = format!("{number:03}-{}", file_name(&setting.arm));
+    RunRecord::new(id, &setting.arm, setting.case.clone(), repetition, Status::Ok)
 }
 
 /// Fills in `record`. The outer error is this host's, such as a full disk; the inner one is teardown's.
@@ -96,6 +82,7 @@ pub fn perform(session: &Session, setting: &Setting, record: &mut RunRecord) -> 
         halt: Arc::default(),
         script: Script::default(),
         measuring: Arc::default(),
+        warmups: Mutex::default(),
     };
     let mut stage = run.stage(setting, record.repetition)?;
     let mut services = Services::new(&run, &stage.feeds);
@@ -136,6 +123,7 @@ pub fn perform(session: &Session, setting: &Setting, record: &mut RunRecord) -> 
     };
     (record.windows, record.notes, record.optional_steps) =
         (findings.windows, findings.notes, run.script.optional_steps());
+    record.warmups = lock(&run.warmups).clone();
     Ok(teardown)
 }
 
@@ -197,6 +185,15 @@ impl<'a> Run<'a> {
     pub fn enter(&self, stage: &str, length: Option<Duration>) {
         self.halt.enter(stage);
         self.session.job.observer.see(Event::Stage { name: stage.trim_start_matches("the "), length });
+    }
+
+    pub fn warm_up(&self, stage: &str, length: Duration) -> Result<(), Ending> {
+        let began = Moment::now();
+        if !length.is_zero() {
+            self.enter(stage, Some(length));
+            lock(&self.warmups).push([began.seconds(), (began + length).seconds()]);
+        }
+        self.halt.sleep_until(began + length)
     }
 
     /// How the run ends after a step has stopped. An app that died is a better reason than the request that

@@ -17,6 +17,10 @@ const MOST_SOURCES: usize = 32;
 #[derive(Clone, Debug, Default)]
 pub struct Overrides {
     pub profile: Option<String>,
+    /// What a suite lays over the profile.
+    pub layer: Option<Source>,
+    /// Stored results take the place of the baseline arm.
+    pub stored_baseline: bool,
     /// Keys with their values, as typed.
     pub sets: Vec<(String, String)>,
     /// Arms with their paths.
@@ -57,13 +61,48 @@ impl Layers {
             );
         }
         let mut layers = Self { sources, root, profiles: names };
+        if let Some(layer) = &overrides.layer {
+            layers.root.merge(parse(layer.clone(), &mut layers.sources)?);
+        }
         for (key, value) in &overrides.sets {
             layers.set(key, value)?;
         }
-        for (arm, path) in &overrides.artifacts {
+        // Those of a suite are for its scenarios.
+        let own = if layers.root.get("suite").is_some() { &[][..] } else { &overrides.artifacts };
+        for (arm, path) in own {
             layers.set_artifact(arm, path)?;
         }
+        if overrides.stored_baseline || layers.root.get("history").is_some() {
+            layers.drop_baseline()?;
+        }
         Ok(layers)
+    }
+
+    pub fn empty() -> Result<Self> {
+        let mut sources = Vec::new();
+        let root =
+            parse(Source { name: String::new(), text: String::new(), dir: PathBuf::new() }, &mut sources)?;
+        Ok(Self { sources, root, profiles: Vec::new() })
+    }
+
+    /// Leaves the other arms, if there are any, each with the path that it had from the baseline.
+    fn drop_baseline(&mut self) -> Result<()> {
+        let name = self.root.get("baseline").and_then(Node::text).unwrap_or(BASELINE).to_owned();
+        self.root.get_mut("protocol").and_then(|protocol| protocol.take("control"));
+        let Some(Content::Table(arms)) = self.root.get_mut("artifacts").map(|arms| &mut arms.content) else {
+            return Ok(());
+        };
+        let Some(mut baseline) = (arms.len() > 1).then(|| arms.shift_remove(&name)).flatten() else {
+            return Ok(());
+        };
+        let path = baseline.take("path");
+        for arm in arms.values_mut() {
+            if let (Content::Table(keys), Some(path)) = (&mut arm.content, &path) {
+                keys.entry("path".into()).or_insert(path.clone());
+            }
+        }
+        let first = arms.keys().next().cloned().unwrap_or_default();
+        self.overlay("--baseline", format!("baseline = {}", quote(&first)))
     }
 
     fn set(&mut self, key: &str, typed: &str) -> Result<()> {
@@ -110,14 +149,14 @@ impl Layers {
         )
     }
 
-    fn overlay(&mut self, option: &str, text: String) -> Result<()> {
+    pub fn overlay(&mut self, option: &str, text: String) -> Result<()> {
         let dir = std::env::current_dir().context("cannot find the working directory")?;
         self.root.merge(parse(Source { name: option.into(), text, dir }, &mut self.sources)?);
         Ok(())
     }
 }
 
-fn quote(text: &str) -> String {
+pub fn quote(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
 

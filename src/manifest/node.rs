@@ -15,6 +15,11 @@ impl At {
     pub fn join(&self, key: impl ToString) -> Self {
         Self(self.0.iter().cloned().chain([key.to_string()]).collect())
     }
+
+    /// As a JSON pointer.
+    pub fn pointer(&self) -> String {
+        self.0.iter().map(|key| format!("/{}", key.replace('~', "~0").replace('/', "~1"))).collect()
+    }
 }
 
 macro_rules! at {
@@ -95,7 +100,7 @@ impl Node {
         }
     }
 
-    fn get_mut(&mut self, key: &str) -> Option<&mut Self> {
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Self> {
         match &mut self.content {
             Content::Table(entries) => entries.get_mut(key),
             Content::Array(items) => items.get_mut(key.parse::<usize>().ok()?),

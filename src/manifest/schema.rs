@@ -12,11 +12,13 @@ use super::types::Scenario;
 /// The version of the manifest format that this build reads.
 pub const FORMAT: u64 = 1;
 
-pub static SCHEMA: LazyLock<Value> = LazyLock::new(|| {
+pub static SCHEMA: LazyLock<Value> = LazyLock::new(of::<Scenario>);
+
+pub fn of<T: schemars::JsonSchema>() -> Value {
     let mut settings = SchemaSettings::draft07();
     settings.transforms.insert(0, Box::new(RecursiveTransform(reshape as fn(&mut Schema))));
-    settings.into_generator().into_root_schema_for::<Scenario>().to_value()
-});
+    settings.into_generator().into_root_schema_for::<T>().to_value()
+}
 
 /// The keys that are used up before a scenario becomes its type.
 pub fn add_layer_keys(schema: &mut Schema) {

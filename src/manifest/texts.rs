@@ -9,7 +9,7 @@ use super::node::{At, Node};
 use super::schema::SCHEMA;
 use crate::collect::{JsonPath, TimestampFormat};
 use crate::platform::Signal;
-use crate::template::{Pattern, Scope, check_condition, check_syntax, literal, names_in, resolve};
+use crate::template::{Pattern, Scope, check_condition, check_syntax, literal, names_in};
 use crate::units::{Expression, Quantity, Span, WrittenUnit};
 
 /// A string, with the name of its definition in the schema.
@@ -56,14 +56,23 @@ impl Text {
 
 pub fn find(root: &Node) -> Vec<Text> {
     let mut found = Vec::new();
-    walk(&SCHEMA, root, &At::default(), &mut found);
+    walk(&SCHEMA, root, &At::default(), &mut |rule, node, at| {
+        let typed = definition(rule).zip(node.text());
+        found.extend(typed.map(|(kind, text)| Text { at: at.clone(), kind, text: text.into() }));
+    });
     found
 }
 
-fn walk(schema: &'static Value, node: &Node, at: &At, found: &mut Vec<Text>) {
-    if let Some(kind) = schema["$ref"].as_str().and_then(|path| path.strip_prefix("#/definitions/")) {
-        found.extend(node.text().map(|text| Text { at: at.clone(), kind, text: text.into() }));
-        walk(&SCHEMA["definitions"][kind], node, at, found);
+/// The name of the definition that `rule` refers to.
+pub fn definition(rule: &'static Value) -> Option<&'static str> {
+    rule["$ref"].as_str()?.strip_prefix("#/definitions/")
+}
+
+/// Visits each value with every rule of the schema that applies to it.
+pub fn walk(schema: &'static Value, node: &Node, at: &At, visit: &mut dyn FnMut(&'static Value, &Node, &At)) {
+    visit(schema, node, at);
+    if let Some(kind) = definition(schema) {
+        walk(&SCHEMA["definitions"][kind], node, at, visit);
     }
     let mut parts: Vec<&Value> =
         ["allOf", "anyOf"].iter().filter_map(|key| schema[key].as_array()).flatten().collect();
@@ -73,11 +82,11 @@ fn walk(schema: &'static Value, node: &Node, at: &At, found: &mut Vec<Text>) {
         let holds = node.get("kind").is_some_and(|kind| wanted.is_none() || kind.text() == wanted);
         parts.extend(schema.get(if holds { "then" } else { "else" }));
     }
-    parts.into_iter().for_each(|part| walk(part, node, at, found));
+    parts.into_iter().for_each(|part| walk(part, node, at, visit));
     for (key, inner) in node.entries() {
         let rule =
             schema["properties"].get(&key).or(schema.get("items")).or(schema.get("additionalProperties"));
-        rule.into_iter().for_each(|rule| walk(rule, inner, &at.join(&key), found));
+        rule.into_iter().for_each(|rule| walk(rule, inner, &at.join(&key), visit));
     }
 }
 
@@ -102,7 +111,7 @@ pub fn render_constants(root: &mut Node, texts: &mut [Text], scope: &Scope) -> V
     problems
 }
 
-/// Makes relative paths from other folders absolute, so that all the rest start at the scenario's folder.
+/// Makes the relative paths of files in other folders start at the scenario's folder, as all the rest do.
 pub fn rebase_paths(root: &mut Node, texts: &mut [Text], sources: &[Source]) {
     for text in texts {
         let dir: &Path = &sources[root.nearest(&text.at).origin.source].dir;
@@ -115,11 +124,20 @@ pub fn rebase_paths(root: &mut Node, texts: &mut [Text], sources: &[Source]) {
             _ => text.kind == "Path",
         };
         if is_path && dir != sources[0].dir && !text.text.starts_with(['/', '{']) {
-            text.text = resolve(Path::new(&literal(&dir.to_string_lossy())), &text.text)
-                .to_string_lossy()
-                .into_owned();
+            let way = pathdiff::diff_paths(dir, &sources[0].dir).unwrap_or(dir.into());
+            text.text = joined(&literal(&way.to_string_lossy()), &text.text);
             root.set(&text.at, text.text.clone());
         }
+    }
+}
+
+/// `way` has no links in it, so a leading `..` of `path` takes a folder off it.
+fn joined(way: &str, path: &str) -> String {
+    let (above, last) = way.rsplit_once('/').unwrap_or((".", way));
+    match path.strip_prefix("../") {
+        Some(rest) if !matches!(last, "." | "..") => joined(above, rest),
+        _ if way == "." && path.contains('/') => path.into(),
+        _ => format!("{way}/{}", path.trim_start_matches("./")),
     }
 }
 

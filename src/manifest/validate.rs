@@ -6,24 +6,24 @@ use serde_json::Value;
 
 use super::diagnostic::{Problem, suggest};
 use super::node::{At, at};
-use super::schema::{FORMAT, SCHEMA};
+use super::schema::FORMAT;
 use crate::template::scalar_text;
 
-pub fn against_schema(manifest: &Value) -> anyhow::Result<Vec<Problem>> {
+pub fn against_schema(manifest: &Value, schema: &Value) -> anyhow::Result<Vec<Problem>> {
     if let Some(format) = manifest["format"].as_u64().filter(|format| *format > FORMAT) {
         let why =
             format!("this manifest is in format {format}, and this runner reads up to {FORMAT}; update it");
         return Ok(vec![Problem::new(at!["format"], why)]);
     }
-    let validator = jsonschema::validator_for(&SCHEMA)
+    let validator = jsonschema::validator_for(schema)
         .map_err(|error| anyhow::anyhow!("the schema is broken: {error}"))?;
-    Ok(validator.iter_errors(manifest).flat_map(|error| problems(&error)).collect())
+    Ok(validator.iter_errors(manifest).flat_map(|error| problems(&error, schema)).collect())
 }
 
-fn problems(error: &ValidationError) -> Vec<Problem> {
+fn problems(error: &ValidationError, schema: &Value) -> Vec<Problem> {
     let at = At(error.instance_path().segments().map(|segment| segment.to_string()).collect());
     let (found, keyword) = (&**error.instance(), error.schema_path().as_str());
-    let rule = keyword.rsplit_once('/').and_then(|(rule, _)| SCHEMA.pointer(rule)).unwrap_or(&Value::Null);
+    let rule = keyword.rsplit_once('/').and_then(|(rule, _)| schema.pointer(rule)).unwrap_or(&Value::Null);
     let message = match error.kind() {
         Kind::AdditionalProperties { unexpected } => {
             let known = || {
@@ -43,7 +43,7 @@ fn problems(error: &ValidationError) -> Vec<Problem> {
                 matches!(inner.kind(), Kind::Type { .. }) && inner.instance_path() == error.instance_path()
             };
             match context.iter().find(|branch| !branch.iter().any(wrong_type)) {
-                Some(meant) => return meant.iter().flat_map(problems).collect(),
+                Some(meant) => return meant.iter().flat_map(|inner| problems(inner, schema)).collect(),
                 None => format!("{} does not fit here", type_of(found)),
             }
         }
@@ -54,7 +54,9 @@ fn problems(error: &ValidationError) -> Vec<Problem> {
         }
         Kind::Type { .. } => wrong_type(found, rule, keyword),
         Kind::Pattern { .. } => "a SHA-256 is 64 hexadecimal digits".into(),
-        Kind::MinItems { .. } | Kind::MinLength { .. } => "this cannot be empty".into(),
+        Kind::MinItems { .. } | Kind::MinProperties { .. } | Kind::MinLength { .. } => {
+            "this cannot be empty".into()
+        }
         Kind::UniqueItems => "a value is listed twice".into(),
         _ => error.to_string(),
     };

@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 
+use super::chart::{Axis, Lane, Mark, Strips, colour};
 use super::view::{NONE, Table};
 use crate::analysis::Summary;
 use crate::results::{Case, ProcessRow, Status, WindowRecord};
@@ -12,7 +13,8 @@ const MOST_ROWS: usize = 15;
 const CPU: usize = 1;
 
 /// For each of `ProcessRow::METRICS`: the sum over the runs, and whether it is a lower bound.
-type Sums = [Option<(f64, bool)>; 5];
+type Sums = [Option<Sum>; 5];
+type Sum = (f64, bool);
 
 type ByArm<'a> = IndexMap<&'a str, Vec<&'a WindowRecord>>;
 
@@ -22,22 +24,73 @@ fn add(sums: &mut Sums, more: Sums) {
     }
 }
 
-pub fn tables(summary: &Summary) -> Vec<Table> {
+/// Each case and phase under its title.
+fn grouped(summary: &Summary) -> impl Iterator<Item = (String, ByArm<'_>)> {
     let mut windows: IndexMap<(&Case, &Option<String>), ByArm> = IndexMap::new();
     for run in summary.runs.iter().filter(|run| run.status == Status::Ok) {
         for window in run.windows.iter().filter(|window| !window.processes.is_empty()) {
             windows.entry((&run.case, &window.phase)).or_default().entry(&run.arm).or_default().push(window);
         }
     }
-    let table = |((case, phase), arms): ((&Case, &Option<String>), ByArm)| {
-        let title = phase.as_ref().map_or_else(|| case.to_string(), |phase| case.qualify(phase));
-        let header = ["Arm", "Process", "Groups", "Count", "CPU", "Footprint", "RSS", "Wakeups"];
-        Table::new(title, &header, arms.into_iter().flat_map(|(arm, windows)| rows(arm, &windows))).trimmed()
-    };
-    windows.into_iter().map(table).collect()
+    windows.into_iter().map(|((case, phase), arms)| {
+        (phase.as_ref().map_or_else(|| case.to_string(), |phase| case.qualify(phase)), arms)
+    })
 }
 
-fn rows(arm: &str, windows: &[&WindowRecord]) -> Vec<Vec<String>> {
+pub fn tables(summary: &Summary) -> Vec<Table> {
+    let header = ["Arm", "Process", "Groups", "Count", "CPU", "Footprint", "RSS", "Wakeups"];
+    let units = [Unit::count(), Unit::percent(), Unit::bytes(), Unit::bytes(), Unit::count().per_second()];
+    let rows = |(arm, windows): (&str, Vec<&WindowRecord>)| {
+        let row = |((name, groups), means): ((String, String), Sums)| {
+            let cells = means
+                .into_iter()
+                .zip(&units)
+                .map(|(mean, unit)| mean.map_or(NONE.into(), |mean| cell(mean, unit)));
+            [arm.to_owned(), name, groups].into_iter().chain(cells).collect()
+        };
+        means(&windows).into_iter().map(row).collect::<Vec<_>>()
+    };
+    grouped(summary)
+        .map(|(title, arms)| Table::new(title, &header, arms.into_iter().flat_map(rows)).trimmed())
+        .collect()
+}
+
+fn cell((mean, partial): Sum, unit: &Unit) -> String {
+    format!("{}{}", if partial { "≥ " } else { "" }, show(mean, unit))
+}
+
+/// The CPU of the processes that use the most, a bar for each arm.
+pub fn strips(summary: &Summary, arms: &[&str]) -> Vec<Strips> {
+    const MOST_PROCESSES: usize = 6;
+    let strips = |(title, found): (String, ByArm)| {
+        let mut bars: IndexMap<String, Vec<(usize, Sum)>> = IndexMap::new();
+        for (index, windows) in
+            arms.iter().enumerate().filter_map(|(index, arm)| Some((index, found.get(arm)?)))
+        {
+            for ((name, groups), means) in means(windows) {
+                let name = if groups.is_empty() { name } else { format!("{name} ({groups})") };
+                bars.entry(name).or_default().extend(means[CPU].map(|cpu| (index, cpu)));
+            }
+        }
+        let most = |bars: &[(usize, Sum)]| bars.iter().map(|(_, (cpu, _))| *cpu).fold(0.0, f64::max);
+        bars.sort_by(|_, a, _, b| most(b).total_cmp(&most(a)));
+        let axis = Axis::around(bars.values().map(|bars| most(bars)).chain([0.0]));
+        let lanes = bars.iter().take(MOST_PROCESSES).flat_map(|(name, bars)| {
+            bars.iter().enumerate().map(move |(place, (index, cpu))| Lane {
+                label: if place == 0 { name.clone() } else { String::new() },
+                note: format!("{} {}", cell(*cpu, &Unit::percent()), arms[*index]),
+                badge: String::new(),
+                marks: vec![Mark::Bar { from: 0.0, to: axis.at(cpu.0), class: colour(*index) }],
+            })
+        });
+        let title = if title.is_empty() { "CPU".into() } else { format!("CPU: {title}") };
+        Strips { title, ticks: axis.ticks_in(&Unit::percent()), lanes: lanes.collect() }
+    };
+    grouped(summary).map(strips).collect()
+}
+
+/// By the name of the process and its groups.
+fn means(windows: &[&WindowRecord]) -> IndexMap<(String, String), Sums> {
     let mut named: IndexMap<(String, String), Sums> = IndexMap::new();
     let mut unattributed = Sums::default();
     for row in windows.iter().flat_map(|window| &window.processes) {
@@ -56,16 +109,6 @@ fn rows(arm: &str, windows: &[&WindowRecord]) -> Vec<Vec<String>> {
         rest.into_values().for_each(|sums| add(others, sums));
     }
     named.insert(("(not attributed)".into(), String::new()), unattributed);
-
-    let units = [Unit::count(), Unit::percent(), Unit::bytes(), Unit::bytes(), Unit::count().per_second()];
-    let row = |((name, groups), sums): ((String, String), Sums)| {
-        let cells = sums.into_iter().zip(&units).map(|(sum, unit)| match sum {
-            None => NONE.into(),
-            Some((sum, partial)) => {
-                format!("{}{}", if partial { "≥ " } else { "" }, show(sum / windows.len() as f64, unit))
-            }
-        });
-        [arm.to_owned(), name, groups].into_iter().chain(cells).collect()
-    };
-    named.into_iter().map(row).collect()
+    named.values_mut().flatten().flatten().for_each(|(sum, _)| *sum /= windows.len() as f64);
+    named
 }

@@ -1,25 +1,8 @@
-//! `report.md`. Every value that the template prints is escaped, so users' text stays text.
+//! Text as Markdown that shows just that text.
 
-use minijinja::syntax::SyntaxConfig;
-use minijinja::value::Serde;
-use minijinja::{Environment, UndefinedBehavior};
+use super::plain;
 
-use super::{View, plain};
-
-const TEMPLATE: &str = include_str!("../../templates/report.md.j2");
-
-pub fn markdown(view: &View) -> anyhow::Result<String> {
-    let mut jinja = Environment::new();
-    jinja.set_undefined_behavior(UndefinedBehavior::Strict);
-    jinja.set_syntax(
-        SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build()?,
-    );
-    jinja.set_formatter(|out, _, value| Ok(out.write_str(&escape(&value.to_string()))?));
-    jinja.add_template("table", include_str!("../../templates/table.md.j2"))?;
-    Ok(jinja.render_str(TEMPLATE, Serde(view))?)
-}
-
-fn escape(text: &str) -> String {
+pub fn escape(text: &str) -> String {
     let text = plain(text.trim());
     let mut escaped = String::new();
     for (index, character) in text.char_indices() {

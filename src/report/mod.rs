@@ -1,17 +1,29 @@
-//! Reports: one view of a summary, rendered for a terminal or through Jinja templates. No statistics here.
+//! Reports: one view of a summary, rendered for a terminal, through Jinja templates, or for other tools.
+//! No statistics here.
 
 mod breakdown;
+mod chart;
 mod comparisons;
 mod derived;
+mod document;
+pub mod export;
+mod findings;
 mod index;
+mod jinja;
+pub mod ledger;
 mod markdown;
+mod pictures;
 mod runs;
 mod setup;
 mod sweep;
 mod terminal;
+mod timeline;
+pub mod trend;
 mod view;
 
-pub use markdown::markdown;
+pub use document::{Document, Part};
+pub use findings::{Findings, Member};
+pub use jinja::Template;
 pub use setup::host_facts;
-pub use terminal::{draw, plain, terminal};
-pub use view::{Table, View};
+pub use terminal::{draw, plain};
+pub use view::Table;

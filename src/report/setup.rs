@@ -48,15 +48,22 @@ fn power(seen: impl IntoIterator<Item = Power>) -> String {
 pub fn facts(scenario: &Scenario, summary: &Summary) -> Vec<(String, String)> {
     let provenance = &summary.provenance;
     let profile = provenance.profile.as_ref().map(|profile| format!("profile {profile}"));
-    let when = provenance.started.strftime("%Y-%m-%d %H:%M UTC").to_string();
-    let mut facts =
-        vec![("Measured".into(), list([Some(when), Some(format!("runner {}", provenance.runner)), profile]))];
-    facts.push(("Protocol".into(), protocol(scenario, summary)));
-    facts.extend(host_facts(&provenance.host));
-    let ran = summary.runs.iter().filter(|run| run.status != Status::Skipped);
-    if let Some((_, fact)) = facts.iter_mut().find(|(what, _)| what == "Power") {
-        *fact = power([provenance.host.power].into_iter().chain(ran.map(|run| run.power)));
+    let mut facts = Vec::new();
+    if let Some((started, host)) = provenance.started.zip(provenance.host.as_ref()) {
+        let when = started.strftime("%Y-%m-%d %H:%M UTC").to_string();
+        let commit = provenance.commit.as_ref().map(|commit| format!("commit {commit}"));
+        facts.push((
+            "Measured".into(),
+            list([Some(when), commit, Some(format!("runner {}", provenance.runner)), profile]),
+        ));
+        facts.push(("Protocol".into(), protocol(scenario, summary)));
+        facts.extend(host_facts(host));
+        let ran = summary.runs.iter().filter(|run| run.power != Power::Unknown);
+        if let Some((_, fact)) = facts.iter_mut().find(|(what, _)| what == "Power") {
+            *fact = power([host.power].into_iter().chain(ran.map(|run| run.power)));
+        }
     }
+    facts.extend(summary.basis.iter().map(|basis| ("Judged against".into(), basis.source.clone())));
     let costs = summary.runs.iter().filter(|run| run.status == Status::Ok).flat_map(|run| &run.windows);
     let (cpu, seconds) = costs.fold((0.0, 0.0), |(cpu, seconds), window| {
         (cpu + window.runner_cpu * window.seconds, seconds + window.seconds)
@@ -88,7 +95,7 @@ fn protocol(scenario: &Scenario, summary: &Summary) -> String {
     let measured = summary
         .runs
         .iter()
-        .find(|run| run.status == Status::Ok)
+        .rfind(|run| run.status == Status::Ok)
         .map(|run| &run.windows[..])
         .unwrap_or_default();
     let phases = measured.iter().filter_map(|window| {
@@ -102,12 +109,12 @@ fn protocol(scenario: &Scenario, summary: &Summary) -> String {
         None => Some("from launch to exit".into()),
     };
     list([
-        Some(format!(
-            "{} {}",
-            protocol.repetitions,
-            if protocol.repetitions == 1 { "round" } else { "rounds" }
-        )),
-        scenario.candidates().next().map(|_| order),
+        Some(match (protocol.repetitions, protocol.most_rounds()) {
+            (_, 1) => "1 round".into(),
+            (least, most) if least == most => format!("{least} rounds"),
+            (least, most) => format!("{least} to {most} rounds, until the gates are decided"),
+        }),
+        scenario.candidates().next().filter(|_| summary.interleaved).map(|_| order),
         (protocol.warmup != Span::default()).then(|| format!("{} warm-up", protocol.warmup)),
         windows,
         Some(format!("a sample every {}", protocol.interval)),
@@ -123,6 +130,10 @@ fn notes(notes: &Notes) -> String {
     )
 }
 
+pub fn variables(vars: &indexmap::IndexMap<String, serde_json::Value>) -> String {
+    list(vars.iter().map(|(name, value)| Some(format!("{name}={}", scalar_text(value)))))
+}
+
 pub fn artifacts(scenario: &Scenario, summary: &Summary) -> Table {
     let cells = |print: Option<&Fingerprint>| {
         print.map_or_else(Default::default, |print| {
@@ -131,8 +142,7 @@ pub fn artifacts(scenario: &Scenario, summary: &Summary) -> Table {
     };
     let mut rows: Vec<Vec<String>> = Vec::new();
     for (arm, artifact) in &scenario.artifacts {
-        let vars =
-            list(artifact.vars.iter().map(|(name, value)| Some(format!("{name}={}", scalar_text(value)))));
+        let vars = variables(&artifact.vars);
         let mut prints: Vec<_> =
             summary.provenance.artifacts.iter().filter(|print| print.name == *arm).map(Some).collect();
         prints.resize(prints.len().max(1), None);

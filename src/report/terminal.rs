@@ -2,12 +2,13 @@
 
 use comfy_table::presets;
 
-use super::{Table, View};
+use super::view::{Table, View};
 
 /// `text` without the characters that would steer a terminal or turn its lines round.
 pub fn plain(text: &str) -> String {
     let steers = |c: char| {
-        c.is_control() && c != '\n' || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        c.is_control() && c != '\n'
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
     };
     text.replace(steers, " ")
 }

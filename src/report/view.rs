@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::comparisons::{self, Section};
 use super::index::Index;
 use super::{breakdown, derived, runs, setup, sweep};
-use crate::analysis::{Outcome, Summary};
+use crate::analysis::{BasisKind, Outcome, Summary};
 use crate::manifest::Scenario;
 
 /// Stands where there is no value.
@@ -53,6 +53,8 @@ pub struct View {
     pub sentence: String,
     /// Whether there is an arm besides the baseline.
     pub compared: bool,
+    /// Whether the baseline is the entries of a history.
+    pub against_history: bool,
     /// Whether some value is a lower bound.
     pub has_lower_bounds: bool,
     /// What makes a comparison less than fair.
@@ -86,7 +88,8 @@ impl View {
             sentence: comparisons::sentence(summary),
             compared: scenario.arms().len() > 1,
             has_lower_bounds: summary.levels.iter().any(|level| level.lower_bound),
-            warnings: summary.warnings.clone(),
+            warnings: warnings(summary),
+            against_history: summary.basis.as_ref().is_some_and(|basis| basis.kind == BasisKind::History),
             sweeps: sweep::tables(scenario, summary, &index),
             sections: comparisons::sections(scenario, summary, &index),
             thresholds: derived::thresholds(summary, &index),
@@ -103,6 +106,14 @@ impl View {
             sources: sources(summary),
         }
     }
+}
+
+fn warnings(summary: &Summary) -> Vec<String> {
+    let stored = summary.basis.iter().flat_map(|basis| {
+        let apart = "Not interleaved: the two sides were measured at different times, so the day differs as well as the build.";
+        [apart.to_owned()].into_iter().chain(basis.mismatches.iter().map(|what| format!("Not comparable: {what}.")))
+    });
+    stored.chain(summary.warnings.iter().cloned()).collect()
 }
 
 fn gates(summary: &Summary) -> Table {
@@ -139,13 +150,9 @@ fn not_covered(scenario: &Scenario, summary: &Summary) -> Vec<(String, String)> 
 }
 
 fn sources(summary: &Summary) -> Table {
+    let measured: IndexSet<&String> = summary.levels.iter().map(|level| &level.metric).collect();
     let mut by_source: IndexMap<&str, IndexSet<&str>> = IndexMap::new();
-    for metric in summary
-        .provenance
-        .metrics
-        .iter()
-        .filter(|metric| summary.levels.iter().any(|level| level.metric == metric.name))
-    {
+    for metric in summary.provenance.metrics.iter().filter(|metric| measured.contains(&metric.name)) {
         by_source.entry(&metric.source).or_default().insert(metric.name_without_phase());
     }
     let rows =

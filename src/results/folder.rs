@@ -6,25 +6,34 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{FORMAT, Provenance, RunRecord};
+use serde::{Deserialize, Serialize};
+
+use super::{FORMAT, Provenance, Reference, RunRecord};
 
 const SCENARIO: &str = "scenario.toml";
 const PROVENANCE: &str = "provenance.json";
 const JOURNAL: &str = "runs.jsonl";
+const REFERENCE: &str = "baseline.json";
+const SUITE: &str = "suite.toml";
 
 /// `name` as part of a file's name.
 pub fn file_name(name: &str) -> String {
-    name.chars().take(40).map(|c| if c.is_alphanumeric() || "-_.".contains(c) { c } else { '_' }).collect()
+    let fits = |index, c: char| c.is_alphanumeric() || "-_".contains(c) || c == '.' && index > 0;
+    name.chars().take(40).enumerate().map(|(index, c)| if fits(index, c) { c } else { '_' }).collect()
 }
 
+#[derive(Clone)]
 pub struct Folder(PathBuf);
 
 /// Everything that a summary or a report is computed from.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Stored {
     /// The resolved manifest, as TOML.
     pub scenario: String,
     pub provenance: Provenance,
     pub runs: Vec<RunRecord>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reference: Option<Reference>,
 }
 
 impl Folder {
@@ -56,17 +65,55 @@ impl Folder {
         Ok(())
     }
 
-    /// Starts a new set of results.
-    pub fn begin(&self, scenario: &str, provenance: &Provenance) -> Result<Journal> {
+    pub fn holds_results(&self) -> bool {
+        self.0.join(PROVENANCE).exists() || self.0.join(JOURNAL).exists()
+    }
+
+    fn create(&self) -> Result<()> {
         self.ensure_unused()?;
-        fs::create_dir_all(&self.0).with_context(|| format!("cannot create {}", self.0.display()))?;
+        fs::create_dir_all(&self.0).with_context(|| format!("cannot create {}", self.0.display()))
+    }
+
+    /// Starts a new set of results.
+    pub fn begin(&self, start: &Stored) -> Result<Journal> {
+        self.create()?;
         let path = self.0.join(JOURNAL);
         let file = File::options().append(true).create_new(true).open(&path);
         let file = file.with_context(|| format!("cannot create {}", path.display()))?;
-        self.write(SCENARIO, scenario)?;
-        self.write(PROVENANCE, &(serde_json::to_string_pretty(provenance)? + "\n"))?;
+        self.write(SCENARIO, &start.scenario)?;
+        if let Some(reference) = &start.reference {
+            self.write(REFERENCE, &serde_json::to_string(reference)?)?;
+        }
+        self.write(PROVENANCE, &(serde_json::to_string_pretty(&start.provenance)? + "\n"))?;
         File::open(&self.0)?.sync_all()?;
         Ok(Journal { file, path })
+    }
+
+    /// Starts the results of a suite, whose scenarios have a folder each.
+    pub fn begin_suite(&self, suite: &str) -> Result<()> {
+        self.create()?;
+        self.write(SUITE, suite)
+    }
+
+    /// The resolved manifest, if these are a suite's results.
+    pub fn suite(&self) -> Result<Option<String>> {
+        self.0
+            .join(SUITE)
+            .exists()
+            .then(|| self.parse(SUITE, |bytes| Ok(String::from_utf8(bytes)?)))
+            .transpose()
+    }
+
+    /// The folders in it that hold results.
+    pub fn members(&self) -> Result<Vec<Self>> {
+        let entries = fs::read_dir(&self.0).with_context(|| format!("cannot read {}", self.0.display()))?;
+        let mut paths: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
+        paths.sort();
+        Ok(paths.into_iter().map(Self).filter(Self::holds_results).collect())
+    }
+
+    pub fn member(&self, name: &str) -> Self {
+        Self(self.0.join(name))
     }
 
     /// Writes a whole file, or leaves the one that was there.
@@ -106,20 +153,26 @@ impl Folder {
 
     pub fn read(&self) -> Result<Stored> {
         let provenance = self.parse(PROVENANCE, |bytes| {
-            let header: serde_json::Value = serde_json::from_slice(&bytes)?;
-            if let Some(format) = header["format"].as_u64().filter(|format| *format > FORMAT.into()) {
-                bail!(
-                    "these results are in format {format}, and this runner reads up to {FORMAT}; update it"
-                );
-            }
+            refuse_newer(&serde_json::from_slice(&bytes)?)?;
             Ok(serde_json::from_slice(&bytes)?)
         })?;
+        let reference = || self.parse(REFERENCE, |bytes| Ok(serde_json::from_slice(&bytes)?));
         Ok(Stored {
+            reference: self.0.join(REFERENCE).exists().then(reference).transpose()?,
             provenance,
             scenario: self.scenario()?,
             runs: self.parse(JOURNAL, |bytes| parse_journal(&bytes))?,
         })
     }
+}
+
+pub(super) fn refuse_newer(provenance: &serde_json::Value) -> Result<()> {
+    let format = provenance["format"].as_u64().unwrap_or_default();
+    ensure!(
+        format <= FORMAT.into(),
+        "these results are in format {format}, and this runner reads up to {FORMAT}; update it"
+    );
+    Ok(())
 }
 
 /// A last line that stops short is a write that was cut off, and is left out.

@@ -7,18 +7,42 @@ use serde::{Deserialize, Serialize};
 
 use super::Metric;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Provenance {
     pub format: u32,
     /// The version of `runner` that measured.
     pub runner: String,
-    #[schemars(with = "String")]
-    pub started: jiff::Timestamp,
+    /// Null for another tool's figures, as is `host`.
+    #[schemars(with = "Option<String>")]
+    pub started: Option<jiff::Timestamp>,
+    /// What names these results in a history.
+    pub commit: Option<String>,
     pub profile: Option<String>,
-    pub host: Host,
+    pub host: Option<Host>,
     pub artifacts: Vec<Fingerprint>,
     pub inputs: Vec<Fingerprint>,
     pub metrics: Vec<Metric>,
+}
+
+impl Provenance {
+    /// The commit, or else the time.
+    pub fn label(&self) -> String {
+        let time = || Some(self.started?.strftime("%Y-%m-%d %H:%M:%S").to_string());
+        self.commit.clone().or_else(time).unwrap_or_default()
+    }
+
+    pub fn host_name(&self) -> &str {
+        self.host.as_ref().and_then(|host| host.name.as_deref()).unwrap_or("unnamed")
+    }
+}
+
+impl Host {
+    /// Results can be compared only where this is the same.
+    pub fn identity(&self) -> String {
+        let cpus = self.cpus.map(|cpus| format!("{cpus} CPUs"));
+        let parts = [self.name.clone(), Some(format!("{} {}", self.os, self.arch)), self.cpu.clone(), cpus];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(" / ")
+    }
 }
 
 /// A hashed artifact or input. One name has several where its path depends on the case.

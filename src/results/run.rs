@@ -22,6 +22,10 @@ impl fmt::Display for Case {
 }
 
 impl Case {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// `subject`, followed by this case where there is one.
     pub fn qualify(&self, subject: &str) -> String {
         if self.0.is_empty() { subject.into() } else { format!("{subject} ({self})") }
@@ -59,8 +63,8 @@ pub struct RunRecord {
     pub status: Status,
     /// Why the status is not `ok`.
     pub reason: Option<String>,
-    #[schemars(with = "String")]
-    pub started: jiff::Timestamp,
+    #[schemars(with = "Option<String>")]
+    pub started: Option<jiff::Timestamp>,
     /// The host's one-minute load average at the start.
     pub load: Option<f64>,
     pub power: Power,
@@ -68,6 +72,9 @@ pub struct RunRecord {
     pub readings: Readings,
     #[serde(default)]
     pub windows: Vec<WindowRecord>,
+    /// When each warm-up began and ended, on the clock of the windows.
+    #[serde(default)]
+    pub warmups: Vec<[f64; 2]>,
     #[serde(default)]
     pub optional_steps: Vec<OptionalStep>,
     #[serde(default)]
@@ -78,6 +85,29 @@ pub struct RunRecord {
     /// What a reader should know although it did not change the status.
     #[serde(default)]
     pub notes: Vec<String>,
+}
+
+impl RunRecord {
+    pub fn new(id: String, arm: &str, case: Case, repetition: u32, status: Status) -> Self {
+        Self {
+            id,
+            arm: arm.into(),
+            case,
+            repetition,
+            status,
+            reason: None,
+            started: None,
+            load: None,
+            power: Power::Unknown,
+            readings: Readings::default(),
+            windows: Vec::new(),
+            warmups: Vec::new(),
+            optional_steps: Vec::new(),
+            fits: Vec::new(),
+            workings: IndexMap::new(),
+            notes: Vec::new(),
+        }
+    }
 }
 
 /// One measured window of a run.

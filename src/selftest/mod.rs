@@ -122,6 +122,8 @@ fn measure(
         folder: &folder,
         host: host.clone(),
         profile: None,
+        commit: None,
+        past: None,
         capabilities: capabilities.clone(),
         observer: &Quiet,
     };

@@ -1,9 +1,13 @@
 //! Order statistics and rank tests. Pure; every input is finite.
 
+mod change_points;
+mod forecast;
 mod hodges_lehmann;
 mod line;
 mod mann_whitney;
 
+pub use change_points::change_points;
+pub use forecast::{FEWEST_ENTRIES, Forecast};
 pub use hodges_lehmann::Shift;
 pub use line::{Line, least_squares};
 pub use mann_whitney::{p_value, runs_needed};

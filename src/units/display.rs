@@ -40,6 +40,12 @@ impl Scale {
         format!("{}{}", self.number(value), self.suffix)
     }
 
+    /// For a round value: without zeros at the end, but with every other digit.
+    pub fn short(&self, value: f64) -> String {
+        let number = format!("{:.6}", value / self.factor + 0.0);
+        format!("{}{}", number.trim_end_matches('0').trim_end_matches('.'), self.suffix)
+    }
+
     /// With its sign. A difference between percentages is in points, so that it is not taken for a ratio.
     pub fn difference(&self, value: f64) -> String {
         let suffix = if self.suffix == "%" { " points" } else { &self.suffix };

@@ -20,8 +20,13 @@ fn a_derived_metric_is_in_each_phase_or_across_them_and_absent_with_its_operand(
         + "protocol.steady = '50ms'\nphases = [{ name = 'a' }, { name = 'b' }]\n[derived]\n\
            twice.expr = 'processes * 2'\nsum.expr = 'a.twice + b.twice'\nidle.expr = 'idle_wakeups * 2'\nnone.expr = 'sum / 0'";
     let ran = scenario(&body).apply().exits(0);
-    assert!(ran.metric("a.twice") >= 2.0 && ran.metric("sum") == ran.metric("a.twice") + ran.metric("b.twice"));
-    assert!(ran.absent("b.idle").starts_with("it needs b.idle_wakeups: ") && ran.absent("none").contains("finite"));
+    assert!(
+        ran.metric("a.twice") >= 2.0 && ran.metric("sum") == ran.metric("a.twice") + ran.metric("b.twice")
+    );
+    assert!(
+        ran.absent("b.idle").starts_with("it needs b.idle_wakeups: ")
+            && ran.absent("none").contains("finite")
+    );
 }
 
 #[test]
@@ -40,12 +45,21 @@ fn a_wrong_derivation_is_refused_before_anything_runs() {
 
 #[test]
 fn the_sample_has_fixed_bytes_and_a_wav_input_tells_its_duration() {
-    let make = |project: &Project, seed, code| project.run(&["make-sample", "--seed", seed, "--out", "s.wav"]).exits(code);
-    let project = scenario(&(shell("echo peak {{ inputs.s.duration }} MB") + PEAK + "inputs.s.path = 's.wav'\nderived.speed.expr = 'inputs.s.size / inputs.s.duration'"));
+    let make = |project: &Project, seed, code| {
+        project.run(&["make-sample", "--seed", seed, "--out", "s.wav"]).exits(code)
+    };
+    let project = scenario(
+        &(shell("echo peak {{ inputs.s.duration }} MB")
+            + PEAK
+            + "inputs.s.path = 's.wav'\nderived.speed.expr = 'inputs.s.size / inputs.s.duration'"),
+    );
     make(&project, "1", 0);
     make(&project, "2", 2).says("is not overwritten");
     let bytes = std::fs::read(project.path("s.wav")).unwrap();
-    assert_eq!(hex::encode(Sha256::digest(&bytes)), "b411c913debe9081ef8ee71a374751f8daea50072ddc6a171f5fd04f4bbf2fbf");
+    assert_eq!(
+        hex::encode(Sha256::digest(&bytes)),
+        "b411c913debe9081ef8ee71a374751f8daea50072ddc6a171f5fd04f4bbf2fbf"
+    );
     let ran = project.apply().exits(0);
     assert_eq!([ran.metric("peak"), ran.metric("speed").floor()], [30e6, 32_001.0]);
 
@@ -60,5 +74,8 @@ fn the_control_closes_each_round_and_sets_the_drift_band() {
     let ran = scenario(&(shell(script) + PEAK + arms)).apply().exits(0);
     assert_eq!(ran.each("arm"), ["baseline", "near", "far", "control", "near", "far", "baseline", "control"]);
     assert_eq!(ran.summary["drift"][0]["band"], serde_json::json!([80e6, 120e6]));
-    ran.says("115 MB (+15.0%, inside)").says("70 MB (-30.0%, outside)").says("±20.0%").says("of some main metric: far.");
+    ran.says("115 MB (+15.0%, inside)")
+        .says("70 MB (-30.0%, outside)")
+        .says("±20.0%")
+        .says("of some main metric: far.");
 }

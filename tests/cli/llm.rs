@@ -12,7 +12,8 @@ fn recorded(name: &str) -> String {
 }
 
 fn asking(server: &Server, path: &str, keys: &str, more: &str) -> Project {
-    let step = format!("[[phases]]\nname = 'p'\n[[phases.steps]]\nkind = 'llm'\nurl = '{}{path}'", server.url);
+    let step =
+        format!("[[phases]]\nname = 'p'\n[[phases.steps]]\nkind = 'llm'\nurl = '{}{path}'", server.url);
     scenario(&format!("{more}\n{step}\n{keys}"))
 }
 
@@ -43,13 +44,17 @@ fn conversations_have_fresh_prompts_later_turns_and_a_key_that_is_stored_nowhere
 #[test]
 fn prompts_come_from_a_file_in_turn() {
     let server = serve(|_, _| (200, recorded("ollama-generate.ndjson")));
-    let project = asking(&server, "/api/generate", "prompts = 'p.jsonl'\nconcurrency = 3\nbody.options.seed = 1", "");
+    let project =
+        asking(&server, "/api/generate", "prompts = 'p.jsonl'\nconcurrency = 3\nbody.options.seed = 1", "");
     let ran = project.file("p.jsonl", "\u{feff}\"a\\nb\"\r\n\r\n{\"prompt\": \"c\"}\r\n").apply().exits(0);
     assert!(ran.absent("p.prefill").contains("cached") && ran.metric("p.prompt_tokens") == 15.0);
     let requests = server.requests.lock().unwrap();
     let mut prompts: Vec<_> = requests.iter().map(|(_, body)| body["prompt"].as_str().unwrap()).collect();
     prompts.sort();
-    assert_eq!((prompts, &requests[0].1["options"]), (vec!["a\nb", "a\nb", "c"], &json!({"num_predict": 64, "seed": 1})));
+    assert_eq!(
+        (prompts, &requests[0].1["options"]),
+        (vec!["a\nb", "a\nb", "c"], &json!({"num_predict": 64, "seed": 1}))
+    );
 }
 
 #[test]
@@ -57,15 +62,27 @@ fn a_faulty_stream_fails_the_run_with_its_cause() {
     let text = "data: {\"choices\":[{\"delta\":{\"content\":\"a\"}}]}\n\n";
     for (status, stream, cause) in [
         (200, recorded("llama-9222-truncated.sse"), "the stream stopped before its end"),
-        (200, format!("{text}data: {{\"error\":{{\"message\":\"out of memory\"}}}}\n\ndata: [DONE]\n\n"), "an error: out of memory"),
-        (200, "{\"response\":\"a\",\"done\":false}\n{\"error\":\"model crashed\"}\n".into(), "an error: model crashed"),
+        (
+            200,
+            format!("{text}data: {{\"error\":{{\"message\":\"out of memory\"}}}}\n\ndata: [DONE]\n\n"),
+            "an error: out of memory",
+        ),
+        (
+            200,
+            "{\"response\":\"a\",\"done\":false}\n{\"error\":\"model crashed\"}\n".into(),
+            "an error: model crashed",
+        ),
         (200, format!("{text}data: {{\"choi\n\n"), "an event is not JSON"),
         (200, "<html>Log in</html>".into(), "the answer is no stream: <html>"),
         (200, "{\"choices\":[{\"message\":{\"content\":\"a\"}}]}".into(), "in one piece"),
         (401, "sk-hush is wrong".into(), "the status was 401: *** is wrong"),
     ] {
         let server = serve(move |_, _| (status, stream.clone()));
-        asking(&server, CHAT, "api_key_env = 'KEY'", "").with_env("KEY", "sk-hush").apply().exits(1).ended("failed", cause);
+        asking(&server, CHAT, "api_key_env = 'KEY'", "")
+            .with_env("KEY", "sk-hush")
+            .apply()
+            .exits(1)
+            .ended("failed", cause);
     }
 }
 
@@ -75,7 +92,10 @@ fn events_are_never_counted_for_tokens() {
     let server = serve(move |_, _| (200, event.repeat(9) + "data: [DONE]\n\n"));
     let ran = asking(&server, CHAT, "", "").apply().exits(0);
     assert!(ran.metric("p.ttft") > 0.0);
-    assert_eq!(["p.decode", "p.output_tokens"].map(|name| ran.absent(name)), ["the server sent no token counts"; 2]);
+    assert_eq!(
+        ["p.decode", "p.output_tokens"].map(|name| ran.absent(name)),
+        ["the server sent no token counts"; 2]
+    );
 }
 
 #[test]
@@ -83,11 +103,23 @@ fn arms_that_did_unequal_work_are_reported_and_single_requests_are_fitted() {
     let server = serve(|_, body| {
         let words = body["prompt"].as_str().unwrap().split(' ').count();
         let usage = json!({"prompt_tokens": words, "completion_tokens": body["max_tokens"].as_u64().unwrap() as usize + 2 * words});
-        (200, format!("data: {}\n\n", json!({"choices": [{"text": "a", "finish_reason": "stop"}], "usage": usage})))
+        (
+            200,
+            format!(
+                "data: {}\n\n",
+                json!({"choices": [{"text": "a", "finish_reason": "stop"}], "usage": usage})
+            ),
+        )
     });
     let more = "artifacts = { baseline.vars.most = 100, candidate.vars.most = 50 }\nderived.line.fit = { x = 'prompt_tokens', y = 'output_tokens' }";
-    let project = asking(&server, "/v1/completions", "prompt_tokens = [10, 20, 30]\nmax_tokens = '{{ vars.most }}'", more);
-    let ran = project.apply().exits(0).says("did unequal work: p.output_tokens is 90 tokens against 140 tokens");
+    let project = asking(
+        &server,
+        "/v1/completions",
+        "prompt_tokens = [10, 20, 30]\nmax_tokens = '{{ vars.most }}'",
+        more,
+    );
+    let ran =
+        project.apply().exits(0).says("did unequal work: p.output_tokens is 90 tokens against 140 tokens");
     assert_eq!(["p.line.fixed", "p.line.per_unit"].map(|name| ran.metric(name)), [50.0, 2.0]);
     assert!(project.read("out/report.md").contains("| p.line | 002-candidate | 3 | 50 tokens (50 to 50) |"));
 }

@@ -3,14 +3,14 @@
 mod accuracy;
 mod collectors;
 mod derived;
-mod llm;
-mod sources;
 mod failures;
 mod guards;
+mod llm;
 mod manifest;
 mod project;
 mod results;
 mod runs;
+mod sources;
 mod steps;
 #[path = "../support/mod.rs"]
 mod support;

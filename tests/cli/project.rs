@@ -17,7 +17,7 @@ fn files(folder: &str, extension: &str) -> Vec<std::path::PathBuf> {
 
 #[test]
 fn the_committed_schemas_are_current() {
-    for name in ["scenario", "summary"] {
+    for name in ["scenario", "summary", "suite-summary", "ledger"] {
         let path = format!("schemas/{name}.schema.json");
         let current = Project::empty().run(&["schema", name]).exits(0).stdout;
         assert!(

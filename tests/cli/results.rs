@@ -71,9 +71,9 @@ fn names_and_output_stay_text() {
     let ran = project.apply().exits(1);
     let report = project.read("out/report.md");
     assert!(
-        report.contains(r"| 001-..\_a_b | failed | the program exited")
+        report.contains(r"| 001-\_.\_a_b | failed | the program exited")
             && report.contains(r"<br>\<script\>\| \]0;x"),
         "{report}"
     );
-    assert!(project.path("out/runs/001-.._a_b").is_dir() && !(ran.stdout + &ran.stderr).contains('\x1b'));
+    assert!(project.path("out/runs/001-_._a_b").is_dir() && !(ran.stdout + &ran.stderr).contains('\x1b'));
 }

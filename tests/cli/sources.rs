@@ -26,7 +26,8 @@ fn json_rows_are_filtered_and_keyed_between_log_lines() {
 #[test]
 fn what_a_json_file_held_before_the_run_does_not_count() {
     let run = |script| {
-        let project = scenario(&(shell(script) + "collectors.n = { kind = 'json', file = 'n.json', path = 'n' }"));
+        let project =
+            scenario(&(shell(script) + "collectors.n = { kind = 'json', file = 'n.json', path = 'n' }"));
         project.file("n.json", "{\"n\": 1}\n").apply().exits(0)
     };
     assert!(run("true").absent("n").ends_with("it was not written during this run"));
@@ -46,7 +47,8 @@ fn a_command_gives_levels_and_rates_or_the_reason_why_not() {
         kind = 'command'
         command = ['sh', '-c', 'echo x >> calls; echo "depth = 4"; echo depth_max=9; echo sent: $(wc -l < calls)']
         metrics = { depth.unit = 'kB', sent.counter = true }"#;
-    let body = shell("echo $$ > app.pid; echo up; exec sleep 600") + "launch.ready = { kind = 'log', pattern = 'up' }";
+    let body = shell("echo $$ > app.pid; echo up; exec sleep 600")
+        + "launch.ready = { kind = 'log', pattern = 'up' }";
     let ran = scenario(&(body + collectors)).apply().exits(0);
     assert_eq!(["pid", "queue.depth", "queue.depth.count"].map(|name| ran.metric(name)), [0.0, 4000.0, 2.0]);
     assert_between(ran.metric("queue.sent"), 0.01, 5.0);
@@ -55,7 +57,9 @@ fn a_command_gives_levels_and_rates_or_the_reason_why_not() {
 
 #[test]
 fn a_metrics_page_is_read_in_its_phases_only() {
-    let server = serve(|number, _| (200, format!("busy{{slot=\"0\"}} 1\nbusy{{slot=\"1\"}} 2\ntokens_total {}\n", 100 - number)));
+    let server = serve(|number, _| {
+        (200, format!("busy{{slot=\"0\"}} 1\nbusy{{slot=\"1\"}} 2\ntokens_total {}\n", 100 - number))
+    });
     let body = format!(
         "protocol = {{ steady = '50ms', interval = '1h' }}\nphases = [{{ name = 'a' }}, {{ name = 'b' }}]\n\
          [collectors.server]\nkind = 'prometheus'\nurl = '{}/metrics'\nphases = ['b']\n\

@@ -4,9 +4,9 @@
 mod desktop;
 mod dictation;
 mod inference;
-mod transcription;
 #[path = "../support/mod.rs"]
 mod support;
+mod transcription;
 
 use support::{Project, repository};
 

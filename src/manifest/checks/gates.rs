@@ -6,7 +6,7 @@ use crate::manifest::types::{Bound, Scenario};
 use crate::results::Metric;
 use crate::stats::{ERROR_BUDGET, runs_needed};
 
-pub fn check(scenario: &Scenario, metrics: &[Metric]) -> Vec<Problem> {
+pub fn suited(scenario: &Scenario, metrics: &[Metric]) -> Vec<Problem> {
     let mut problems = Vec::new();
     for (name, metric, bound) in scenario.bound_checks() {
         let at = at!["checks", name];
@@ -17,7 +17,7 @@ pub fn check(scenario: &Scenario, metrics: &[Metric]) -> Vec<Problem> {
         );
         problems.extend(named(metrics, metric, bound, &at, name).err());
     }
-    let (cases, shared) = (scenario.cases(), scenario.gated_comparisons(metrics));
+    let cases = scenario.cases();
     for (name, gate) in &scenario.gates {
         let at = at!["gates", name];
         if gate.max_regression.is_none() && gate.bound.is_empty() {
@@ -37,23 +37,28 @@ pub fn check(scenario: &Scenario, metrics: &[Metric]) -> Vec<Problem> {
                 .find_map(|metric| gate.tolerance(&metric.unit).err())
                 .map(|why| Problem::new(at.clone(), why)),
         );
-        let (planned, needed) =
-            (scenario.protocol.repetitions as usize, runs_needed(ERROR_BUDGET / shared.max(1) as f64));
-        if scenario.candidates().next().is_none() {
-            problems.push(Problem::in_key(at, "there is only one arm, so there is no baseline to regress from; add an artifact, or use `max`"));
-        } else if planned < needed && covered.iter().any(|metric| !metric.deterministic) {
-            let sharing = if shared > 1 {
-                format!(", since {shared} gated comparisons share the 5% error budget")
-            } else {
-                String::new()
-            };
-            problems.push(Problem::in_key(
-                at,
-                format!("this gate could never fail with {planned} repetitions; it needs {needed}{sharing}"),
-            ));
-        }
     }
     problems
+}
+
+/// Whether the planned runs could make each regression gate fail.
+pub fn able_to_fail(scenario: &Scenario, metrics: &[Metric]) -> impl Iterator<Item = Problem> {
+    let (protocol, shared) = (&scenario.protocol, scenario.gated_comparisons(metrics));
+    let planned = protocol.most_rounds();
+    let needed = runs_needed(ERROR_BUDGET * protocol.share_of_look(planned) / shared.max(1) as f64);
+    let regressions = scenario.gates.iter().filter(|(_, gate)| gate.max_regression.is_some());
+    regressions.filter_map(move |(name, gate)| {
+        let tested = metrics.iter().any(|metric| metric.answers_to(gate.metric(name)) && !metric.deterministic);
+        let sharing = (shared > 1).then(|| format!(", since {shared} gated comparisons share the 5% error budget"));
+        let why = if scenario.candidates().next().is_none() {
+            "there is only one arm, so there is no baseline to regress from; add an artifact or a `history`, or use `max`".into()
+        } else if (planned as usize) < needed && tested {
+            format!("this gate could never fail with {planned} repetitions; it needs {needed}{}", sharing.unwrap_or_default())
+        } else {
+            return None;
+        };
+        Some(Problem::in_key(at!["gates", name, "max_regression"], why))
+    })
 }
 
 /// The metrics that `wanted` names, provided that `bound` suits them.

@@ -4,6 +4,7 @@ mod gates;
 mod names;
 mod structure;
 
+pub use gates::suited as gates;
 pub use structure::check as structure;
 
 use super::diagnostic::{Problem, suggest};
@@ -17,15 +18,16 @@ const MOST_RUNS: f64 = 10_000.0;
 /// This comes before anything is worked out for each case.
 pub fn size(scenario: &Scenario) -> Option<Problem> {
     let cases: f64 = scenario.matrix.values().map(|values| values.len() as f64).product();
-    let rounds = f64::from(scenario.protocol.repetitions);
+    let rounds = f64::from(scenario.protocol.most_rounds());
     let runs = cases * scenario.arms().len() as f64 * rounds;
-    let at = if cases > rounds { at!["matrix"] } else { at!["protocol", "repetitions"] };
+    let key = if scenario.protocol.max_repetitions.is_some() { "max_repetitions" } else { "repetitions" };
+    let at = if cases > rounds { at!["matrix"] } else { at!["protocol", key] };
     (runs > MOST_RUNS)
         .then(|| Problem::in_key(at, format!("this plans {runs} runs, and the limit is {MOST_RUNS}")))
 }
 
 /// Whether the metrics' names are distinct, and whatever names a metric finds one that suits it.
-pub fn metrics(scenario: &Scenario, settings: &[Setting]) -> Vec<Problem> {
+pub fn metrics(scenario: &Scenario, settings: &[Setting], stored_baseline: bool) -> Vec<Problem> {
     let Some((first, others)) = settings.split_first() else { return Vec::new() };
     let (placed, mut problems) = catalogue::metrics(scenario, None, &first.scope);
     let derived_well = problems.is_empty();
@@ -45,6 +47,7 @@ pub fn metrics(scenario: &Scenario, settings: &[Setting]) -> Vec<Problem> {
         let unknown = !metrics.iter().any(|metric| metric.answers_to(name));
         problems.extend(unknown.then(|| Problem::new(at!["headline", index], why())));
     }
-    problems.extend(gates::check(scenario, &metrics));
+    problems.extend(gates::suited(scenario, &metrics));
+    problems.extend(gates::able_to_fail(scenario, &metrics).filter(|_| !stored_baseline));
     problems
 }

@@ -92,6 +92,11 @@ fn timing(scenario: &Scenario) -> Vec<Problem> {
             "a window cannot be empty",
         ),
         (
+            protocol.max_repetitions.is_some_and(|most| most < protocol.repetitions),
+            at!["protocol", "max_repetitions"],
+            "this is less than `repetitions`",
+        ),
+        (
             protocol.interval.0 < SHORTEST_INTERVAL,
             at!["protocol", "interval"],
             "the shortest interval is 10 ms",

@@ -6,6 +6,7 @@ mod gate;
 mod material;
 mod phase;
 mod protocol;
+mod suite;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -18,10 +19,12 @@ pub use self::gate::{Bound, Check, Gate, Tolerance, Watch};
 pub use self::material::{Artifact, HomeFile, Input, Notes, Requirement};
 pub use self::phase::{Phase, PhasePlan};
 pub use self::protocol::{Order, Protocol};
+pub use self::suite::{Minimums, Suite};
 use super::node::{At, at};
 use crate::collect::Collector;
 use crate::results::Case;
 use crate::step::Step;
+use crate::template::PathTemplate;
 
 pub const BASELINE: &str = "baseline";
 pub const CONTROL: &str = "control";
@@ -65,6 +68,8 @@ pub struct Scenario {
     /// The arm that the others are compared with.
     #[schemars(extend("default" = BASELINE))]
     pub baseline: Option<String>,
+    /// A history that `apply` judges against in place of the baseline arm, as with `--baseline`.
+    pub history: Option<PathTemplate>,
     /// What is put into each run's fresh home, by its path there.
     #[serde(default)]
     pub files: IndexMap<String, HomeFile>,
@@ -108,6 +113,11 @@ pub struct Scenario {
     /// What decides the exit code.
     #[serde(default)]
     pub gates: IndexMap<String, Gate>,
+    /// In place of a scenario: several scenarios, one report, and the minimums that a published claim needs.
+    pub suite: Option<Suite>,
+    /// In place of the matrix's, for results that are set side by side.
+    #[serde(skip)]
+    given_cases: Option<Vec<Case>>,
 }
 
 /// Where in a run a step stands.
@@ -166,7 +176,17 @@ impl Scenario {
         std::iter::once(self.baseline()).chain(self.candidates()).chain(self.control()).collect()
     }
 
+    /// Makes this a comparison of two arms, the baseline first, in these cases.
+    pub fn set_sides(&mut self, sides: [(&str, Artifact); 2], cases: Vec<Case>) {
+        (self.baseline, self.protocol.control, self.given_cases) =
+            (Some(sides[0].0.into()), false, Some(cases));
+        self.artifacts = sides.into_iter().map(|(name, artifact)| (name.into(), artifact)).collect();
+    }
+
     pub fn cases(&self) -> Vec<Case> {
+        if let Some(cases) = &self.given_cases {
+            return cases.clone();
+        }
         self.matrix.iter().fold(vec![Case::default()], |cases, (name, values)| {
             let with = |case: &Case, value: &Value| {
                 Case(case.0.clone().into_iter().chain([(name.clone(), value.clone())]).collect())

@@ -19,6 +19,10 @@ pub struct Protocol {
     /// The number of rounds. Each round runs every arm once in every case.
     #[schemars(range(min = 1))]
     pub repetitions: u32,
+    /// While a regression gate is undecided, go on up to this many rounds. The gates are looked at each time
+    /// that the rounds have doubled, and these looks share the error budget.
+    #[schemars(range(min = 1))]
+    pub max_repetitions: Option<u32>,
     /// The order of the arms in each round: `rotate` is AB, BA, …; `alternate` is AB, AB, …; `shuffle` is by `seed`.
     #[schemars(extend("default" = "rotate"))]
     pub order: Order,
@@ -38,6 +42,27 @@ pub struct Protocol {
     pub cooldown: Span,
 }
 
+impl Protocol {
+    pub fn most_rounds(&self) -> u32 {
+        self.max_repetitions.unwrap_or(0).max(self.repetitions)
+    }
+
+    /// The numbers of rounds after which the gates are looked at.
+    pub fn looks(&self) -> Vec<u32> {
+        let doubled = std::iter::successors(Some(self.repetitions.max(1)), |rounds| rounds.checked_mul(2));
+        doubled.take_while(|rounds| *rounds < self.most_rounds()).chain([self.most_rounds()]).collect()
+    }
+
+    /// The part of the error budget for a look after `rounds`: half for the last, and the rest in equal parts.
+    pub fn share_of_look(&self, rounds: u32) -> f64 {
+        match self.looks().len() - 1 {
+            0 => 1.0,
+            _ if rounds >= self.most_rounds() => 0.5,
+            earlier => 0.5 / earlier as f64,
+        }
+    }
+}
+
 impl Default for Protocol {
     fn default() -> Self {
         Self {
@@ -45,6 +70,7 @@ impl Default for Protocol {
             steady: None,
             interval: Span::seconds(1),
             repetitions: 5,
+            max_repetitions: None,
             order: Order::Rotate,
             seed: 0,
             timeout: None,

@@ -1,0 +1,110 @@
+//! `runner compare`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+
+use super::output::{Format, Leniency, Output};
+use super::{Code, pair, print};
+use crate::analysis::{self, Judged};
+use crate::manifest::{Gates, Scenario};
+use crate::report::Findings;
+use crate::results::{Better, Folder, Reference, Stored, history, import};
+
+#[derive(clap::Args)]
+#[command(after_help = "Example: runner compare old.json new.json --gate time=5%")]
+pub struct Args {
+    /// A results folder or a history, or what hyperfine, llama-bench, Go, Google Benchmark or criterion wrote, or JSON lines
+    baseline: PathBuf,
+    /// A results folder, or a file from the same tool
+    candidate: PathBuf,
+    /// Fail on a regression of more than this, as in cpu=5%. Any gate given replaces the stored ones
+    #[arg(long, value_name = "METRIC=LIMIT", value_parser = pair)]
+    gate: Vec<(String, String)>,
+    /// Fail if the candidate is above this, as in rss.max=300MB
+    #[arg(long, value_name = "METRIC=VALUE", value_parser = pair)]
+    max: Vec<(String, String)>,
+    /// Fail if the candidate is below this
+    #[arg(long, value_name = "METRIC=VALUE", value_parser = pair)]
+    min: Vec<(String, String)>,
+    /// Take the gates of this manifest
+    #[arg(long, value_name = "FILE")]
+    gates: Option<PathBuf>,
+    /// In other tools' files: a field that tells cases apart [default: `case`, and the texts that vary]
+    #[arg(long, value_name = "FIELD")]
+    key: Vec<String>,
+    /// A metric in which higher is better, whatever its name suggests
+    #[arg(long, value_name = "METRIC")]
+    higher: Vec<String>,
+    /// A metric in which lower is better, whatever its name suggests
+    #[arg(long, value_name = "METRIC")]
+    lower: Vec<String>,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    leniency: Leniency,
+}
+
+pub fn run(args: Args) -> Result<Code> {
+    let printer = args.output.printer(Format::Text)?;
+    let findings = Findings::from(judge(&args)?);
+    print(&printer.render(&findings)?)?;
+    Ok(args.leniency.code(findings.outcome()))
+}
+
+fn holds_results(path: &Path) -> Result<bool> {
+    let folder = Folder::at(path)?;
+    ensure!(
+        folder.suite()?.is_none(),
+        "{} holds a suite; name one of the scenarios' folders in it",
+        path.display()
+    );
+    Ok(folder.holds_results())
+}
+
+fn judge(args: &Args) -> Result<Judged> {
+    let (reference, mut new, warning) = if holds_results(&args.candidate)? {
+        let new = Stored::read(&args.candidate)?;
+        (analysis::reference(history::Past::read(&args.baseline)?, &new), new, None)
+    } else {
+        ensure!(
+            !holds_results(&args.baseline)?,
+            "{} is not a results folder, as the baseline is",
+            args.candidate.display()
+        );
+        let (old, new) =
+            (import::read(&args.baseline, &args.key)?, import::read(&args.candidate, &args.key)?);
+        let ([before, now], mismatches) = import::pair(&old, &new, &args.key)?;
+        let source = args.baseline.display().to_string();
+        (Reference { source, history: false, entries: vec![before], mismatches }, now, new.warning)
+    };
+    for (names, better) in [(&args.higher, Better::Higher), (&args.lower, Better::Lower)] {
+        for name in names {
+            let named = new.provenance.metrics.iter_mut().filter(|metric| metric.answers_to(name));
+            ensure!(named.map(|metric| metric.better = better).count() > 0, "there is no metric `{name}`");
+        }
+    }
+
+    let flags =
+        [("--gate", "max_regression", &args.gate), ("--max", "max", &args.max), ("--min", "min", &args.min)];
+    let flags = flags
+        .iter()
+        .flat_map(|(flag, key, given)| given.iter().map(|(metric, value)| [*flag, *key, metric, value]));
+    let given = args.gates.is_some() || flags.clone().next().is_some();
+    let gates = given.then(|| Gates::load(args.gates.as_deref(), flags)).transpose()?;
+    let mut scenario = Scenario::from_resolved(&new.scenario)?;
+    gates.iter().try_for_each(|gates| gates.impose(&mut scenario))?;
+
+    let mut judged = analysis::against(scenario, &new, &reference, false);
+    if judged.summary.runs.is_empty() {
+        let gaps =
+            judged.summary.not_covered.iter().take(6).map(|gap| format!("\n  {} is {}", gap.what, gap.why));
+        bail!(
+            "the two sides have no case in common; `--key` says which fields make a case{}",
+            gaps.collect::<String>()
+        );
+    }
+    gates.iter().try_for_each(|gates| gates.check(&judged.scenario, &judged.summary.provenance.metrics))?;
+    judged.summary.warnings.extend(warning);
+    Ok(judged)
+}

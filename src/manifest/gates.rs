@@ -1,0 +1,50 @@
+//! Gates for results that are already there, from a manifest and from flags.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::diagnostic::Invalid;
+use super::layers::{Layers, Overrides, quote};
+use super::node::Content;
+use super::{SCHEMA, Scenario, checks, texts, validate};
+use crate::results::Metric;
+use crate::template::Scope;
+
+pub struct Gates(Layers);
+
+impl Gates {
+    /// Only the `gates` of `file` count. A flag is its name, the gate's key that it sets, a metric and a value.
+    pub fn load<'a>(file: Option<&Path>, flags: impl Iterator<Item = [&'a str; 4]>) -> Result<Self> {
+        let mut layers = file.map_or_else(Layers::empty, |file| Layers::read(file, &Overrides::default()))?;
+        for [flag, key, metric, value] in flags {
+            layers.overlay(flag, format!("gates.{}.{key} = {}", quote(metric), quote(value)))?;
+        }
+        let Layers { sources, root, .. } = &mut layers;
+        let scope = Scope::new(&sources[0].dir, true).with("vars", root.to_json().get("vars"));
+        if let Content::Table(keys) = &mut root.content {
+            keys.retain(|key, _| key == "gates");
+        }
+        anyhow::ensure!(root.get("gates").is_some(), "{} has no gates", sources[0].name);
+        let alone = json!({"format": 1, "name": "gates", "gates": root.to_json()["gates"]});
+        let (mut problems, mut texts) = (validate::against_schema(&alone, &SCHEMA)?, texts::find(root));
+        problems.extend(texts::render_constants(root, &mut texts, &scope));
+        problems.extend(texts.iter().filter_map(texts::Text::check));
+        Invalid::check(sources, root, problems)?;
+        Ok(Self(layers))
+    }
+
+    /// Puts them in the place of the scenario's own.
+    pub fn impose(&self, scenario: &mut Scenario) -> Result<()> {
+        scenario.gates = Deserialize::deserialize(&self.0.root.to_json()["gates"])?;
+        scenario.checks.clear();
+        Ok(())
+    }
+
+    /// Whether each names a metric that suits it, in a case that there is.
+    pub fn check(&self, scenario: &Scenario, metrics: &[Metric]) -> Result<(), Invalid> {
+        Invalid::check(&self.0.sources, &self.0.root, checks::gates(scenario, metrics))
+    }
+}

@@ -1,0 +1,188 @@
+//! Judged results, of one scenario or of a suite, and their renderings.
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use super::jinja::{Language, Template};
+use super::pictures::Pictures;
+use super::terminal::{plain, terminal};
+use super::view::{Table, View};
+use crate::analysis::{self, Judged, Outcome, SuiteSummary, Summary};
+use crate::manifest::Scenario;
+use crate::results::{Folder, file_name};
+
+pub struct Member {
+    pub name: String,
+    pub judged: Judged,
+    /// Where its samples are.
+    pub folder: Option<Folder>,
+}
+
+pub struct Findings {
+    suite: Option<Scenario>,
+    pub members: Vec<Member>,
+}
+
+/// What a report's template sees.
+#[derive(Serialize)]
+struct Page<'a> {
+    #[serde(flatten)]
+    view: View,
+    /// It is a part of a suite's report.
+    nested: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pictures: Option<Pictures>,
+    /// Ours do without it, and it is large.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    summary: Option<&'a Summary>,
+}
+
+#[derive(Serialize)]
+struct Publication {
+    name: String,
+    description: Option<String>,
+    outcome: Outcome,
+    publishable: bool,
+    missing: Vec<String>,
+    minimums: String,
+    overview: Table,
+    notes: Vec<(String, String)>,
+    not_covered: Vec<String>,
+}
+
+impl Member {
+    fn read(name: Option<&str>, folder: Folder) -> Result<Self> {
+        let judged =
+            analysis::judge(folder.read()?).with_context(|| format!("in {}", folder.path().display()))?;
+        Ok(Self { name: name.unwrap_or(&judged.summary.scenario).into(), judged, folder: Some(folder) })
+    }
+
+    fn view(&self) -> View {
+        View { name: self.name.clone(), ..View::new(&self.judged.scenario, &self.judged.summary) }
+    }
+}
+
+impl From<Judged> for Findings {
+    fn from(judged: Judged) -> Self {
+        Self {
+            suite: None,
+            members: vec![Member { name: judged.summary.scenario.clone(), judged, folder: None }],
+        }
+    }
+}
+
+impl Findings {
+    pub fn read(folder: &Folder) -> Result<Self> {
+        let Some(text) = folder.suite()? else {
+            return Ok(Self { suite: None, members: vec![Member::read(None, folder.clone())?] });
+        };
+        let scenario = Scenario::from_resolved(&text).context("cannot use the stored suite.toml")?;
+        let names = scenario.suite.iter().flat_map(|suite| suite.scenarios.keys());
+        let begun = names.filter(|name| folder.member(name).holds_results());
+        let members =
+            begun.map(|name| Member::read(Some(name), folder.member(name))).collect::<Result<_>>()?;
+        Ok(Self { suite: Some(scenario), members })
+    }
+
+    fn suite_summary(&self) -> Option<SuiteSummary<'_>> {
+        let parts: Vec<_> = self.members.iter().map(|member| (&*member.name, &member.judged)).collect();
+        let scenario = self.suite.as_ref()?;
+        Some(analysis::judge_suite(scenario, scenario.suite.as_ref()?, &parts))
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        let alone = || self.members.first().map(|member| member.judged.summary.outcome);
+        self.suite_summary().map(|suite| suite.outcome).or_else(alone).unwrap_or(Outcome::Inconclusive)
+    }
+
+    fn publication(&self) -> Option<Publication> {
+        let (SuiteSummary { outcome, publishable, missing, .. }, scenario) =
+            (self.suite_summary()?, self.suite.as_ref()?);
+        let rows = self.members.iter().map(|Member { name, judged, .. }| {
+            vec![
+                name.clone(),
+                judged.summary.outcome.to_string(),
+                super::comparisons::sentence(&judged.summary),
+            ]
+        });
+        Some(Publication {
+            name: scenario.name.clone(),
+            description: scenario.description.clone(),
+            outcome,
+            publishable,
+            missing,
+            minimums: scenario.suite.as_ref()?.minimums.to_string(),
+            overview: Table::new("Scenarios", &["Scenario", "Outcome", "Why"], rows),
+            notes: scenario.notes.entries(),
+            not_covered: scenario.not_covered.clone(),
+        })
+    }
+
+    pub fn json(&self) -> Result<String> {
+        let json = match self.suite_summary() {
+            Some(suite) => serde_json::to_string_pretty(&suite),
+            None => serde_json::to_string_pretty(&self.members.first().map(|member| &member.judged.summary)),
+        };
+        Ok(json? + "\n")
+    }
+
+    pub fn text(&self) -> String {
+        let Some(suite) = self.publication() else {
+            return self.members.iter().map(|member| terminal(&member.view())).collect();
+        };
+        let parts =
+            self.members.iter().map(|member| format!("== {}\n{}\n", member.name, terminal(&member.view())));
+        let may = if suite.publishable { "may be published." } else { "may not be published:" };
+        let last = format!("{}: these figures {may}\n", suite.outcome.to_string().to_uppercase());
+        parts.chain([last]).chain(suite.missing.iter().map(|what| plain(&format!("- {what}\n")))).collect()
+    }
+
+    /// `template` renders each scenario, and a suite's opening goes before them.
+    pub fn render(&self, template: &Template) -> Result<String> {
+        let part = |member: &Member| {
+            template.render(Page {
+                view: member.view(),
+                nested: self.suite.is_some(),
+                pictures: (template.language == Language::Html).then(|| Pictures::new(member)),
+                summary: (!template.is_ours()).then_some(&member.judged.summary),
+            })
+        };
+        let parts = self.members.iter().map(part).collect::<Result<Vec<_>>>()?;
+        let frame = match template.language {
+            Language::Markdown => Some("suite.md.j2"),
+            Language::Html => Some("suite.html.j2"),
+            Language::Plain => None,
+        };
+        match self.publication().zip(frame) {
+            Some((suite, frame)) => {
+                Template::ours(frame).render(serde_json::json!({"suite": suite, "parts": parts}))
+            }
+            None => Ok(parts.concat()),
+        }
+    }
+
+    fn together(&self, template: &str) -> Result<String> {
+        let views: Vec<View> = self.members.iter().map(Member::view).collect();
+        let name =
+            self.suite.as_ref().map(|suite| &suite.name).or(self.members.first().map(|member| &member.name));
+        let gates: Vec<_> = self.members.iter().map(|member| &member.judged.summary.gates).collect();
+        let key = name.map(|name| file_name(name).replace('-', "_"));
+        let context =
+            serde_json::json!({"key": key, "suite": self.publication(), "views": views, "gates": gates});
+        Template::ours(template).render(context)
+    }
+
+    pub fn junit(&self) -> Result<String> {
+        self.together("junit.xml.j2")
+    }
+
+    /// Short enough for GitHub, and mentions nobody.
+    pub fn pr_comment(&self) -> Result<String> {
+        const LONGEST: usize = 65_000;
+        let text = self.together("pr-comment.md.j2")?.replace('@', "@&#8203;");
+        let whole_lines =
+            text[..text.floor_char_boundary(LONGEST)].rsplit_once('\n').filter(|_| text.len() > LONGEST);
+        Ok(whole_lines
+            .map_or(text.clone(), |(start, _)| format!("{start}\n\n*Cut short; the report has the rest.*\n")))
+    }
+}

@@ -1,0 +1,105 @@
+//! The lever ledger as a document, with the figure that decided each lever taken from its stored results.
+
+use anyhow::Result;
+
+use super::comparisons::{change, main_metrics};
+use super::index::Index;
+use super::{Document, Table};
+use crate::analysis::{self, Band, Judged, Verdict};
+use crate::manifest::{Ledger, Lever, LeverStatus};
+use crate::results::{Better, Stored};
+use crate::units::Scale;
+
+pub fn document(ledger: &Ledger) -> Result<Document> {
+    let levers = &ledger.contents.levers;
+    let with = |status| levers.iter().filter(move |(_, lever)| lever.status == status);
+    let text = |text: &Option<String>| text.clone().unwrap_or_default();
+    let mut wrong = Vec::new();
+    let mut decided = |title, status| {
+        let rows = with(status).map(|(name, lever)| {
+            let figures =
+                figures(ledger, name, lever).map_err(|why| wrong.push((name, why))).unwrap_or_default();
+            [name.clone(), text(&lever.what)].into_iter().chain(figures).chain([text(&lever.why)]).collect()
+        });
+        Table::new(title, &["Lever", "What", "Metric", "Figure", "Verdict", "Measured", "Why"], rows)
+            .trimmed()
+    };
+    let [kept, closed] = [decided("Kept", LeverStatus::Kept), decided("Closed", LeverStatus::Closed)];
+    ledger.refuse(wrong)?;
+
+    let mut untried: Vec<_> = with(LeverStatus::Untried).collect();
+    untried.sort_by_key(|(_, lever)| lever.rank.unwrap_or(u32::MAX));
+    let rows = untried.into_iter().map(|(name, lever)| {
+        let rank = lever.rank.map(|rank| rank.to_string()).unwrap_or_default();
+        vec![
+            rank,
+            name.clone(),
+            text(&lever.what),
+            text(&lever.cost),
+            text(&lever.first_test),
+            text(&lever.why),
+        ]
+    });
+    let untried =
+        Table::new("Untried", &["Rank", "Lever", "What", "Cost", "First test", "Why"], rows).trimmed();
+    let lead =
+        format!("{} kept, {} closed, {} untried.", kept.rows.len(), closed.rows.len(), untried.rows.len());
+    Ok(Document::new(ledger.contents.name.clone(), lead, [kept, closed, untried].map(Into::into)))
+}
+
+fn figures(ledger: &Ledger, name: &str, lever: &Lever) -> Result<[String; 4], String> {
+    let (Some(results), Some(wanted)) = (&lever.results, &lever.metric) else {
+        return Err("a kept or closed lever needs the `results` and the `metric` that decided it".into());
+    };
+    let judged = Stored::read(&ledger.dir().join(results)).and_then(analysis::judge);
+    let summary = judged.map_err(|error| format!("{error:#}"))?.summary;
+    let metric = summary.provenance.metrics.iter().find(|metric| metric.answers_to(wanted));
+    let metric = metric.ok_or_else(|| format!("these results have no metric `{wanted}`"))?;
+    let arm = lever.arm.as_deref().unwrap_or(name);
+    let found = Index::new(&summary).comparison(metric, &lever.case, arm);
+    let found = found
+        .ok_or_else(|| format!("these results do not compare {} on {wanted}", lever.case.qualify(arm)))?;
+    let scale = Scale::new(&metric.unit, found.medians[0]);
+    let [from, to] = found.medians.map(|median| scale.show(median));
+    let band = found.band.filter(|_| found.difference_interval.is_none());
+    let day =
+        summary.provenance.started.map(|time| time.strftime("%Y-%m-%d").to_string()).unwrap_or_default();
+    Ok([
+        found.case.qualify(&metric.name),
+        format!("{from} to {to}, {}", change(found, metric, true)),
+        band.map_or(found.verdict.to_string(), |band| format!("{band} the drift band")),
+        format!("{day} on {}, n={}", summary.provenance.host_name(), found.n[1]),
+    ])
+}
+
+/// What a sweep says of each arm, as levers by name: kept if it was shown to be better in the metric, and else closed.
+pub fn levers(Judged { scenario, summary }: &Judged, wanted: Option<&str>) -> Result<Vec<(String, Lever)>> {
+    let metric = match wanted {
+        Some(wanted) => summary.provenance.metrics.iter().find(|metric| metric.answers_to(wanted)),
+        None => main_metrics(summary).first().copied(),
+    };
+    let metric = metric
+        .ok_or_else(|| anyhow::anyhow!("these results have no metric `{}`", wanted.unwrap_or_default()))?;
+    let judged = summary
+        .comparisons
+        .iter()
+        .filter(|found| found.metric == metric.name && scenario.control() != Some(&found.arm));
+    let lever = |found: &analysis::Comparison| {
+        let gained = (found.difference < 0.0) == (metric.better == Better::Lower);
+        let shown = match found.difference_interval {
+            Some(_) => found.verdict == Verdict::Better,
+            None => gained && found.band == Some(Band::Outside),
+        };
+        let vars = scenario.artifacts.get(&found.arm).map(|arm| super::setup::variables(&arm.vars));
+        let lever = Lever {
+            status: if shown { LeverStatus::Kept } else { LeverStatus::Closed },
+            what: vars.filter(|vars| !vars.is_empty()),
+            metric: Some(metric.name.clone()),
+            arm: (!found.case.0.is_empty()).then(|| found.arm.clone()),
+            case: found.case.clone(),
+            ..Lever::default()
+        };
+        (found.case.qualify(&found.arm), lever)
+    };
+    Ok(judged.map(lever).collect())
+}
