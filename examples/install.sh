@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what the scenarios on real programs need, part by part, into examples/.installed.
+# Installs what the scenarios on real programs need, part by part, into .installed beside this script.
 # Debian packages go to the system, through apt-get. Needs micromamba for the programs from conda-forge.
 set -euo pipefail
 
@@ -16,6 +16,7 @@ usage: $0 PART...
   whisper    whisper.cpp 1.8.3, whisper-tiny and 30 s of audio
   ollama     Ollama 0.20.1, with the model of the llama part
   vocalinux  Vocalinux 0.18.5 with D-Bus and PulseAudio, and the desktop and whisper parts
+  taplo      taplo, which checks TOML against a schema as editors do
 Exits with $unavailable if a model cannot be downloaded.
 END
   exit 2
@@ -82,8 +83,13 @@ part_llama() {
 part_whisper() {
   conda whisper 'whisper.cpp=1.8.3'
   model whisper openai/whisper-tiny whisper-tiny.bin
-  [[ -e $into/sample.wav ]] ||
-    cargo run -q --manifest-path "$here/../Cargo.toml" -- make-sample --seed 1 --out "$into/sample.wav"
+  local runner=(runner)
+  command -v runner >/dev/null || runner=(cargo run -q --manifest-path "$here/../Cargo.toml" --)
+  [[ -e $into/sample.wav ]] || "${runner[@]}" make-sample --seed 1 --out "$into/sample.wav"
+}
+
+part_taplo() {
+  conda taplo taplo
 }
 
 part_ollama() {

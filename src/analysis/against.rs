@@ -120,8 +120,10 @@ pub fn against(mut scenario: Scenario, new: &Stored, reference: &Reference, keep
 
     let [old_cases, new_cases] =
         [&old_runs, &new_runs].map(|runs| runs.iter().map(|run| run.case.clone()).collect::<IndexSet<_>>());
-    let only =
-        |case: &Case, side: &str| Gap { what: case.qualify("a case"), why: format!("only in the {side}") };
+    let only = |case: &Case, side: &str| Gap {
+        what: format!("the case {case}"),
+        why: format!("only in the {side}"),
+    };
     let mut gaps: Vec<_> = old_cases.difference(&new_cases).map(|case| only(case, stored_name)).collect();
     gaps.extend(
         new_cases.difference(&old_cases).filter(|case| !case.0.is_empty()).map(|case| only(case, CANDIDATE)),

@@ -74,7 +74,6 @@ fn measure(args: &Args, work: &Work, top: &Folder) -> Result<Option<Cut>> {
             manifest,
             folder: &name.map_or(top.clone(), |name| top.member(name)),
             host: platform::host(),
-            profile: manifest.profile.clone(),
             commit: args.commit.clone(),
             past,
             capabilities: platform::capabilities(args.unprivileged),

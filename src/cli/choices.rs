@@ -44,10 +44,10 @@ impl Choices {
     pub fn load(&self, path: &Path, host: &Host, purpose: Purpose) -> Result<Work> {
         let overrides = Overrides {
             profile: self.profile.clone(),
-            layer: None,
             stored_baseline: self.baseline.is_some(),
             sets: self.sets.clone(),
             artifacts: self.artifacts.clone(),
+            ..Overrides::default()
         };
         let top = Manifest::load(path, &overrides, host, purpose)?;
         Ok(Work { members: top.members(&overrides, host, purpose)?, top })

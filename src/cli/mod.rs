@@ -3,20 +3,24 @@
 mod apply;
 mod choices;
 mod compare;
+mod diff;
 mod doctor;
 mod history;
+mod init;
 mod make_sample;
 mod output;
+mod plan;
 mod progress;
 mod report;
 mod schema;
+mod shipped;
 mod validate;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::engine::{Interrupted, warden};
@@ -24,6 +28,7 @@ use crate::manifest::Invalid;
 use crate::process::{keeper, wait};
 use crate::report::plain;
 use crate::sample_app;
+use crate::template::secret;
 
 /// Says whether a new build costs more than the last.
 #[derive(Parser)]
@@ -38,10 +43,16 @@ const EXIT_CODES: &str = "Exit codes: 0 pass, or no gates; 1 a gate or a run fai
 
 #[derive(Subcommand)]
 enum Command {
+    /// Start a scenario, from a shipped one or around your own command
+    Init(init::Args),
     /// Validate a scenario, run it, judge the results and write the report
     Apply(apply::Args),
     /// Check scenarios, with every profile. Nothing is run
     Validate(validate::Args),
+    /// Show the runs, commands, metrics and duration. Nothing is run
+    Plan(plan::Args),
+    /// Explain what changed between two scenarios. Nothing is run
+    Diff(diff::Args),
     /// Render stored results again, to stdout
     Report(report::Args),
     /// Judge two results folders, or two files from other tools
@@ -53,9 +64,15 @@ enum Command {
     Doctor(doctor::Args),
     /// Print a JSON Schema
     Schema(schema::Args),
+    /// Print a script that makes a shell complete these commands
+    #[command(
+        after_help = "Example: runner completions bash > ~/.local/share/bash-completion/completions/runner"
+    )]
+    Completions { shell: clap_complete::Shell },
     /// Write 30 s of speech-like audio, as a 16 kHz mono 16-bit WAV file
     MakeSample(make_sample::Args),
     /// Run the built-in sample app, a small tray-like program whose costs are set by flags
+    #[command(after_help = "Example: runner sample-app --workers 3 --poll 100ms")]
     SampleApp(Box<sample_app::Options>),
 }
 
@@ -78,6 +95,10 @@ pub fn main() -> ExitCode {
         _ => match Cli::parse().command {
             Command::Apply(args) => apply::run(args),
             Command::Validate(args) => validate::run(args),
+            Command::Init(args) => init::run(args),
+            Command::Plan(args) => plan::run(args),
+            Command::Diff(args) => diff::run(args),
+            Command::Completions { shell } => completions(shell),
             Command::Report(args) => report::run(args),
             Command::Compare(args) => compare::run(args),
             Command::History(command) => history::run(command),
@@ -94,13 +115,19 @@ pub fn main() -> ExitCode {
     ExitCode::from(code as u8)
 }
 
+fn completions(shell: clap_complete::Shell) -> Result<Code> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "runner", &mut script);
+    print(&String::from_utf8(script)?).map(|()| Code::Pass)
+}
+
 fn pair(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(key, value)| (key.trim().into(), value.into())).ok_or("there is no `=` in it")
 }
 
 /// Results go to stdout. A reader that has had enough, such as `head`, is no error.
 fn print(text: &str) -> Result<()> {
-    match io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()) {
+    match io::stdout().write_all(secret::hide(text).as_bytes()).and_then(|()| io::stdout().flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }
@@ -108,7 +135,7 @@ fn print(text: &str) -> Result<()> {
 
 /// Progress and diagnostics go to stderr. A closed terminal must not stop a run from being cleaned up.
 fn tell(line: &str) {
-    let _ = io::stderr().write_all((plain(line) + "\n").as_bytes());
+    let _ = io::stderr().write_all((plain(&secret::hide(line)) + "\n").as_bytes());
 }
 
 fn complain(error: &anyhow::Error) {

@@ -52,7 +52,9 @@ impl Progress {
     }
 
     fn line(&self, line: &str) {
-        self.bar.as_ref().map_or_else(|| tell(line), |bar| bar.println(plain(line)));
+        self.bar
+            .as_ref()
+            .map_or_else(|| tell(line), |bar| bar.println(plain(&crate::template::secret::hide(line))));
     }
 
     fn status(&self, text: &str, detail: &str) {

@@ -22,13 +22,16 @@ enum Subject {
     SuiteSummary,
     /// A ledger of levers
     Ledger,
+    /// The keys of a manifest, as Markdown
+    Reference,
 }
 
 pub fn run(args: Args) -> Result<Code> {
     let schema = match args.of {
-        Subject::Scenario => manifest::SCHEMA.clone(),
+        Subject::Scenario => manifest::editor_schema(),
         Subject::Summary => analysis::schema::<analysis::Summary>(),
         Subject::SuiteSummary => analysis::schema::<analysis::SuiteSummary>(),
+        Subject::Reference => return print(&manifest::reference()).map(|()| Code::Pass),
         Subject::Ledger => manifest::LEDGER_SCHEMA.clone(),
     };
     print(&format!("{schema:#}\n"))?;

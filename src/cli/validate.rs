@@ -3,43 +3,79 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use indexmap::IndexMap;
 
-use super::{Code, complain, print, tell};
-use crate::manifest::{Manifest, Overrides, Purpose};
+use super::{Code, print, tell};
+use crate::manifest::{Diagnostic, Invalid, Manifest, Overrides, Purpose};
 use crate::platform;
+use crate::report::plain;
 use crate::results::Host;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example: runner validate scenarios/*.toml")]
+#[command(after_help = "Example: runner validate scenarios/*.toml --format github")]
 pub struct Args {
     /// Scenario files
     #[arg(required = true)]
     files: Vec<PathBuf>,
+    #[arg(long, default_value = "text")]
+    format: Format,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// Each error underlined
+    Text,
+    /// Annotations for the pull request, in GitHub Actions
+    Github,
 }
 
 pub fn run(args: Args) -> Result<Code> {
     let (host, mut code) = (platform::host(), Code::Pass);
     for file in &args.files {
-        if is_valid(file, &host) {
-            print(&format!("{}: ok\n", file.display()))?;
-        } else {
+        let mistakes = mistakes(file, &host);
+        if mistakes.is_empty() {
+            print(&plain(&format!("{}: ok\n", file.display())))?;
+        }
+        for (found, profile) in mistakes.into_values() {
+            let lead = profile.map(|profile| format!("with the profile {profile}:\n")).unwrap_or_default();
+            if args.format == Format::Github {
+                // The log of a workflow is read for commands, so a stranger's lines are not quoted there.
+                print(&annotation(&found, &lead))?;
+            } else {
+                tell(&format!("{lead}{}\n", found.drawn));
+            }
             code = Code::Refused;
         }
     }
     Ok(code)
 }
 
-fn is_valid(file: &Path, host: &Host) -> bool {
-    let load = |profile: Option<&String>| {
-        let overrides = Overrides { profile: profile.cloned(), ..Overrides::default() };
-        let with_members =
-            |manifest: Manifest| manifest.members(&overrides, host, Purpose::Check).map(|_| manifest);
-        Manifest::load(file, &overrides, host, Purpose::Check).and_then(with_members).inspect_err(|error| {
-            profile.inspect(|profile| tell(&format!("with the profile {profile}:")));
-            complain(error);
-        })
-    };
-    load(None).is_ok_and(|manifest| {
-        manifest.profiles().iter().filter(|profile| load(Some(profile)).is_err()).count() == 0
-    })
+/// Each once, with the profile that it takes to show it.
+fn mistakes(file: &Path, host: &Host) -> IndexMap<String, (Diagnostic, Option<String>)> {
+    let mut all = IndexMap::new();
+    for profile in [None].into_iter().chain(Manifest::profiles(file).into_iter().map(Some)) {
+        let overrides = Overrides { profile: profile.clone(), ..Overrides::default() };
+        let loaded = Manifest::load(file, &overrides, host, Purpose::Check);
+        let Err(error) = loaded.and_then(|manifest| manifest.members(&overrides, host, Purpose::Check))
+        else {
+            continue;
+        };
+        let found = error.downcast::<Invalid>().map_or_else(
+            |error| {
+                let (file, message) = (file.display().to_string(), format!("{error:#}"));
+                vec![Diagnostic { file, line: 1, column: 1, drawn: format!("error: {message}"), message }]
+            },
+            |invalid| invalid.0,
+        );
+        found
+            .into_iter()
+            .for_each(|found| _ = all.entry(found.drawn.clone()).or_insert((found, profile.clone())));
+    }
+    all
+}
+
+fn annotation(Diagnostic { file, line, column, message, .. }: &Diagnostic, lead: &str) -> String {
+    let escaped = |text: &str| plain(text).replace('%', "%25").replace('\n', "%0A");
+    let file = escaped(file.trim_start_matches("./")).replace(':', "%3A").replace(',', "%2C");
+    format!("::error file={file},line={line},col={column}::{}\n", escaped(&format!("{lead}{message}")))
 }

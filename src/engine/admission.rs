@@ -4,10 +4,10 @@ use std::ffi::OsString;
 
 use super::home;
 use crate::manifest::{Invalid, Launch, Manifest, Problem, Requirement, Setting, at};
-use crate::template::{Condition, STAND_IN, Scope};
+use crate::template::{Condition, STAND_IN, Scope, secret};
 
-/// For each setting, why it is skipped, if it is.
-pub fn admit(manifest: &Manifest) -> Result<Vec<Option<String>>, Invalid> {
+/// For each setting, what this host lacks of its requirements; and the problems, if that stops an `apply`.
+pub fn requirements(manifest: &Manifest) -> (Vec<Option<String>>, Vec<Problem>) {
     let (mut problems, mut skips, mut skip_problems) = (Vec::new(), Vec::new(), Vec::new());
     for setting in &manifest.settings {
         let mut skip = None;
@@ -22,6 +22,12 @@ pub fn admit(manifest: &Manifest) -> Result<Vec<Option<String>>, Invalid> {
     if skips.iter().all(Option::is_some) {
         problems.append(&mut skip_problems);
     }
+    (skips, problems)
+}
+
+/// For each setting, why it is skipped, if it is.
+pub fn admit(manifest: &Manifest) -> Result<Vec<Option<String>>, Invalid> {
+    let (skips, problems) = requirements(manifest);
     // A requirement's hint says more than the errors that follow from it.
     manifest.refuse(problems)?;
     let running = || {
@@ -36,7 +42,18 @@ pub fn admit(manifest: &Manifest) -> Result<Vec<Option<String>>, Invalid> {
             .is_none_or(|key| key.is_empty())
             .then(|| Problem::new(at.join("api_key_env"), why))
     });
-    manifest.refuse(unset.collect())?;
+    let unhidden = manifest.scenario.secrets.iter().enumerate().filter_map(|(index, name)| {
+        let why = match std::env::var(name).unwrap_or_default().trim().len() {
+            0 => format!("the environment variable {name} is not set"),
+            1..secret::SHORTEST => format!(
+                "{name} is shorter than {} bytes, so it cannot be told from other text",
+                secret::SHORTEST
+            ),
+            _ => return None,
+        };
+        Some(Problem::new(at!["secrets", index], why))
+    });
+    manifest.refuse(unset.chain(unhidden).collect())?;
     // Unless the run itself may start the process, it must be there now.
     let scenario = &manifest.scenario;
     if let Some(attach) =

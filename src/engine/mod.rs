@@ -10,6 +10,7 @@ mod halt;
 mod home;
 mod order;
 mod phases;
+mod plan;
 mod rounds;
 mod run;
 mod sampler;
@@ -23,6 +24,7 @@ use std::fmt;
 
 use anyhow::{Context, Result, ensure};
 pub use event::{Event, Observer};
+pub use plan::{Plan, plan};
 use warden::Warden;
 
 use crate::manifest::{Manifest, Scenario};
@@ -56,7 +58,6 @@ pub struct Job<'a> {
     pub manifest: &'a Manifest,
     pub folder: &'a Folder,
     pub host: Host,
-    pub profile: Option<String>,
     /// What names the results in a history. It is looked for unless given.
     pub commit: Option<String>,
     /// What takes the place of a baseline arm.
@@ -96,11 +97,11 @@ pub fn apply(job: &Job) -> Result<Option<Cut>> {
             .clone()
             .or_else(|| noted_commit(&manifest.scenario))
             .or_else(|| checked_out(manifest.dir())),
-        profile: job.profile.clone(),
-        host: Some(job.host.clone()),
+        profile: manifest.profile.clone(),
+        host: Some(named(job.host.clone())),
         artifacts,
         inputs,
-        metrics: manifest.metrics(&job.capabilities),
+        metrics: manifest.metrics(Some(&job.capabilities)),
     };
     let warden = Warden::start(job.folder).context("cannot set up a temporary folder")?;
     let mut start = Stored { scenario: manifest.resolved()?, provenance, runs: Vec::new(), reference: None };
@@ -108,6 +109,11 @@ pub fn apply(job: &Job) -> Result<Option<Cut>> {
     let mut journal = job.folder.begin(&start)?;
     let session = Session { job, metrics: start.provenance.metrics, warden };
     Ok(session.rounds(&skips, &mut journal).unwrap_or_else(|error| Some(Cut::Broke(error))))
+}
+
+/// The machines of a CI pool have a new name for each job, so they can be given one to share.
+fn named(host: Host) -> Host {
+    Host { name: std::env::var("RUNNER_HOST").ok().filter(|name| !name.is_empty()).or(host.name), ..host }
 }
 
 /// The note `commit` of the last arm, or of the scenario.

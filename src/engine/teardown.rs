@@ -15,7 +15,7 @@ use crate::platform::Moment;
 use crate::process::wait;
 use crate::results::Folder;
 use crate::step::{App, Cursor, Feeds, Manner, Stage, Step};
-use crate::template::Scope;
+use crate::template::{Scope, secret};
 
 const OWED: &str = "teardown-owed.json";
 
@@ -61,8 +61,10 @@ impl Owed {
 
 /// Runs the teardown that a results folder says is owed, if any is.
 pub fn settle(folder: &Folder) -> Result<()> {
-    let Ok(owed) = fs::read(folder.path().join(OWED)) else { return Ok(()) };
-    let owed: Owed = serde_json::from_slice(&owed).with_context(|| format!("{OWED} is damaged"))?;
+    let Ok(owed) = fs::read_to_string(folder.path().join(OWED)) else { return Ok(()) };
     let scenario = Scenario::from_resolved(&folder.scenario()?)?;
+    scenario.secrets.iter().for_each(|name| secret::register(name));
+    let owed: Owed =
+        serde_json::from_str(&secret::reveal(&owed)).with_context(|| format!("{OWED} is damaged"))?;
     owed.pay(&scenario.teardown, folder, &Script::default()).map_err(|why| anyhow!(why))
 }

@@ -1,12 +1,16 @@
 //! A manifest in one spelling, so that two can be compared: `"120s"` is `"2m"`, and a default is as if left out.
 
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde_json::Value;
 
 use super::node::{At, Node};
 use super::schema::SCHEMA;
 use super::texts;
 use crate::platform::Signal;
-use crate::template::names_in;
+use crate::template::{names_in, scalar_text};
 use crate::units::Quantity;
 
 /// What decides how a figure is measured, and so whether two results can be compared.
@@ -16,45 +20,61 @@ const METHOD: [&str; 6] =
 fn spelled(kind: &str, value: &Value) -> Option<Value> {
     match kind {
         "Duration" | "DurationTemplate" | "Quantity" | "Size" => {
-            let Quantity { value, unit } = crate::template::scalar_text(value).parse().ok()?;
+            let Quantity { value, unit } = scalar_text(value).parse().ok()?;
             Some(format!("{value} {unit}").trim_end().into())
         }
         "Signal" => Some(value.as_str()?.parse::<Signal>().ok()?.to_string().into()),
-        "Template" | "CountTemplate" => Some(crate::template::scalar_text(value).into()),
+        "Template" | "CountTemplate" => {
+            static BRACES: LazyLock<Option<Regex>> =
+                LazyLock::new(|| Regex::new(r"\{\{\s*([\w.]+)\s*\}\}").ok());
+            Some(BRACES.as_ref()?.replace_all(&scalar_text(value), "{{ $1 }}").into())
+        }
+        "Path" => Some(value.as_str()?.trim_start_matches("./").into()),
         _ => None,
     }
 }
 
-pub fn canonical(root: &Node) -> Value {
-    let (mut json, mut defaults) = (root.to_json(), Vec::new());
-    let mut kinds: Vec<(At, &str)> = Vec::new();
+#[derive(Default)]
+pub struct Canonical {
+    pub json: Value,
+    /// Those of the keys that the manifest gives, by JSON pointer.
+    pub defaults: HashMap<String, Value>,
+}
+
+pub fn canonical(root: &Node) -> Canonical {
+    let (mut json, mut found) = (root.to_json(), Vec::new());
+    let mut kinds: HashMap<String, &str> = HashMap::new();
     texts::walk(&SCHEMA, root, &At::default(), &mut |rule, _, at| {
-        kinds.extend(texts::definition(rule).map(|kind| (at.clone(), kind)));
-        defaults.extend(rule.get("default").map(|default| (at.clone(), default)));
+        kinds.extend(texts::definition(rule).map(|kind| (at.pointer(), kind)));
+        found.extend(rule.get("default").map(|default| (at.clone(), default)));
     });
-    for (at, kind) in &kinds {
-        if let Some(value) = json.pointer_mut(&at.pointer()) {
+    for (pointer, kind) in &kinds {
+        if let Some(value) = json.pointer_mut(pointer) {
             *value = spelled(kind, value).unwrap_or(value.take());
         }
     }
-    for (at, default) in defaults {
-        let default = kinds
-            .iter()
-            .filter(|(own, _)| *own == at)
-            .find_map(|(_, kind)| spelled(kind, default))
-            .unwrap_or(default.clone());
-        let Some((key, parent)) = at.0.split_last().filter(|_| json.pointer(&at.pointer()) == Some(&default))
-        else {
-            continue;
-        };
-        json.pointer_mut(&At(parent.to_vec()).pointer())
-            .and_then(Value::as_object_mut)
-            .map(|table| table.shift_remove(key));
+    let mut defaults = HashMap::new();
+    for (mut at, default) in found {
+        let pointer = at.pointer();
+        let default = kinds.get(&pointer).and_then(|kind| spelled(kind, default)).unwrap_or(default.clone());
+        if let Some(key) = at.0.pop().filter(|_| json.pointer(&pointer) == Some(&default)) {
+            json.pointer_mut(&at.pointer())
+                .and_then(Value::as_object_mut)
+                .map(|table| table.shift_remove(&key));
+        }
+        defaults.insert(pointer, default);
     }
-    json
+    Canonical { json, defaults }
 }
 
-fn variables_in(value: &Value) -> Vec<String> {
+/// Also where the schema does not say that they are quantities, as among `vars`.
+pub fn same(a: &Value, b: &Value) -> bool {
+    let with_unit =
+        |value: &Value| value.as_str()?.parse::<Quantity>().ok().filter(|found| found.unit.has_prefixes());
+    a == b || with_unit(a).is_some_and(|a| Some(a) == with_unit(b))
+}
+
+pub fn variables_in(value: &Value) -> Vec<String> {
     match value {
         Value::String(text) if text.contains("vars") => names_in(text),
         Value::Array(items) => items.iter().flat_map(variables_in).collect(),
@@ -69,9 +89,6 @@ pub fn method_differences(old: &Value, new: &Value) -> Vec<String> {
     let used =
         used.filter(|name| name.starts_with("vars.")).map(|name| format!("/{}", name.replace('.', "/")));
     let mut parts: Vec<String> = METHOD.map(String::from).into_iter().chain(used).collect();
-    let same = |a: &Value, b: &Value| {
-        a == b || spelled("Quantity", a).is_some_and(|a| Some(a) == spelled("Quantity", b))
-    };
     parts.retain(|part| {
         !same(old.pointer(part).unwrap_or(&Value::Null), new.pointer(part).unwrap_or(&Value::Null))
     });
@@ -82,6 +99,6 @@ pub fn method_differences(old: &Value, new: &Value) -> Vec<String> {
 
 /// The same, for two resolved manifests.
 pub fn method_changes(old: &str, new: &str) -> Vec<String> {
-    let read = |text| Node::parse(text, 0).map(|root| canonical(&root)).unwrap_or_default();
+    let read = |text| Node::parse(text, 0).map(|root| canonical(&root).json).unwrap_or_default();
     if old == new { Vec::new() } else { method_differences(&read(old), &read(new)) }
 }

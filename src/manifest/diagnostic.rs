@@ -20,14 +20,27 @@ pub struct Source {
 /// A mistake, located by its keys.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Problem {
-    at: At,
+    pub(super) at: At,
     in_key: bool,
     message: String,
+    pub(super) repair: Option<Box<Repair>>,
+}
+
+/// How to get past a mistake, so that those behind it can be reported with it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Repair {
+    Rename(String),
+    Remove,
+    Replace(serde_json::Value),
 }
 
 impl Problem {
     pub fn new(at: At, message: impl Into<String>) -> Self {
-        Self { at, in_key: false, message: message.into() }
+        Self { at, in_key: false, message: message.into(), repair: None }
+    }
+
+    pub(super) fn repaired_by(self, repair: Option<Repair>) -> Self {
+        Self { repair: repair.map(Box::new), ..self }
     }
 
     pub fn in_key(at: At, message: impl Into<String>) -> Self {
@@ -49,43 +62,74 @@ pub fn suggest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Str
     }
 }
 
+/// One mistake in its file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Diagnostic {
+    pub file: String,
+    /// From 1.
+    pub line: usize,
+    pub column: usize,
+    pub message: String,
+    /// With the user's own line, underlined.
+    pub drawn: String,
+}
+
 /// Everything that is wrong with a manifest, ready to be shown.
-#[derive(Debug)]
-pub struct Invalid(Vec<String>);
+#[derive(Debug, Default)]
+pub struct Invalid(pub Vec<Diagnostic>);
 
 impl Invalid {
     pub fn at(sources: &[Source], origin: &Origin, message: &str) -> Self {
         let source = &sources[origin.source];
         // The first line is enough of a table or a long array.
-        let start = source.text.floor_char_boundary(origin.span.start);
-        let line_end =
-            source.text[start..].find(['\r', '\n']).map_or(source.text.len(), |length| start + length);
-        let span = start..source.text.floor_char_boundary(origin.span.end).clamp(start, line_end);
+        let (before, from) = source.text.split_at(source.text.floor_char_boundary(origin.span.start));
+        let line_end = before.len() + from.find(['\r', '\n']).unwrap_or(from.len());
+        let span =
+            before.len()..source.text.floor_char_boundary(origin.span.end).clamp(before.len(), line_end);
         let snippet =
             Snippet::source(&source.text).path(&source.name).annotation(AnnotationKind::Primary.span(span));
-        Self(vec![Renderer::plain().render(&[Level::ERROR.primary_title(message).element(snippet)])])
+        Self(vec![Diagnostic {
+            file: source.name.clone(),
+            line: before.matches('\n').count() + 1,
+            column: before.rsplit('\n').next().unwrap_or_default().chars().count() + 1,
+            message: message.into(),
+            drawn: Renderer::plain().render(&[Level::ERROR.primary_title(message).element(snippet)]),
+        }])
+    }
+
+    /// Keeps them in the order of the text, each once.
+    pub fn add(&mut self, sources: &[Source], root: &Node, problems: &[Problem]) {
+        const MOST_SHOWN: usize = 50;
+        for (index, problem) in problems.iter().enumerate() {
+            if self.0.len() < MOST_SHOWN && !problems[..index].contains(problem) {
+                let node = root.nearest(&problem.at);
+                let found = Self::at(
+                    sources,
+                    if problem.in_key { &node.key } else { &node.origin },
+                    &problem.message,
+                )
+                .0;
+                self.0.extend(found.into_iter().filter(|new| !self.0.contains(new)).collect::<Vec<_>>());
+            }
+        }
+        self.0.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
+    }
+
+    pub fn into_result(self) -> Result<(), Self> {
+        if self.0.is_empty() { Ok(()) } else { Err(self) }
     }
 
     /// `Ok` when there are no problems.
     pub fn check(sources: &[Source], root: &Node, problems: Vec<Problem>) -> Result<(), Self> {
-        const MOST_SHOWN: usize = 50;
-        let mut shown = Vec::new();
-        for problem in problems {
-            if shown.len() < MOST_SHOWN && !shown.contains(&problem) {
-                shown.push(problem);
-            }
-        }
-        let render = |problem: &Problem| {
-            let node = root.nearest(&problem.at);
-            Self::at(sources, if problem.in_key { &node.key } else { &node.origin }, &problem.message).0
-        };
-        if shown.is_empty() { Ok(()) } else { Err(Self(shown.iter().flat_map(render).collect())) }
+        let mut found = Self::default();
+        found.add(sources, root, &problems);
+        found.into_result()
     }
 }
 
 impl fmt::Display for Invalid {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.0.join("\n\n"))
+        f.write_str(&self.0.iter().map(|found| &*found.drawn).collect::<Vec<_>>().join("\n\n"))
     }
 }
 

@@ -1,21 +1,20 @@
 //! Reading a manifest's layers and merging them: `extends` < the file < the profile < the command line.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::diagnostic::{Invalid, Source, suggest};
 use super::node::{At, Content, Node, at};
+use super::reading::Place;
 use super::types::BASELINE;
 
-const LARGEST_FILE: u64 = 1 << 20;
 const MOST_SOURCES: usize = 32;
 
 /// What the command line changes.
 #[derive(Clone, Debug, Default)]
 pub struct Overrides {
+    pub place: Place,
     pub profile: Option<String>,
     /// What a suite lays over the profile.
     pub layer: Option<Source>,
@@ -38,7 +37,10 @@ pub struct Layers {
 impl Layers {
     pub fn read(path: &Path, overrides: &Overrides) -> Result<Self> {
         let mut sources = Vec::new();
-        let mut root = read_file(path, &mut sources, &mut Vec::new())?;
+        let (place, here) =
+            (&overrides.place, std::env::current_dir().context("cannot find the working directory")?);
+        let whole = place.locate(&here, path).with_context(|| format!("cannot read {}", place.name(path)))?;
+        let mut root = read_file(place, path, whole, &mut sources, &mut Vec::new())?;
         let mut profiles = root.take("profiles");
         let names: Vec<String> = profiles.iter().flat_map(Node::entries).map(|(name, _)| name).collect();
         let not_a_table = |node: &&Node| !matches!(node.content, Content::Table(_));
@@ -166,22 +168,18 @@ fn parse(source: Source, sources: &mut Vec<Source>) -> Result<Node, Invalid> {
     node.map_err(|(origin, message)| Invalid::at(sources, &origin, &message))
 }
 
-fn read_text(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(LARGEST_FILE + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() as u64 <= LARGEST_FILE, "it is larger than 1 MiB");
-    let text =
-        String::from_utf8(bytes).context("it is not UTF-8, which TOML requires; save it in that encoding")?;
-    Ok(text.trim_start_matches('\u{feff}').into())
-}
-
 /// The file over whatever it extends. `chain` holds the files that led to it.
-fn read_file(path: &Path, sources: &mut Vec<Source>, chain: &mut Vec<PathBuf>) -> Result<Node> {
-    let unreadable = || format!("cannot read {}", path.display());
-    let text = read_text(path).with_context(unreadable)?;
-    let whole = path.canonicalize().with_context(unreadable)?;
+fn read_file(
+    place: &Place,
+    shown: &Path,
+    whole: PathBuf,
+    sources: &mut Vec<Source>,
+    chain: &mut Vec<PathBuf>,
+) -> Result<Node> {
+    let name = place.name(shown);
+    let text = place.read(&whole).with_context(|| format!("cannot read {name}"))?;
     let dir = whole.parent().unwrap_or(&whole).to_owned();
-    let mut node = parse(Source { name: path.display().to_string(), text, dir: dir.clone() }, sources)?;
+    let mut node = parse(Source { name, text, dir: dir.clone() }, sources)?;
     let Some(extends) = node.take("extends") else { return Ok(node) };
 
     chain.push(whole);
@@ -190,9 +188,11 @@ fn read_file(path: &Path, sources: &mut Vec<Source>, chain: &mut Vec<PathBuf>) -
     for parent in parents {
         let refuse = |message: &str| Invalid::at(sources, &parent.origin, message);
         let name = parent.text().ok_or_else(|| refuse("`extends` is a path, or an array of paths"))?;
-        let whole = dir
-            .join(name)
-            .canonicalize()
+        if !name.ends_with(".toml") {
+            bail!(refuse("only a `.toml` file can be extended"));
+        }
+        let whole = place
+            .locate(&dir, name.as_ref())
             .map_err(|error| refuse(&format!("cannot read this file: {error}")))?;
         if chain.contains(&whole) {
             bail!(refuse("`extends` goes round in a loop"));
@@ -202,7 +202,7 @@ fn read_file(path: &Path, sources: &mut Vec<Source>, chain: &mut Vec<PathBuf>) -
         }
         let shown =
             std::env::current_dir().ok().and_then(|here| whole.strip_prefix(here).ok()).unwrap_or(&whole);
-        let layer = read_file(shown, sources, chain)?;
+        let layer = read_file(place, shown, whole.clone(), sources, chain)?;
         match &mut base {
             Some(base) => base.merge(layer),
             None => base = Some(layer),

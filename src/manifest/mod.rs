@@ -5,10 +5,14 @@ mod catalogue;
 mod checks;
 mod derivation;
 mod diagnostic;
+pub mod difference;
+mod editor;
 mod gates;
 mod layers;
 mod ledger;
 mod node;
+mod reading;
+mod reference;
 mod rehearsal;
 mod schema;
 mod setting;
@@ -19,17 +23,20 @@ mod validate;
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 pub use canonical::method_changes;
 pub use derivation::{constant, operand};
-pub use diagnostic::{Invalid, Problem};
+pub use diagnostic::{Diagnostic, Invalid, Problem};
+pub use editor::editor_schema;
 pub use gates::Gates;
 use layers::Layers;
 pub use layers::Overrides;
 pub use ledger::{LEDGER_SCHEMA, Ledger, Lever, LeverStatus};
 pub use node::At;
 pub(crate) use node::at;
-pub use schema::SCHEMA;
+pub use reading::Place as FilePlace;
+pub use reference::reference;
+use schema::SCHEMA;
 use serde::Deserialize;
 pub use setting::{Material, Setting};
 pub use types::{
@@ -39,7 +46,7 @@ pub use types::{
 
 use crate::platform::Capabilities;
 use crate::results::{Host, Metric};
-use crate::template::Scope;
+use crate::template::{Scope, secret};
 
 /// A scenario that has passed every check that can be made without running anything.
 pub struct Manifest {
@@ -64,39 +71,48 @@ impl Manifest {
     pub fn load(path: &Path, overrides: &Overrides, host: &Host, purpose: Purpose) -> Result<Self> {
         let (mut layers, profile) = (Layers::read(path, overrides)?, overrides.profile.clone());
         let Layers { sources, root, .. } = &mut layers;
+        if purpose == Purpose::Run {
+            root.get("secrets")
+                .iter()
+                .flat_map(|names| names.entries())
+                .filter_map(|(_, name)| name.text())
+                .for_each(secret::register);
+        }
+        let mut found = Invalid::default();
+        let Some(mut texts) = checks::form(sources, root, &mut found)? else { bail!(found) };
         let json = root.to_json();
         let scope = setting::base_scope(&json["name"], &sources[0].dir, host, purpose == Purpose::Check);
-
-        let mut problems = validate::against_schema(&json, &SCHEMA)?;
-        let mut texts = texts::find(root);
-        let constants = Scope::new(scope.dir(), true).with("vars", json.get("vars"));
-        problems.extend(texts::render_constants(root, &mut texts, &constants));
-        problems.extend(texts.iter().filter_map(texts::Text::check));
-        Invalid::check(sources, root, problems)?;
 
         texts::rebase_paths(root, &mut texts, sources);
         let scenario = Scenario::deserialize(root.to_json())
             .with_context(|| format!("cannot use {}", path.display()))?
             .completed();
+        let (ports, mut settings) = (texts::port_names(&texts), Vec::new());
+        let mut problems = Vec::from_iter(checks::size(&scenario));
         if let Some(suite) = &scenario.suite {
-            Invalid::check(sources, root, suite::check(suite, &json))?;
-            return Ok(Self { scenario, settings: Vec::new(), ports: Vec::new(), profile, layers });
+            problems = suite::check(suite, &json);
+        } else if problems.is_empty() {
+            problems = checks::structure(&scenario);
+            settings =
+                setting::all(&scenario, &scope).map_err(|problem| problems.push(problem)).unwrap_or_default();
+            problems.extend(checks::metrics(
+                &scenario,
+                &settings,
+                overrides.stored_baseline || scenario.history.is_some(),
+            ));
+            // Every setting is likely to have the same mistakes, and finding each may take a while.
+            let rehearsed =
+                settings.iter().map(|setting| rehearsal::check(&scenario, &texts, setting, &ports));
+            problems.extend(rehearsed.filter(|own| !own.is_empty()).take(8).flatten());
         }
-        Invalid::check(sources, root, checks::size(&scenario).into_iter().collect())?;
-
-        let ports = texts::port_names(&texts);
-        let mut problems = checks::structure(&scenario);
-        let settings =
-            setting::all(&scenario, &scope).map_err(|problem| problems.push(problem)).unwrap_or_default();
-        problems.extend(checks::metrics(
-            &scenario,
-            &settings,
-            overrides.stored_baseline || scenario.history.is_some(),
-        ));
-        problems
-            .extend(settings.iter().flat_map(|setting| rehearsal::check(&scenario, &texts, setting, &ports)));
-        Invalid::check(sources, root, problems)?;
+        found.add(sources, root, &problems);
+        found.into_result()?;
         Ok(Self { scenario, settings, ports, profile, layers })
+    }
+
+    /// The names of the profiles in a file and in what it extends.
+    pub fn profiles(path: &Path) -> Vec<String> {
+        Layers::read(path, &Overrides::default()).map(|layers| layers.profiles).unwrap_or_default()
     }
 
     /// Underlines problems that only this host shows. `Ok` when there are none.
@@ -109,18 +125,27 @@ impl Manifest {
         &self.layers.sources[0].dir
     }
 
-    pub fn profiles(&self) -> &[String] {
-        &self.layers.profiles
-    }
-
     /// The merged layers as one manifest, which [`Scenario::from_resolved`] reads.
     pub fn resolved(&self) -> Result<String> {
         Ok(toml::to_string(&self.layers.root.to_json())?)
     }
 
-    pub fn metrics(&self, capabilities: &Capabilities) -> Vec<Metric> {
-        let (all, _) = catalogue::metrics(&self.scenario, Some(capabilities), &self.settings[0].scope);
+    pub fn metrics(&self, capabilities: Option<&Capabilities>) -> Vec<Metric> {
+        let (all, _) = catalogue::metrics(&self.scenario, capabilities, &self.settings[0].scope);
         all.into_iter().map(|(_, metric)| metric).collect()
+    }
+
+    /// Each command and URL of `setting` by its place, with the names of what only a run knows.
+    pub fn commands(&self, setting: &Setting) -> Vec<(String, Vec<String>)> {
+        let ports: indexmap::IndexMap<_, _> =
+            self.ports.iter().map(|name| (name, format!("<ports.{name}>"))).collect();
+        let run = serde_json::json!({"dir": "<run.dir>", "home": "<run.home>", "repetition": 1});
+        let plain = self.rehearsal_scope(setting);
+        let named =
+            rehearsal::commands(&self.layers.root, &plain.clone().with("ports", ports).with("run", run));
+        // A template that calculates with a port cannot take its name.
+        let all = rehearsal::commands(&self.layers.root, &plain).into_iter();
+        all.map(|own| named.iter().find(|(place, _)| *place == own.0).cloned().unwrap_or(own)).collect()
     }
 
     /// The scope of `setting`, with stand-ins for what only a run knows.

@@ -7,6 +7,10 @@ use serde_json::Value;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::diagnostic::Repair;
+
+const DEEPEST: usize = 32;
+
 /// The keys and indexes that lead to a value.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct At(pub Vec<String>);
@@ -54,15 +58,19 @@ impl Node {
         let table = DeTable::parse(text).map_err(|error| {
             (Origin { source, span: error.span().unwrap_or_default() }, error.message().to_owned())
         })?;
-        Self::convert(Spanned::new(0..0, DeValue::Table(table.into_inner())), None, source)
+        Self::convert(Spanned::new(0..0, DeValue::Table(table.into_inner())), None, source, 0)
     }
 
     fn convert(
         value: Spanned<DeValue>,
         key: Option<Range<usize>>,
         source: usize,
+        depth: usize,
     ) -> Result<Self, (Origin, String)> {
         let origin = Origin { source, span: value.span() };
+        if depth > DEEPEST {
+            return Err((origin, format!("tables and arrays may be nested {DEEPEST} deep at most")));
+        }
         let scalar = |value: Option<Value>, why: &str| {
             value.map(Content::Scalar).ok_or_else(|| (origin.clone(), why.to_owned()))
         };
@@ -79,11 +87,14 @@ impl Node {
                 scalar(finite.map(Value::Number), "a number must be finite")?
             }
             DeValue::Array(items) => Content::Array(
-                items.into_iter().map(|item| Self::convert(item, None, source)).collect::<Result<_, _>>()?,
+                items
+                    .into_iter()
+                    .map(|item| Self::convert(item, None, source, depth + 1))
+                    .collect::<Result<_, _>>()?,
             ),
             DeValue::Table(entries) => {
                 let entry = |(key, value): (Spanned<_>, _)| {
-                    let node = Self::convert(value, Some(key.span()), source)?;
+                    let node = Self::convert(value, Some(key.span()), source, depth + 1)?;
                     Ok((String::from(key.into_inner()), node))
                 };
                 Content::Table(entries.into_iter().map(entry).collect::<Result<_, _>>()?)
@@ -116,6 +127,20 @@ impl Node {
         if let Some(node) = at.0.iter().try_fold(self, |node, key| node.get_mut(key)) {
             node.content = Content::Scalar(text.into());
         }
+    }
+
+    pub(super) fn repair(&mut self, at: &At, repair: &Repair) -> Option<()> {
+        let (key, above) = at.0.split_last()?;
+        let parent = above.iter().try_fold(self, |node, key| node.get_mut(key))?;
+        match (repair, &mut parent.content) {
+            (Repair::Rename(new), Content::Table(entries)) => {
+                let node = entries.shift_remove(key)?;
+                entries.entry(new.clone()).or_insert(node);
+            }
+            (Repair::Replace(value), _) => parent.get_mut(key)?.content = Content::Scalar(value.clone()),
+            _ => _ = parent.take(key)?,
+        }
+        Some(())
     }
 
     /// The value at `at`, or the nearest one above it that exists.

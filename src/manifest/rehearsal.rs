@@ -1,15 +1,17 @@
 //! Rendering every template for every arm and case before anything runs, with stand-ins for what a run brings.
 
 use indexmap::IndexMap;
+use serde::Deserialize;
 use serde_json::json;
 
+use super::SCHEMA;
 use super::diagnostic::Problem;
-use super::node::at;
+use super::node::{At, Node, at};
 use super::setting::Setting;
-use super::texts::Text;
+use super::texts::{self, Text};
 use super::types::Scenario;
 use crate::step::Action;
-use crate::template::{STAND_IN, Scope};
+use crate::template::{CommandLine, STAND_IN, Scope, scalar_text};
 
 /// The setting's scope, with stand-ins for `run`, `ports` and `services`.
 pub fn scope(scenario: &Scenario, setting: &Setting, ports: &[String]) -> Scope {
@@ -33,6 +35,31 @@ pub fn scope(scenario: &Scenario, setting: &Setting, ports: &[String]) -> Scope 
         .with("run", run)
         .with("ports", ports)
         .with("services", services.collect::<IndexMap<_, _>>())
+}
+
+/// Each command and URL that `setting` comes to, by its place in the manifest.
+pub fn commands(root: &Node, scope: &Scope) -> Vec<(String, Vec<String>)> {
+    let (mut found, mut left_out) = (Vec::new(), Vec::new());
+    texts::walk(&SCHEMA, root, &At::default(), &mut |rule, node, at| {
+        let (Some((key, owner)), kind) = (at.0.split_last(), texts::definition(rule)) else { return };
+        if kind == Some("Condition") && scope.holds(&scalar_text(&node.to_json())) == Ok(false) {
+            left_out.push(owner.to_vec());
+        }
+        let is_url =
+            kind == Some("Template") && key == "url" && owner.last().is_none_or(|table| table != "env");
+        let words = Some(node.to_json())
+            .filter(|_| is_url || kind == Some("Command"))
+            .map(|value| if is_url { json!([value]) } else { value });
+        let command = words.and_then(|words| CommandLine::deserialize(words).ok()?.render(scope).ok());
+        found.extend(command.map(|command| (owner.to_vec(), command)));
+    });
+    found.retain(|(owner, _)| !left_out.iter().any(|left| owner.starts_with(left)));
+    let order =
+        ["services", "prepare", "launch", "setup", "phases", "collectors", "guards", "checks", "teardown"];
+    found.sort_by_key(|(owner, _)| {
+        order.iter().position(|section| owner.first().is_some_and(|own| own == section))
+    });
+    found.into_iter().map(|(owner, command)| (owner.join("."), command)).collect()
 }
 
 pub fn check(scenario: &Scenario, texts: &[Text], setting: &Setting, ports: &[String]) -> Vec<Problem> {

@@ -73,10 +73,10 @@ impl Setting {
             let at = at!["artifacts", writer, "path"];
             let written = path.as_written(&scope).map_err(|why| Problem::new(at.clone(), why))?;
             let beside = resolve(scope.dir(), &written);
-            let path = (!written.contains('/') && !beside.exists())
-                .then(|| which::which(&written).ok())
-                .flatten()
-                .unwrap_or(beside);
+            let on_path =
+                (!written.contains('/') && !beside.exists()).then(|| which::which(&written).ok()).flatten();
+            // Where a program was found tells of PATH.
+            let path = on_path.map_or(beside, |found| if scope.hides_env() { written.into() } else { found });
             scope = scope.with("artifact", json!({"name": arm, "path": path.to_string_lossy()}));
             let pin = own.sha256.map(|pin| (pin, at!["artifacts", like, "sha256"]));
             artifact = Some(Material { name: arm.into(), path, at, pin });

@@ -34,6 +34,9 @@ impl Manifest {
         for (name, member) in &suite.scenarios {
             let at = at!["suite", "scenarios", name, "path"];
             let path = member.path.render(&Scope::new(dir, true)).and_then(|path| match path.is_file() {
+                true if path.extension().is_none_or(|found| found != "toml") => {
+                    Err("a scenario is a `.toml` file".into())
+                }
                 true => Ok(path),
                 false => Err(format!("{} does not exist", path.display())),
             });
@@ -57,7 +60,9 @@ impl Manifest {
                 stored_baseline: given.stored_baseline,
                 ..Overrides::default()
             };
-            let manifest = Self::load(&path, &overrides, host, purpose)?;
+            let shown =
+                std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok()).unwrap_or(&path);
+            let manifest = Self::load(shown, &overrides, host, purpose)?;
             if manifest.scenario.suite.is_some() {
                 bail!("{} is a suite, and a suite holds scenarios only", path.display());
             }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::diagnostic::{Problem, Source};
+use super::diagnostic::{Problem, Repair, Source};
 use super::node::{At, Node};
 use super::schema::SCHEMA;
 use crate::collect::{JsonPath, TimestampFormat};
@@ -50,7 +50,19 @@ impl Text {
             _ => self.mistake_in(&self.text),
         };
         let nul = self.text.contains('\0').then(|| "a NUL character cannot be passed to a program".into());
-        mistake.or(nul).map(|why| Problem::new(self.at.clone(), why))
+        mistake.or(nul).map(|why| Problem::new(self.at.clone(), why).repaired_by(self.stand_in()))
+    }
+
+    /// Units and expressions have none: what other checks make of one depends on just what it is.
+    fn stand_in(&self) -> Option<Repair> {
+        let value = match self.kind {
+            "Template" | "Path" => "text".into(),
+            "Condition" => "false".into(),
+            "Quantity" => 0.into(),
+            "Unit" | "Expression" => return None,
+            kind => SCHEMA["definitions"][kind]["examples"].get(0)?.clone(),
+        };
+        Some(Repair::Replace(value))
     }
 }
 
@@ -103,7 +115,7 @@ pub fn render_constants(root: &mut Node, texts: &mut [Text], scope: &Scope) -> V
                 text.text = value;
             }
             Err(why) => {
-                problems.push(Problem::new(text.at.clone(), why));
+                problems.push(Problem::new(text.at.clone(), why).repaired_by(text.stand_in()));
                 text.kind = "Template";
             }
         }

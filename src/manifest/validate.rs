@@ -4,10 +4,10 @@ use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind as Kind;
 use serde_json::Value;
 
-use super::diagnostic::{Problem, suggest};
+use super::diagnostic::{Problem, Repair, suggest};
 use super::node::{At, at};
 use super::schema::FORMAT;
-use crate::template::scalar_text;
+use crate::template::{nearest, scalar_text};
 
 pub fn against_schema(manifest: &Value, schema: &Value) -> anyhow::Result<Vec<Problem>> {
     if let Some(format) = manifest["format"].as_u64().filter(|format| *format > FORMAT) {
@@ -30,12 +30,24 @@ fn problems(error: &ValidationError, schema: &Value) -> Vec<Problem> {
                 rule["properties"].as_object().into_iter().flat_map(|keys| keys.keys().map(String::as_str))
             };
             let unknown = |key: &String| {
+                let repair = nearest(key, known()).map_or(Repair::Remove, |near| Repair::Rename(near.into()));
                 Problem::in_key(at.join(key), format!("unknown key `{key}`{}", suggest(key, known())))
+                    .repaired_by(Some(repair))
             };
             return unexpected.iter().map(unknown).collect();
         }
         Kind::Required { property } => {
-            return vec![Problem::in_key(at, format!("`{}` is missing here", scalar_text(property)))];
+            // A slip in its name is reported as that.
+            let (wanted, keys) =
+                (scalar_text(property), found.as_object().into_iter().flat_map(|table| table.keys()));
+            let known = || {
+                rule["properties"].as_object().into_iter().flat_map(|keys| keys.keys().map(String::as_str))
+            };
+            let slipped =
+                wanted != "kind" && keys.into_iter().any(|key| nearest(key, known()) == Some(&wanted));
+            return Vec::from_iter(
+                (!slipped).then(|| Problem::in_key(at, format!("`{wanted}` is missing here"))),
+            );
         }
         Kind::AnyOf { context } => {
             // The branch of the right type is the one that was meant.
@@ -60,7 +72,23 @@ fn problems(error: &ValidationError, schema: &Value) -> Vec<Problem> {
         Kind::UniqueItems => "a value is listed twice".into(),
         _ => error.to_string(),
     };
-    vec![Problem::new(at, message)]
+    vec![Problem::new(at, message).repaired_by(stand_in(found, rule, keyword).map(Repair::Replace))]
+}
+
+/// A value that keeps `rule`, and means about what `found` did.
+fn stand_in(found: &Value, rule: &Value, keyword: &str) -> Option<Value> {
+    if let Some(options) = rule["enum"].as_array() {
+        return nearest(found.as_str()?, options.iter().filter_map(Value::as_str)).map(Value::from);
+    }
+    match found {
+        Value::Number(number) if keyword.contains("/Duration") => Some(format!("{number}s").into()),
+        Value::String(_) if keyword.contains("/Command/") => Some(["program"].into()),
+        Value::Number(number) if keyword.contains("/Template/") => Some(number.to_string().into()),
+        Value::String(text) if rule["type"] == "integer" || rule["type"] == "boolean" => text.parse().ok(),
+        Value::String(_) if keyword.ends_with("/pattern") => Some("0".repeat(64).into()),
+        Value::String(text) if rule["type"] == "array" => Some([text.as_str()].into()),
+        _ => None,
+    }
 }
 
 fn wrong_type(found: &Value, rule: &Value, keyword: &str) -> String {

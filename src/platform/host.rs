@@ -11,8 +11,7 @@ pub fn host() -> Host {
     let system = System::new_with_specifics(wanted).ok();
     let cpus = system.as_ref().map(System::cpus).filter(|cpus| !cpus.is_empty());
     Host {
-        // The machines of a CI pool have a new name for each job.
-        name: std::env::var("RUNNER_HOST").ok().filter(|name| !name.is_empty()).or(System::host_name().ok()),
+        name: System::host_name().ok(),
         os: std::env::consts::OS.into(),
         os_version: System::long_os_version().ok(),
         kernel: System::kernel_version().ok(),

@@ -27,7 +27,8 @@ const EMBEDDED: &[(&str, &str)] = &embedded![
     "suite.html.j2",
     "document.html.j2",
     "style.css",
-    "junit.xml.j2"
+    "junit.xml.j2",
+    "init.toml.j2"
 ];
 
 /// Enough for 10,000 runs many times over; a template that never ends runs out within seconds.
@@ -79,7 +80,7 @@ impl Template {
         self.source.is_none()
     }
 
-    pub(super) fn render(&self, context: impl Serialize) -> Result<String> {
+    pub fn render(&self, context: impl Serialize) -> Result<String> {
         let (mut jinja, language) = (Environment::new(), self.language);
         jinja.set_undefined_behavior(UndefinedBehavior::Strict);
         jinja.set_fuel(Some(FUEL));

@@ -13,6 +13,7 @@ mod jinja;
 pub mod ledger;
 mod markdown;
 mod pictures;
+pub mod plan;
 mod runs;
 mod setup;
 mod sweep;

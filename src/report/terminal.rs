@@ -38,7 +38,8 @@ pub fn terminal(view: &View) -> String {
         };
         text += &draw(&Table { title, header: view.troubles.header.clone(), rows });
     }
-    let notes = view.notes.iter().chain(&view.warnings).map(|note| format!("{note}\n"));
+    let notes =
+        view.notes.iter().chain(&view.warnings).chain(&view.one_sided).map(|note| format!("{note}\n"));
     let outcome = format!("{}: {}\n", view.outcome.to_string().to_uppercase(), view.sentence);
     text + &plain(&notes.chain([outcome]).collect::<String>())
 }

@@ -59,6 +59,8 @@ pub struct View {
     pub has_lower_bounds: bool,
     /// What makes a comparison less than fair.
     pub warnings: Vec<String>,
+    /// The cases and arms that only one side has, a sentence each.
+    pub one_sided: Vec<String>,
     /// With a control or many arms, these take the place of the sections' main tables.
     pub sweeps: Vec<Table>,
     pub sections: Vec<Section>,
@@ -90,6 +92,12 @@ impl View {
             has_lower_bounds: summary.levels.iter().any(|level| level.lower_bound),
             warnings: warnings(summary),
             against_history: summary.basis.as_ref().is_some_and(|basis| basis.kind == BasisKind::History),
+            one_sided: summary
+                .not_covered
+                .iter()
+                .filter(|gap| gap.why.starts_with("only in the "))
+                .map(|gap| format!("Not compared: {} is {}.", gap.what, gap.why))
+                .collect(),
             sweeps: sweep::tables(scenario, summary, &index),
             sections: comparisons::sections(scenario, summary, &index),
             thresholds: derived::thresholds(summary, &index),

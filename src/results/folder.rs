@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{FORMAT, Provenance, Reference, RunRecord};
+use crate::template::secret;
 
 const SCENARIO: &str = "scenario.toml";
 const PROVENANCE: &str = "provenance.json";
@@ -121,7 +122,7 @@ impl Folder {
         let (path, partial) = (self.0.join(name), self.0.join(format!("{name}.partial")));
         let write = || {
             let mut file = File::create(&partial)?;
-            file.write_all(text.as_bytes())?;
+            file.write_all(secret::hide(text).as_bytes())?;
             file.sync_data()?;
             fs::rename(&partial, &path)
         };
@@ -197,7 +198,8 @@ pub struct Journal {
 impl Journal {
     pub fn append(&mut self, run: &RunRecord) -> Result<()> {
         let line = serde_json::to_string(run)? + "\n";
-        let written = self.file.write_all(line.as_bytes()).and_then(|()| self.file.sync_data());
+        let written =
+            self.file.write_all(secret::hide(&line).as_bytes()).and_then(|()| self.file.sync_data());
         written.with_context(|| format!("cannot write {}", self.path.display()))
     }
 }

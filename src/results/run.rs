@@ -16,7 +16,12 @@ pub struct Case(pub serde_json::Map<String, serde_json::Value>);
 impl fmt::Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let pairs: Vec<_> =
-            self.0.iter().map(|(name, value)| format!("{name}={}", scalar_text(value))).collect();
+            self.0
+                .iter()
+                .map(|(name, value)| {
+                    if name == "case" { scalar_text(value) } else { format!("{name}={}", scalar_text(value)) }
+                })
+                .collect();
         f.write_str(&pairs.join(", "))
     }
 }

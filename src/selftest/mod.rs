@@ -1,6 +1,7 @@
 //! The self-test: loads of known cost, run through the real engine and compared with their own account.
 
 mod loads;
+mod once;
 mod sources;
 
 use std::time::Duration;
@@ -8,14 +9,14 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 pub use loads::LOADS;
 use loads::{Load, Truth};
+use once::Once;
+pub use once::once;
 use serde::Serialize;
 use serde_json::json;
 pub use sources::sources;
 
-use crate::engine::{self, Cut, Event, Interrupted, Job, Observer};
-use crate::manifest::{Manifest, Overrides, Purpose};
 use crate::platform::Capabilities;
-use crate::results::{Folder, Host, Metric, Reading, Readings, Status};
+use crate::results::{Host, Metric, Reading, Readings, Status};
 use crate::sample_app::Spent;
 use crate::units::{Span, Unit};
 
@@ -87,12 +88,6 @@ pub fn run(load: &Load, window: Span, host: &Host, capabilities: &Capabilities) 
     load.targets.iter().map(trial).collect()
 }
 
-struct Quiet;
-
-impl Observer for Quiet {
-    fn see(&self, _: Event) {}
-}
-
 fn measure(
     flags: &[&str],
     window: Duration,
@@ -103,45 +98,22 @@ fn measure(
     // No sample falls inside the window of the spike, so only the kernel's own peak can show it.
     let interval = if flags.iter().any(|flag| flag.starts_with("--spike")) { "1h" } else { "1s" };
     let scenario = json!({
-        "format": 1,
-        "name": "self-test",
         "launch": {"command": command, "ready": {"kind": "log", "pattern": "listening"}},
-        "protocol": {"warmup": "500ms", "steady": format!("{}ms", window.as_millis()), "interval": interval, "repetitions": 1},
+        "protocol": {"warmup": "500ms", "steady": format!("{}ms", window.as_millis()), "interval": interval},
         "collectors": {
             "tree": {"kind": "process", "groups": {"main": {"name": "^sample-app$"}, "probe": {"name": "^sample-probe$"}}},
             "log": {"kind": "file", "path": "{{ run.home }}/log"},
         },
     });
-    let dir = tempfile::Builder::new().prefix("runner-doctor-").tempdir()?;
-    let path = dir.path().join("self-test.toml");
-    std::fs::write(&path, toml::to_string(&scenario)?)?;
-    let manifest = Manifest::load(&path, &Overrides::default(), host, Purpose::Run)?;
-    let folder = Folder::at(&dir.path().join("results"))?;
-    let job = Job {
-        manifest: &manifest,
-        folder: &folder,
-        host: host.clone(),
-        profile: None,
-        commit: None,
-        past: None,
-        capabilities: capabilities.clone(),
-        observer: &Quiet,
-    };
-    match engine::apply(&job)? {
-        Some(Cut::Broke(error)) => return Err(error),
-        Some(_) => bail!(Interrupted),
-        None => {}
-    }
-    let mut stored = folder.read()?;
-    let run = stored.runs.pop().context("the load was not run")?;
+    let Once { run, metrics, folder, .. } = &once(scenario, host, capabilities)?;
     let Some(window) = run.windows.first().filter(|_| run.status == Status::Ok) else {
-        bail!("the load could not be measured: {}", run.reason.unwrap_or_default());
+        bail!("the load could not be measured: {}", run.reason.as_deref().unwrap_or_default());
     };
     let spent = Spent::between(&folder.run_dir(&run.id), window.opened, window.opened + window.seconds)?;
     Ok(Measurement {
-        metrics: stored.provenance.metrics,
+        metrics: metrics.clone(),
         seconds: window.seconds,
-        readings: run.readings,
+        readings: run.readings.clone(),
         spent,
     })
 }

@@ -13,7 +13,7 @@ use super::{Attempt, Cursor, Environment, Failure, Kind, Manner, Stage};
 use crate::platform::Exit;
 use crate::process::wait::lock;
 use crate::process::{Output, Program, Stream, Tree};
-use crate::template::{CommandLine, PathTemplate, Scope, Template};
+use crate::template::{CommandLine, PathTemplate, Scope, Template, secret};
 use crate::units::Span;
 
 const MOST_OUTPUT: usize = 1 << 20;
@@ -96,16 +96,22 @@ impl Invocation {
             command.process_group(0);
             Ok(())
         });
-        // Production is restored even when there is no room for a log of it.
+        // Production is restored even when there is no room for a log of it. What outlives us cannot be
+        // sieved, so where there are secrets its output is not kept.
         let command = match File::options().create(true).append(true).open(log) {
-            Ok(log) => command.stdout_file(log),
-            Err(_) => command.stdout_null(),
+            Ok(log) if !secret::any() => command.stdout_file(log),
+            _ => command.stdout_null(),
         };
         let running = command.start().map_err(trouble)?;
         loop {
             if let Some(done) = running.try_wait().map_err(trouble)? {
                 let exit = Exit::from(done.status);
-                let failure = format!("it {exit}; its output is in {}", log.display());
+                let place = if secret::any() {
+                    "not kept, as it may hold a secret".into()
+                } else {
+                    format!("in {}", log.display())
+                };
+                let failure = format!("it {exit}; its output is {place}");
                 return if exit.success() { Ok(()) } else { Err(failure.into()) };
             }
             attempt.pause(Duration::from_millis(2)).inspect_err(|_| {

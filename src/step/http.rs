@@ -83,6 +83,7 @@ fn is_local(uri: &Uri) -> bool {
 
 /// `problem`, followed by the start of an answer's body.
 pub fn quoting(problem: &str, body: &str) -> String {
+    let body = crate::template::secret::hide(body);
     let start = body[..body.floor_char_boundary(200)].trim();
     if start.is_empty() { problem.into() } else { format!("{problem}: {start}") }
 }

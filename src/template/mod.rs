@@ -2,6 +2,7 @@
 
 mod pattern;
 mod scope;
+pub mod secret;
 mod typed;
 
 pub use pattern::Pattern;

@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 
 /// Far more instructions than any command line needs; a template that never ends runs out at once.
 const FUEL: u64 = 100_000;
+const LONGEST: usize = 1 << 20;
+const MOST_ARGUMENTS: usize = 10_000;
 
 static JINJA: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut jinja = Environment::new();
@@ -19,6 +21,12 @@ static JINJA: LazyLock<Environment<'static>> = LazyLock::new(|| {
     jinja.set_formatter(|out, state, value| match value.kind() {
         // Programs expect TOML's spelling, not Python's `True`.
         ValueKind::Bool => Ok(write!(out, "{}", value.is_true())?),
+        // These are the ways in which one step of a template can take for ever.
+        ValueKind::Seq | ValueKind::Iterable | ValueKind::String
+            if value.len().is_some_and(|length| length > LONGEST) =>
+        {
+            Err(minijinja::Error::new(ErrorKind::InvalidOperation, "a value is larger than 1 MiB"))
+        }
         _ => minijinja::escape_formatter(out, state, value),
     });
     jinja
@@ -60,6 +68,10 @@ impl Scope {
         &self.dir
     }
 
+    pub fn hides_env(&self) -> bool {
+        self.hide_env
+    }
+
     pub fn with(mut self, name: &str, value: impl Serialize) -> Self {
         self.values.insert(name.into(), serde_json::to_value(value).unwrap_or_default());
         self
@@ -83,7 +95,8 @@ impl Scope {
         if !source.contains('{') {
             return Ok(source.into());
         }
-        JINJA.render_str(source, self.context()).map_err(|error| self.explain(source, &error))
+        let text = JINJA.render_str(source, self.context()).map_err(|error| self.explain(source, &error))?;
+        if text.len() > LONGEST { Err("the template gives more than 1 MiB".into()) } else { Ok(text) }
     }
 
     /// Renders one argument. When it is nothing but an expression that gives a list, each item is an argument.
@@ -97,8 +110,12 @@ impl Scope {
             .filter(|value| matches!(value.kind(), ValueKind::Seq | ValueKind::Iterable));
         match list.and_then(|list| list.try_iter().ok()) {
             Some(items) => {
+                let items: Vec<Value> = items.take(MOST_ARGUMENTS + 1).collect();
+                if items.len() > MOST_ARGUMENTS {
+                    return Err(format!("this gives more than {MOST_ARGUMENTS} arguments"));
+                }
                 let text = |item| JINJA.render_str("{{ item }}", minijinja::context! { item });
-                items.map(|item| text(item).map_err(|error| describe(&error))).collect()
+                items.into_iter().map(|item| text(item).map_err(|error| describe(&error))).collect()
             }
             None => Ok(vec![self.render(source)?]),
         }

@@ -1,10 +1,15 @@
 //! The real binary, used as its users use it. Needs nothing but a POSIX shell.
 
 mod accuracy;
+mod authoring;
 mod collectors;
+mod compare;
 mod derived;
+mod diff;
 mod failures;
+mod formats;
 mod guards;
+mod history;
 mod llm;
 mod manifest;
 mod project;

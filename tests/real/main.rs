@@ -3,7 +3,9 @@
 
 mod desktop;
 mod dictation;
+mod editor;
 mod inference;
+mod report;
 #[path = "../support/mod.rs"]
 mod support;
 mod transcription;

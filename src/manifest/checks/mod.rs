@@ -7,13 +7,38 @@ mod structure;
 pub use gates::suited as gates;
 pub use structure::check as structure;
 
-use super::diagnostic::{Problem, suggest};
-use super::node::at;
+use super::diagnostic::{Invalid, Problem, Source, suggest};
+use super::node::{Node, at};
+use super::texts::{self, Text};
 use super::types::Scenario;
-use super::{Setting, catalogue, derivation};
+use super::{SCHEMA, Setting, catalogue, derivation, validate};
 use crate::results::Metric;
+use crate::template::Scope;
 
 const MOST_RUNS: f64 = 10_000.0;
+
+/// Checks the keys, types and spellings. A mistake is added to `found` and repaired in `root`, so that the later
+/// checks can still be made. `None` if some cannot be repaired.
+pub fn form(sources: &[Source], root: &mut Node, found: &mut Invalid) -> anyhow::Result<Option<Vec<Text>>> {
+    // A repaired key shows the mistakes in its value, and a repaired `kind` those in its table.
+    for _ in 0..6 {
+        let json = root.to_json();
+        let (mut problems, mut texts) = (validate::against_schema(&json, &SCHEMA)?, texts::find(root));
+        let constants = Scope::new(&sources[0].dir, true).with("vars", json.get("vars"));
+        problems.extend(texts::render_constants(root, &mut texts, &constants));
+        problems.extend(texts.iter().filter_map(Text::check));
+        if problems.is_empty() {
+            return Ok(Some(texts));
+        }
+        found.add(sources, root, &problems);
+        if problems.iter().filter_map(|problem| root.repair(&problem.at, problem.repair.as_ref()?)).count()
+            == 0
+        {
+            break;
+        }
+    }
+    Ok(None)
+}
 
 /// This comes before anything is worked out for each case.
 pub fn size(scenario: &Scenario) -> Option<Problem> {

@@ -52,6 +52,10 @@ pub struct Scenario {
     /// Values for templates, as `vars.NAME`. They are put in as they are, and are not templates themselves.
     #[serde(default)]
     pub vars: IndexMap<String, Value>,
+    /// Environment variables whose values are replaced in every log, stored file and report. Templates have
+    /// them as `env.NAME`.
+    #[serde(default)]
+    pub secrets: Vec<String>,
     /// Variables whose combinations are cases, as `case.NAME` and `vars.NAME`. Arms are compared within each case.
     #[serde(default)]
     #[schemars(extend("additionalProperties" = {

@@ -18,6 +18,7 @@ use serde::Deserialize;
 
 use super::wait::lock;
 use crate::platform::{self, Moment};
+use crate::template::secret::{self, Sieve};
 
 /// Past this, a log file gets a note and no more. Listeners still hear everything.
 const LOG_LIMIT: u64 = 64 << 20;
@@ -67,6 +68,7 @@ struct Source {
     from: OwnedFd,
     stream: Stream,
     open: bool,
+    sieve: Sieve,
     lines: Lines,
     log: Option<File>,
     logged: u64,
@@ -104,7 +106,7 @@ impl Output {
 
     /// Hands a line from elsewhere, such as a file, to the listeners.
     pub fn publish(&self, text: &str, at: Moment) {
-        lock(&self.shared).audience.hear(text, at, Stream::Stdout);
+        lock(&self.shared).audience.hear(&secret::hide(text), at, Stream::Stdout);
     }
 
     /// Starts reading, and returns the ends that a program writes its stdout and stderr to.
@@ -119,7 +121,15 @@ impl Output {
             watched.push(from.try_clone()?);
             let path = shared.logs.as_ref().map(|logs| &logs[stream as usize]);
             let log = path.map(|path| File::options().create(true).append(true).open(path)).transpose()?;
-            shared.sources.push(Source { from, stream, open: true, lines: Lines::default(), log, logged: 0 });
+            shared.sources.push(Source {
+                from,
+                stream,
+                open: true,
+                sieve: Sieve::default(),
+                lines: Lines::default(),
+                log,
+                logged: 0,
+            });
         }
         let shared = self.shared.clone();
         let thread = std::thread::Builder::new().spawn(move || {
@@ -155,6 +165,9 @@ impl Output {
         self.catch_up();
         let shared = &mut *lock(&self.shared);
         for mut source in shared.sources.drain(..) {
+            let rest = source.sieve.rest();
+            source.lines.feed(&rest, |text| shared.audience.hear(text, Moment::now(), source.stream));
+            shared.notes.extend(source.store(&rest));
             source.lines.flush(|text| shared.audience.hear(text, Moment::now(), source.stream));
         }
     }
@@ -182,6 +195,7 @@ impl Shared {
                 let at = Moment::now();
                 match rustix::io::read(&source.from, &mut buffer) {
                     Ok((bytes, _)) if !bytes.is_empty() => {
+                        let bytes = &source.sieve.pass(bytes);
                         source.lines.feed(bytes, |text| self.audience.hear(text, at, source.stream));
                         self.notes.extend(source.store(bytes));
                     }

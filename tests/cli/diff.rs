@@ -1,0 +1,86 @@
+//! `diff`.
+
+use crate::support::{Project, Ran};
+
+const OLD: &str = "format = 1\nname = 'x'\nvars = { poll = '2s', window = '120s', other = 1 }\nmatrix.m = [1, 2]\n\
+    artifacts.baseline = { path = 'app', sha256 = 'aa' }\nlaunch.command = ['app', '{{ vars.poll }}']\n\
+    protocol = { steady = '120s', warmup = '{{ vars.window }}' }\nguards.idle.kind = 'input_idle'\nchecks.processes.min = 3\n\
+    gates.cpu.max_regression = '5%'\ngates.rss.max = '300MB'\n[profiles.release]\nprotocol.repetitions = 10\n";
+
+fn changed(from: &str, to: &str) -> Ran {
+    assert!(OLD.contains(from));
+    Project::empty()
+        .file("old.toml", OLD)
+        .file("new.toml", &OLD.replace(from, to))
+        .run(&["diff", "old.toml", "new.toml"])
+        .exits(0)
+}
+
+#[test]
+fn spelling_order_comments_and_defaults_are_no_change() {
+    for (from, to) in [
+        ("'120s'", "'2m'"),
+        ("'300MB'", "'0.3 GB' # the same"),
+        ("\n", "\r\n"),
+        ("[1, 2]", "[2, 1]"),
+        ("{{ vars.poll }}", "{{vars.poll}}"),
+        ("format = 1\nname = 'x'", "name = 'x'\nformat = 1\nlaunch.stop.signal = 'SIGTERM'"),
+        ("steady =", "repetitions = 5, steady ="),
+    ] {
+        changed(from, to).says("No change.");
+    }
+}
+
+#[test]
+fn what_a_reviewer_must_not_miss_is_called_out() {
+    for (from, to, said) in [
+        ("'5%'", "'10%'", "Gate loosened: gates.cpu.max_regression was 5%, and is 10%."),
+        ("'300MB'", "'1 GB'", "Gate loosened: gates.rss.max was 300 MB, and is 1 GB."),
+        ("gates.rss.max = '300MB'", "", "Gate removed: gates.rss"),
+        ("guards.idle.kind = 'input_idle'", "", "Guard dropped: guards.idle"),
+        ("'input_idle'", "'input_idle'\nguards.idle.optional = true", "Guard changed"),
+        ("checks.processes.min = 3", "", "Check dropped"),
+        ("min = 3", "min = 1", "Check loosened"),
+        ("steady =", "repetitions = 4, steady =", "Fewer runs: protocol.repetitions was 5, and is 4."),
+        ("repetitions = 10", "repetitions = 6", "Look closely with the profile release\n- Fewer runs"),
+        ("steady = '120s'", "steady = '1 min'", "Shorter window"),
+        ("window = '120s'", "window = '1s'", "no longer comparable, because of protocol.warmup"),
+        ("['app',", "['app', '--fast',", "Command changed"),
+        ("poll = '2s'", "poll = '3s'", "Command changed: vars.poll"),
+        ("'aa'", "'bb'", "Pin changed"),
+        ("[1, 2]", "[1]", "Case dropped"),
+        ("[profiles.release]", "[profiles.other]", "Profile removed: release"),
+    ] {
+        changed(from, to).says(said);
+    }
+    for (from, to) in [
+        ("'5%'", "'2%'"),
+        ("min = 3", "min = 4"),
+        ("other = 1", "other = 2"),
+        ("repetitions = 10", "repetitions = 20"),
+    ] {
+        changed(from, to).says("1 change, 0 to look at closely. Old results remain comparable.");
+    }
+}
+
+#[test]
+fn a_revision_is_read_with_what_it_extended_then() {
+    let project =
+        Project::empty().file("parts/base.toml", OLD).file("s/a.toml", "extends = '../parts/base.toml'");
+    let git = |words: &str| {
+        let words = "-c user.name=t -c user.email=t@localhost -c commit.gpgsign=false"
+            .split(' ')
+            .chain(words.split(' '));
+        duct::cmd("git", words).dir(project.path("")).stdout_null().run().unwrap();
+    };
+    ["init -q", "add parts s", "commit -m one"].into_iter().for_each(git);
+    std::fs::write(project.path("parts/base.toml"), OLD.replace("'5%'", "'6%'")).unwrap();
+    project
+        .run(&["diff", "HEAD:s/a.toml", "s/a.toml", "--format", "md"])
+        .exits(0)
+        .says("1 change")
+        .says("## Look closely\n\n- Gate loosened");
+    git("commit -am two");
+    project.run(&["diff", "HEAD~", "HEAD", "s/a.toml"]).exits(0).says("Gate loosened");
+    project.run(&["diff", "nope:s/a.toml", "s/a.toml"]).exits(2).says("cannot read nope:s/a.toml");
+}
