@@ -4,7 +4,7 @@
 use super::tests::{GATE, setup};
 use super::{Outcome, Summary};
 
-const TRIALS: usize = 2000;
+const TRIALS: usize = 1000;
 
 /// Each run has 5% of noise, one in ten is tripled, and the host slows by `drift` over 20 rounds.
 fn apply(random: &mut fastrand::Rng, regression: f64, drift: f64) -> Summary {

@@ -59,6 +59,12 @@ impl<'a> Pair<'a> {
         }
     }
 
+    /// The entries of a history from before a metric last changed have no value for it, which is no flaw.
+    pub fn baseline_flaw(&self) -> Option<String> {
+        let sound = self.history && !self.baseline.values.is_empty() && self.baseline.lower_bound().is_none();
+        self.baseline.flaw().filter(|_| !sound)
+    }
+
     /// `None` when either side has no value.
     pub fn change(&'a self, tolerance: Tolerance, budget: Budget) -> Option<Change<'a>> {
         let (estimator, relative, limit) = match tolerance {

@@ -39,7 +39,7 @@ pub fn regression(
         Tolerance::Absolute(amount) => Scale::new(unit, amount).difference(amount).replace('+', ""),
     };
     let (change, mut runs_needed) = (pair.change(tolerance, budget), None);
-    let decision = match (&change, pair.baseline.flaw().or_else(|| blocked(pair.arm, Some(pair.baseline)))) {
+    let decision = match (&change, pair.baseline_flaw().or_else(|| blocked(pair.arm, Some(pair.baseline)))) {
         _ if !mismatches.is_empty() => {
             (Outcome::Inconclusive, format!("more than the build differs: {}", mismatches.join("; ")))
         }

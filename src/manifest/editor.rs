@@ -95,15 +95,24 @@ fn is_table(rule: &Value) -> bool {
     rule.get("properties").is_some() || rule.get("if").is_some()
 }
 
+/// Taplo shows nothing of a rule that has an `allOf`, and does not look into a `then`. So what is there to be
+/// shown stands in the rule itself, and what is there only to validate stands behind an `if` that always holds.
 fn loose(schema: &Value, rule: &Value) -> Value {
     let mut out = rule.clone();
     let Some(keys) = out.as_object_mut() else { return out };
-    if let Some(name) = definition(rule).filter(|_| is_table(meaning(schema, rule))) {
-        let reference = json!({"$ref": format!("{REFERENCE}Loose{name}")});
-        if keys.shift_remove("$ref").is_some() {
-            return reference;
+    let branches = keys.shift_remove("allOf");
+    if let Some(name) = definition(rule) {
+        keys.shift_remove("$ref");
+        match meaning(schema, rule) {
+            table if is_table(table) => {
+                _ = keys.insert("anyOf".into(), json!([{"$ref": format!("{REFERENCE}Loose{name}")}]))
+            }
+            value => value
+                .as_object()
+                .into_iter()
+                .flatten()
+                .for_each(|(key, own)| _ = keys.entry(key).or_insert(own.clone())),
         }
-        out["allOf"] = json!([reference]);
         return out;
     }
     keys.retain(|key, _| !matches!(key.as_str(), "required" | "if" | "then" | "else"));
@@ -112,18 +121,20 @@ fn loose(schema: &Value, rule: &Value) -> Value {
     }
     if let Some(item) = rule.get("items").filter(|item| is_table(meaning(schema, item))) {
         // An array is replaced whole, so its items are too; `phases.0.steady` reaches into one.
-        out["items"] = json!({"anyOf": [loose(schema, item)], "if": true, "then": item});
+        out["items"] = json!({"anyOf": loose(schema, item)["anyOf"], "if": true, "then": item});
         out["type"] = json!(["array", "object"]);
     }
     if is_table(rule) {
         (out["properties"], out["additionalProperties"]) = (all_keys(schema, rule).into(), false.into());
     }
-    for branch in out.get_mut("allOf").and_then(Value::as_array_mut).into_iter().flatten() {
-        if let Some(names) =
+    if let Some(Value::Array(branches)) = branches {
+        let names = |branch: &Value| {
             branch["then"]["properties"].as_object().map(|keys| keys.keys().cloned().collect::<Value>())
-        {
-            branch["then"] = json!({"propertyNames": {"enum": names}});
-        }
+        };
+        let branches = branches
+            .iter()
+            .map(|branch| json!({"if": branch["if"], "then": {"propertyNames": {"enum": names(branch)}}}));
+        (out["if"], out["then"]) = (true.into(), json!({"allOf": branches.collect::<Value>()}));
     }
     out
 }
@@ -149,12 +160,14 @@ fn all_keys(schema: &Value, rule: &Value) -> Map<String, Value> {
             let description = rule["description"].as_str().unwrap_or_default();
             format!("{kind}{description}{default} Example: `{key} = {}`", as_toml(&rule["examples"][0]))
         });
-        let mut merged = match &uses[..] {
-            [(_, only)] => loose(schema, only),
-            _ => {
-                json!({"anyOf": uses.iter().map(|(_, rule)| loose(schema, rule)).collect::<Value>(), "examples": uses[0].1["examples"]})
-            }
-        };
+        let mut forms: Vec<Value> = uses.iter().map(|(_, rule)| loose(schema, rule)).collect();
+        let mut merged = forms[0].clone();
+        for form in forms.iter_mut().filter_map(Value::as_object_mut) {
+            form.retain(|key, _| !matches!(key.as_str(), "description" | "examples" | "default"));
+        }
+        if forms.iter().any(|form| *form != forms[0]) {
+            merged = json!({"examples": merged["examples"], "if": true, "then": {"anyOf": forms}});
+        }
         merged["description"] = tips.collect::<Vec<_>>().join("\n\n").into();
         (key.clone(), merged)
     };

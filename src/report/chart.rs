@@ -59,7 +59,12 @@ impl Axis {
 
     pub fn ticks_in(self, unit: &Unit) -> Vec<Tick> {
         let scale = Scale::new(unit, self.high.abs().max(self.low.abs()));
-        self.ticks(|value| scale.short(value))
+        let mut ticks = self.ticks(|value| scale.short(value));
+        // A long unit is written once.
+        for tick in ticks.iter_mut().rev().skip(1).filter(|_| unit.parts().1.is_some()) {
+            tick.label.truncate(tick.label.find(' ').unwrap_or(tick.label.len()));
+        }
+        ticks
     }
 }
 
@@ -123,7 +128,7 @@ fn flipped(at: f64) -> f64 {
 
 /// The colour of the arm with this index. The baseline's is grey.
 pub fn colour(index: usize) -> String {
-    format!("arm{}", if index == 0 { 0 } else { (index - 1) % 5 + 1 })
+    format!("arm{}", if index == 0 { 0 } else { (index - 1) % 7 + 1 })
 }
 
 /// Rows that share an x axis.

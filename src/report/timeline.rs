@@ -9,6 +9,7 @@ use crate::units::Unit;
 
 const MOST_ARMS: usize = 8;
 const MOST_QUANTITIES: usize = 4;
+const ROOM_FOR_LABELS: f64 = 1.15;
 
 pub fn plots(summary: &Summary, index: &Index, case: &Case, arms: &[&str], folder: &Folder) -> Vec<Plot> {
     let lead = main_metrics(summary).first().map(|metric| metric.name.clone()).unwrap_or_default();
@@ -46,7 +47,7 @@ pub fn plots(summary: &Summary, index: &Index, case: &Case, arms: &[&str], folde
     for (name, unit) in quantities.take(MOST_QUANTITIES) {
         let values =
             runs.iter().filter_map(|(.., series)| series.get(name)).flatten().map(|[_, value]| *value);
-        let axes = [time, Axis::around(values.chain([0.0]))];
+        let axes = [time, Axis::around(values.map(|value| value * ROOM_FOR_LABELS).chain([0.0]))];
         for (class, run, start, series) in &runs {
             let area = |ends: [f64; 2], class, label: &str| {
                 Mark::area(time, ends.map(|end| end - start), class, label)
@@ -60,8 +61,11 @@ pub fn plots(summary: &Summary, index: &Index, case: &Case, arms: &[&str], folde
             });
             let mut marks: Vec<Mark> =
                 run.warmups.iter().map(|ends| area(*ends, "warmup", "warm-up")).chain(windows).collect();
-            let points: Vec<[f64; 2]> =
+            let mut points: Vec<[f64; 2]> =
                 series.get(name).into_iter().flatten().map(|[at, value]| [at - start, *value]).collect();
+            // A window's edge may be sampled just after a tick, and a rate over that instant is noise.
+            let usual = points.last().map_or(0.0, |[end, _]| end / points.len() as f64);
+            points.dedup_by(|later, earlier| later[0] - earlier[0] < usual / 10.0);
             marks.push(Mark::line(axes, &points, class));
             let (x, y) = (time.ticks_in(&Unit::seconds()), axes[1].ticks_in(unit));
             plots.push(Plot { title: format!("{name} in {}", run.id), x, y, marks, legend: Vec::new() });

@@ -1,6 +1,7 @@
 //! The sample app's own account of what it used, from `getrusage`, which `runner`'s figures are tested against.
 
 use std::io;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
@@ -48,12 +49,15 @@ impl Account {
     pub fn hand_in(&self) -> io::Result<()> {
         let Some(folder) = &self.folder else { return Ok(()) };
         let is_probe = self.entries.lock().is_ok_and(|entries| entries.is_empty());
+        // Making the file and giving it a first page costs more than the rest, so that is inside the account.
+        let file = std::fs::File::create(folder.join(format!("{}.account", std::process::id())))?;
+        file.write_all_at(b" ", 0)?;
         self.note(0);
         let mut entries = self.entries.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, spent)) = entries.first_mut().filter(|_| is_probe) {
             std::mem::swap(&mut spent.cpu, &mut spent.child_cpu);
         }
-        std::fs::write(folder.join(format!("{}.account", std::process::id())), serde_json::to_vec(&*entries)?)
+        file.write_all_at(&serde_json::to_vec(&*entries)?, 0)
     }
 }
 

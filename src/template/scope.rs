@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 
 /// Far more instructions than any command line needs; a template that never ends runs out at once.
 const FUEL: u64 = 100_000;
-const LONGEST: usize = 1 << 20;
 const MOST_ARGUMENTS: usize = 10_000;
 
 static JINJA: LazyLock<Environment<'static>> = LazyLock::new(|| {
@@ -21,12 +20,6 @@ static JINJA: LazyLock<Environment<'static>> = LazyLock::new(|| {
     jinja.set_formatter(|out, state, value| match value.kind() {
         // Programs expect TOML's spelling, not Python's `True`.
         ValueKind::Bool => Ok(write!(out, "{}", value.is_true())?),
-        // These are the ways in which one step of a template can take for ever.
-        ValueKind::Seq | ValueKind::Iterable | ValueKind::String
-            if value.len().is_some_and(|length| length > LONGEST) =>
-        {
-            Err(minijinja::Error::new(ErrorKind::InvalidOperation, "a value is larger than 1 MiB"))
-        }
         _ => minijinja::escape_formatter(out, state, value),
     });
     jinja
@@ -95,8 +88,7 @@ impl Scope {
         if !source.contains('{') {
             return Ok(source.into());
         }
-        let text = JINJA.render_str(source, self.context()).map_err(|error| self.explain(source, &error))?;
-        if text.len() > LONGEST { Err("the template gives more than 1 MiB".into()) } else { Ok(text) }
+        JINJA.render_str(source, self.context()).map_err(|error| self.explain(source, &error))
     }
 
     /// Renders one argument. When it is nothing but an expression that gives a list, each item is an argument.
@@ -151,7 +143,8 @@ impl Scope {
                     table.try_iter().into_iter().flatten().map(|key| key.to_string()).collect();
                 let hint = nearest(key, keys.iter().map(String::as_str));
                 let hint = hint.map(|near| format!("; did you mean `{path}{near}`?")).unwrap_or_default();
-                return Some(format!("`{path}{key}` is not defined here{hint}"));
+                let unset = (path == "env.").then(|| format!("the environment variable {key} is not set"));
+                return unset.or(Some(format!("`{path}{key}` is not defined here{hint}")));
             };
             (table, path) = (inner, format!("{path}{key}."));
         }

@@ -135,7 +135,7 @@ fn what_is_past_a_limit_is_refused() {
     for (body, cause) in [
         (&*deep, "nested 32 deep at most"),
         ("launch.command = ['{{ [0] * 1000000000 }}']", "launch.command"),
-        ("launch.command = ['a {{ \"x\" * 9000000 }}']", "1 MiB"),
+        ("launch.command = ['a {{ \"x\" * 9000000 }}']", "does not end"),
         ("launch.command = ['a']\nprotocol.max_repetitions = 20000", "the limit is 10000"),
     ] {
         scenario(body).run(&["validate", "scenario.toml"]).exits(2).says(cause);

@@ -13,7 +13,7 @@ fn measured() -> Project {
          collectors.rate = {{ kind = 'log', pattern = 'rate (.*)', better = 'higher' }}\ncollectors.never = {{ kind = 'log', pattern = 'never (.*)' }}\n"
     );
     let project =
-        scenario(&(shell("echo score {{ vars.n }}0.{{ run.repetition * 2 }}; echo rate 7") + &body));
+        scenario(&(shell("echo score {{ vars.n }}0.{{ run.repetition * 2 - 2 }}; echo rate 7") + &body));
     project.apply().exits(1);
     project
 }
@@ -30,7 +30,7 @@ fn each_export_has_the_figures_and_no_zero_for_what_is_absent() {
         csv::Reader::from_reader(table.as_bytes()).records().map(Result::unwrap).collect();
     assert_eq!(
         (&rows[0][0], &rows[0][6], &rows[0][7], &rows[0][8]),
-        (&*format!("'{NASTY}"), "score", "0.0102", "s")
+        (&*format!("'{NASTY}"), "score", "0.01", "s")
     );
     assert!(rows.iter().filter(|row| &row[6] == "never").all(|row| row[7].is_empty() && !row[10].is_empty()));
     assert!(rows.iter().flatten().all(|cell| !cell.starts_with('=')));
@@ -53,17 +53,14 @@ fn each_export_has_the_figures_and_no_zero_for_what_is_absent() {
     assert_eq!(formats.map(|format| [named(format, "/score"), named(format, "/rate")]), [[2, 0], [0, 2]]);
 
     let go = report(&project, "go");
-    assert!(
-        go.contains("/arm=baseline 1 0.0102 score-sec ") && go.contains("Unit rate better=higher"),
-        "{go}"
-    );
+    assert!(go.contains("/arm=baseline 1 0.01 score-sec ") && go.contains("Unit rate better=higher"), "{go}");
     let junit = report(&project, "junit");
     let junit = roxmltree::Document::parse(&junit).unwrap();
     assert_eq!(junit.root_element().attribute("name"), Some(NASTY));
     assert_eq!(junit.descendants().filter(|node| node.has_tag_name("failure")).count(), 2);
 
     for page in ["md", "pr-comment", "html"].map(|format| report(&project, format)) {
-        assert!(page.contains("+95.2%") && !page.contains("<script>") && !page.contains("1|\\<"), "{page}");
+        assert!(page.contains("+97.1%") && !page.contains("<script>") && !page.contains("1|\\<"), "{page}");
     }
     assert!(!report(&project, "pr-comment").contains("@me"));
     assert_eq!(report(&project, "html"), project.read("out/report.html"));
@@ -82,7 +79,7 @@ fn a_teams_template_extends_ours_and_its_mistakes_are_located() {
         .file("page.j2", &format!("{{% extends 'report.html.j2' %}}{footer}"))
         .file("wrong.txt", "one\n{{ nothing }}");
     let with = |template| project.run(&["report", "out", "--template", template]);
-    let own = with("report.md.j2").exits(0).says("## Gates").says(r"+95.2% 2.50 MB =1+1\|\<script");
+    let own = with("report.md.j2").exits(0).says("## Gates").says(r"+97.1% 2.50 MB =1+1\|\<script");
     assert!(!own.stdout.contains("## Runs"));
     with("page.j2").exits(0).says("<!doctype html>").says("2.50 MB =1+1|&lt;script");
     with("wrong.txt").exits(2).says("wrong.txt:2");

@@ -73,10 +73,13 @@ fn ask(method: &str, text: &str) -> String {
             break message;
         }
     };
-    let document =
-        json!({"uri": "file:///a.toml", "languageId": "toml", "version": 1, "text": text.replace('|', "")});
+    let document = json!({"uri": format!("file://{}", repository("a.toml").display()), "languageId": "toml", "version": 1, "text": text.replace('|', "")});
     send(json!({"id": 1, "method": "initialize", "params": {"capabilities": {}}}));
     wait_for(&|message| message["id"] == 1);
+    // Without catalogues of schemas, it needs no network.
+    send(
+        json!({"method": "workspace/didChangeConfiguration", "params": {"settings": {"schema": {"catalogs": []}}}}),
+    );
     send(json!({"method": "textDocument/didOpen", "params": {"textDocument": document}}));
     wait_for(&|message| message["method"] == "textDocument/publishDiagnostics");
     let params =
