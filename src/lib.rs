@@ -9,6 +9,7 @@ mod engine;
 mod manifest;
 mod platform;
 mod process;
+mod remote;
 mod report;
 mod results;
 mod sample_app;

@@ -46,14 +46,22 @@ impl<'a> Evidence<'a> {
         sample
     }
 
-    /// Why the runs as a whole cannot support a pass. Each arm should have made `rounds`, other than a stored baseline.
-    pub fn doubt(&self, rounds: u32, stored_baseline: bool) -> Option<String> {
+    /// The look that `case` has reached or is on its way to. Cases that ran as separate jobs differ in it.
+    pub fn look(&self, case: &Case, stored_baseline: bool) -> u32 {
+        let arms = self.scenario.arms().into_iter().skip(stored_baseline.into());
+        let runs = arms.flat_map(|arm| self.of(case, arm)).filter(|run| run.status != Status::Interrupted);
+        let (rounds, protocol) = (runs.map(|run| run.repetition).max().unwrap_or(0), &self.scenario.protocol);
+        protocol.looks().into_iter().find(|look| *look >= rounds).unwrap_or(protocol.most_rounds())
+    }
+
+    /// Why the runs as a whole cannot support a pass.
+    pub fn doubt(&self, stored_baseline: bool) -> Option<String> {
         let baseline = self.scenario.baseline();
         let made_now = self.runs.iter().filter(|((_, arm), _)| !stored_baseline || *arm != baseline);
         made_now.filter(|(_, runs)| count(runs, Status::Skipped) == 0).find_map(|((case, arm), runs)| {
             let last = runs.iter().rfind(|run| run.status != Status::Interrupted);
             let subject = case.qualify(arm);
-            if last.is_none_or(|run| run.repetition < rounds) {
+            if last.is_none_or(|run| run.repetition < self.look(case, stored_baseline)) {
                 Some("the planned runs were not all made".into())
             } else if count(runs, Status::Ok) == 0 {
                 Some(format!("no run of {subject} was usable"))

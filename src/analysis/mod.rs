@@ -48,10 +48,6 @@ fn made_now(runs: &[RunRecord], stored_baseline: bool) -> impl Iterator<Item = &
     runs.iter().filter(move |run| !stored_baseline || run.arm == against::CANDIDATE)
 }
 
-fn rounds_made(runs: &[RunRecord], stored_baseline: bool) -> u32 {
-    made_now(runs, stored_baseline).map(|run| run.repetition).max().unwrap_or(0)
-}
-
 fn summarise(
     scenario: &Scenario,
     mut provenance: Provenance,
@@ -59,19 +55,16 @@ fn summarise(
     basis: Option<Basis>,
 ) -> Summary {
     provenance.metrics = Metric::with_members(&provenance.metrics, runs.iter().map(|run| &run.readings));
-    let (protocol, rounds) = (&scenario.protocol, rounds_made(&runs, basis.is_some()));
-    let to_pass = ERROR_BUDGET * protocol.share_of_look(rounds);
-    let to_fail = to_pass / scenario.gated_comparisons(&provenance.metrics).max(1) as f64;
-    let evidence = Evidence::new(scenario, &runs);
-    let terms =
-        Terms { scenario, evidence: &evidence, budget: Budget { to_pass, to_fail }, basis: basis.as_ref() };
+    let (evidence, gated) = (Evidence::new(scenario, &runs), scenario.gated_comparisons(&provenance.metrics));
     let mut found = Findings::default();
     for case in &scenario.cases() {
+        let to_pass = ERROR_BUDGET * scenario.protocol.share_of_look(evidence.look(case, basis.is_some()));
+        let budget = Budget { to_pass, to_fail: to_pass / gated.max(1) as f64 };
+        let terms = Terms { scenario, evidence: &evidence, budget, basis: basis.as_ref() };
         provenance.metrics.iter().for_each(|metric| found.add(&terms, metric, case));
     }
     let Findings { levels, comparisons, gates, drift, warnings } = found;
-    let look = protocol.looks().into_iter().find(|look| *look >= rounds).unwrap_or(protocol.repetitions);
-    let doubt = evidence.doubt(look, basis.is_some());
+    let doubt = evidence.doubt(basis.is_some());
     let (outcome, why) = outcome(scenario, doubt, made_now(&runs, basis.is_some()), &gates);
     let not_covered = coverage::gaps(scenario, &runs);
     Summary {
@@ -92,7 +85,7 @@ fn summarise(
     }
 }
 
-/// What every comparison of one summary is made on.
+/// What every comparison of one case is made on.
 struct Terms<'a> {
     scenario: &'a Scenario,
     evidence: &'a Evidence<'a>,

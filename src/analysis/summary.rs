@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::manifest::Protocol;
-use crate::results::{Aggregate, Case, Metric, Provenance, RunRecord};
+use crate::results::{Aggregate, Case, Metric, Provenance, RunRecord, Status};
 
 /// What one `apply` found.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -39,7 +39,11 @@ impl Summary {
     pub fn next_look(&self, protocol: &Protocol) -> Option<u32> {
         let open =
             self.outcome == Outcome::Inconclusive && self.gates.iter().any(|gate| gate.runs_needed.is_some());
-        let done = super::rounds_made(&self.runs, self.basis.is_some());
+        let done = super::made_now(&self.runs, self.basis.is_some())
+            .filter(|run| run.status != Status::Interrupted)
+            .map(|run| run.repetition)
+            .max()
+            .unwrap_or(0);
         protocol.looks().into_iter().find(|rounds| open && *rounds > done)
     }
 }

@@ -4,15 +4,18 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use super::choices::{Choices, Work};
+use super::choices::Choices;
+use super::orders::{Orders, Site};
 use super::output::{Format, Leniency, Output, Printer};
 use super::progress::Progress;
-use super::{Code, catch_interrupts, complain, print, tell};
-use crate::engine::{self, Cut, Event, Interrupted, Job, Observer};
-use crate::manifest::Purpose;
+use super::{Code, catch_interrupts, print, tell};
+use crate::engine::{Assignment, Cut};
+use crate::manifest::Manifest;
 use crate::platform;
+use crate::remote::ssh;
 use crate::report::Findings;
 use crate::results::Folder;
+use crate::template::secret;
 
 #[derive(clap::Args)]
 #[command(
@@ -20,10 +23,14 @@ use crate::results::Folder;
 )]
 pub struct Args {
     /// The TOML file of a scenario or a suite
-    scenario: PathBuf,
+    #[arg(required_unless_present = "resume")]
+    scenario: Option<PathBuf>,
     /// A new or empty folder for the results [default: results/NAME-TIME]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Go on with the results in this folder, as they were begun and where they were begun
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["scenario", "out", "Choices", "commit", "unprivileged"])]
+    resume: Option<PathBuf>,
     #[command(flatten)]
     choices: Choices,
     /// What names these results in a history [default: the note `commit`, or git's HEAD]
@@ -39,66 +46,126 @@ pub struct Args {
     output: Output,
     #[command(flatten)]
     leniency: Leniency,
+    #[command(flatten, next_help_heading = "Other machines")]
+    elsewhere: Elsewhere,
+}
+
+#[derive(clap::Args)]
+struct Elsewhere {
+    /// Run on this host, through your ssh client and its config
+    #[arg(long, value_name = "HOST", conflicts_with = "slurm")]
+    ssh: Option<String>,
+    /// Give ssh this config file
+    #[arg(long, value_name = "FILE", requires = "ssh")]
+    ssh_config: Option<PathBuf>,
+    /// Use this runner on that host, and do not send ours
+    #[arg(long, value_name = "PATH", requires = "ssh")]
+    remote_runner: Option<String>,
+    /// Run each scenario and case as a Slurm job, on a node of its own
+    #[arg(long)]
+    slurm: bool,
+    /// One more argument for sbatch, as in --sbatch=--partition=perf. Can be repeated
+    #[arg(long, value_name = "ARGUMENT", requires = "slurm", allow_hyphen_values = true)]
+    sbatch: Vec<String>,
+}
+
+impl Elsewhere {
+    fn site(&self) -> Result<Site> {
+        let config = self.ssh_config.as_ref().map(std::path::absolute).transpose()?;
+        let id = format!("{:012x}", fastrand::u64(..1 << 48));
+        Ok(match self.ssh.clone() {
+            Some(host) => Site::Ssh(ssh::Target { host, config, runner: self.remote_runner.clone(), id }),
+            None if self.slurm => Site::Slurm(self.sbatch.clone()),
+            None => Site::Here,
+        })
+    }
 }
 
 pub fn run(args: Args) -> Result<Code> {
     catch_interrupts()?;
     let printer = args.output.printer(Format::Text)?;
-    let work = args.choices.load(&args.scenario, &platform::host(), Purpose::Run)?;
+    let (out, orders, manifests) =
+        args.resume.as_ref().map_or_else(|| begin(&args), |out| take_up(out, &args))?;
+    manifests.iter().flat_map(|manifest| &manifest.scenario.secrets).for_each(|name| secret::register(name));
+    let folder = Folder::at(&out)?;
+    let cut = orders.carry_out(&manifests, &folder, &Progress::new());
+    let cut = cut.unwrap_or_else(|error| Some(error.into()));
+    let code = cut.as_ref().map(|cut| explain(cut, &out));
+
+    let is_ours = orders.written.get();
+    let refused = matches!(cut, Some(Cut::Broke(_)));
+    if is_ours && (folder.holds_results() || folder.suite()?.is_some()) {
+        let outcome = conclude(&out, &printer)?;
+        return Ok(code.unwrap_or(args.leniency.code(outcome)));
+    }
+    // Nothing was measured, so the folder is left as it was found.
+    if args.resume.is_none() && is_ours && refused && !matches!(orders.site, Site::Slurm(_)) {
+        Orders::withdraw(&folder);
+    }
+    if args.resume.is_none() && (is_ours || args.out.is_none()) {
+        let _ = std::fs::remove_dir(&out)
+            .and_then(|()| args.out.as_ref().map_or_else(|| std::fs::remove_dir("results"), |_| Ok(())));
+    }
+    Ok(code.unwrap_or(Code::Refused))
+}
+
+fn begin(args: &Args) -> Result<(PathBuf, Orders, Vec<Manifest>)> {
+    let site = args.elsewhere.site()?;
+    let work =
+        args.choices.load(&args.scenario.clone().unwrap_or_default(), &platform::host(), site.purpose())?;
     let manifests = work.scenarios().into_iter().map(|(_, manifest)| manifest).chain([&work.top]);
     if let Some(what) =
         manifests.filter_map(|one| one.scenario.disruptive.as_ref()).find(|_| !args.allow_disruptive)
     {
         bail!("this scenario is disruptive: {what}\nPass --allow-disruptive to run it.");
     }
-    let out = args.out.clone().unwrap_or_else(|| Folder::default_path(&work.top.scenario.name));
-    let cut = measure(&args, &work, &Folder::at(&out)?)?;
-    conclude(&out, cut, &printer, &args.leniency)
+    let assignment = |(member, manifest): (Option<&str>, &Manifest)| {
+        Ok(Assignment {
+            member: member.map(Into::into),
+            baseline: args.choices.baseline(member, manifest)?,
+            unprivileged: args.unprivileged,
+            ..Assignment::new(manifest, args.commit.clone())?
+        })
+    };
+    let assignments = work.scenarios().into_iter().map(assignment).collect::<Result<_>>()?;
+    let suite = work.top.scenario.suite.as_ref().map(|_| work.top.resolved()).transpose()?;
+    let out = args.out.clone().map_or_else(|| Folder::claim_default(&work.top.scenario.name), Ok)?;
+    Folder::at(&out)?.ensure_unused()?;
+    Ok((out, Orders::new(suite, assignments, site), work.into_scenarios()))
 }
 
-/// An error means that nothing was run.
-fn measure(args: &Args, work: &Work, top: &Folder) -> Result<Option<Cut>> {
-    let (scenarios, progress) = (work.scenarios(), Progress::new());
-    let pasts = scenarios
-        .iter()
-        .map(|(name, manifest)| args.choices.past(*name, manifest))
-        .collect::<Result<Vec<_>>>()?;
-    if work.top.scenario.suite.is_some() {
-        // The last scenario must not turn out to lack something hours from now.
-        scenarios.iter().try_for_each(|(_, manifest)| engine::admit(manifest))?;
-        top.begin_suite(&work.top.resolved()?)?;
+fn take_up(out: &Path, args: &Args) -> Result<(PathBuf, Orders, Vec<Manifest>)> {
+    let orders = Orders::read(&Folder::at(out)?)?;
+    match (args.elsewhere.site()?, &orders.site) {
+        (Site::Here, _) | (Site::Slurm(_), Site::Slurm(_)) => {}
+        (Site::Ssh(asked), Site::Ssh(begun)) if asked.host == begun.host => {}
+        _ => bail!("these results were begun somewhere else, and can only go on there"),
     }
-    for ((name, manifest), past) in scenarios.into_iter().zip(pasts) {
-        name.inspect(|name| progress.see(Event::Notice(&format!("== {name}"))));
-        let cut = engine::apply(&Job {
-            manifest,
-            folder: &name.map_or(top.clone(), |name| top.member(name)),
-            host: platform::host(),
-            commit: args.commit.clone(),
-            past,
-            capabilities: platform::capabilities(args.unprivileged),
-            observer: &progress,
-        });
-        match cut {
-            Ok(None) => {}
-            Err(error) if name.is_some() && error.is::<Interrupted>() => return Ok(Some(Cut::Interrupted)),
-            Err(error) if name.is_some() => return Ok(Some(Cut::Broke(error))),
-            cut => return cut,
-        }
-    }
-    Ok(None)
+    let manifests = orders.assignments.iter().map(|assignment| assignment.manifest(orders.site.purpose()));
+    let manifests = manifests.collect::<Result<_>>()?;
+    Ok((out.into(), orders, manifests))
+}
+
+fn explain(cut: &Cut, out: &Path) -> Code {
+    let out_shown = out.to_string_lossy();
+    let resume =
+        format!("\nTo go on: runner apply --resume {}", shlex::try_quote(&out_shown).unwrap_or_default());
+    let resume = if Folder::at(out).is_ok_and(|folder| Orders::read(&folder).is_ok()) { &resume } else { "" };
+    let (text, code) = match cut {
+        Cut::Broke(text) => (text.clone(), Code::Refused),
+        Cut::Deferred(why) => (format!("{why}{resume}"), Code::Deferred),
+        Cut::Interrupted => (format!("interrupted; the finished runs are stored{resume}"), Code::Interrupted),
+        Cut::TeardownFailed(why) => (
+            format!("error: {why}\nNo further run was started. Check that production is restored.{resume}"),
+            Code::Fail,
+        ),
+    };
+    tell(&text);
+    code
 }
 
 /// Judges what is stored, and writes and prints the reports.
-fn conclude(out: &Path, cut: Option<Cut>, printer: &Printer, leniency: &Leniency) -> Result<Code> {
-    match &cut {
-        Some(Cut::Broke(error)) => complain(error),
-        Some(Cut::TeardownFailed(why)) => {
-            tell(&format!("error: {why}\nNo further run was started. Check that production is restored."))
-        }
-        Some(Cut::Interrupted) => tell("interrupted; the finished runs are stored"),
-        None => {}
-    }
+fn conclude(out: &Path, printer: &Printer) -> Result<crate::analysis::Outcome> {
     let folder = Folder::at(out)?;
     let findings = Findings::read(&folder)?;
     let files = [("summary.json", Format::Json), ("report.md", Format::Md), ("report.html", Format::Html)];
@@ -108,10 +175,5 @@ fn conclude(out: &Path, cut: Option<Cut>, printer: &Printer, leniency: &Leniency
     print(&printer.render(&findings)?)?;
     stored?;
     tell(&format!("report: {}, and report.md beside it", out.join("report.html").display()));
-    Ok(match cut {
-        None => leniency.code(findings.outcome()),
-        Some(Cut::Interrupted) => Code::Interrupted,
-        Some(Cut::TeardownFailed(_)) => Code::Fail,
-        Some(Cut::Broke(_)) => Code::Refused,
-    })
+    Ok(findings.outcome())
 }

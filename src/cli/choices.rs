@@ -6,8 +6,7 @@ use anyhow::{Result, anyhow, ensure};
 
 use super::pair;
 use crate::manifest::{Manifest, Overrides, Purpose};
-use crate::results::history::Past;
-use crate::results::{Folder, Host, Reference};
+use crate::results::{Folder, Host};
 use crate::template::Scope;
 
 #[derive(Clone, clap::Args)]
@@ -33,6 +32,14 @@ pub struct Work {
 }
 
 impl Work {
+    pub fn into_scenarios(self) -> Vec<Manifest> {
+        if self.members.is_empty() {
+            vec![self.top]
+        } else {
+            self.members.into_iter().map(|(_, manifest)| manifest).collect()
+        }
+    }
+
     /// Each with its name in the suite.
     pub fn scenarios(&self) -> Vec<(Option<&str>, &Manifest)> {
         let alone = self.top.scenario.suite.is_none().then_some((None, &self.top));
@@ -53,8 +60,8 @@ impl Choices {
         Ok(Work { members: top.members(&overrides, host, purpose)?, top })
     }
 
-    /// What `manifest` is judged against. A history that the manifest names need not have been begun.
-    pub fn past(&self, member: Option<&str>, manifest: &Manifest) -> Result<Option<Past>> {
+    /// Where the results are that `manifest` is judged against.
+    pub fn baseline(&self, member: Option<&str>, manifest: &Manifest) -> Result<Option<PathBuf>> {
         if let Some(path) = &self.baseline {
             let is_suite = Folder::at(path)?.suite()?.is_some();
             ensure!(
@@ -62,13 +69,15 @@ impl Choices {
                 "{} holds a suite; name one of the scenarios' folders in it",
                 path.display()
             );
-            return Past::read(&member.filter(|_| is_suite).map_or(path.clone(), |name| path.join(name)))
-                .map(Some);
+            let path = member.filter(|_| is_suite).map_or(path.clone(), |name| path.join(name));
+            ensure!(path.exists(), "--baseline: {} does not exist", path.display());
+            return Ok(Some(std::path::absolute(path)?));
         }
-        let Some(history) = &manifest.scenario.history else { return Ok(None) };
-        let path =
-            history.render(&Scope::new(manifest.dir(), false)).map_err(|why| anyhow!("`history`: {why}"))?;
-        let unbegun = Reference { source: path.display().to_string(), history: true, ..Reference::default() };
-        if path.exists() { Past::read(&path).map(Some) } else { Ok(Some(Past(unbegun))) }
+        let history = manifest
+            .scenario
+            .history
+            .as_ref()
+            .map(|history| history.render(&Scope::new(manifest.dir(), false)));
+        history.transpose().map_err(|why| anyhow!("`history`: {why}"))
     }
 }

@@ -47,7 +47,7 @@ pub fn run(args: Args) -> Result<Code> {
         .filter(|load| args.load.is_empty() || args.load.iter().any(|name| name == load.name))
     {
         tell(&format!("testing {}: {}", load.name, load.description));
-        trials.extend(selftest::run(load, args.window, &host, &capabilities)?);
+        trials.extend(selftest::run(load, args.window, args.unprivileged)?);
     }
     if args.json {
         print(&(serde_json::to_string_pretty(&trials)? + "\n"))?;

@@ -10,8 +10,8 @@ use super::{Code, catch_interrupts, print, shipped, tell};
 use crate::manifest::editor_schema;
 use crate::report::Template;
 use crate::results::{Status, file_name};
+use crate::selftest;
 use crate::template::literal;
-use crate::{platform, selftest};
 
 const SCHEMA_FILE: &str = "scenario.schema.json";
 
@@ -104,7 +104,7 @@ fn keeps_running(program: &Path, arguments: impl Iterator<Item = String>, cwd: &
     let command: Vec<String> = [program].into_iter().chain(arguments).collect();
     let scenario =
         serde_json::json!({"launch": {"command": command, "cwd": cwd}, "protocol": {"steady": "5s"}});
-    let trial = selftest::once(scenario, &platform::host(), &platform::capabilities(false))?;
+    let trial = selftest::once(scenario, false)?;
     let trouble = trial.run.reason.as_ref().filter(|why| !why.starts_with("the program exited with code 0"));
     trouble.inspect(|why| tell(&format!("warning: {why}")));
     Ok(trial.run.status != Status::Failed)

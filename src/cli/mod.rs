@@ -8,6 +8,7 @@ mod doctor;
 mod history;
 mod init;
 mod make_sample;
+mod orders;
 mod output;
 mod plan;
 mod progress;
@@ -23,9 +24,9 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use crate::engine::{Interrupted, warden};
-use crate::manifest::Invalid;
+use crate::engine::{Cut, warden};
 use crate::process::{keeper, wait};
+use crate::remote::{agent, slurm};
 use crate::report::plain;
 use crate::sample_app;
 use crate::template::secret;
@@ -39,7 +40,7 @@ struct Cli {
 }
 
 const EXIT_CODES: &str = "Exit codes: 0 pass, or no gates; 1 a gate or a run failed; \
-    2 bad manifest, usage or missing requirement; 3 inconclusive; 130 interrupted.";
+    2 bad manifest, usage or missing requirement; 3 inconclusive; 75 host busy, or connection or job lost; 130 interrupted.";
 
 #[derive(Subcommand)]
 enum Command {
@@ -82,6 +83,7 @@ enum Code {
     Fail = 1,
     Refused = 2,
     Inconclusive = 3,
+    Deferred = 75,
     Interrupted = 130,
 }
 
@@ -92,6 +94,13 @@ pub fn main() -> ExitCode {
     let result = match std::env::args_os().nth(1) {
         Some(word) if word == keeper::SUBCOMMAND => keeper::serve().map(done).map_err(Into::into),
         Some(word) if word == warden::SUBCOMMAND => warden::serve().map(done),
+        Some(word) if word == agent::SUBCOMMAND => agent::serve(catch_interrupts).map(done),
+        Some(word) if word == slurm::SUBCOMMAND => {
+            let folder = std::env::args_os().nth(2).unwrap_or_default();
+            catch_interrupts()
+                .and_then(|()| slurm::serve(folder.as_ref(), &progress::Progress::new()))
+                .map(done)
+        }
         _ => match Cli::parse().command {
             Command::Apply(args) => apply::run(args),
             Command::Validate(args) => validate::run(args),
@@ -109,8 +118,12 @@ pub fn main() -> ExitCode {
         },
     };
     let code = result.unwrap_or_else(|error| {
-        complain(&error);
-        if error.is::<Interrupted>() { Code::Interrupted } else { Code::Refused }
+        let (text, code) = match Cut::from(error) {
+            Cut::Broke(text) => (text, Code::Refused),
+            _ => ("interrupted".into(), Code::Interrupted),
+        };
+        tell(&text);
+        code
     });
     ExitCode::from(code as u8)
 }
@@ -136,10 +149,6 @@ fn print(text: &str) -> Result<()> {
 /// Progress and diagnostics go to stderr. A closed terminal must not stop a run from being cleaned up.
 fn tell(line: &str) {
     let _ = io::stderr().write_all((plain(&secret::hide(line)) + "\n").as_bytes());
-}
-
-fn complain(error: &anyhow::Error) {
-    tell(&error.downcast_ref::<Invalid>().map_or_else(|| format!("error: {error:#}"), Invalid::to_string));
 }
 
 /// From here on Ctrl-C and its like ask the engine to stop, instead of ending the process.

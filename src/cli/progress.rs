@@ -73,8 +73,8 @@ impl Observer for Progress {
         let now = Instant::now();
         match event {
             Event::Hashing(path) => self.status(&format!("hashing {}", path.display()), ""),
-            Event::Notice(line) => self.line(line),
-            Event::RunStarted { run, number, total, left } => {
+            Event::Notice(line) => self.line(&line),
+            Event::RunStarted { subject, round, number, total, left } => {
                 let mut state = lock(&self.state);
                 if let Some((started, planned)) = state.run_start.replace((now, left)) {
                     state.overrun += (now - started).saturating_sub(planned.saturating_sub(left));
@@ -82,8 +82,8 @@ impl Observer for Progress {
                 let expected =
                     left + state.overrun.mul_f64((total + 1 - number) as f64 / (number - 1).max(1) as f64);
                 (state.end, state.stage_end) = (now.checked_add(expected), None);
-                state.run = format!("[{number}/{total}] {}", run.case.qualify(&run.arm));
-                let text = format!("{}: round {}", state.run, run.repetition);
+                state.run = format!("[{number}/{total}] {subject}");
+                let text = format!("{}: round {round}", state.run);
                 drop(state);
                 self.bar.iter().for_each(|bar| {
                     bar.update(|bar| (bar.set_len(total as u64), bar.set_pos(number as u64 - 1)).0)
@@ -100,13 +100,14 @@ impl Observer for Progress {
             }
             Event::Stage { name, length } => {
                 lock(&self.state).stage_end = length.map(|length| now + length);
-                let text = format!("{}: {name}", lock(&self.state).run);
+                let run = lock(&self.state).run.clone();
+                let text = if run.is_empty() { name } else { format!("{run}: {name}") };
                 self.status(&text, &length.map(|length| format!(", {}", Span(length))).unwrap_or_default());
             }
-            Event::RunEnded(run) => {
-                let reason = run.reason.as_ref().map(|why| format!(": {why}")).unwrap_or_default();
-                let line = format!("{}: {}{reason}", lock(&self.state).run, run.status);
-                if self.bar.is_none() || run.status != Status::Ok {
+            Event::RunEnded { status, reason } => {
+                let reason = reason.map(|why| format!(": {why}")).unwrap_or_default();
+                let line = format!("{}: {status}{reason}", lock(&self.state).run);
+                if self.bar.is_none() || status != Status::Ok {
                     self.line(&line);
                 }
             }

@@ -35,6 +35,15 @@ pub fn admit(manifest: &Manifest) -> Result<Vec<Option<String>>, Invalid> {
     };
     manifest.refuse(running().flat_map(missing_material).collect())?;
     manifest.refuse(running().flat_map(|setting| missing_programs(manifest, setting)).collect())?;
+    let misplaced = running().filter_map(|setting| match setting.placement.as_ref()? {
+        // A container may forbid the system calls. The thread takes its placement with it.
+        Ok(placed) => std::thread::scope(|threads| {
+            threads.spawn(|| crate::platform::pin(&placed.pinning)).join().ok()?.err()
+        })
+        .map(|error| format!("{} cannot be had: {error}", placed.pinning)),
+        Err(why) => Some(why.clone()),
+    });
+    manifest.refuse(misplaced.map(|why| Problem::in_key(at!["placement"], why)).collect())?;
     let unset = manifest.scenario.steps().into_iter().filter_map(|(at, step, _)| {
         let name = step.kind().key_variable().filter(|_| step.when.is_none())?;
         let why = format!("the variable {name} is not set");

@@ -13,7 +13,7 @@ use super::{attach, watches};
 use crate::collect::{During, Sheet, Window};
 use crate::manifest::Launch;
 use crate::platform::{self, Cgroup, Exit, Moment};
-use crate::process::{Output, Tree, wait};
+use crate::process::{Output, Program, Tree, wait};
 use crate::step::{App, Cursor, Manner, Needs, Stage};
 use crate::units::Span;
 
@@ -37,8 +37,7 @@ pub fn live(run: &Run, stage: &Stage, exports: &Exports, findings: &mut Findings
 
     let app = match (&scenario.launch, &scenario.attach) {
         (Some(launch), _) => {
-            let cgroup =
-                run.session.job.capabilities.cgroup.as_ref().ok().and_then(|()| Cgroup::unused().ok());
+            let cgroup = run.session.capabilities.cgroup.as_ref().ok().and_then(|()| Cgroup::unused().ok());
             App::Launched(run.keep(output.clone(), launch.pty, cgroup)?)
         }
         (None, Some(attach)) => App::Attached(attach::find(attach, &stage.scope)?),
@@ -70,7 +69,7 @@ pub fn live(run: &Run, stage: &Stage, exports: &Exports, findings: &mut Findings
 fn start_sampler(run: &Run, stage: &Arc<Stage>) -> Result<Sampler, String> {
     let mut instruments = Vec::new();
     for (name, collector) in &run.scenario.collectors {
-        let instrument = collector.kind().start(name, stage, &run.session.job.capabilities);
+        let instrument = collector.kind().start(name, stage, &run.session.capabilities);
         let instrument = instrument.map_err(|why| format!("the collector {name}: {why}"))?;
         instruments.push((name, collector, instrument));
     }
@@ -104,7 +103,9 @@ impl Life<'_> {
                 None,
             );
             self.cursor.since = Moment::now();
-            tree.launch(&launch.invocation.render(&stage.scope, &exports.over(run.home.environment()))?)?;
+            let program = launch.invocation.render(&stage.scope, &exports.over(run.home.environment()))?;
+            tree.launch(&Program { pinning: run.pinning.cloned(), ..program })?;
+            self.findings.placement = tree.pinned().map(|given| given.to_string());
         }
         self.set_up()?;
 

@@ -1,26 +1,34 @@
-//! What the engine tells whoever shows its progress.
+//! What the engine tells whoever shows its progress, here or on another machine.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::results::RunRecord;
+use serde::{Deserialize, Serialize};
 
-pub enum Event<'a> {
-    Hashing(&'a Path),
+use crate::results::Status;
+
+#[derive(Serialize, Deserialize)]
+pub enum Event {
+    Hashing(PathBuf),
     /// A line that should stay on the screen.
-    Notice(&'a str),
+    Notice(String),
     /// `left` is what this run and the later ones take for certain.
     RunStarted {
-        run: &'a RunRecord,
+        subject: String,
+        round: u32,
         number: usize,
         total: usize,
         left: Duration,
     },
     Stage {
-        name: &'a str,
+        name: String,
         length: Option<Duration>,
     },
-    RunEnded(&'a RunRecord),
+    /// It is stored by now.
+    RunEnded {
+        status: Status,
+        reason: Option<String>,
+    },
 }
 
 pub trait Observer: Sync {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -15,41 +15,77 @@ use crate::manifest::{Manifest, Material, Problem, Setting};
 use crate::process::wait;
 use crate::results::Fingerprint;
 
-/// Those of the artifacts, and those of the inputs. Each path is read once.
-pub fn all<'a>(
-    manifest: &Manifest,
-    settings: impl Iterator<Item = &'a Setting>,
-    observer: &dyn Observer,
-) -> Result<(Vec<Fingerprint>, Vec<Fingerprint>)> {
-    let mut known: HashMap<PathBuf, (String, u64)> = HashMap::new();
-    let mut problems = Vec::new();
-    let mut add = |list: &mut Vec<Fingerprint>, material: &Material| -> Result<()> {
-        let path = &material.path;
-        if !known.contains_key(path) {
-            observer.see(Event::Hashing(path));
-            known
-                .insert(path.clone(), hash(path).with_context(|| format!("cannot hash {}", path.display()))?);
+/// Changes whenever a file does, and costs no reading: each entry's inode, size and time of change.
+type Stamp = Vec<(u64, u64, i64, i64)>;
+
+fn stamp(path: &Path) -> Stamp {
+    let inside = walkdir::WalkDir::new(path)
+        .min_depth(1)
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.path().symlink_metadata());
+    let all = [path.metadata()].into_iter().chain(inside).flatten();
+    all.map(|found| (found.ino(), found.len(), found.ctime(), found.ctime_nsec())).collect()
+}
+
+#[derive(Default)]
+pub struct Prints {
+    pub artifacts: Vec<Fingerprint>,
+    pub inputs: Vec<Fingerprint>,
+    known: HashMap<PathBuf, (String, u64, Stamp)>,
+}
+
+impl Prints {
+    /// Each path is read once.
+    pub fn take<'a>(
+        manifest: &Manifest,
+        settings: impl Iterator<Item = &'a Setting>,
+        observer: &dyn Observer,
+    ) -> Result<Self> {
+        let (mut prints, mut problems) = (Self::default(), Vec::new());
+        for setting in settings {
+            let artifacts = setting.artifact.iter().map(|artifact| (artifact, true));
+            for (Material { name, path, pin, .. }, is_artifact) in
+                artifacts.chain(setting.inputs.iter().map(|input| (input, false)))
+            {
+                if !prints.known.contains_key(path) {
+                    observer.see(Event::Hashing(path.clone()));
+                    let (before, (sha256, bytes)) =
+                        (stamp(path), hash(path).with_context(|| format!("cannot hash {}", path.display()))?);
+                    prints.known.insert(path.clone(), (sha256, bytes, before));
+                }
+                let (sha256, bytes, _) = &prints.known[path];
+                if let Some((_, at)) = pin.as_ref().filter(|(pin, _)| !pin.eq_ignore_ascii_case(sha256)) {
+                    problems.push(Problem::new(
+                        at.clone(),
+                        format!("{} has another hash: {sha256}", path.display()),
+                    ));
+                }
+                let print = Fingerprint {
+                    name: name.clone(),
+                    path: path.to_string_lossy().into(),
+                    sha256: sha256.clone(),
+                    bytes: *bytes,
+                };
+                let list = if is_artifact { &mut prints.artifacts } else { &mut prints.inputs };
+                list.extend((!list.contains(&print)).then_some(print));
+            }
         }
-        let (sha256, bytes) = known[path].clone();
-        if let Some((_, at)) = material.pin.as_ref().filter(|(pin, _)| !pin.eq_ignore_ascii_case(&sha256)) {
-            problems.push(Problem::new(at.clone(), format!("{} has another hash: {sha256}", path.display())));
-        }
-        let print = Fingerprint {
-            name: material.name.clone(),
-            path: path.to_string_lossy().into_owned(),
-            sha256,
-            bytes,
-        };
-        list.extend((!list.contains(&print)).then_some(print));
-        Ok(())
-    };
-    let (mut artifacts, mut inputs) = (Vec::new(), Vec::new());
-    for setting in settings {
-        setting.artifact.iter().try_for_each(|artifact| add(&mut artifacts, artifact))?;
-        setting.inputs.iter().try_for_each(|input| add(&mut inputs, input))?;
+        manifest.refuse(problems)?;
+        Ok(prints)
     }
-    manifest.refuse(problems)?;
-    Ok((artifacts, inputs))
+
+    /// The artifact or input of `setting` that is no longer what was hashed, if there is one.
+    pub fn changed<'a>(&mut self, setting: &'a Setting) -> Option<&'a Path> {
+        setting.artifact.iter().chain(&setting.inputs).map(|material| &*material.path).find(|path| {
+            let (Some((sha256, _, before)), now) = (self.known.get_mut(*path), stamp(path)) else {
+                return false;
+            };
+            let same = *before == now || hash(path).is_ok_and(|(found, _)| found == *sha256);
+            *before = now;
+            !same
+        })
+    }
 }
 
 /// The hash and the size.
@@ -57,7 +93,7 @@ fn hash(path: &Path) -> Result<(String, u64)> {
     if path.is_dir() { hash_folder(path) } else { hash_file(path) }
 }
 
-fn hash_file(path: &Path) -> Result<(String, u64)> {
+pub fn hash_file(path: &Path) -> Result<(String, u64)> {
     ensure!(fs::metadata(path)?.is_file(), "it is neither a file nor a folder");
     let (mut file, mut buffer) = (File::open(path)?, vec![0; 1 << 18]);
     let (mut hasher, mut bytes) = (Sha256::new(), 0);

@@ -2,6 +2,8 @@
 
 mod admission;
 mod app;
+mod aside;
+mod assignment;
 mod attach;
 mod derive;
 mod event;
@@ -11,6 +13,8 @@ mod home;
 mod order;
 mod phases;
 mod plan;
+mod progress;
+mod quiet;
 mod rounds;
 mod run;
 mod sampler;
@@ -22,13 +26,19 @@ mod watches;
 
 use std::fmt;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+pub use assignment::Assignment;
 pub use event::{Event, Observer};
+use fingerprint::Prints;
+pub use fingerprint::hash_file;
+pub use home::remove as remove_folder;
 pub use plan::{Plan, plan};
+use serde::{Deserialize, Serialize};
+pub use teardown::OWED;
 use warden::Warden;
 
-use crate::manifest::{Manifest, Scenario};
-use crate::platform::Capabilities;
+use crate::manifest::{Invalid, Manifest};
+use crate::platform::{self, Capabilities};
 use crate::process::wait;
 use crate::results::history::Past;
 use crate::results::{FORMAT, Folder, Host, Metric, Provenance, Stored};
@@ -46,29 +56,46 @@ impl fmt::Display for Interrupted {
 impl std::error::Error for Interrupted {}
 
 /// Why not every planned run took place. What did finish is stored.
+#[derive(Serialize, Deserialize)]
 pub enum Cut {
     Interrupted,
+    /// It is worth trying again later.
+    Deferred(String),
     /// Production may not have been restored.
     TeardownFailed(String),
-    /// Such as a full disk.
-    Broke(anyhow::Error),
+    /// Such as a full disk. The text is ready to be shown.
+    Broke(String),
+}
+
+impl From<anyhow::Error> for Cut {
+    fn from(error: anyhow::Error) -> Self {
+        match error.downcast_ref::<Invalid>() {
+            _ if error.is::<Interrupted>() => Self::Interrupted,
+            Some(invalid) => Self::Broke(invalid.to_string()),
+            None => Self::Broke(format!("error: {error:#}")),
+        }
+    }
 }
 
 pub struct Job<'a> {
     pub manifest: &'a Manifest,
-    pub folder: &'a Folder,
-    pub host: Host,
-    /// What names the results in a history. It is looked for unless given.
-    pub commit: Option<String>,
-    /// What takes the place of a baseline arm.
+    pub assignment: &'a Assignment,
     pub past: Option<Past>,
-    pub capabilities: Capabilities,
+    /// If it holds results, they are added to.
+    pub folder: &'a Folder,
+    /// The index of the one case to run, where each is a job of its own.
+    pub only_case: Option<usize>,
+    /// Called when nothing stands in the way any more, before anything is written.
+    pub admitted: &'a dyn Fn() -> Result<()>,
     pub observer: &'a dyn Observer,
 }
 
 /// What all the runs of one `apply` share.
 struct Session<'a> {
-    job: &'a Job<'a>,
+    manifest: &'a Manifest,
+    folder: &'a Folder,
+    observer: &'a dyn Observer,
+    capabilities: Capabilities,
     metrics: Vec<Metric>,
     warden: Warden,
 }
@@ -78,51 +105,78 @@ pub fn admit(manifest: &Manifest) -> Result<()> {
     Ok(admission::admit(manifest).map(drop)?)
 }
 
-/// Measures and stores. An error means that nothing was run and nothing was written.
-pub fn apply(job: &Job) -> Result<Option<Cut>> {
-    let manifest = job.manifest;
-    job.folder.ensure_unused()?;
+/// Measures and stores. An error means that nothing was run.
+pub fn apply(job: Job) -> Result<Option<Cut>> {
+    let Job { manifest, assignment, folder, observer, .. } = job;
+    // What can never run should not wait for its turn. But production comes first.
+    if !folder.holds_results() {
+        admit(manifest)?;
+    }
+    let (turn, cut) = quiet::take_turn(manifest.scenario.preflight.wait, observer)?;
+    if let Err(error) = cut.as_ref().map_or_else(|| teardown::settle(folder), |_| Ok(())) {
+        return Ok(Some(Cut::TeardownFailed(format!("{error:#}"))));
+    }
     let skips = admission::admit(manifest)?;
+    let arms = manifest.scenario.arms().len();
+    let is_ours = |setting: usize| job.only_case.is_none_or(|case| setting / arms == case);
     let running =
-        manifest.settings.iter().zip(&skips).filter(|(_, skip)| skip.is_none()).map(|(setting, _)| setting);
-    let (artifacts, inputs) = fingerprint::all(manifest, running, job.observer)?;
+        manifest.settings.iter().enumerate().filter(|(index, _)| skips[*index].is_none() && is_ours(*index));
+    let mut prints = Prints::take(manifest, running.map(|(_, setting)| setting), observer)?;
     ensure!(!wait::interrupted(), Interrupted);
 
+    let capabilities = platform::capabilities(assignment.unprivileged);
     let provenance = Provenance {
         format: FORMAT,
         runner: env!("CARGO_PKG_VERSION").into(),
         started: Some(jiff::Timestamp::now()),
-        commit: job
-            .commit
-            .clone()
-            .or_else(|| noted_commit(&manifest.scenario))
-            .or_else(|| checked_out(manifest.dir())),
-        profile: manifest.profile.clone(),
-        host: Some(named(job.host.clone())),
-        artifacts,
-        inputs,
-        metrics: manifest.metrics(Some(&job.capabilities)),
+        commit: assignment.commit.clone(),
+        profile: assignment.profile.clone(),
+        host: Some(named(platform::host())),
+        nodes: Vec::new(),
+        artifacts: prints.artifacts.clone(),
+        inputs: prints.inputs.clone(),
+        metrics: manifest.metrics(Some(&capabilities)),
     };
-    let warden = Warden::start(job.folder).context("cannot set up a temporary folder")?;
-    let mut start = Stored { scenario: manifest.resolved()?, provenance, runs: Vec::new(), reference: None };
-    start.reference = job.past.clone().map(|past| crate::analysis::reference(past, &start));
-    let mut journal = job.folder.begin(&start)?;
-    let session = Session { job, metrics: start.provenance.metrics, warden };
-    Ok(session.rounds(&skips, &mut journal).unwrap_or_else(|error| Some(Cut::Broke(error))))
+    let warden = Warden::start(folder, &turn).context("cannot set up a temporary folder")?;
+    (job.admitted)()?;
+    if folder.holds_results() {
+        refuse_changes(&folder.read()?.provenance, &provenance)?;
+    } else {
+        let mut start = Stored {
+            scenario: assignment.scenario.clone(),
+            provenance: provenance.clone(),
+            runs: Vec::new(),
+            reference: None,
+        };
+        start.reference = job.past.map(|past| crate::analysis::reference(past, &start));
+        folder.begin(&start)?;
+    }
+    if cut.is_some() {
+        return Ok(cut);
+    }
+    let _awake = platform::keep_awake();
+    let session = Session { manifest, folder, observer, capabilities, metrics: provenance.metrics, warden };
+    Ok(session.rounds(&skips, &is_ours, &mut prints).unwrap_or_else(|error| Some(error.into())))
+}
+
+/// Runs that are added to results must be like those that are there.
+fn refuse_changes(then: &Provenance, now: &Provenance) -> Result<()> {
+    let [was, is] = [then, now].map(|side| side.host.as_ref().map(Host::identity).unwrap_or_default());
+    ensure!(was == is, "these results were begun on {was}, and this is {is}");
+    let [old, new] = [then, now].map(|side| side.artifacts.iter().chain(&side.inputs).collect::<Vec<_>>());
+    if let Some(print) =
+        old.iter().find(|print| !new.contains(print)).or(new.iter().find(|print| !old.contains(print)))
+    {
+        bail!("{} has changed since these results were begun", print.path);
+    }
+    ensure!(
+        then.metrics == now.metrics,
+        "these results were begun with other sources, as by another user or another runner"
+    );
+    Ok(())
 }
 
 /// The machines of a CI pool have a new name for each job, so they can be given one to share.
 fn named(host: Host) -> Host {
     Host { name: std::env::var("RUNNER_HOST").ok().filter(|name| !name.is_empty()).or(host.name), ..host }
-}
-
-/// The note `commit` of the last arm, or of the scenario.
-fn noted_commit(scenario: &Scenario) -> Option<String> {
-    let arm = scenario.candidates().last().unwrap_or(scenario.baseline());
-    let notes = scenario.artifacts.get(arm).map(|arm| &arm.notes).into_iter().chain([&scenario.notes]);
-    notes.flat_map(|notes| notes.entries()).find(|(key, _)| key == "commit").map(|(_, commit)| commit)
-}
-
-fn checked_out(dir: &std::path::Path) -> Option<String> {
-    duct::cmd!("git", "rev-parse", "--short=12", "HEAD").dir(dir).stdin_null().stderr_null().read().ok()
 }

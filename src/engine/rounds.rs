@@ -1,103 +1,140 @@
 //! The rounds: which run is next, which are replaced, and whether more are needed.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
+use super::fingerprint::Prints;
 use super::order::{self, Slot};
-use super::{Cut, Event, Session, run};
+use super::progress::{Progress, progress};
+use super::{Cut, Event, Session, quiet, run};
 use crate::analysis;
 use crate::manifest::Manifest;
 use crate::platform::{self, Moment};
 use crate::process::wait;
-use crate::results::{Journal, Status};
+use crate::results::{Journal, RunRecord, Status};
 
-/// How far an `apply` has come.
-#[derive(Default)]
-struct Tally {
-    runs: usize,
-    /// By setting.
-    replaced: HashMap<usize, u32>,
-    needs_rest: bool,
+struct Rounds<'a> {
+    session: &'a Session<'a>,
+    /// For each setting, why it is skipped, if it is.
+    skips: &'a [Option<String>],
+    prints: &'a mut Prints,
+    journal: Journal,
+    progress: Progress,
+    /// That of the last run.
+    number: usize,
+    /// The round of the last run that this process made.
+    round: Option<u32>,
 }
 
 impl Session<'_> {
-    pub(super) fn rounds(&self, skips: &[Option<String>], journal: &mut Journal) -> Result<Option<Cut>> {
-        let Manifest { scenario, settings, .. } = self.job.manifest;
+    pub(super) fn rounds(
+        &self,
+        skips: &[Option<String>],
+        is_ours: &dyn Fn(usize) -> bool,
+        prints: &mut Prints,
+    ) -> Result<Option<Cut>> {
+        let Manifest { scenario, settings, .. } = self.manifest;
         let (protocol, arms) = (&scenario.protocol, scenario.arms().len());
         let mut slots = order::slots(protocol, settings.len() / arms, arms);
         // One record says that a setting was skipped.
-        slots.retain(|slot| skips[slot.setting].is_none() || slot.repetition == 1);
-        let (mut tally, mut look) = (Tally::default(), Some(protocol.repetitions));
-        while let Some(rounds) = look {
-            let due = slots.extract_if(.., |slot| slot.repetition <= rounds).collect();
-            if let Some(cut) = self.work_off(due, skips, &mut tally, journal)? {
+        slots.retain(|slot| is_ours(slot.setting) && (skips[slot.setting].is_none() || slot.repetition == 1));
+        let (journal, made) = (self.folder.journal()?, self.folder.read()?.runs);
+        let (progress, number) =
+            (progress(self.manifest, slots, &made), made.len().max(self.folder.last_run_number()));
+        let mut rounds = Rounds { session: self, skips, prints, journal, progress, number, round: None };
+
+        let begun = made.iter().map(|run| run.repetition).max().unwrap_or(0);
+        let mut look = protocol.looks().into_iter().find(|look| *look >= begun);
+        while let Some(last) = look {
+            let due = rounds.progress.to_do.extract_if(.., |slot| slot.repetition <= last).collect();
+            if let Some(cut) = rounds.work_off(due)? {
                 return Ok(Some(cut));
             }
-            if slots.is_empty() {
+            if rounds.progress.to_do.is_empty() {
                 break;
             }
-            look = analysis::judge(self.job.folder.read()?)?.summary.next_look(protocol);
-            look.inspect(|rounds| {
-                self.job
-                    .observer
-                    .see(Event::Notice(&format!("a gate is undecided, so on to {rounds} rounds")))
+            look =
+                analysis::judge(self.folder.read()?)?.summary.next_look(protocol).filter(|next| *next > last);
+            look.inspect(|next| {
+                self.observer.see(Event::Notice(format!("a gate is undecided, so on to {next} rounds")))
             });
         }
         Ok(None)
     }
+}
 
-    fn work_off(
-        &self,
-        mut queue: VecDeque<Slot>,
-        skips: &[Option<String>],
-        tally: &mut Tally,
-        journal: &mut Journal,
-    ) -> Result<Option<Cut>> {
-        let (Manifest { scenario, settings, .. }, observer) = (self.job.manifest, self.job.observer);
-        let cooldown = scenario.protocol.cooldown.0;
-        let planned = settings.iter().zip(skips).map(|(setting, skip)| match skip {
+impl Rounds<'_> {
+    fn work_off(&mut self, mut queue: VecDeque<Slot>) -> Result<Option<Cut>> {
+        let (Manifest { scenario, settings, .. }, observer) = (self.session.manifest, self.session.observer);
+        let planned = settings.iter().zip(self.skips).map(|(setting, skip)| match skip {
             Some(_) => Duration::ZERO,
-            None => scenario.run_duration(&setting.scope) + cooldown,
+            None => scenario.run_duration(&setting.scope) + scenario.protocol.cooldown.0,
         });
         let planned: Vec<Duration> = planned.collect();
         while let Some(slot) = queue.pop_front() {
-            tally.runs += 1;
-            let (setting, number) = (&settings[slot.setting], tally.runs);
-            let mut record = run::blank_record(number, setting, slot.repetition);
+            let (setting, skip) = (&settings[slot.setting], &self.skips[slot.setting]);
+            if let Some(cut) = skip.is_none().then(|| self.rest_before(slot.repetition)).flatten() {
+                return Ok(Some(cut));
+            }
+            self.number += 1;
+            let (number, subject) = (self.number, setting.case.qualify(&setting.arm));
             let left = queue.iter().chain([&slot]).map(|slot| planned[slot.setting]).sum();
-            observer.see(Event::RunStarted { run: &record, number, total: number + queue.len(), left });
+            observer.see(Event::RunStarted {
+                subject,
+                round: slot.repetition,
+                number,
+                total: number + queue.len(),
+                left,
+            });
+            let mut record = run::blank_record(number, setting, slot.repetition);
             let mut teardown = Ok(());
-            if let Some(why) = &skips[slot.setting] {
+            if let Some(why) = skip {
                 (record.status, record.reason) = (Status::Skipped, Some(why.clone()));
             } else {
-                if std::mem::replace(&mut tally.needs_rest, true) && !cooldown.is_zero() {
-                    observer.see(Event::Stage { name: "cooldown", length: Some(cooldown) });
-                    wait::until(Some(Moment::now() + cooldown), || wait::interrupted().then_some(()));
-                }
-                if wait::interrupted() {
-                    return Ok(Some(Cut::Interrupted));
-                }
                 (record.started, record.load, record.power) =
                     (Some(jiff::Timestamp::now()), platform::load().map(|load| load[0]), platform::power());
-                teardown = run::perform(self, setting, &mut record)?;
+                teardown = run::perform(self.session, setting, &mut record)?;
             }
-            journal.append(&record)?;
-            observer.see(Event::RunEnded(&record));
+            let changed = self.prints.changed(setting).filter(|_| !wait::interrupted());
+            let changed = changed.map(|path| format!("{} changed after it was hashed", path.display()));
+            if changed.is_some() {
+                (record.status, record.reason) = (Status::Excluded, changed.clone());
+            }
+            self.store(&mut record)?;
 
-            if let Err(why) = teardown {
-                return Ok(Some(Cut::TeardownFailed(why)));
+            match (teardown, changed) {
+                (Err(why), _) => return Ok(Some(Cut::TeardownFailed(why))),
+                (_, Some(why)) => bail!("{why}, so no further run was started"),
+                _ if wait::interrupted() => return Ok(Some(Cut::Interrupted)),
+                _ => {}
             }
-            if wait::interrupted() {
-                return Ok(Some(Cut::Interrupted));
-            }
-            let used = tally.replaced.entry(slot.setting).or_default();
+            let used = self.progress.replaced.entry(slot.setting).or_default();
             if record.status == Status::Excluded && *used < scenario.protocol.replacements {
                 *used += 1;
                 queue.push_front(slot);
             }
         }
         Ok(None)
+    }
+
+    /// The cooldown and, before a new round, the preflight.
+    fn rest_before(&mut self, round: u32) -> Option<Cut> {
+        let Session { manifest, observer, .. } = self.session;
+        let (last, cooldown) = (self.round.replace(round), manifest.scenario.protocol.cooldown.0);
+        if last.is_some() && !cooldown.is_zero() {
+            observer.see(Event::Stage { name: "cooldown".into(), length: Some(cooldown) });
+            wait::until(Some(Moment::now() + cooldown), || wait::interrupted().then_some(()));
+        }
+        let busy = (last != Some(round)).then(|| quiet::preflight(manifest, *observer)).flatten();
+        busy.or(wait::interrupted().then_some(Cut::Interrupted))
+    }
+
+    fn store(&mut self, record: &mut RunRecord) -> Result<()> {
+        record.supersedes = std::mem::take(&mut self.progress.superseded);
+        self.journal.append(record)?;
+        self.session.observer.see(Event::RunEnded { status: record.status, reason: record.reason.clone() });
+        Ok(())
     }
 }

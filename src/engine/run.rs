@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use indexmap::IndexMap;
 use serde_json::json;
 
+use super::aside::Aside;
 use super::halt::{Ending, Halt};
 use super::home::Home;
 use super::script::{Script, Stopped};
@@ -17,11 +18,14 @@ use super::teardown::Owed;
 use super::{Event, Session, app, derive, watches};
 use crate::collect::{Sheet, Window};
 use crate::manifest::{Launch, Place, Scenario, Setting};
+use crate::platform::topology::Pinning;
 use crate::platform::{Cgroup, Moment};
 use crate::process::wait::{self, lock};
 use crate::process::{Output, Tree};
 use crate::results::{Metric, Readings, RunRecord, Status, WindowRecord, file_name};
 use crate::step::{App, Needs, Stage};
+
+const WORD_OF_AN_EXIT: Duration = Duration::from_millis(50);
 
 /// What the parts of one run share.
 pub struct Run<'a> {
@@ -30,6 +34,7 @@ pub struct Run<'a> {
     /// Its folder among the results.
     pub dir: PathBuf,
     pub home: Home,
+    pub pinning: Option<&'a Pinning>,
     pub halt: Arc<Halt>,
     pub script: Script,
     /// When the first window opened.
@@ -44,6 +49,7 @@ pub struct Findings {
     series: derive::Series,
     pub windows: Vec<WindowRecord>,
     pub notes: Vec<String>,
+    pub placement: Option<String>,
 }
 
 impl Findings {
@@ -72,13 +78,14 @@ pub fn blank_record(number: usize, setting: &Setting, repetition: u32) -> RunRec
 
 /// Fills in `record`. The outer error is this host's, such as a full disk; the inner one is teardown's.
 pub fn perform(session: &Session, setting: &Setting, record: &mut RunRecord) -> Result<Result<(), String>> {
-    let (job, scenario) = (session.job, &session.job.manifest.scenario);
+    let (folder, scenario) = (session.folder, &session.manifest.scenario);
     let number = record.id.split('-').next().unwrap_or_default();
     let run = Run {
         session,
         scenario,
-        dir: job.folder.create_run_dir(&record.id)?,
+        dir: folder.create_run_dir(&record.id)?,
         home: Home::create(session.warden.scratch().join(number)).context("cannot create a fresh home")?,
+        pinning: setting.placement.iter().flatten().next().map(|placed| &placed.pinning),
         halt: Arc::default(),
         script: Script::default(),
         measuring: Arc::default(),
@@ -88,21 +95,31 @@ pub fn perform(session: &Session, setting: &Setting, record: &mut RunRecord) -> 
     let mut services = Services::new(&run, &stage.feeds);
     let (mut findings, mut owed) = (Findings::default(), None);
 
+    let aside = run.pinning.and_then(|pinning| Aside::step(pinning, &mut findings.notes));
     let mut outcome = run.furnish(&mut stage, &mut services);
     if outcome.is_ok() && !scenario.teardown.is_empty() {
         let debt =
             Owed { scope: stage.scope.clone(), exports: services.exports.clone(), log: stage.log.clone() };
-        debt.write_down(job.folder)?;
+        debt.write_down(folder)?;
         owed = Some(debt);
     }
     outcome = outcome.and_then(|()| app::live(&run, &stage, &services.exports, &mut findings));
     // What an unfinished phase's steps measured belongs to no window.
     run.script.collapse(&Window::whole_run(), &mut Sheet::default());
     lock(&stage.leftovers).clear();
+    // Production must not come back confined to the CPUs that were left over.
+    drop(aside);
+    // When a whole job is ended, the app is signalled along with us, and that is not its failure.
+    if let Err(Ending::Failed(_)) = &outcome {
+        let interrupted = wait::until(Some(Moment::now() + WORD_OF_AN_EXIT), || {
+            wait::interrupted().then_some(Ending::Interrupted)
+        });
+        outcome = interrupted.map_or(outcome, Err);
+    }
 
     let teardown = owed.map_or(Ok(()), |owed| {
         run.enter("teardown", None);
-        owed.pay(&scenario.teardown, job.folder, &run.script)
+        owed.pay(&scenario.teardown, folder, &run.script)
     });
     services.stop();
     findings.add_steps(&run.script);
@@ -123,6 +140,7 @@ pub fn perform(session: &Session, setting: &Setting, record: &mut RunRecord) -> 
     };
     (record.windows, record.notes, record.optional_steps) =
         (findings.windows, findings.notes, run.script.optional_steps());
+    record.placement = findings.placement;
     record.warmups = lock(&run.warmups).clone();
     Ok(teardown)
 }
@@ -131,7 +149,7 @@ impl<'a> Run<'a> {
     fn stage(&self, setting: &Setting, repetition: u32) -> Result<Stage> {
         // All are held until each has been given out, so that no two are the same.
         let held =
-            self.session.job.manifest.ports.iter().map(|name| Ok((name, TcpListener::bind("127.0.0.1:0")?)));
+            self.session.manifest.ports.iter().map(|name| Ok((name, TcpListener::bind("127.0.0.1:0")?)));
         let held: Vec<_> = held.collect::<std::io::Result<_>>().context("cannot find a free port")?;
         let ports: IndexMap<_, _> = held
             .iter()
@@ -184,7 +202,7 @@ impl<'a> Run<'a> {
 
     pub fn enter(&self, stage: &str, length: Option<Duration>) {
         self.halt.enter(stage);
-        self.session.job.observer.see(Event::Stage { name: stage.trim_start_matches("the "), length });
+        self.session.observer.see(Event::Stage { name: stage.trim_start_matches("the ").into(), length });
     }
 
     pub fn warm_up(&self, stage: &str, length: Duration) -> Result<(), Ending> {
@@ -199,7 +217,6 @@ impl<'a> Run<'a> {
     /// How the run ends after a step has stopped. An app that died is a better reason than the request that
     /// it then did not answer.
     pub fn ending(&self, why: Stopped) -> Ending {
-        const WORD_OF_AN_EXIT: Duration = Duration::from_millis(50);
         let cause = wait::until(Some(Moment::now() + WORD_OF_AN_EXIT), || self.halt.cause());
         cause.unwrap_or_else(|| {
             Ending::Failed(why.unwrap_or_else(|| "the program exited before it was ready and set up".into()))

@@ -17,7 +17,7 @@ use crate::results::Folder;
 use crate::step::{App, Cursor, Feeds, Manner, Stage, Step};
 use crate::template::{Scope, secret};
 
-const OWED: &str = "teardown-owed.json";
+pub const OWED: &str = "teardown-owed.json";
 
 /// What the steps in the stored scenario need in order to run. The caller's environment is not stored.
 #[derive(Serialize, Deserialize)]

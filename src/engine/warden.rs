@@ -5,7 +5,7 @@ use std::io::{self, BufReader};
 use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Stdio};
+use std::process::Child;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -34,8 +34,10 @@ pub struct Warden {
 }
 
 impl Warden {
-    pub(super) fn start(results: &Folder) -> io::Result<Self> {
-        let (process, socket) = channel::spawn(SUBCOMMAND, |command| _ = command.stdout(Stdio::null()))?;
+    /// It shares the lock `turn`, so that nothing else measures until it has cleaned up.
+    pub(super) fn start(results: &Folder, turn: &std::fs::File) -> io::Result<Self> {
+        let turn = turn.try_clone()?;
+        let (process, socket) = channel::spawn(SUBCOMMAND, |command| _ = command.stdout(turn))?;
         let mut warden = Self { process, socket, scratch: PathBuf::new() };
         channel::send(&warden.socket, &Order::Guard { results: results.path().into() })?;
         let answer: Option<Result<PathBuf, String>> = channel::receive(&mut BufReader::new(&warden.socket));

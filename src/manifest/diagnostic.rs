@@ -9,7 +9,7 @@ use super::node::{At, Node, Origin};
 use crate::template::nearest;
 
 /// A file, or an option on the command line.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Source {
     pub name: String,
     pub text: String,

@@ -18,7 +18,10 @@ pub struct Gates(Layers);
 impl Gates {
     /// Only the `gates` of `file` count. A flag is its name, the gate's key that it sets, a metric and a value.
     pub fn load<'a>(file: Option<&Path>, flags: impl Iterator<Item = [&'a str; 4]>) -> Result<Self> {
-        let mut layers = file.map_or_else(Layers::empty, |file| Layers::read(file, &Overrides::default()))?;
+        let mut layers = file.map_or_else(
+            || Layers::alone(Default::default()),
+            |file| Layers::read(file, &Overrides::default()),
+        )?;
         for [flag, key, metric, value] in flags {
             layers.overlay(flag, format!("gates.{}.{key} = {}", quote(metric), quote(value)))?;
         }

@@ -80,10 +80,9 @@ impl Layers {
         Ok(layers)
     }
 
-    pub fn empty() -> Result<Self> {
+    pub fn alone(source: Source) -> Result<Self> {
         let mut sources = Vec::new();
-        let root =
-            parse(Source { name: String::new(), text: String::new(), dir: PathBuf::new() }, &mut sources)?;
+        let root = parse(source, &mut sources)?;
         Ok(Self { sources, root, profiles: Vec::new() })
     }
 

@@ -10,7 +10,9 @@ mod editor;
 mod gates;
 mod layers;
 mod ledger;
+mod luggage;
 mod node;
+mod placing;
 mod reading;
 mod reference;
 mod rehearsal;
@@ -40,8 +42,8 @@ use schema::SCHEMA;
 use serde::Deserialize;
 pub use setting::{Material, Setting};
 pub use types::{
-    Attach, CONTROL, Gate, HomeFile, Launch, Minimums, Notes, Order, PhasePlan, Place, Protocol, Requirement,
-    Scenario, Service, Suite, Tolerance, Watch,
+    Attach, CONTROL, Gate, HomeFile, Launch, Minimums, Notes, Order, PhasePlan, Place, Preflight, Protocol,
+    Requirement, Scenario, Service, Suite, Tolerance, Watch,
 };
 
 use crate::platform::Capabilities;
@@ -69,7 +71,24 @@ pub enum Purpose {
 
 impl Manifest {
     pub fn load(path: &Path, overrides: &Overrides, host: &Host, purpose: Purpose) -> Result<Self> {
-        let (mut layers, profile) = (Layers::read(path, overrides)?, overrides.profile.clone());
+        Self::of(Layers::read(path, overrides)?, overrides, host, purpose)
+    }
+
+    /// From what [`resolved`](Self::resolved) gave, with its relative paths starting at `dir`.
+    pub fn reload(
+        resolved: &str,
+        dir: &Path,
+        overrides: &Overrides,
+        host: &Host,
+        purpose: Purpose,
+    ) -> Result<Self> {
+        let source =
+            diagnostic::Source { name: "scenario.toml".into(), text: resolved.into(), dir: dir.into() };
+        Self::of(Layers::alone(source)?, overrides, host, purpose)
+    }
+
+    fn of(mut layers: Layers, overrides: &Overrides, host: &Host, purpose: Purpose) -> Result<Self> {
+        let profile = overrides.profile.clone();
         let Layers { sources, root, .. } = &mut layers;
         if purpose == Purpose::Run {
             root.get("secrets")
@@ -85,7 +104,7 @@ impl Manifest {
 
         texts::rebase_paths(root, &mut texts, sources);
         let scenario = Scenario::deserialize(root.to_json())
-            .with_context(|| format!("cannot use {}", path.display()))?
+            .with_context(|| format!("cannot use {}", sources[0].name))?
             .completed();
         let (ports, mut settings) = (texts::port_names(&texts), Vec::new());
         let mut problems = Vec::from_iter(checks::size(&scenario));
@@ -93,8 +112,9 @@ impl Manifest {
             problems = suite::check(suite, &json);
         } else if problems.is_empty() {
             problems = checks::structure(&scenario);
-            settings =
-                setting::all(&scenario, &scope).map_err(|problem| problems.push(problem)).unwrap_or_default();
+            settings = setting::all(&scenario, &scope, host)
+                .map_err(|problem| problems.push(problem))
+                .unwrap_or_default();
             problems.extend(checks::metrics(
                 &scenario,
                 &settings,

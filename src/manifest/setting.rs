@@ -7,9 +7,11 @@ use serde_json::{Value, json};
 
 use super::diagnostic::Problem;
 use super::node::{At, at};
+use super::placing::{Placed, place};
 use super::types::Scenario;
+use crate::platform::{self, topology::Topology};
 use crate::results::{Case, Host};
-use crate::template::{Scope, resolve};
+use crate::template::{STAND_IN, Scope, resolve};
 
 /// A file or folder that is hashed.
 #[derive(Clone, Debug)]
@@ -30,6 +32,8 @@ pub struct Setting {
     pub scope: Scope,
     pub artifact: Option<Material>,
     pub inputs: Vec<Material>,
+    /// The error says what this host lacks for it.
+    pub placement: Option<Result<Placed, String>>,
 }
 
 /// What templates see whatever the arm and case.
@@ -49,12 +53,15 @@ pub fn base_scope(name: &Value, dir: &Path, host: &Host, hide_env: bool) -> Scop
 }
 
 /// Case by case, with the baseline first in each.
-pub fn all(scenario: &Scenario, base: &Scope) -> Result<Vec<Setting>, Problem> {
+pub fn all(scenario: &Scenario, base: &Scope, host: &Host) -> Result<Vec<Setting>, Problem> {
     let arms = scenario.arms();
+    let topology = &scenario.placement.as_ref().map(|_| platform::topology(host.memory.unwrap_or_default()));
     scenario
         .cases()
         .iter()
-        .flat_map(|case| arms.iter().map(move |arm| Setting::new(scenario, base, case, arm)))
+        .flat_map(|case| {
+            arms.iter().map(move |arm| Setting::new(scenario, base, case, arm)?.placed(scenario, topology))
+        })
         .collect()
 }
 
@@ -90,7 +97,44 @@ impl Setting {
             let pin = input.sha256.clone().map(|pin| (pin, at!["inputs", name, "sha256"]));
             inputs.push(Material { name: name.clone(), path, at, pin });
         }
-        Ok(Self { arm: arm.into(), case: case.clone(), scope: scope.with("inputs", facts), artifact, inputs })
+        Ok(Self {
+            arm: arm.into(),
+            case: case.clone(),
+            scope: scope.with("inputs", facts),
+            artifact,
+            inputs,
+            placement: None,
+        })
+    }
+
+    fn placed(
+        self,
+        scenario: &Scenario,
+        topology: &Option<Result<Topology, String>>,
+    ) -> Result<Self, Problem> {
+        let Some((asked, topology)) = scenario.placement.as_ref().zip(topology.as_ref()) else {
+            return Ok(self);
+        };
+        let cpus = asked
+            .cpus
+            .as_ref()
+            .map(|cpus| cpus.render(&self.scope))
+            .filter(|cpus| !cpus.iter().any(|cpus| cpus.contains(STAND_IN)));
+        let cpus = cpus
+            .map(|cpus| cpus?.parse())
+            .transpose()
+            .map_err(|why| Problem::new(at!["placement", "cpus"], why))?;
+        let size = self.inputs.iter().find(|input| Some(&input.name) == asked.auto.as_ref()).map(|input| {
+            let files = walkdir::WalkDir::new(&input.path)
+                .into_iter()
+                .flatten()
+                .filter_map(|file| file.path().metadata().ok());
+            files.filter(|found| found.is_file()).map(|found| found.len()).sum()
+        });
+        let placement =
+            topology.as_ref().map_err(String::clone).and_then(|host| place(asked, cpus, size, host));
+        let scope = self.scope.with("placement", placement.clone().unwrap_or_default().facts());
+        Ok(Self { scope, placement: Some(placement), ..self })
     }
 }
 

@@ -33,6 +33,7 @@ impl Text {
                 value.trim().parse::<u32>().err().map(|_| format!("`{value}` is not a whole number"))
             }
             "Quantity" => value.parse::<Quantity>().err(),
+            "Size" => value.parse::<crate::units::Size>().err(),
             "Unit" => value.parse::<WrittenUnit>().err(),
             "Regex" => value.parse::<Pattern>().err(),
             "Expression" => value.parse::<Expression>().err(),
@@ -105,10 +106,9 @@ pub fn walk(schema: &'static Value, node: &Node, at: &At, visit: &mut dyn FnMut(
 /// Renders the values that are the same for every run, such as the protocol's durations, from `vars`.
 pub fn render_constants(root: &mut Node, texts: &mut [Text], scope: &Scope) -> Vec<Problem> {
     let mut problems = Vec::new();
-    for text in texts
-        .iter_mut()
-        .filter(|text| matches!(text.kind, "Duration" | "Quantity" | "Signal") && text.text.contains('{'))
-    {
+    for text in texts.iter_mut().filter(|text| {
+        matches!(text.kind, "Duration" | "Quantity" | "Size" | "Signal") && text.text.contains('{')
+    }) {
         match scope.render(&text.text) {
             Ok(value) => {
                 root.set(&text.at, value.clone());

@@ -22,9 +22,39 @@ pub fn host() -> Host {
         memory: system.as_ref().map(System::total_memory).filter(|bytes| *bytes > 0),
         power: super::power(),
         load: load(),
+        settings: super::os::settings(),
     }
 }
 
 pub fn load() -> Option<[f64; 3]> {
     System::load_average().ok().map(|load| [load.one, load.five, load.fifteen])
 }
+
+pub fn available_memory() -> Option<u64> {
+    let wanted = RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram());
+    System::new_with_specifics(wanted).ok().map(|system| system.available_memory())
+}
+
+/// How many CPUs the whole host keeps busy while `wait` runs.
+pub fn busy_cpus(wait: impl FnOnce()) -> Option<f64> {
+    let mut system =
+        System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing().with_usage()))
+            .ok()?;
+    wait();
+    system.refresh_cpu_usage();
+    Some(f64::from(system.global_cpu_usage()) / 100.0 * system.cpus().len() as f64)
+}
+
+/// Makes these part of our own environment. Only for the start of `main`.
+pub fn adopt_environment(_: OneThread, variables: &[(String, String)]) {
+    for (name, value) in variables
+        .iter()
+        .filter(|(name, value)| !name.is_empty() && !name.contains(['=', '\0']) && !value.contains('\0'))
+    {
+        // SAFETY: the caller has vouched that there is no other thread, which could read the environment meanwhile.
+        unsafe { std::env::set_var(name, value) };
+    }
+}
+
+/// The caller's word that the process has started no thread yet.
+pub struct OneThread;

@@ -11,16 +11,18 @@ pub mod rapl;
 mod signal;
 mod snapshot;
 mod terminal;
+pub mod topology;
 pub mod workload;
 
 pub use clock::{Moment, own_cpu, thread_cpu};
-pub use host::{host, load};
+pub use host::{OneThread, adopt_environment, available_memory, busy_cpus, host, load};
 #[cfg(target_os = "linux")]
 use linux as os;
 pub use nvml::{Gpu, VideoMemory, gpus};
 pub use os::{
-    Cgroup, Scanner, become_keeper, capabilities, descendants, find_process, lineage, list_processes,
-    own_executable, power, process_cpu, reap, sees_host_pids, set_name, signal_process, spawn, time_asleep,
+    Cgroup, Scanner, become_keeper, capabilities, descendants, find_process, keep_awake, lineage,
+    list_processes, own_cpus, own_executable, pin, power, process_cpu, reap, run_on, sees_host_pids,
+    set_name, signal_process, spawn, time_asleep, topology,
 };
 pub use signal::{Exit, Signal, ignores_hangup};
 pub use snapshot::{

@@ -12,6 +12,7 @@ use std::time::Duration;
 use super::keeper::{self, News, Order, Program, Started};
 use super::wait::{self, lock};
 use super::{Output, channel};
+use crate::platform::topology::Pinning;
 use crate::platform::{self, Cgroup, Exit, Moment, Pid, ProcessId, Reaped, Signal};
 
 /// How a tree is doing.
@@ -28,6 +29,7 @@ pub struct Life {
 #[derive(Default)]
 struct State {
     started: Option<Result<Started, String>>,
+    pinned: Option<Pinning>,
     life: Life,
     /// `None` until someone asks for them.
     reaped: Option<Vec<Reaped>>,
@@ -87,6 +89,10 @@ impl Tree {
 
     pub fn started(&self) -> Option<Started> {
         lock(&self.state).started.clone()?.ok()
+    }
+
+    pub fn pinned(&self) -> Option<Pinning> {
+        lock(&self.state).pinned.clone()
     }
 
     /// The cgroup that the tree really is in.
@@ -187,6 +193,7 @@ fn listen(socket: UnixStream, state: &Mutex<State>) {
         match news {
             News::Started(started) => state.started = Some(Ok(started)),
             News::NotStarted(why) => state.started = Some(Err(why)),
+            News::Pinned(given) => state.pinned = Some(given),
             News::Empty => state.life.empty = true,
             News::Synced => state.synced = true,
             News::Reaped(reaped) => {

@@ -44,12 +44,16 @@ pub fn interrupt() {
     notify();
 }
 
+pub fn interrupts() -> usize {
+    INTERRUPTS.load(Ordering::SeqCst)
+}
+
 /// The user asked us to stop.
 pub fn interrupted() -> bool {
-    INTERRUPTS.load(Ordering::SeqCst) > 0
+    interrupts() > 0
 }
 
 /// The user asked twice, so nothing gets a grace period.
 pub fn impatient() -> bool {
-    INTERRUPTS.load(Ordering::SeqCst) > 1
+    interrupts() > 1
 }

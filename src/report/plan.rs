@@ -71,6 +71,14 @@ pub fn document(manifest: &Manifest, plan: &Plan, metrics: &[Metric]) -> Documen
         let name = format!("{}{}", metric.name, if metric.keyed { ".*" } else { "" });
         vec![name, metric.unit.to_string(), better.into(), gates.collect::<Vec<_>>().join(", ")]
     });
+    let placements = manifest.settings.iter().filter_map(|setting| {
+        let words = setting
+            .placement
+            .as_ref()?
+            .as_ref()
+            .map_or_else(|why| format!("cannot be had: {why}"), ToString::to_string);
+        Some(if setting.case.is_empty() { words } else { format!("{}: {words}", setting.case) })
+    });
     let parts = [
         Part::list(
             if plan.refused {
@@ -80,6 +88,7 @@ pub fn document(manifest: &Manifest, plan: &Plan, metrics: &[Metric]) -> Documen
             },
             lacks,
         ),
+        Part::list("Placement", placements.collect::<indexmap::IndexSet<_>>()),
         Table::new("Runs", &["Run", "Round", "Arm", "Case", "Length", "When"], runs).trimmed().into(),
         Part::list("Commands", commands(manifest)),
         Table::new("Metrics", &["Metric", "Unit", "Better", "Gates"], metrics).trimmed().into(),

@@ -35,7 +35,9 @@ pub fn host_facts(host: &Host) -> Vec<(String, String)> {
         ("Power", power([host.power])),
         ("Load", load),
     ];
-    facts.map(|(what, fact)| (what.into(), fact)).into()
+    let settings = list(host.settings.iter().map(|(name, state)| Some(format!("{name} {state}"))));
+    let all = facts.into_iter().chain([("Settings", settings)]).filter(|(_, fact)| !fact.is_empty());
+    all.map(|(what, fact)| (what.into(), fact)).collect()
 }
 
 fn power(seen: impl IntoIterator<Item = Power>) -> String {
@@ -63,6 +65,10 @@ pub fn facts(scenario: &Scenario, summary: &Summary) -> Vec<(String, String)> {
             *fact = power([host.power].into_iter().chain(ran.map(|run| run.power)));
         }
     }
+    facts.extend(provenance.nodes.iter().map(|(case, node)| (case.qualify("Node"), node.identity())));
+    let placements: IndexSet<_> =
+        summary.runs.iter().filter_map(|run| Some((&run.case, run.placement.clone()?))).collect();
+    facts.extend(placements.into_iter().map(|(case, placement)| (case.qualify("Placement"), placement)));
     facts.extend(summary.basis.iter().map(|basis| ("Judged against".into(), basis.source.clone())));
     let costs = summary.runs.iter().filter(|run| run.status == Status::Ok).flat_map(|run| &run.windows);
     let (cpu, seconds) = costs.fold((0.0, 0.0), |(cpu, seconds), window| {

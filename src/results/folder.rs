@@ -4,10 +4,11 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
 use serde::{Deserialize, Serialize};
 
+use super::journal::{self, Journal, line};
 use super::{FORMAT, Provenance, Reference, RunRecord};
 use crate::template::secret;
 
@@ -42,17 +43,25 @@ impl Folder {
         Ok(Self(std::path::absolute(path).with_context(|| format!("cannot use `{}`", path.display()))?))
     }
 
-    /// `results/NAME-TIME`, with a number after it if that is taken.
-    pub fn default_path(scenario: &str) -> PathBuf {
+    /// Makes `results/NAME-TIME`, with a number after it if that is taken.
+    pub fn claim_default(scenario: &str) -> Result<PathBuf> {
         let stem =
             format!("results/{}-{}", file_name(scenario), jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ"));
-        let numbered = (2..).map(|number| format!("{stem}-{number}"));
-        [stem.clone()]
-            .into_iter()
-            .chain(numbered)
-            .map(PathBuf::from)
-            .find(|path| !path.exists())
-            .unwrap_or_default()
+        fs::create_dir_all("results").context("cannot create the folder `results`")?;
+        let mut path = stem.clone();
+        for number in 2.. {
+            match fs::create_dir(&path) {
+                Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {
+                    path = format!("{stem}-{number}")
+                }
+                made => {
+                    return made
+                        .map(|()| path.clone().into())
+                        .with_context(|| format!("cannot create {path}"));
+                }
+            }
+        }
+        Ok(path.into())
     }
 
     pub fn path(&self) -> &Path {
@@ -66,34 +75,42 @@ impl Folder {
         Ok(())
     }
 
+    /// The provenance is the last thing that [`begin`](Self::begin) writes.
     pub fn holds_results(&self) -> bool {
-        self.0.join(PROVENANCE).exists() || self.0.join(JOURNAL).exists()
+        self.0.join(PROVENANCE).exists()
     }
 
-    fn create(&self) -> Result<()> {
-        self.ensure_unused()?;
+    pub fn create(&self) -> Result<()> {
         fs::create_dir_all(&self.0).with_context(|| format!("cannot create {}", self.0.display()))
     }
 
-    /// Starts a new set of results.
-    pub fn begin(&self, start: &Stored) -> Result<Journal> {
+    /// Writes a whole set of results, which has no runs yet unless it is merged from others.
+    pub fn begin(&self, start: &Stored) -> Result<()> {
         self.create()?;
-        let path = self.0.join(JOURNAL);
-        let file = File::options().append(true).create_new(true).open(&path);
-        let file = file.with_context(|| format!("cannot create {}", path.display()))?;
+        self.write(JOURNAL, &start.runs.iter().map(line).collect::<Result<String>>()?)?;
         self.write(SCENARIO, &start.scenario)?;
         if let Some(reference) = &start.reference {
             self.write(REFERENCE, &serde_json::to_string(reference)?)?;
         }
         self.write(PROVENANCE, &(serde_json::to_string_pretty(&start.provenance)? + "\n"))?;
-        File::open(&self.0)?.sync_all()?;
-        Ok(Journal { file, path })
+        Ok(File::open(&self.0)?.sync_all()?)
+    }
+
+    pub fn journal(&self) -> Result<Journal> {
+        let path = self.0.join(JOURNAL);
+        Journal::open(&path).with_context(|| format!("cannot write {}", path.display()))
     }
 
     /// Starts the results of a suite, whose scenarios have a folder each.
     pub fn begin_suite(&self, suite: &str) -> Result<()> {
-        self.create()?;
         self.write(SUITE, suite)
+    }
+
+    /// The highest number that a run's folder has. A run that was killed has a folder, and no record.
+    pub fn last_run_number(&self) -> usize {
+        let names =
+            fs::read_dir(self.0.join("runs")).into_iter().flatten().flatten().map(|entry| entry.file_name());
+        names.filter_map(|name| name.to_str()?.split('-').next()?.parse().ok()).max().unwrap_or(0)
     }
 
     /// The resolved manifest, if these are a suite's results.
@@ -162,7 +179,7 @@ impl Folder {
             reference: self.0.join(REFERENCE).exists().then(reference).transpose()?,
             provenance,
             scenario: self.scenario()?,
-            runs: self.parse(JOURNAL, |bytes| parse_journal(&bytes))?,
+            runs: self.parse(JOURNAL, |bytes| journal::parse(&bytes))?,
         })
     }
 }
@@ -174,32 +191,4 @@ pub(super) fn refuse_newer(provenance: &serde_json::Value) -> Result<()> {
         "these results are in format {format}, and this runner reads up to {FORMAT}; update it"
     );
     Ok(())
-}
-
-/// A last line that stops short is a write that was cut off, and is left out.
-fn parse_journal(bytes: &[u8]) -> Result<Vec<RunRecord>> {
-    let mut runs = Vec::new();
-    for (index, line) in bytes.split_inclusive(|byte| *byte == b'\n').enumerate() {
-        match serde_json::from_slice(line) {
-            Ok(run) => runs.push(run),
-            Err(_) if !line.ends_with(b"\n") || line.trim_ascii().is_empty() => {}
-            Err(error) => bail!("run on line {}: {error}", index + 1),
-        }
-    }
-    Ok(runs)
-}
-
-/// The append-only list of finished runs.
-pub struct Journal {
-    file: File,
-    path: PathBuf,
-}
-
-impl Journal {
-    pub fn append(&mut self, run: &RunRecord) -> Result<()> {
-        let line = serde_json::to_string(run)? + "\n";
-        let written =
-            self.file.write_all(secret::hide(&line).as_bytes()).and_then(|()| self.file.sync_data());
-        written.with_context(|| format!("cannot write {}", self.path.display()))
-    }
 }

@@ -23,7 +23,7 @@ pub struct Reference {
 }
 
 /// What `--baseline` names, before the entries that suit some results are chosen from it.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Past(pub Reference);
 
 impl Past {

@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Metric;
+use super::{Case, Metric};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Provenance {
@@ -19,6 +19,9 @@ pub struct Provenance {
     pub commit: Option<String>,
     pub profile: Option<String>,
     pub host: Option<Host>,
+    /// Under Slurm, the node that ran each case. `host` is then the first of them.
+    #[serde(default)]
+    pub nodes: Vec<(Case, Host)>,
     pub artifacts: Vec<Fingerprint>,
     pub inputs: Vec<Fingerprint>,
     pub metrics: Vec<Metric>,
@@ -73,6 +76,9 @@ pub struct Host {
     pub power: Power,
     /// The load average over 1, 5 and 15 minutes.
     pub load: Option<[f64; 3]>,
+    /// What else bears on the figures, such as the governor, turbo, SMT, huge pages and the display.
+    #[serde(default)]
+    pub settings: indexmap::IndexMap<String, String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -73,6 +73,11 @@ pub struct RunRecord {
     /// The host's one-minute load average at the start.
     pub load: Option<f64>,
     pub power: Power,
+    /// The CPUs and memory nodes that the app was given, as the kernel told them back.
+    pub placement: Option<String>,
+    /// The earlier runs of an unfinished round that no longer count, because this run began it again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub supersedes: Vec<String>,
     #[serde(flatten)]
     pub readings: Readings,
     #[serde(default)]
@@ -104,6 +109,8 @@ impl RunRecord {
             started: None,
             load: None,
             power: Power::Unknown,
+            placement: None,
+            supersedes: Vec::new(),
             readings: Readings::default(),
             windows: Vec::new(),
             warmups: Vec::new(),

@@ -31,7 +31,10 @@ fn say(message: &str) {
 /// This program again, with the same flags, in another role.
 fn again(role: Role) -> Command {
     let mut command = Command::new(platform::own_executable());
-    command.arg0("runner").args(std::env::args_os().skip(1)).args(["--role", role.word()]);
+    command
+        .arg0(format!("sample-{}", role.word()))
+        .args(std::env::args_os().skip(1))
+        .args(["--role", role.word()]);
     command
 }
 

@@ -15,8 +15,8 @@ use serde::Serialize;
 use serde_json::json;
 pub use sources::sources;
 
-use crate::platform::Capabilities;
-use crate::results::{Host, Metric, Reading, Readings, Status};
+use crate::platform;
+use crate::results::{Metric, Reading, Readings, Status};
 use crate::sample_app::Spent;
 use crate::units::{Span, Unit};
 
@@ -44,9 +44,10 @@ struct Measurement {
     seconds: f64,
 }
 
-pub fn run(load: &Load, window: Span, host: &Host, capabilities: &Capabilities) -> Result<Vec<Trial>> {
+pub fn run(load: &Load, window: Span, unprivileged: bool) -> Result<Vec<Trial>> {
+    let capabilities = &platform::capabilities(unprivileged);
     let flags: Vec<&str> = load.flags.split(' ').collect();
-    let Measurement { metrics, readings, spent, seconds } = measure(&flags, window.0, host, capabilities)?;
+    let Measurement { metrics, readings, spent, seconds } = measure(&flags, window.0, unprivileged)?;
     let trial = |target: &loads::Target| {
         let expected = match target.truth {
             Truth::Cpu => (spent.cpu + spent.child_cpu) / seconds * 100.0,
@@ -54,8 +55,7 @@ pub fn run(load: &Load, window: Span, host: &Host, capabilities: &Capabilities) 
             Truth::Wakeups => spent.wakeups / seconds,
             Truth::Writes => spent.writes / seconds,
             Truth::Added(bytes) => {
-                let without =
-                    measure(&flags[..flags.len() - 1], Duration::from_millis(100), host, capabilities)?;
+                let without = measure(&flags[..flags.len() - 1], Duration::from_millis(100), unprivileged)?;
                 bytes
                     + without
                         .readings
@@ -88,12 +88,7 @@ pub fn run(load: &Load, window: Span, host: &Host, capabilities: &Capabilities) 
     load.targets.iter().map(trial).collect()
 }
 
-fn measure(
-    flags: &[&str],
-    window: Duration,
-    host: &Host,
-    capabilities: &Capabilities,
-) -> Result<Measurement> {
+fn measure(flags: &[&str], window: Duration, unprivileged: bool) -> Result<Measurement> {
     let command = [&["{{ runner.exe }}", "sample-app", "--account={{ run.dir }}"], flags].concat();
     // No sample falls inside the window of the spike, so only the kernel's own peak can show it.
     let interval = if flags.iter().any(|flag| flag.starts_with("--spike")) { "1h" } else { "1s" };
@@ -101,11 +96,11 @@ fn measure(
         "launch": {"command": command, "ready": {"kind": "log", "pattern": "listening"}},
         "protocol": {"warmup": "500ms", "steady": format!("{}ms", window.as_millis()), "interval": interval},
         "collectors": {
-            "tree": {"kind": "process", "groups": {"main": {"name": "^sample-app$"}, "probe": {"name": "^sample-probe$"}}},
+            "tree": {"kind": "process", "groups": {"main": {"name": "^(sample-app|runner)$"}, "probe": {"name": "^sample-probe$"}}},
             "log": {"kind": "file", "path": "{{ run.home }}/log"},
         },
     });
-    let Once { run, metrics, folder, .. } = &once(scenario, host, capabilities)?;
+    let Once { run, metrics, folder, .. } = &once(scenario, unprivileged)?;
     let Some(window) = run.windows.first().filter(|_| run.status == Status::Ok) else {
         bail!("the load could not be measured: {}", run.reason.as_deref().unwrap_or_default());
     };

@@ -40,7 +40,7 @@ impl Invocation {
             command[0] = crate::template::resolve(scope.dir(), &command[0]).to_string_lossy().into_owned();
         }
         let cwd = self.cwd.as_ref().map_or_else(|| Ok(scope.dir().into()), |cwd| cwd.render(scope))?;
-        Ok(Program { command, env: env.into_iter().collect(), cwd })
+        Ok(Program { command, env: env.into_iter().collect(), cwd, pinning: None })
     }
 
     /// Runs it to its end under a keeper, so that a timeout or our own death ends all that it started.

@@ -156,6 +156,12 @@ impl FromStr for Size {
     }
 }
 
+manifest_string!(Size, "Size", {
+    "type": "string",
+    "description": "A size with its unit.",
+    "examples": ["300 MB", "1.5 GiB"]
+});
+
 #[cfg(test)]
 mod tests {
     use super::*;

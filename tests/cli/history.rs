@@ -70,7 +70,7 @@ fn stored_results_take_the_place_of_the_baseline_arm() {
     let project = project.file("ran", "");
     project.apply_with(&["--baseline", "old", "--set", "vars.tens=2"]).exits(1);
     assert_eq!(project.read("ran"), "candidate\n".repeat(4));
-    project.apply_with(&["--baseline", "odl"]).exits(2).says("odl is no folder");
+    project.apply_with(&["--baseline", "odl"]).exits(2).says("odl does not exist");
 }
 
 #[test]

@@ -63,7 +63,7 @@ fn every_manifest_in_the_docs_is_valid() {
 
 #[test]
 fn each_module_uses_only_those_below_it() {
-    let layers = "cli selftest sample_app report engine analysis manifest collect step process platform results template stats units";
+    let layers = "cli remote selftest sample_app report engine analysis manifest collect step process platform results template stats units";
     let layers: Vec<&str> = layers.split(' ').collect();
     let import = regex::Regex::new(r"crate::(\w+)::").unwrap();
     for (level, layer) in layers.iter().enumerate() {

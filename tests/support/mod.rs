@@ -98,6 +98,8 @@ impl Project {
             command.uid(65534).gid(65534);
         }
         command.args(args).current_dir(self.dir.path()).env("TMPDIR", self.path("tmp"));
+        // Tests run side by side.
+        command.env("RUNNER_LOCK", self.path("lock"));
         command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY").envs(self.env.clone());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command

@@ -12,7 +12,10 @@ use crate::step::Needs;
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(10);
 
 pub fn check(scenario: &Scenario) -> Vec<Problem> {
-    [arms, app, timing, watches, steps, collectors, files].iter().flat_map(|check| check(scenario)).collect()
+    [arms, app, placement, timing, watches, steps, collectors, files]
+        .iter()
+        .flat_map(|check| check(scenario))
+        .collect()
 }
 
 /// The rules that are broken, out of these.
@@ -76,6 +79,29 @@ fn app(scenario: &Scenario) -> Vec<Problem> {
             "there is nothing to measure: add `launch`, `attach` or `phases`",
         ),
     ])
+}
+
+fn placement(scenario: &Scenario) -> Vec<Problem> {
+    let Some(asked) = &scenario.placement else { return Vec::new() };
+    let by_hand = asked.cpus.is_some() || asked.node.is_some() || asked.interleave;
+    let mut problems = broken([
+        (scenario.launch.is_none(), at!["placement"], "only a launched app can be placed"),
+        (
+            by_hand == asked.auto.is_some(),
+            at!["placement"],
+            "give `auto`, or else `cpus`, `node` or `interleave`",
+        ),
+        (
+            asked.node.is_some() && asked.interleave,
+            at!["placement", "interleave"],
+            "`node` and `interleave` do not go together",
+        ),
+    ]);
+    problems.extend(asked.auto.iter().filter(|name| !scenario.inputs.contains_key(*name)).map(|name| {
+        let hint = suggest(name, scenario.inputs.keys().map(String::as_str));
+        Problem::new(at!["placement", "auto"], format!("there is no input `{name}`{hint}"))
+    }));
+    problems
 }
 
 fn timing(scenario: &Scenario) -> Vec<Problem> {

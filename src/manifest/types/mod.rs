@@ -3,6 +3,7 @@
 mod app;
 mod derived;
 mod gate;
+mod host;
 mod material;
 mod phase;
 mod protocol;
@@ -16,6 +17,7 @@ use serde_json::Value;
 pub use self::app::{Attach, Launch, Service};
 pub use self::derived::Derived;
 pub use self::gate::{Bound, Check, Gate, Tolerance, Watch};
+pub use self::host::{Placement, Preflight};
 pub use self::material::{Artifact, HomeFile, Input, Notes, Requirement};
 pub use self::phase::{Phase, PhasePlan};
 pub use self::protocol::{Order, Protocol};
@@ -99,6 +101,11 @@ pub struct Scenario {
     /// How long and how often to measure.
     #[serde(default)]
     pub protocol: Protocol,
+    /// The CPUs and NUMA nodes that the app is given. Templates have the result as `placement`.
+    pub placement: Option<Placement>,
+    /// What must hold of the host before each round.
+    #[serde(default)]
+    pub preflight: Preflight,
     /// What to measure. Without any, an app gets a `process` collector.
     #[serde(default)]
     pub collectors: IndexMap<String, Collector>,

@@ -4,9 +4,11 @@ mod cgroup;
 mod discovery;
 mod keeping;
 mod member;
+mod pinning;
 mod power;
 mod procfs;
 mod scanner;
+mod settings;
 mod taskstats;
 
 use std::ffi::CString;
@@ -16,9 +18,11 @@ use std::time::Duration;
 pub use cgroup::Cgroup;
 pub use discovery::{descendants, find_process, lineage, list_processes};
 pub use keeping::{become_keeper, reap, signal_process, spawn};
+pub use pinning::{own_cpus, pin, run_on, topology};
 pub use power::power;
 use rustix::time::ClockId;
 pub use scanner::Scanner;
+pub use settings::settings;
 
 use super::{Capabilities, Pid, clock};
 
@@ -80,3 +84,6 @@ pub fn sees_host_pids() -> bool {
     // The kernel gives its first namespace this fixed number.
     std::fs::read_link("/proc/self/ns/pid").is_ok_and(|namespace| namespace.as_os_str() == "pid:[4026531836]")
 }
+
+/// Linux does not sleep under load unless it is told to, and a window in which it did is excluded.
+pub fn keep_awake() -> impl Sized {}

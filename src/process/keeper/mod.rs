@@ -10,6 +10,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 pub use serve::serve;
 
+use crate::platform::topology::Pinning;
 use crate::platform::{Cgroup, Moment, ProcessId, Reaped, Signal};
 
 pub const SUBCOMMAND: &str = "__keeper";
@@ -21,6 +22,7 @@ pub struct Program {
     pub command: Vec<String>,
     pub env: Vec<(OsString, OsString)>,
     pub cwd: PathBuf,
+    pub pinning: Option<Pinning>,
 }
 
 impl Program {
@@ -47,6 +49,8 @@ pub struct Started {
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum News {
+    /// As the kernel told it back.
+    Pinned(Pinning),
     Started(Started),
     NotStarted(String),
     Reaped(Box<Reaped>),

@@ -80,8 +80,16 @@ impl Keeper {
         command.args(program.command.iter().skip(1)).current_dir(&program.cwd).stdin(Stdio::null());
         command.env_clear().envs(program.env);
         self.cgroup = cgroup;
-        let at = Moment::now();
-        match platform::spawn(&mut command, self.cgroup.as_ref()) {
+        // The program inherits its place from us, so it has it from its first instruction.
+        let own_cpus = program.pinning.as_ref().and_then(|_| platform::own_cpus().ok());
+        match program.pinning.as_ref().map(platform::pin) {
+            Some(Ok(given)) => self.tell(&News::Pinned(given))?,
+            Some(Err(error)) => return self.tell(&News::NotStarted(format!("it cannot be placed: {error}"))),
+            None => {}
+        }
+        let (at, spawned) = (Moment::now(), platform::spawn(&mut command, self.cgroup.as_ref()));
+        own_cpus.iter().for_each(|cpus| _ = platform::run_on(cpus));
+        match spawned {
             Ok((process, in_cgroup)) => {
                 (self.launched, self.occupied) = (Some(process), true);
                 self.tell(&News::Started(Started { process, at, in_cgroup }))
