@@ -16,6 +16,8 @@ usage: $0 PART...
   whisper    whisper.cpp 1.8.3, whisper-tiny and 30 s of audio
   ollama     Ollama 0.20.1, with the model of the llama part
   vocalinux  Vocalinux 0.18.5 with D-Bus and PulseAudio, and the desktop and whisper parts
+  ssh        OpenSSH's client and server
+  slurm      Slurm's daemons and commands
   taplo      taplo, which checks TOML against a schema as editors do
 Exits with $unavailable if a model cannot be downloaded.
 END
@@ -86,6 +88,14 @@ part_whisper() {
   local runner=(runner)
   command -v runner >/dev/null || runner=(cargo run -q --manifest-path "$here/../Cargo.toml" --)
   [[ -e $into/sample.wav ]] || "${runner[@]}" make-sample --seed 1 --out "$into/sample.wav"
+}
+
+part_ssh() {
+  debian openssh-client openssh-server
+}
+
+part_slurm() {
+  debian slurmctld slurmd slurm-client munge iproute2
 }
 
 part_taplo() {

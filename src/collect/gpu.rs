@@ -27,6 +27,8 @@ pub struct Gpu {
 impl Kind for Gpu {
     fn metrics(&self, name: &str, circumstances: &Circumstances) -> Vec<Metric> {
         let found = circumstances.capabilities.and_then(|_| platform::gpus(&self.devices).ok());
+        let instrument =
+            if found.is_none() && platform::SOURCES.system == "macOS" { "IOKit" } else { "NVML" };
         let devices = found.map_or("the GPU".into(), |gpus| platform::Gpu::names(&gpus));
         let metrics = |dial: &str| {
             let scope = if dial == "vram" { "the tree's share of" } else { "all that runs on" };
@@ -38,7 +40,7 @@ impl Kind for Gpu {
             let metric = Metric {
                 better: if matches!(dial, "free" | "total") { Better::Higher } else { Better::Lower },
                 detail: matches!(dial, "used" | "free" | "total"),
-                ..Metric::new(format!("{name}.{dial}"), unit, format!("NVML, for {scope} {devices}"))
+                ..Metric::new(format!("{name}.{dial}"), unit, format!("{instrument}, for {scope} {devices}"))
             };
             poll::metrics(metric, false)
         };
@@ -50,7 +52,12 @@ impl Kind for Gpu {
         let (gpus, ancestor) = (platform::gpus(&self.devices), stage.app.ancestor());
         Ok(Poller::start(dials.into(), false, move || match &gpus {
             Ok(gpus) => read(gpus, ancestor),
-            Err(why) => vec![Err(why.clone()); DIALS.len()],
+            Err(why) => {
+                let other = |dial| {
+                    (dial == "utilisation").then(platform::gpu_utilisation).flatten().ok_or(why.clone())
+                };
+                DIALS.map(other).into()
+            }
         }))
     }
 }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Circumstances, Instrument, Kind, Sample, Sheet};
-use crate::platform::{Capabilities, Moment, Root, Scanner};
+use crate::platform::{Capabilities, Moment, Root, SOURCES, Scanner};
 use crate::process::account::{Ledger, MOST_GROUPS, Matcher, Usage};
 use crate::results::{Metric, ProcessRow, Reading, Readings};
 use crate::step::{App, Needs, Stage};
@@ -26,13 +26,13 @@ impl Kind for Process {
     fn metrics(&self, _: &str, circumstances: &Circumstances) -> Vec<Metric> {
         let has = |source: fn(&Capabilities) -> bool| circumstances.capabilities.is_some_and(source);
         let exits = if has(|host| host.exit_records.is_ok()) { ", and taskstats exit records" } else { "" };
-        let clocks = format!("process CPU clocks, reaped-child counters{exits}");
+        let clocks = format!("{}{exits}", SOURCES.cpu);
         let total = if has(|host| host.cgroup.is_ok()) && !circumstances.attached {
             "the tree's cgroup"
         } else {
             &clocks
         };
-        let wakeups = format!("voluntary context switches of each thread{exits}");
+        let wakeups = format!("{}{exits}", SOURCES.wakeups);
         let (rate, bytes, to_exit) = (Unit::bytes().per_second(), Unit::bytes(), circumstances.to_exit);
         // Each with whether the main table shows it for the tree, and for a group if a group has it.
         let all = [
@@ -40,13 +40,15 @@ impl Kind for Process {
             ("child_cpu", Unit::percent(), &clocks, false, Some(false)),
             ("cpu_time", Unit::seconds(), total, to_exit, None),
             ("wall_time", Unit::seconds(), "the monotonic clock", to_exit, None),
-            ("footprint", bytes.clone(), "PSS and swapped PSS", !to_exit, Some(!to_exit)),
-            ("rss", bytes.clone(), "VmRSS, summed", !to_exit, Some(false)),
-            ("rss.max", bytes, "VmRSS and VmHWM", true, Some(false)),
+            ("footprint", bytes.clone(), SOURCES.footprint, !to_exit, Some(!to_exit)),
+            ("rss", bytes.clone(), SOURCES.rss, !to_exit, Some(false)),
+            ("rss.max", bytes, SOURCES.peak_rss, true, Some(false)),
             ("wakeups", Unit::count().per_second(), &wakeups, !to_exit, Some(false)),
-            ("idle_wakeups", Unit::count().per_second(), "none on Linux", false, None),
-            ("writes", rate.clone(), "wchar", !to_exit, Some(false)),
-            ("disk_writes", rate, "write_bytes", false, Some(false)),
+            ("idle_wakeups", Unit::count().per_second(), SOURCES.idle_wakeups, false, None),
+            ("writes", rate.clone(), SOURCES.writes, !to_exit, Some(false)),
+            ("disk_writes", rate, SOURCES.disk_writes, false, Some(false)),
+            ("cpu_proxy", Unit::count().per_second(), SOURCES.cpu_proxy, false, None),
+            ("billed_proxy", Unit::count().per_second(), SOURCES.billed_proxy, false, None),
             ("processes", Unit::count(), "the tree at each sample", !to_exit, Some(false)),
         ];
         let tree = all.iter().filter(|(name, ..)| *name != "child_cpu");
@@ -189,8 +191,11 @@ impl Instrument for Accountant {
 
         sheet.put("cpu_time", usage.tree.cpu.clone());
         sheet.put("wall_time", Reading::Exact(seconds));
-        sheet.put("idle_wakeups", Reading::Absent("Linux has no such counter".into()));
-        readings(usage.tree, seconds).into_iter().for_each(|(name, reading)| sheet.put(name, reading));
+        let mut tree: IndexMap<&str, Reading> = readings(usage.tree, seconds).into();
+        let lacking = Reading::Absent(format!("{} has no such counter", SOURCES.system));
+        tree.extend(["idle_wakeups", "cpu_proxy", "billed_proxy"].map(|name| (name, lacking.clone())));
+        tree.extend(usage.totals.into_iter().map(|(name, count)| (name, count.map(|count| count / seconds))));
+        tree.into_iter().for_each(|(name, reading)| sheet.put(name, reading));
         for (group, (members, child_cpu)) in self.groups.iter().zip(usage.groups) {
             let all = readings(members, seconds).into_iter().chain([("child_cpu", percent(child_cpu))]);
             all.for_each(|(name, reading)| sheet.put(format!("{group}.{name}"), reading));

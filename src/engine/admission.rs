@@ -100,8 +100,9 @@ fn unmet(requirement: &Requirement, scope: &Scope) -> Result<Option<String>, Str
 }
 
 fn cannot_run(program: &str, path: Option<OsString>, scope: &Scope) -> Option<String> {
-    which::which_in(program, path, scope.dir()).err()?;
     let place = scope.dir().join(program);
+    let in_bundle = crate::platform::bundle::program(&place).ok().filter(|inner| *inner != place);
+    which::which_in(in_bundle.unwrap_or(program.into()), path, scope.dir()).err()?;
     let why = match () {
         () if !program.contains('/') && place.is_file() => {
             format!("is not on PATH; write `./{program}` for the file of that name")

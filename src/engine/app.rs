@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::halt::{Ending, Over};
 use super::phases::{self, Measured, Open};
-use super::run::{Findings, Run, demise, grace};
+use super::run::{Findings, Run, demise};
 use super::sampler::{Length, Sampler};
 use super::services::Exports;
 use super::{attach, watches};
@@ -187,7 +187,7 @@ impl Life<'_> {
 /// Returns what was unusual about it.
 fn stop(tree: &Tree, launch: &Launch, to_exit: bool) -> Option<String> {
     let (before, signal) = (tree.life(), launch.stop.signal);
-    if !tree.stop(signal, grace(launch)) {
+    if !tree.stop(signal, launch.stop.grace.0) {
         return Some(format!(
             "the program did not end within {} of {signal}, and was killed",
             launch.stop.grace

@@ -30,8 +30,10 @@ const ALLOWED: [&str; 16] = [
     "XDG_CONFIG_DIRS",
 ];
 
-const FOLDERS: [(&str, &str); 7] = [
+const FOLDERS: [(&str, &str); 8] = [
     ("HOME", "home"),
+    // Apple's frameworks go by this, and not by HOME.
+    ("CFFIXED_USER_HOME", "home"),
     ("XDG_CONFIG_HOME", "home/.config"),
     ("XDG_CACHE_HOME", "home/.cache"),
     ("XDG_DATA_HOME", "home/.local/share"),

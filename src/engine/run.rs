@@ -17,7 +17,7 @@ use super::services::Services;
 use super::teardown::Owed;
 use super::{Event, Session, app, derive, watches};
 use crate::collect::{Sheet, Window};
-use crate::manifest::{Launch, Place, Scenario, Setting};
+use crate::manifest::{Place, Scenario, Setting};
 use crate::platform::topology::Pinning;
 use crate::platform::{Cgroup, Moment};
 use crate::process::wait::{self, lock};
@@ -229,11 +229,6 @@ impl<'a> Run<'a> {
         self.session.warden.outlast(tree.keeper());
         Ok(Arc::new(tree))
     }
-}
-
-/// The grace period, which is short once the user is waiting for us to stop.
-pub fn grace(launch: &Launch) -> Duration {
-    if wait::interrupted() { launch.stop.grace.0.min(Duration::from_secs(2)) } else { launch.stop.grace.0 }
 }
 
 /// Why a tree that should be running is not. A clean exit that leaves processes behind is a program that has

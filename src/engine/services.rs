@@ -107,7 +107,7 @@ impl<'a> Services<'a> {
 
     pub fn stop(self) {
         for (launch, tree) in self.running.into_iter().rev() {
-            tree.stop(launch.stop.signal, super::run::grace(launch));
+            tree.stop(launch.stop.signal, launch.stop.grace.0);
         }
     }
 }

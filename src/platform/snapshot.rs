@@ -96,6 +96,8 @@ pub struct Reaped {
     pub process: Sighting,
     /// Those of all its threads, and of the children that it reaped.
     pub wakeups: u64,
+    /// Counters that only the backend can make sense of, with what it has read of the process before.
+    pub raw: Vec<u64>,
     pub exit: Exit,
     pub at: Moment,
 }
@@ -122,6 +124,34 @@ pub struct Snapshot {
     /// Something on the host may have forked since the snapshot before.
     pub forked: bool,
     pub has_footprint: bool,
+    /// A reaped child's writes are not added to its reaper's.
+    pub reaping_loses_writes: bool,
+    /// Counts that the backend keeps for the whole tree, by the name of their metric.
+    pub totals: Vec<(&'static str, Total)>,
+}
+
+/// A count since the launch.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Total {
+    pub count: u64,
+    /// Grows whenever something may have been missed.
+    pub misses: u64,
+}
+
+/// Where the `process` collector's figures come from on this system.
+pub struct Sources {
+    pub system: &'static str,
+    pub cpu: &'static str,
+    pub footprint: &'static str,
+    pub rss: &'static str,
+    pub peak_rss: &'static str,
+    pub wakeups: &'static str,
+    pub idle_wakeups: &'static str,
+    pub writes: &'static str,
+    pub disk_writes: &'static str,
+    pub cpu_proxy: &'static str,
+    pub billed_proxy: &'static str,
+    pub desktop: &'static str,
 }
 
 /// The sources that need privilege: each is usable, or there is the reason and what would enable it.

@@ -15,6 +15,9 @@ use super::{Output, channel};
 use crate::platform::topology::Pinning;
 use crate::platform::{self, Cgroup, Exit, Moment, Pid, ProcessId, Reaped, Signal};
 
+/// The most that is left of a grace period once the user is waiting for us to stop.
+const HURRIED_GRACE: Duration = Duration::from_secs(2);
+
 /// How a tree is doing.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Life {
@@ -130,16 +133,19 @@ impl Tree {
 
     /// Signals, waits out the grace period if need be, and kills. `false` when it came to that.
     pub fn stop(&self, signal: Signal, grace: Duration) -> bool {
-        let deadline = Some(Moment::now() + grace);
+        let mut deadline = Moment::now() + grace;
         // First the launched process, so that it can end its children in its own way; then whatever is left.
         for gone in [|life: Life| life.exit.is_some(), |life: Life| life.empty] {
             if self.started().is_some() && !gone(self.life()) {
                 self.signal(signal);
                 // A stopped process acts on nothing until it is continued.
                 self.signal(Signal::CONT);
-                wait::until(deadline, || {
-                    (gone(self.life()) || self.life().unkept || wait::impatient()).then_some(())
-                });
+                let is_over = || gone(self.life()) || self.life().unkept || wait::impatient();
+                wait::until(Some(deadline), || (is_over() || wait::interrupted()).then_some(()));
+                if wait::interrupted() {
+                    deadline = deadline.min(Moment::now() + HURRIED_GRACE);
+                    wait::until(Some(deadline), || is_over().then_some(()));
+                }
             }
         }
         let in_time = self.started().is_none() || self.life().empty;

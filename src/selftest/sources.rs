@@ -1,7 +1,7 @@
 //! What each collector, and each step that looks at the screen, has to go on here.
 
 use crate::platform::desktop::Desktop;
-use crate::platform::{Capabilities, Gpu, gpus, rapl};
+use crate::platform::{Capabilities, Gpu, SOURCES, gpu_utilisation, gpus, rapl};
 
 /// Each with its source or, where it has none, the reason and what would enable it.
 pub fn sources(capabilities: &Capabilities) -> Vec<(&'static str, String)> {
@@ -13,10 +13,7 @@ pub fn sources(capabilities: &Capabilities) -> Vec<(&'static str, String)> {
     let processor = |kind| or_none(rapl::zones(rapl::POWERCAP.as_ref(), kind).map(|_| "RAPL".into()));
     let desktop = Desktop::connect(|name| std::env::var(name).ok().filter(|value| !value.is_empty()));
     vec![
-        (
-            "process: total CPU",
-            either(&capabilities.cgroup, "a child cgroup", "process CPU clocks and reaped-child counters"),
-        ),
+        ("process: total CPU", either(&capabilities.cgroup, "a child cgroup", SOURCES.cpu)),
         (
             "process: exits between samples",
             either(
@@ -25,12 +22,20 @@ pub fn sources(capabilities: &Capabilities) -> Vec<(&'static str, String)> {
                 "reaped-child counters, without names or wakeups",
             ),
         ),
-        ("process: memory, wakeups, writes", "/proc".into()),
-        ("process: idle_wakeups", "none: Linux has no such counter".into()),
+        ("process: footprint", SOURCES.footprint.into()),
+        ("process: wakeups", SOURCES.wakeups.into()),
+        ("process: idle_wakeups", SOURCES.idle_wakeups.into()),
+        ("process: writes", SOURCES.writes.into()),
         ("file", "file sizes".into()),
         ("log, latency, json", "the output of the app or a service, or a file".into()),
         ("command, prometheus", "what the scenario names".into()),
-        ("gpu", or_none(gpus(&[]).map(|all| format!("NVML: {}", Gpu::names(&all))))),
+        (
+            "gpu",
+            gpu_utilisation().map_or_else(
+                || or_none(gpus(&[]).map(|all| format!("NVML: {}", Gpu::names(&all)))),
+                |_| "IOKit, for the utilisation only".into(),
+            ),
+        ),
         ("energy: package", processor("package")),
         ("energy: dram", processor("dram")),
         ("energy: gpu", or_none(gpus(&[]).and_then(|all| all[0].microjoules()).map(|_| "NVML".into()))),
@@ -38,7 +43,7 @@ pub fn sources(capabilities: &Capabilities) -> Vec<(&'static str, String)> {
             "window, input_idle",
             desktop.map_or_else(
                 |error| format!("none: {error:#}\nan Xvfb service in the scenario gives one"),
-                |_| "X11".into(),
+                |_| SOURCES.desktop.into(),
             ),
         ),
     ]

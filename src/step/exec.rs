@@ -37,7 +37,8 @@ impl Invocation {
         }
         let mut command = self.command.render(scope)?;
         if command[0].contains('/') {
-            command[0] = crate::template::resolve(scope.dir(), &command[0]).to_string_lossy().into_owned();
+            let path = crate::template::resolve(scope.dir(), &command[0]);
+            command[0] = crate::platform::bundle::program(&path)?.to_string_lossy().into_owned();
         }
         let cwd = self.cwd.as_ref().map_or_else(|| Ok(scope.dir().into()), |cwd| cwd.render(scope))?;
         Ok(Program { command, env: env.into_iter().collect(), cwd, pinning: None })

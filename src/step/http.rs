@@ -52,7 +52,12 @@ impl Call {
         let mut config = ureq::Agent::config_builder()
             .http_status_as_error(false)
             .user_agent(concat!("runner/", env!("CARGO_PKG_VERSION")))
-            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+            .tls_config(
+                TlsConfig::builder()
+                    .provider(crate::platform::TLS)
+                    .root_certs(RootCerts::PlatformVerifier)
+                    .build(),
+            )
             // Later than the caller's own wait, which is the one to report the timeout.
             .timeout_global(deadline.map(|deadline| deadline - Moment::now() + Duration::from_secs(1)));
         if is_local(self.0.uri()) {

@@ -38,6 +38,7 @@ impl Kind for Window {
 
     fn perform(&self, attempt: &mut Attempt) -> Result<(), Failure> {
         let desktop = attempt.stage.desktop()?;
+        self.title.iter().try_for_each(|_| desktop.check_titles()).map_err(unknown)?;
         let ancestor = attempt.stage.app.ancestor();
         let windows = || {
             let mut windows = desktop.windows().map_err(unknown)?;

@@ -3,9 +3,12 @@
 
 mod desktop;
 mod dictation;
+mod disk;
 mod editor;
 mod inference;
 mod report;
+mod slurm;
+mod ssh;
 #[path = "../support/mod.rs"]
 mod support;
 mod transcription;

@@ -114,6 +114,10 @@ impl Project {
         self.command(&[&["apply", "scenario.toml", "--out", "out"], more].concat()).spawn().unwrap()
     }
 
+    pub fn resume(&self) -> Ran {
+        self.run(&["apply", "--resume", "out"])
+    }
+
     pub fn apply(&self) -> Ran {
         self.apply_with(&[])
     }
@@ -143,6 +147,14 @@ impl Project {
     /// The processes whose temporary folder is in this project, with their command lines.
     pub fn processes(&self) -> Vec<(i32, String)> {
         let mark = format!("TMPDIR={}", self.path("tmp").display());
+        if cfg!(target_os = "macos") {
+            let all = duct::cmd!("ps", "-axEww", "-o", "pid=,command=").read().unwrap();
+            let ours = all
+                .lines()
+                .filter(|line| line.contains(&mark))
+                .filter_map(|line| line.trim().split_once(' '));
+            return ours.map(|(pid, command)| (pid.parse().unwrap(), command.into())).collect();
+        }
         let process = |entry: fs::DirEntry| {
             let read = |file| {
                 Some(String::from_utf8_lossy(&fs::read(entry.path().join(file)).ok()?).replace('\0', " "))
@@ -157,6 +169,11 @@ impl Project {
     pub fn wait_for(&self, file: &str) {
         eventually(file, || self.path(file).exists());
     }
+}
+
+/// `quick` unless `RUNNER_THOROUGH` is set.
+pub fn effort<T>(quick: T, thorough: T) -> T {
+    if std::env::var_os("RUNNER_THOROUGH").is_some() { thorough } else { quick }
 }
 
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {

@@ -1,11 +1,17 @@
 //! Windows and input on the user's screen.
 
+#[cfg(target_os = "macos")]
+mod quartz;
+#[cfg(target_os = "linux")]
 mod x11;
 
 use std::fmt;
 
+#[cfg(target_os = "macos")]
+pub use quartz::Desktop;
 use schemars::JsonSchema;
 use serde::Deserialize;
+#[cfg(target_os = "linux")]
 pub use x11::Desktop;
 
 use super::Pid;

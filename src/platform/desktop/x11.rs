@@ -69,6 +69,11 @@ impl Desktop {
     }
 
     /// Every application window, whoever owns it.
+    /// X11 shows them to anyone.
+    pub fn check_titles(&self) -> Result<()> {
+        Ok(())
+    }
+
     pub fn windows(&self) -> Result<Vec<Window>> {
         let mut stack = Vec::new();
         for id in self.server.query_tree(self.root)?.reply()?.children {

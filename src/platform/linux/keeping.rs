@@ -137,6 +137,7 @@ pub fn reap() -> Reaping {
     Reaping::Done(Box::new(Reaped {
         process,
         wakeups: all.wakeups,
+        raw: Vec::new(),
         exit: ExitStatus::from_raw(status).into(),
         at,
     }))

@@ -87,3 +87,25 @@ pub fn sees_host_pids() -> bool {
 
 /// Linux does not sleep under load unless it is told to, and a window in which it did is excluded.
 pub fn keep_awake() -> impl Sized {}
+
+pub const SOURCES: super::Sources = super::Sources {
+    system: "Linux",
+    cpu: "process CPU clocks, reaped-child counters",
+    footprint: "PSS and swapped PSS",
+    rss: "VmRSS, summed",
+    peak_rss: "VmRSS and VmHWM",
+    wakeups: "voluntary context switches of each thread",
+    idle_wakeups: "none on Linux",
+    writes: "wchar",
+    disk_writes: "write_bytes",
+    cpu_proxy: "none on Linux",
+    billed_proxy: "none on Linux",
+    desktop: "X11",
+};
+
+/// That of a GPU which NVML does not know. Linux has no one way to ask for it.
+pub fn gpu_utilisation() -> Option<f64> {
+    None
+}
+
+pub const TLS: ureq::tls::TlsProvider = ureq::tls::TlsProvider::Rustls;

@@ -164,7 +164,7 @@ impl Roster {
             if counted {
                 reaper.pool.cpu -= cpu as i64;
             }
-            if counted && reaper.io.is_some() {
+            if counted && reaper.io.is_some() && !books.reaping_loses_writes {
                 reaper.uncharged.writes -= io.writes as i64;
                 reaper.uncharged.disk_writes -= io.disk_writes as i64;
             }

@@ -154,6 +154,7 @@ impl Kernel {
                 self.reaped.push(Reaped {
                     process,
                     wakeups: all.wakeups,
+                    raw: Vec::new(),
                     exit: Exit::Code(0),
                     at: Moment::default(),
                 });

@@ -1,7 +1,7 @@
 //! What has been charged in the present window, by label.
 
 use super::label::{LabelId, Labels, Matcher, slot};
-use crate::platform::Snapshot;
+use crate::platform::{Snapshot, Total};
 
 #[derive(Clone, Debug, Default)]
 pub struct Tally {
@@ -93,6 +93,9 @@ pub struct Books {
     pub reaped_wakeups: u64,
     /// A process left the tree for a reaper that we cannot read.
     pub strayed: bool,
+    pub reaping_loses_writes: bool,
+    /// The backend's own totals at the window's start, and now.
+    pub totals: [Vec<(&'static str, Total)>; 2],
 }
 
 impl Books {
@@ -106,6 +109,8 @@ impl Books {
             from_launch: false,
             reaped_wakeups: 0,
             strayed: false,
+            reaping_loses_writes: false,
+            totals: Default::default(),
         }
     }
 
@@ -116,6 +121,8 @@ impl Books {
     pub fn observe(&mut self, snapshot: &Snapshot) {
         self.all_exits_recorded &= snapshot.exits.is_some() && !snapshot.exits_lost;
         self.total_cpu.1 = snapshot.total_cpu;
+        (self.reaping_loses_writes, self.totals[1]) =
+            (snapshot.reaping_loses_writes, snapshot.totals.clone());
         self.reaped_wakeups += snapshot.reaped.iter().map(|reaped| reaped.wakeups).sum::<u64>();
     }
 
@@ -123,6 +130,7 @@ impl Books {
         self.tallies.clear();
         self.closed_pools.clear();
         self.total_cpu.0 = self.total_cpu.1;
+        self.totals[0] = self.totals[1].clone();
         (self.all_exits_recorded, self.from_launch, self.reaped_wakeups, self.strayed) =
             (true, false, 0, false);
     }

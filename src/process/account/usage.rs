@@ -49,6 +49,8 @@ pub struct WindowUsage {
     pub unattributed: f64,
     /// Part of the tree ran outside its cgroup, so the total is from the processes' counters.
     pub left_cgroup: bool,
+    /// What the backend counts for the whole tree, which stands in place of the same in `tree`.
+    pub totals: Vec<(&'static str, Reading)>,
 }
 
 fn seconds(nanoseconds: u64) -> f64 {
@@ -116,7 +118,19 @@ pub fn of(books: &Books, mut pools: Vec<Pool>, memory: &Memory, tree_is_gone: bo
         tree.peak_rss = Reading::with_gap(peak, unseen.then_some(UNSEEN_END));
     }
 
+    let [opened, now] = &books.totals;
+    let total = |(name, now): &(&'static str, crate::platform::Total)| {
+        let then = opened.iter().find(|(own, _)| own == name).map(|(_, then)| *then).unwrap_or_default();
+        (
+            *name,
+            Reading::with_gap(
+                now.count.saturating_sub(then.count) as f64,
+                (now.misses > then.misses).then_some(UNSEEN_END),
+            ),
+        )
+    };
     WindowUsage {
+        totals: now.iter().map(total).collect(),
         tree,
         groups: books.labels.group_bits().enumerate().map(|(index, bit)| closing.group(index, bit)).collect(),
         rows: closing.rows(),
@@ -198,6 +212,7 @@ impl Closing<'_> {
 
     fn written(&self, family: &[LabelId], pick: fn(&Tally) -> i64, ended: bool) -> Reading {
         let sum = self.sum(family);
+        let ended = ended || self.books.reaping_loses_writes && (sum.reaped || sum.end_unseen);
         let gaps =
             [(sum.io_unreadable, UNREADABLE), (sum.children_lost, NOT_WAITED_FOR), (ended, UNSEEN_END)];
         match (pick(&sum).max(0), gaps.into_iter().find(|(open, _)| *open)) {
