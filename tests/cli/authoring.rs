@@ -126,7 +126,7 @@ fn a_secret_reaches_the_app_and_no_file_or_report() {
     let ran = project.apply().exits(1);
     assert_eq!(project.read("seen").trim(), secret);
     assert_eq!(project.read("out/runs/001-baseline/stdout.log"), "a [secret TOKEN]\n[secret TOKEN]\n");
-    assert!(!(project.stored_text() + &ran.stdout + &ran.stderr).contains("very"));
+    assert!(!(project.stored_text() + &ran.stdout + &ran.stderr).contains("sk-"));
 }
 
 #[test]

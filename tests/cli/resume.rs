@@ -95,7 +95,11 @@ fn a_signal_ends_every_stage_and_a_second_one_ends_teardown() {
         let project =
             scenario(&format!("{body}\nteardown = [{{ kind = 'exec', command = ['touch', 'restored'] }}]"));
         // Were the tests started under `nohup`, the runner would rightly go on after a hangup.
-        signal_hook::flag::register(signal_hook::consts::SIGHUP, Default::default()).unwrap();
+        signal_hook::flag::register(
+            signal_hook::consts::SIGHUP,
+            std::sync::Arc::<std::sync::atomic::AtomicBool>::default(),
+        )
+        .unwrap();
         let runner = project.start(&[]);
         project.wait_for("up");
         signal(runner.id(), how);

@@ -126,7 +126,7 @@ pub fn keep_awake() -> impl Sized {
 /// The mean over the GPUs, in percent.
 pub fn gpu_utilisation() -> Option<f64> {
     let gpus = sysinfo::Gpus::new_with_refreshed_list().ok()?;
-    let all: Vec<f64> = gpus.list().iter().filter_map(|gpu| gpu.usage().map(f64::from)).collect();
+    let all: Vec<f64> = gpus.iter().filter_map(|gpu| gpu.usage().map(f64::from)).collect();
     (!all.is_empty()).then(|| all.iter().sum::<f64>() / all.len() as f64)
 }
 
