@@ -11,11 +11,10 @@ use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 /// The CPU that a process has used, exited threads included.
 #[allow(unsafe_code)]
 pub fn process_cpu(pid: i32) -> Duration {
-    let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
-    // SAFETY: both calls only write to the live values that they are given.
-    assert!(unsafe {
-        libc::clock_getcpuclockid(pid, &mut clock) == 0 && libc::clock_gettime(clock, &mut time) == 0
-    });
+    // Linux's id for the scheduler's clock of a process, as `clock_getcpuclockid` gives it.
+    let (clock, mut time) = ((!pid << 3 | 2) as _, libc::timespec { tv_sec: 0, tv_nsec: 0 });
+    // SAFETY: the call only writes to the live value that it is given.
+    assert_eq!(unsafe { libc::clock_gettime(clock, &mut time) }, 0, "this benchmark is for Linux");
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
