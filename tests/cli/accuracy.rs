@@ -33,6 +33,7 @@ fn the_self_test_holds_without_privilege() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn doctor_says_what_would_enable_a_missing_source() {
     Project::empty()
         .without_root()
