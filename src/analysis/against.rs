@@ -4,12 +4,13 @@ use std::collections::HashSet;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::summary::{Basis, BasisKind, Gap};
+use super::summary::{Basis, BasisKind, Gap, Outcome};
 use super::trend::Series;
 use super::{Judged, summarise};
-use crate::manifest::{Scenario, method_changes};
+use crate::manifest::{Scenario, launch_changes, method_changes};
 use crate::results::history::Past;
 use crate::results::{Case, Fingerprint, Provenance, Readings, Reference, RunRecord, Status, Stored};
+use crate::stats::strays;
 
 pub(super) const CANDIDATE: &str = "candidate";
 
@@ -33,6 +34,27 @@ pub fn mismatches(old: &Stored, new: &Stored) -> Vec<String> {
         let same =
             !before.is_empty() && !now.is_empty() && (before.is_subset(&now) || now.is_subset(&before));
         found.extend((!same).then(|| format!("the input {name} differs")));
+    }
+    found
+}
+
+/// What may be the very change that is judged, and may be a mistake.
+fn doubts(old: &Stored, new: &Stored) -> Vec<String> {
+    let mut found = Vec::from_iter(
+        (old.name() != new.name()).then(|| format!("The stored results are of the scenario {}.", old.name())),
+    );
+    let changed = launch_changes(&old.scenario, &new.scenario);
+    found.extend(
+        (!changed.is_empty()).then(|| format!("The two scenarios differ in {}.", changed.join(", "))),
+    );
+    if let Some(arm) = arms(new)
+        .first()
+        .filter(|_| arms(new).len() == 1 && arms(old).len() > 1)
+        .and_then(|arm| counterpart(old, arm))
+    {
+        found.push(format!(
+            "Of the stored arms, the one that is compared with is {arm}, whatever its own verdict was."
+        ));
     }
     found
 }
@@ -124,7 +146,8 @@ pub fn against(mut scenario: Scenario, new: &Stored, reference: &Reference, keep
         what: format!("the case {case}"),
         why: format!("only in the {side}"),
     };
-    let mut gaps: Vec<_> = old_cases.difference(&new_cases).map(|case| only(case, stored_name)).collect();
+    let lost_cases: Vec<Case> = old_cases.difference(&new_cases).cloned().collect();
+    let mut gaps: Vec<_> = lost_cases.iter().map(|case| only(case, stored_name)).collect();
     gaps.extend(
         new_cases.difference(&old_cases).filter(|case| !case.0.is_empty()).map(|case| only(case, CANDIDATE)),
     );
@@ -165,7 +188,15 @@ pub fn against(mut scenario: Scenario, new: &Stored, reference: &Reference, keep
     });
     let provenance = Provenance { metrics, artifacts, ..new.provenance.clone() };
     let mut summary = summarise(&scenario, provenance, runs, Some(basis));
-    summary.warnings.extend(warnings);
+    // A gate must not pass because what it covers has gone.
+    let is_gated = |case: &&Case| !keep_new_cases && scenario.gates.values().any(|gate| gate.covers(case));
+    if let Some(case) = lost_cases.iter().find(is_gated).filter(|_| summary.outcome == Outcome::Pass) {
+        (summary.outcome, summary.why) =
+            (Outcome::Inconclusive, format!("the gated case {case} is only in the {stored_name}"));
+    }
+    summary
+        .warnings
+        .extend(warnings.into_iter().chain(reference.entries.last().iter().flat_map(|old| doubts(old, new))));
     summary.not_covered.extend(gaps);
     Judged { scenario, summary }
 }
@@ -176,6 +207,7 @@ fn runs_of(earlier: &[(&Stored, &str)]) -> Vec<RunRecord> {
 }
 
 /// One run for each entry and case, with the entry's figure for each metric since that metric last changed.
+/// A stray figure is left out: it would widen the interval until nothing could fail.
 fn entries_as_runs(earlier: &[(&Stored, &str)]) -> Vec<RunRecord> {
     let mut runs: IndexMap<(usize, Case), Readings> = IndexMap::new();
     for series in Series::all(earlier) {
@@ -184,7 +216,10 @@ fn entries_as_runs(earlier: &[(&Stored, &str)]) -> Vec<RunRecord> {
         } else {
             series.changes().pop().unwrap_or(0)
         };
-        for point in &series.points[since..] {
+        let values: Vec<f64> =
+            series.points[since..].iter().filter_map(|point| point.reading.value()).collect();
+        for (point, _) in series.points[since..].iter().zip(strays(&values)).filter(|(_, is_stray)| !is_stray)
+        {
             runs.entry((point.entry, series.case.clone()))
                 .or_default()
                 .insert(series.metric.name.clone(), point.reading.clone());

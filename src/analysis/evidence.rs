@@ -7,6 +7,8 @@ use crate::manifest::Scenario;
 use crate::results::{Case, Metric, RunRecord, Status};
 use crate::stats::median;
 
+pub const UNFINISHED: &str = "the planned runs were not all made";
+
 pub struct Evidence<'a> {
     scenario: &'a Scenario,
     runs: IndexMap<(Case, &'a str), Vec<&'a RunRecord>>,
@@ -62,7 +64,7 @@ impl<'a> Evidence<'a> {
             let last = runs.iter().rfind(|run| run.status != Status::Interrupted);
             let subject = case.qualify(arm);
             if last.is_none_or(|run| run.repetition < self.look(case, stored_baseline)) {
-                Some("the planned runs were not all made".into())
+                Some(UNFINISHED.into())
             } else if count(runs, Status::Ok) == 0 {
                 Some(format!("no run of {subject} was usable"))
             } else {

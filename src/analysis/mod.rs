@@ -19,6 +19,7 @@ pub use against::{against, reference};
 use anyhow::{Context, Result};
 use comparison::{Budget, Pair};
 use evidence::Evidence;
+pub use evidence::UNFINISHED;
 pub use publication::{SuiteSummary, judge_suite};
 pub use summary::{
     Band, Basis, BasisKind, Comparison, Drift, GateResult, Level, Outcome, Summary, Verdict, schema,

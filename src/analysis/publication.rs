@@ -79,7 +79,10 @@ fn shortfalls(Judged { scenario, summary }: &Judged, minimums: &Minimums) -> Vec
             .map(|arm| format!("no hash is recorded for {arm}, which has no `path`")),
     );
     if minimums.checks {
-        found.extend(scenario.checks.is_empty().then(|| "no check shows that the app worked".into()));
+        let always =
+            scenario.step_checks().any(|(_, check)| check.step.when.is_none() && !check.step.optional);
+        let is_checked = always || scenario.bound_checks().next().is_some();
+        found.extend((!is_checked).then(|| "no check shows that the app worked in every run".into()));
         let failed: Vec<&str> = with(Status::Failed).map(|run| &*run.id).collect();
         found.extend((!failed.is_empty()).then(|| format!("these runs failed: {}", failed.join(", "))));
     }

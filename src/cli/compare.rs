@@ -63,9 +63,10 @@ fn holds_results(path: &Path) -> Result<bool> {
 }
 
 fn judge(args: &Args) -> Result<Judged> {
-    let (reference, mut new, warning) = if holds_results(&args.candidate)? {
+    let mut warnings = Vec::new();
+    let (reference, mut new) = if holds_results(&args.candidate)? {
         let new = Stored::read(&args.candidate)?;
-        (analysis::reference(history::Past::read(&args.baseline)?, &new), new, None)
+        (analysis::reference(history::Past::read(&args.baseline)?, &new), new)
     } else {
         ensure!(
             !holds_results(&args.baseline)?,
@@ -74,14 +75,26 @@ fn judge(args: &Args) -> Result<Judged> {
         );
         let (old, new) =
             (import::read(&args.baseline, &args.key)?, import::read(&args.candidate, &args.key)?);
-        let ([before, now], mismatches) = import::pair(&old, &new, &args.key)?;
+        let import::Paired { sides: [before, now], mismatches, differences } =
+            import::pair(&old, &new, &args.key)?;
+        warnings.extend(
+            (!differences.is_empty()).then(|| format!("The sides differ: {}.", differences.join("; "))),
+        );
+        warnings.extend(new.warning);
         let source = args.baseline.display().to_string();
-        (Reference { source, history: false, entries: vec![before], mismatches }, now, new.warning)
+        (Reference { source, history: false, entries: vec![before], mismatches }, now)
     };
     for (names, better) in [(&args.higher, Better::Higher), (&args.lower, Better::Lower)] {
         for name in names {
             let named = new.provenance.metrics.iter_mut().filter(|metric| metric.answers_to(name));
-            ensure!(named.map(|metric| metric.better = better).count() > 0, "there is no metric `{name}`");
+            ensure!(
+                named
+                    .map(|metric| (metric.better, metric.source) =
+                        (better, metric.source.split(';').next().unwrap_or_default().into()))
+                    .count()
+                    > 0,
+                "there is no metric `{name}`"
+            );
         }
     }
 
@@ -105,6 +118,19 @@ fn judge(args: &Args) -> Result<Judged> {
         );
     }
     gates.iter().try_for_each(|gates| gates.check(&judged.scenario, &judged.summary.provenance.metrics))?;
-    judged.summary.warnings.extend(warning);
+    let is_gated = |name: &String| {
+        judged
+            .scenario
+            .gates
+            .iter()
+            .any(|(own, gate)| gate.max_regression.is_some() && gate.metric(own) == name)
+    };
+    for metric in new.provenance.metrics.iter().filter(|metric| is_gated(&metric.name)) {
+        let guess = metric.source.split_once(import::GUESSED).map(|(_, guess)| guess);
+        warnings.extend(
+            guess.map(|guess| format!("In {},{guess}; --higher and --lower can say otherwise.", metric.name)),
+        );
+    }
+    judged.summary.warnings.extend(warnings);
     Ok(judged)
 }

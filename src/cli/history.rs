@@ -42,7 +42,7 @@ pub enum Command {
     #[command(after_help = "Example: runner history ledger levers.toml --add results/sweep-20260301T120000Z")]
     Ledger {
         ledger: PathBuf,
-        /// First add each arm of this sweep: kept if it was shown to be better, and else closed
+        /// First add each arm of this sweep: kept if it is better, closed if it is not, untried if that is open
         #[arg(long, value_name = "RESULTS")]
         add: Option<PathBuf>,
         /// The metric that decides the added levers [default: the first main one]
@@ -59,6 +59,12 @@ pub fn run(command: Command) -> Result<Code> {
             let folders = results.iter().map(|path| scenarios_in(path)).collect::<Result<Vec<_>>>()?.concat();
             for (folder, stored) in folders.iter().map(|folder| (folder.path(), folder.read())) {
                 let mut stored = stored?;
+                let is_unfinished = analysis::judge(stored.clone())?.summary.why == analysis::UNFINISHED;
+                ensure!(
+                    !is_unfinished,
+                    "{} is unfinished; `runner apply --resume` finishes it",
+                    folder.display()
+                );
                 stored.provenance.commit = commit.clone().or(stored.provenance.commit);
                 let entry = history::add(&history, stored)
                     .with_context(|| format!("cannot add {}", folder.display()))?;

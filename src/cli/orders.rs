@@ -46,6 +46,11 @@ impl Orders {
 
     pub fn read(folder: &Folder) -> Result<Self> {
         let path = folder.path().join(FILE);
+        let above = folder.path().parent().filter(|above| !path.exists() && above.join(FILE).exists());
+        ensure!(
+            above.is_none(),
+            "this is one scenario of a suite; resume the suite's folder, which is above it"
+        );
         let read = || {
             let orders: serde_json::Value = serde_json::from_slice(&std::fs::read(&path)?)?;
             ensure!(

@@ -186,6 +186,8 @@ impl Life<'_> {
 
 /// Returns what was unusual about it.
 fn stop(tree: &Tree, launch: &Launch, to_exit: bool) -> Option<String> {
+    // Word that the tree is empty comes just after word of the exit.
+    tree.take_reaped(true);
     let (before, signal) = (tree.life(), launch.stop.signal);
     if !tree.stop(signal, launch.stop.grace.0) {
         return Some(format!(

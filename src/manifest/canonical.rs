@@ -92,13 +92,42 @@ pub fn method_differences(old: &Value, new: &Value) -> Vec<String> {
     parts.retain(|part| {
         !same(old.pointer(part).unwrap_or(&Value::Null), new.pointer(part).unwrap_or(&Value::Null))
     });
+    for section in ["collectors", "derived"] {
+        parts.extend(redefined(&old[section], &new[section]).iter().map(|name| format!("/{section}/{name}")));
+    }
     parts.sort();
     parts.dedup();
     parts.iter().map(|part| part[1..].replace('/', ".")).collect()
 }
 
-/// The same, for two resolved manifests.
+/// The names in both tables that stand for something else now. A group or a metric more or less changes no other.
+fn redefined<'a>(old: &'a Value, new: &'a Value) -> Vec<&'a String> {
+    let changed = |before: &Value, now: &Value| {
+        let mut keys = [before, now].into_iter().filter_map(Value::as_object).flat_map(|table| table.keys());
+        keys.any(|key| match key.as_str() {
+            "groups" | "metrics" => !redefined(&before[key], &now[key]).is_empty(),
+            _ => before[key] != now[key],
+        })
+    };
+    let both =
+        new.as_object().into_iter().flatten().filter_map(|(name, now)| Some((name, old.get(name)?, now)));
+    both.filter(move |(_, before, now)| changed(before, now)).map(|(name, ..)| name).collect()
+}
+
+fn read(resolved: &str) -> Value {
+    Node::parse(resolved, 0).map(|root| canonical(&root).json).unwrap_or_default()
+}
+
+/// [`method_differences`] of two resolved manifests.
 pub fn method_changes(old: &str, new: &str) -> Vec<String> {
-    let read = |text| Node::parse(text, 0).map(|root| canonical(&root).json).unwrap_or_default();
     if old == new { Vec::new() } else { method_differences(&read(old), &read(new)) }
+}
+
+/// The sections that say what is run, and in which two resolved manifests differ.
+pub fn launch_changes(old: &str, new: &str) -> Vec<&'static str> {
+    let (old, new) = (read(old), read(new));
+    ["launch", "files", "services", "prepare", "vars"]
+        .into_iter()
+        .filter(|section| old[section] != new[section])
+        .collect()
 }

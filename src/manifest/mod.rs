@@ -26,7 +26,7 @@ mod validate;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-pub use canonical::method_changes;
+pub use canonical::{launch_changes, method_changes};
 pub use derivation::{constant, operand};
 pub use diagnostic::{Diagnostic, Invalid, Problem};
 pub use editor::editor_schema;

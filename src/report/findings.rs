@@ -133,7 +133,10 @@ impl Findings {
         let parts =
             self.members.iter().map(|member| format!("== {}\n{}\n", member.name, terminal(&member.view())));
         let may = if suite.publishable { "may be published." } else { "may not be published:" };
-        let last = format!("{}: these figures {may}\n", suite.outcome.to_string().to_uppercase());
+        let outcomes =
+            suite.overview.rows.iter().map(|row| row[..2].join(": ")).collect::<Vec<_>>().join(", ");
+        let last =
+            format!("{} ({outcomes}).\nThese figures {may}\n", suite.outcome.to_string().to_uppercase());
         parts.chain([last]).chain(suite.missing.iter().map(|what| plain(&format!("- {what}\n")))).collect()
     }
 

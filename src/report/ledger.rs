@@ -7,7 +7,7 @@ use super::index::Index;
 use super::{Document, Table};
 use crate::analysis::{self, Band, Judged, Verdict};
 use crate::manifest::{Ledger, Lever, LeverStatus};
-use crate::results::{Better, Stored};
+use crate::results::{Better, Metric, Stored};
 use crate::units::Scale;
 
 pub fn document(ledger: &Ledger) -> Result<Document> {
@@ -47,14 +47,21 @@ pub fn document(ledger: &Ledger) -> Result<Document> {
     Ok(Document::new(ledger.contents.name.clone(), lead, [kept, closed, untried].map(Into::into)))
 }
 
+fn named<'a>(metrics: &'a [Metric], wanted: &str) -> Result<&'a Metric, String> {
+    match metrics.iter().filter(|metric| metric.answers_to(wanted)).collect::<Vec<_>>()[..] {
+        [only] => Ok(only),
+        [] => Err(format!("these results have no metric `{wanted}`")),
+        [first, ..] => Err(format!("`{wanted}` is several metrics here; name one, such as `{}`", first.name)),
+    }
+}
+
 fn figures(ledger: &Ledger, name: &str, lever: &Lever) -> Result<[String; 4], String> {
     let (Some(results), Some(wanted)) = (&lever.results, &lever.metric) else {
         return Err("a kept or closed lever needs the `results` and the `metric` that decided it".into());
     };
     let judged = Stored::read(&ledger.dir().join(results)).and_then(analysis::judge);
     let summary = judged.map_err(|error| format!("{error:#}"))?.summary;
-    let metric = summary.provenance.metrics.iter().find(|metric| metric.answers_to(wanted));
-    let metric = metric.ok_or_else(|| format!("these results have no metric `{wanted}`"))?;
+    let metric = named(&summary.provenance.metrics, wanted)?;
     let arm = lever.arm.as_deref().unwrap_or(name);
     let found = Index::new(&summary).comparison(metric, &lever.case, arm);
     let found = found
@@ -72,27 +79,30 @@ fn figures(ledger: &Ledger, name: &str, lever: &Lever) -> Result<[String; 4], St
     ])
 }
 
-/// What a sweep says of each arm, as levers by name: kept if it was shown to be better in the metric, and else closed.
+/// What a sweep says of each arm, as levers by name: kept if it is better in the metric, closed if it is not, and
+/// still untried if the sweep could not tell.
 pub fn levers(Judged { scenario, summary }: &Judged, wanted: Option<&str>) -> Result<Vec<(String, Lever)>> {
     let metric = match wanted {
-        Some(wanted) => summary.provenance.metrics.iter().find(|metric| metric.answers_to(wanted)),
+        Some(wanted) => Some(named(&summary.provenance.metrics, wanted).map_err(anyhow::Error::msg)?),
         None => main_metrics(summary).first().copied(),
     };
-    let metric = metric
-        .ok_or_else(|| anyhow::anyhow!("these results have no metric `{}`", wanted.unwrap_or_default()))?;
+    let metric = metric.ok_or_else(|| anyhow::anyhow!("these results have no main metric"))?;
     let judged = summary
         .comparisons
         .iter()
         .filter(|found| found.metric == metric.name && scenario.control() != Some(&found.arm));
     let lever = |found: &analysis::Comparison| {
         let gained = (found.difference < 0.0) == (metric.better == Better::Lower);
-        let shown = match found.difference_interval {
-            Some(_) => found.verdict == Verdict::Better,
-            None => gained && found.band == Some(Band::Outside),
+        let status = match (found.difference_interval, found.verdict, found.band) {
+            (Some(_), Verdict::Better, _) => LeverStatus::Kept,
+            (Some(_), Verdict::Worse | Verdict::Same, _) => LeverStatus::Closed,
+            (None, _, Some(Band::Outside)) if gained => LeverStatus::Kept,
+            (None, _, Some(_)) => LeverStatus::Closed,
+            _ => LeverStatus::Untried,
         };
         let vars = scenario.artifacts.get(&found.arm).map(|arm| super::setup::variables(&arm.vars));
         let lever = Lever {
-            status: if shown { LeverStatus::Kept } else { LeverStatus::Closed },
+            status,
             what: vars.filter(|vars| !vars.is_empty()),
             metric: Some(metric.name.clone()),
             arm: (!found.case.0.is_empty()).then(|| found.arm.clone()),

@@ -46,8 +46,10 @@ impl Documents {
             return Ok(vec![(1, whole)]);
         }
         let mut documents = Self::default();
-        let found =
-            text.lines().filter_map(|line| documents.feed(line).map(|found| (documents.began, found)));
+        let found = text
+            .lines()
+            .flat_map(|line| line.split('\r'))
+            .filter_map(|line| documents.feed(line).map(|found| (documents.began, found)));
         let found = found.collect();
         documents.damage().map_or(Ok(found), Err)
     }
@@ -62,8 +64,14 @@ impl Documents {
             let opens = line.starts_with('{') || line.starts_with('[') && tokens(line).is_some();
             let start = if opens { 0 } else { line.find("{\"")? };
             line = &line[start..];
-            match serde_json::Deserializer::from_str(line).into_iter().next()? {
-                Ok(document) => return Some(document),
+            let mut stream = serde_json::Deserializer::from_str(line).into_iter();
+            match stream.next()? {
+                Ok(document) => {
+                    if line[stream.byte_offset()..].trim_start_matches([' ', ',']).starts_with("{\"") {
+                        self.spoil("another document follows on the same line");
+                    }
+                    return Some(document);
+                }
                 Err(error) if start == 0 && line.starts_with("{\"") && tokens(line).is_none() => {
                     self.spoil(&error.to_string());
                     return None;
@@ -108,6 +116,12 @@ mod tests {
         let text = "[12:00:01] start {\n{\"a\": 1}\r\n0.00.303 I done {\"a\": 2} ok\n[\n  {\nload: 50%\n   \"a\": NaN,\n\"b\": \"]}\"}\n]\n{oops}\n";
         let expected = [(2, json!({"a": 1})), (3, json!({"a": 2})), (4, json!([{"a": null, "b": "]}"}]))];
         assert_eq!(Documents::all(text).unwrap(), expected);
+    }
+
+    #[test]
+    fn no_document_is_lost_without_a_word() {
+        assert_eq!(Documents::all("{\"a\": 1}\r{\"a\": 2}\r").unwrap().len(), 2);
+        assert!(Documents::all("{\"a\": 1}{\"a\": 2}").unwrap_err().contains("on the same line"));
     }
 
     #[test]

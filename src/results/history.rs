@@ -43,7 +43,9 @@ impl Stored {
         }
         let parse = || {
             let bytes = fs::read(path)?;
-            super::folder::refuse_newer(&serde_json::from_slice::<serde_json::Value>(&bytes)?["provenance"])?;
+            let json: serde_json::Value = serde_json::from_slice(&bytes)?;
+            ensure!(json.get("outcome").is_none(), "it is a summary; name its folder");
+            super::folder::refuse_newer(&json["provenance"])?;
             anyhow::Ok(serde_json::from_slice(&bytes)?)
         };
         parse().with_context(|| format!("cannot use {} as an entry of a history", path.display()))
@@ -67,6 +69,11 @@ impl Stored {
 /// Returns the entry's file. Adding the same results again replaces it.
 pub fn add(history: &Path, results: Stored) -> Result<PathBuf> {
     ensure!(results.runs.iter().any(|run| run.status == Status::Ok), "these results have no usable run");
+    ensure!(
+        !Folder::at(history)?.holds_results(),
+        "{} holds results, and the history comes first",
+        history.display()
+    );
     let started = results.provenance.started.context("these results do not say when they were measured")?;
     let dir = history.join(file_name(&results.name())).join(file_name(results.provenance.host_name()));
     fs::create_dir_all(&dir).with_context(|| format!("cannot create {}", dir.display()))?;
@@ -82,6 +89,12 @@ pub fn read(history: &Path) -> Result<Vec<Stored>> {
     for file in walkdir::WalkDir::new(history).min_depth(1).into_iter().filter_entry(|file| !file.is_hidden())
     {
         let path = file?.into_path();
+        let dir = path.parent().unwrap_or(history);
+        ensure!(
+            !Folder::at(dir)?.holds_results(),
+            "{} holds results, and is no history until `history add` makes one of it",
+            dir.display()
+        );
         if path.extension().is_some_and(|extension| extension == "json") {
             entries.push(Stored::read(&path)?);
         }

@@ -6,6 +6,17 @@ use statrs::statistics::Statistics;
 /// Two earlier values would give an interval 25 times their distance.
 pub const FEWEST_ENTRIES: usize = 3;
 
+/// For each value, whether it is over six robust standard deviations, and over 10%, from the median. None is if
+/// they are fewer than five, or if that would be more than a quarter of them.
+pub fn strays(values: &[f64]) -> Vec<bool> {
+    let centre = super::median(values).unwrap_or_default();
+    let distances: Vec<f64> = values.iter().map(|value| (value - centre).abs()).collect();
+    let far = (6.0 * 1.4826 * super::median(&distances).unwrap_or_default()).max(0.1 * centre.abs());
+    let few =
+        values.len() >= 5 && 4 * distances.iter().filter(|distance| **distance > far).count() <= values.len();
+    distances.iter().map(|distance| few && *distance > far).collect()
+}
+
 pub struct Forecast {
     /// On the logarithmic scale if `relative`.
     distance: f64,

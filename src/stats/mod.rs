@@ -7,7 +7,7 @@ mod line;
 mod mann_whitney;
 
 pub use change_points::change_points;
-pub use forecast::{FEWEST_ENTRIES, Forecast};
+pub use forecast::{FEWEST_ENTRIES, Forecast, strays};
 pub use hodges_lehmann::Shift;
 pub use line::{Line, least_squares};
 pub use mann_whitney::{p_value, runs_needed};

@@ -86,7 +86,45 @@ fn cases_on_one_side_are_listed_and_what_cannot_be_judged_is_refused() {
         .exits(2)
         .says("cannot use new")
         .says("line 6");
+    compare(&lines(1.0), &lines(1.0).replacen("2048", "\"n/a\"", 1), "")
+        .exits(2)
+        .says("row 1: `rss_kb` is the text `n/a`");
     compare(&lines(1.0), "Dear reader,", "").exits(2).says("cannot use new: it is not from hyperfine");
+}
+
+#[test]
+fn a_gate_does_not_pass_because_its_case_failed_went_or_was_misread() {
+    let go = |names: &str| {
+        names
+            .chars()
+            .flat_map(|name| near(5.0).into_iter().map(move |ns| format!("Benchmark{name}-2 9 {ns} ns/op\n")))
+            .collect::<String>()
+    };
+    compare(&go("AB"), &go("A"), "--gate time=5%")
+        .exits(3)
+        .says("the gated case B-2 is only in the baseline");
+    compare(&go("AB"), &(go("A") + "--- FAIL: BenchmarkB-2\n"), "--gate time=5%")
+        .exits(1)
+        .says("FAIL on line 6");
+    let gate = "--gate decode_tok_per_s=5%";
+    for failure in [r#""ok":false"#, r#""error":"OOM""#] {
+        compare(
+            &lines(1.0),
+            &format!("{}{{\"case\":\"pp64/tg32\",\"engine\":\"x\",{failure}}}", lines(1.0)),
+            gate,
+        )
+        .exits(1)
+        .says("1 of 6 runs failed");
+    }
+    for name in ["req_s", "tok_per_s_mean", "accuracy"] {
+        let [old, new] = [2.0, 1.0].map(|level| lines(level).replace("decode_tok_per_s", name));
+        compare(&old, &new, &format!("--gate {name}=5%")).exits(1).says("higher is taken to be better");
+    }
+    let with = |threads: u32| {
+        lines(f64::from(threads)).replace("\"engine\":\"x\"", &format!("\"threads\":{threads}"))
+    };
+    compare(&(with(1) + &with(8)), &with(8), "").says("threads=1 is only in the baseline");
+    compare(&with(1), &with(8), "").says("threads was 1, and is 8");
 }
 
 #[test]
@@ -117,6 +155,8 @@ fn results_folders_are_judged_unless_more_than_the_build_differs() {
     judge(&project, "spelled").exits(0);
     apply(&project, "faster", "protocol.interval=2s");
     judge(&project, "faster").exits(3).says("the protocol differs in protocol.interval");
+    apply(&project, "renamed", "collectors.score.pattern=score (.)");
+    judge(&project, "renamed").exits(3).says("the protocol differs in collectors.score");
     let project = project.file("model", "two").with_env("RUNNER_HOST", "elsewhere");
     apply(&project, "moved", "vars.tens=2");
     judge(&project, "moved").exits(3).says("the input model differs").says("and is elsewhere");

@@ -48,6 +48,9 @@ fn what_a_reviewer_must_not_miss_is_called_out() {
         ("['app',", "['app', '--fast',", "Command changed"),
         ("poll = '2s'", "poll = '3s'", "Command changed: vars.poll"),
         ("'aa'", "'bb'", "Pin changed"),
+        ("matrix.m =", "matrix.poll = ['9s']\nmatrix.m =", "Command changed: matrix.poll"),
+        ("matrix.m =", "collectors.a = { kind = 'log', pattern = 'a' }\nmatrix.m =", "no longer implied"),
+        ("matrix.m =", "files.a.content = 'less'\nmatrix.m =", "Set-up changed"),
         ("[1, 2]", "[1]", "Case dropped"),
         ("[profiles.release]", "[profiles.other]", "Profile removed: release"),
     ] {

@@ -102,7 +102,7 @@ fn a_suite_opens_with_whether_it_may_be_published_and_what_is_missing() {
     assert!(project.read("out/report.md").starts_with("# all\n\n**These figures may not be published.**"));
     assert_eq!(project.read("out/report.html").matches("<html").count(), 1);
 
-    let full = project.apply_with(&["--profile", "full"]).exits(0).says("these figures may be published");
+    let full = project.apply_with(&["--profile", "full"]).exits(0).says("These figures may be published");
     assert_eq!(full.summary["scenarios"][0]["runs"].as_array().unwrap().len(), 4);
     project
         .apply_with(&["--artifact", "one.candidate=missing/app"])

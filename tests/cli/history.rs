@@ -58,6 +58,20 @@ fn a_history_judges_by_the_spread_between_entries_and_names_the_commit_of_a_chan
 }
 
 #[test]
+fn one_stray_entry_does_not_blunt_the_gate() {
+    let project = tracked();
+    [100.0, 101.0, 300.0, 99.5, 100.5, 99.0].into_iter().for_each(|score| _ = record(&project, score, "c"));
+    record(&project, 100.0, "same").exits(0);
+    record(&project, 130.0, "slow").exits(1);
+    project.run(&["history", "add", "out", "out"]).exits(2).says("the history comes first");
+    project
+        .file("out/runs.jsonl", "")
+        .run(&["history", "add", "history", "out"])
+        .exits(2)
+        .says("is unfinished");
+}
+
+#[test]
 fn stored_results_take_the_place_of_the_baseline_arm() {
     let arms =
         "artifacts = { baseline.path = 'sh', candidate = {} }\nvars.tens = 1\nprotocol.repetitions = 4\n";
@@ -68,7 +82,10 @@ fn stored_results_take_the_place_of_the_baseline_arm() {
     );
     project.run(&["apply", "scenario.toml", "--out", "old"]).exits(0);
     let project = project.file("ran", "");
-    project.apply_with(&["--baseline", "old", "--set", "vars.tens=2"]).exits(1);
+    project
+        .apply_with(&["--baseline", "old", "--set", "vars.tens=2"])
+        .exits(1)
+        .says("the one that is compared with is candidate");
     assert_eq!(project.read("ran"), "candidate\n".repeat(4));
     project.apply_with(&["--baseline", "odl"]).exits(2).says("odl does not exist");
 }

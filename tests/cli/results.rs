@@ -17,7 +17,10 @@ fn the_exit_code_follows_the_gates() {
     scored("gates.score.max_regression = '5%'").apply().exits(1).says("FAIL: the gate score failed");
     scored("gates.score.max_regression = '11ms'").apply().exits(0);
     scored("gates.score.max = '20.7ms'").apply().exits(3).says("1 of 4 runs are not");
-    scored("collectors.none = { kind = 'log', pattern = 'none (.*)' }\ngates.none.max = 5").apply().exits(3).says("absent in 4 of 4 runs");
+    scored("collectors.none = { kind = 'log', pattern = 'none (.*)' }\ngates.none.max = 5")
+        .apply()
+        .exits(3)
+        .says("absent in 4 of 4 runs");
 }
 
 #[test]

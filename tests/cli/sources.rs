@@ -1,9 +1,7 @@
 //! The `json`, `command`, `prometheus`, `gpu` and `energy` collectors.
 
-use std::process::Command;
-
 use crate::support::server::serve;
-use crate::support::{assert_between, repository, scenario, shell};
+use crate::support::{assert_between, scenario, shell};
 
 const ROWS: &str = "loading 50%\r\n{\"case\": \"pp64/tg32\", \"n\": 0, \"t\": {\"ms\": [10, 30, 20]}}\r\n[warn] slow\n\
                     {\n  \"case\": \"long\", \"n\": 1.0,\n  \"t\": {\"ms\": 500}\n}\n";
@@ -72,14 +70,15 @@ fn a_metrics_page_is_read_in_its_phases_only() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn nvml_is_loaded_at_run_time_and_what_it_lacks_is_absent() {
     let body = shell("echo $$ > app.pid; echo up; exec sleep 600")
         + "launch.ready = { kind = 'log', pattern = 'up' }\nprotocol = { steady = '50ms', interval = '1h' }\n\
            collectors = { video.kind = 'gpu', spent.kind = 'energy', other = { kind = 'gpu', devices = [9] } }";
     let project = scenario(&body);
-    let mut compiler = Command::new("rustc");
+    let mut compiler = std::process::Command::new("rustc");
     compiler.args(["--edition=2021", "--crate-type=cdylib", "-o"]).arg(project.path("libnvidia-ml.so.1"));
-    assert!(compiler.arg(repository("tests/fixtures/nvml.rs")).status().unwrap().success());
+    assert!(compiler.arg(crate::support::repository("tests/fixtures/nvml.rs")).status().unwrap().success());
     let library = project.path("").display().to_string();
     let project = project.with_env("LD_LIBRARY_PATH", &library);
 

@@ -45,6 +45,16 @@ pub(super) fn of(change: &Change, old: &Value, new: &Value) -> Option<&'static s
         ["protocol", "warmup"] | ["phases", _, "warmup"] if fell == Some(true) => "Shorter warm-up",
         ["phases", _] if gone => "Phase dropped",
         ["matrix", _] if lost_an_item(change) => "Case dropped",
+        ["matrix", name] if added => {
+            return of_variable(name, Some(true), [old, new]).filter(|_| old["vars"].get(name).is_some());
+        }
+        ["suite", "profile"] => "Suite changed",
+        ["collectors", _]
+            if old.get("collectors").is_none()
+                && change.new.as_ref().is_some_and(|new| new["kind"] != "process") =>
+        {
+            "The process collector is no longer implied"
+        }
         ["secrets"] if lost_an_item(change) => "Secret no longer hidden",
         ["artifacts", _] if gone => "Arm removed",
         ["baseline" | "history"] => "Another baseline",
@@ -63,6 +73,12 @@ pub(super) fn of(change: &Change, old: &Value, new: &Value) -> Option<&'static s
         ["guards", _, ..] if !added || keys.len() > 2 => "Guard changed",
         ["checks", _, ..] if !added || keys.len() > 2 => "Check changed",
         ["collectors" | "derived", _, ..] if !added || keys.len() > 2 => "A metric means something else",
+        ["phases" | "setup" | "prepare", _, ..] if fell != Some(false) && (!added || keys.len() > 2) => {
+            "Steps changed"
+        }
+        ["teardown", ..] if !added => "Teardown changed",
+        ["launch", "ready", ..] | ["files", ..] | ["services", ..] | ["attach", ..] => "Set-up changed",
+        ["preflight" | "placement", ..] if !added => "Conditions on the host changed",
         _ => return None,
     })
 }
@@ -81,7 +97,7 @@ fn of_variable(name: &str, fell: Option<bool>, manifests: [&Value; 2]) -> Option
     match () {
         () if fell == Some(true) && feeds(&["steady", "repeat"]) => Some("Shorter window"),
         () if fell == Some(true) && feeds(&["warmup"]) => Some("Shorter warm-up"),
-        () if feeds(&["command", "env", "cwd", "url", "path"]) => Some("Command changed"),
+        () if feeds(&["command", "env", "cwd", "url", "path", "content"]) => Some("Command changed"),
         () if feeds(&["guards", "checks"]) => Some("Guard or check changed"),
         () => None,
     }

@@ -81,7 +81,7 @@ fn describe(profile: Option<&String>, changes: &[Change], old: &Canonical, new: 
     }
     found.incomparable = method_differences(&old.json, &new.json);
     let differs = |key: &&str| old.json.get(key) != new.json.get(key);
-    found.incomparable.extend(["name", "inputs"].into_iter().filter(differs).map(String::from));
+    found.incomparable.extend(["name", "inputs", "suite"].into_iter().filter(differs).map(String::from));
     found
 }
 

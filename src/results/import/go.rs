@@ -10,9 +10,21 @@ use crate::units::Unit;
 /// `None` for text without a benchmark line.
 pub(super) fn read(text: &str) -> Result<Option<Import>> {
     let (mut labels, mut rows) = (IndexMap::from([(CASE.to_owned(), String::new())]), Vec::new());
-    for (line, number) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
+    for (line, number) in
+        text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r')).zip(1..)
+    {
         if let Some((key @ ("goos" | "goarch" | "pkg" | "cpu"), value)) = line.split_once(':') {
             labels.insert(key.into(), value.trim().into());
+        }
+        if let Some(name) =
+            line.split_once("--- FAIL: Benchmark").and_then(|(_, rest)| rest.split_whitespace().next())
+        {
+            labels[CASE] = name.into();
+            rows.push(Row {
+                labels: labels.clone(),
+                values: Vec::new(),
+                failure: Some(format!("FAIL on line {number}")),
+            });
         }
         let Some(rest) = line.strip_prefix("Benchmark").filter(|rest| !rest.starts_with([' ', ':'])) else {
             continue;

@@ -19,7 +19,9 @@ fn runs(result: &Value) -> Result<Vec<Row>> {
     let name = result["name"].as_str().or(result["command"].as_str()).context("`command` is missing")?;
     let row = |values, code: Option<&Value>| Row {
         values,
-        failure: code.filter(|code| **code != 0).map(|code| format!("its exit code was {code}")),
+        failure: code
+            .filter(|code| code.as_f64() != Some(0.0))
+            .map(|code| format!("its exit code was {code}")),
         ..Row::named(name)
     };
     let metric = |name: &str, unit| Metric::new(name, unit, "hyperfine");

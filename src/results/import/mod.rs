@@ -21,8 +21,8 @@ const LARGEST: u64 = 256 << 20;
 /// The label by which rows are always told apart.
 const CASE: &str = "case";
 /// Labels that say where or on what something ran. If they differ, the build is not all that differs.
-const CIRCUMSTANCES: [&str; 8] =
-    ["cpu", "goos", "goarch", "cpu_info", "gpu_info", "model_type", "host_name", "host"];
+const CIRCUMSTANCES: [&str; 9] =
+    ["cpu", "goos", "goarch", "cpu_info", "gpu_info", "model_type", "model", "host_name", "host"];
 
 /// One piece of evidence.
 #[derive(Clone, Default)]
@@ -45,13 +45,20 @@ pub struct Import {
     pub warning: Option<String>,
 }
 
+/// In the source of a metric whose direction is a guess.
+pub const GUESSED: &str = "by its name,";
+
 const ONE_LAUNCH: &str =
     "The samples of each side come from one launch, so the intervals leave out how much launches differ.";
 
 pub fn read(path: &Path, keys: &[String]) -> Result<Import> {
     let import = if path.is_dir() { criterion::folder(path) } else { file(path, keys) };
     let import = import.with_context(|| format!("cannot use {}", path.display()))?;
-    ensure!(import.rows.iter().any(|row| !row.values.is_empty()), "{} holds no measurement", path.display());
+    ensure!(
+        import.rows.iter().any(|row| !row.values.is_empty()),
+        "{} holds no measurement; a number in quotes is a text",
+        path.display()
+    );
     Ok(import)
 }
 
@@ -94,6 +101,16 @@ fn parse(text: &str, keys: &[String]) -> Result<Import> {
         () if has("avg_ts") => ("llama-bench", each(&llama_bench::rows)?, Some(ONE_LAUNCH.into())),
         () => ("JSON lines", each(&|row| lines::rows(row, keys))?, None),
     };
+    // Such a row would otherwise become a case of its own, and drop out of the comparison.
+    let numbers: IndexSet<&String> =
+        rows.iter().flat_map(|row| &row.values).map(|(metric, _)| &metric.name).collect();
+    for (row, number) in rows.iter().zip(1..) {
+        if let Some((name, text)) = row.labels.iter().find(|(name, _)| numbers.contains(name)) {
+            bail!(
+                "row {number}: `{name}` is the text `{text}`, and a number in other rows; null is for a missing number"
+            );
+        }
+    }
     Ok(Import { tool, rows, warning })
 }
 
@@ -150,9 +167,17 @@ impl Import {
     }
 }
 
-/// Two imports as results with the same cases, and the circumstances in which they differ. A case is the
-/// `chosen` labels or, without any, its name and whatever else varies within a file.
-pub fn pair(old: &Import, new: &Import, chosen: &[String]) -> Result<([Stored; 2], Vec<String>)> {
+/// Two imports as results with the same cases.
+pub struct Paired {
+    pub sides: [Stored; 2],
+    /// The circumstances in which they differ.
+    pub mismatches: Vec<String>,
+    /// The other labels in which they differ, which may be the very thing that is compared.
+    pub differences: Vec<String>,
+}
+
+/// A case is the `chosen` labels or, without any, its name and whatever else varies within a file.
+pub fn pair(old: &Import, new: &Import, chosen: &[String]) -> Result<Paired> {
     ensure!(old.tool == new.tool, "one file is from {} and the other from {}", old.tool, new.tool);
     let all: IndexSet<&String> = old.rows.iter().chain(&new.rows).flat_map(|row| row.labels.keys()).collect();
     if let Some(unknown) = chosen.iter().find(|key| !all.contains(key)) {
@@ -165,18 +190,19 @@ pub fn pair(old: &Import, new: &Import, chosen: &[String]) -> Result<([Stored; 2
             || label == CASE && (old.tool != "hyperfine" || old.values_of(label) == new.values_of(label))
     };
     let keys: Vec<&String> = all
-        .into_iter()
+        .iter()
+        .copied()
         .filter(|label| if chosen.is_empty() { is_key(label) } else { chosen.contains(label) })
         .collect();
-    let differs = |label: &&str| {
+    let differs = |label: &&String| {
         let [before, now] = [old, new].map(|import| import.rows[0].labels.get(*label));
         let (before, now) = before.zip(now).filter(|(before, now)| before != now && !varies(label))?;
         Some(format!("{label} was {before}, and is {now}"))
     };
-    Ok((
-        [old, new].map(|import| import.stored(&keys, old.tool)),
-        CIRCUMSTANCES.iter().filter_map(differs).collect(),
-    ))
+    let (grave, others): (Vec<_>, Vec<_>) =
+        all.iter().copied().partition(|label| CIRCUMSTANCES.contains(&label.as_str()));
+    let [mismatches, differences] = [grave, others].map(|labels| labels.iter().filter_map(differs).collect());
+    Ok(Paired { sides: [old, new].map(|import| import.stored(&keys, old.tool)), mismatches, differences })
 }
 
 #[cfg(test)]
