@@ -1,8 +1,8 @@
 //! The sample app's own account of what it used, from `getrusage`, which `runner`'s figures are tested against.
 
 use std::io;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::process::Child;
 use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
@@ -24,11 +24,32 @@ pub struct Account {
     folder: Option<PathBuf>,
     /// Seconds on the monotonic clock, and the amounts by then.
     entries: Mutex<Vec<(f64, Spent)>>,
+    /// In seconds: what a probe uses after it has given its own account, and the sum of that so far.
+    exits: Mutex<(f64, f64)>,
 }
 
 impl Account {
     pub fn new(folder: Option<PathBuf>) -> Self {
-        Self { folder, entries: Mutex::default() }
+        Self { folder, entries: Mutex::default(), exits: Mutex::default() }
+    }
+
+    /// A probe's own account lacks its exit. A few that are waited for show how much that is.
+    pub fn calibrate(&self, probe: impl Fn() -> io::Result<Child>) -> io::Result<()> {
+        const PROBES: u32 = 8;
+        let Some(folder) = &self.folder else { return Ok(()) };
+        let before = workload::reaped_usage().cpu;
+        (0..PROBES).try_for_each(|_| probe()?.wait().map(drop))?;
+        let told = Spent::between(folder, 0.0, f64::INFINITY)?.child_cpu;
+        let untold = (workload::reaped_usage().cpu - before).as_secs_f64() - told;
+        self.exits.lock().unwrap_or_else(PoisonError::into_inner).0 = untold / f64::from(PROBES);
+        Ok(())
+    }
+
+    pub fn note_probe(&self) {
+        let mut exits = self.exits.lock().unwrap_or_else(PoisonError::into_inner);
+        exits.1 += exits.0;
+        drop(exits);
+        self.note(0);
     }
 
     pub fn note(&self, written: u64) {
@@ -39,7 +60,7 @@ impl Account {
         let (own, reaped) = (workload::own_usage(), workload::reaped_usage());
         let spent = Spent {
             cpu: own.cpu.as_secs_f64(),
-            child_cpu: reaped.cpu.as_secs_f64(),
+            child_cpu: reaped.cpu.as_secs_f64() + self.exits.lock().map_or(0.0, |exits| exits.1),
             wakeups: (own.wakeups + reaped.wakeups) as f64,
             writes: entries.last().map_or(0.0, |(_, before)| before.writes) + written as f64,
         };
@@ -49,15 +70,12 @@ impl Account {
     pub fn hand_in(&self) -> io::Result<()> {
         let Some(folder) = &self.folder else { return Ok(()) };
         let is_probe = self.entries.lock().is_ok_and(|entries| entries.is_empty());
-        // Making the file and giving it a first page costs more than the rest, so that is inside the account.
-        let file = std::fs::File::create(folder.join(format!("{}.account", std::process::id())))?;
-        file.write_all_at(b" ", 0)?;
         self.note(0);
         let mut entries = self.entries.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, spent)) = entries.first_mut().filter(|_| is_probe) {
             std::mem::swap(&mut spent.cpu, &mut spent.child_cpu);
         }
-        file.write_all_at(&serde_json::to_vec(&*entries)?, 0)
+        std::fs::write(folder.join(format!("{}.account", std::process::id())), serde_json::to_vec(&*entries)?)
     }
 }
 

@@ -74,7 +74,7 @@ pub fn extras(options: &Options, account: &Arc<Account>) -> io::Result<()> {
         let (account, waits) = (account.clone(), !options.ignore_children);
         every(period.0, 0.5, move || {
             let _ = again(Role::Probe).spawn().map(|mut probe| waits.then(|| probe.wait()));
-            account.note(0);
+            account.note_probe();
         });
     }
     if let Some(life) = options.churn {

@@ -84,6 +84,7 @@ fn app(options: &Arc<Options>, account: &Arc<Account>) -> io::Result<()> {
         again(Role::Forker).stdin(Stdio::null()).status()?;
     }
     if options.ignore_children {
+        account.calibrate(|| again(Role::Probe).spawn())?;
         workload::ignore_children();
     }
     load::burn(options.startup_work.0);
