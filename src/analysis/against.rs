@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::evidence::{Evidence, UNFINISHED};
 use super::summary::{Basis, BasisKind, Gap, Outcome};
 use super::trend::Series;
 use super::{Judged, summarise};
@@ -95,6 +96,9 @@ fn counterpart<'a>(stored: &'a Stored, arm: &str) -> Option<&'a str> {
 /// Judges `new` with the gates of `scenario`. Without `keep_new_cases`, those that the reference lacks are only listed.
 pub fn against(mut scenario: Scenario, new: &Stored, reference: &Reference, keep_new_cases: bool) -> Judged {
     let own_arms = arms(new);
+    // An arm or a case that was never reached has no run to be found by below.
+    let is_unfinished = new.provenance.host.is_some()
+        && Evidence::new(&scenario, &new.runs).doubt(false).is_some_and(|why| why == UNFINISHED);
     let case_of = |arm: &str, case: &Case| {
         let named = (own_arms.len() > 1).then(|| ("arm".to_owned(), arm.into()));
         Case(case.0.clone().into_iter().chain(named).collect())
@@ -188,6 +192,9 @@ pub fn against(mut scenario: Scenario, new: &Stored, reference: &Reference, keep
     });
     let provenance = Provenance { metrics, artifacts, ..new.provenance.clone() };
     let mut summary = summarise(&scenario, provenance, runs, Some(basis));
+    if is_unfinished && summary.outcome != Outcome::Fail {
+        (summary.outcome, summary.why) = (Outcome::Inconclusive, UNFINISHED.into());
+    }
     // A gate must not pass because what it covers has gone.
     let is_gated = |case: &&Case| !keep_new_cases && scenario.gates.values().any(|gate| gate.covers(case));
     if let Some(case) = lost_cases.iter().find(is_gated).filter(|_| summary.outcome == Outcome::Pass) {

@@ -123,7 +123,7 @@ fn a_gate_does_not_pass_because_its_case_failed_went_or_was_misread() {
     let with = |threads: u32| {
         lines(f64::from(threads)).replace("\"engine\":\"x\"", &format!("\"threads\":{threads}"))
     };
-    compare(&(with(1) + &with(8)), &with(8), "").says("threads=1 is only in the baseline");
+    compare(&(with(1) + &with(8)), &with(8), "").says("threads=1, pp64/tg32 is only in the baseline");
     compare(&with(1), &with(8), "").says("threads was 1, and is 8");
 }
 
