@@ -19,7 +19,7 @@ use super::{Event, Session, app, derive, watches};
 use crate::collect::{Sheet, Window};
 use crate::manifest::{Place, Scenario, Setting};
 use crate::platform::topology::Pinning;
-use crate::platform::{Cgroup, Moment};
+use crate::platform::{self, Cgroup, Moment};
 use crate::process::wait::{self, lock};
 use crate::process::{Output, Tree};
 use crate::results::{Metric, Readings, RunRecord, Status, WindowRecord, file_name};
@@ -95,6 +95,7 @@ pub fn perform(session: &Session, setting: &Setting, record: &mut RunRecord) -> 
     let mut services = Services::new(&run, &stage.feeds);
     let (mut findings, mut owed) = (Findings::default(), None);
 
+    platform::adopt_orphans(true);
     let aside = run.pinning.and_then(|pinning| Aside::step(pinning, &mut findings.notes));
     let mut outcome = run.furnish(&mut stage, &mut services);
     if outcome.is_ok() && !scenario.teardown.is_empty() {
@@ -119,9 +120,14 @@ pub fn perform(session: &Session, setting: &Setting, record: &mut RunRecord) -> 
 
     let teardown = owed.map_or(Ok(()), |owed| {
         run.enter("teardown", None);
-        owed.pay(&scenario.teardown, folder, &run.script)
+        // What teardown starts is not ours to end.
+        platform::adopt_orphans(false);
+        let paid = owed.pay(&scenario.teardown, folder, &run.script);
+        platform::adopt_orphans(true);
+        paid
     });
     services.stop();
+    platform::adopt_orphans(false);
     findings.add_steps(&run.script);
 
     record.readings = findings.readings;

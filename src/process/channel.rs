@@ -10,14 +10,31 @@ use std::process::{Child, Command};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::platform;
+use super::wait::lock;
+use crate::platform::{self, Pid, ProcessId};
+
+/// Those that may not have been reaped yet.
+static HELPERS: std::sync::Mutex<Vec<Pid>> = std::sync::Mutex::new(Vec::new());
 
 /// Starts this binary with the hidden `subcommand`.
 pub fn spawn(subcommand: &str, prepare: impl FnOnce(&mut Command)) -> io::Result<(Child, UnixStream)> {
     let (ours, theirs) = UnixStream::pair()?;
     let mut command = Command::new(platform::own_executable());
     prepare(command.arg0("runner").arg(subcommand).stdin(OwnedFd::from(theirs)));
-    Ok((command.spawn()?, ours))
+    let mut helpers = lock(&HELPERS);
+    let helper = command.spawn()?;
+    helpers.retain(|pid| platform::process_cpu(*pid).is_some());
+    helpers.push(helper.id() as Pid);
+    Ok((helper, ours))
+}
+
+/// What a dead keeper has left to us. A child from before its start, `since`, came with an `exec` and is not ours.
+pub(super) fn orphans(since: u64) -> Vec<ProcessId> {
+    let helpers = lock(&HELPERS);
+    platform::children_apart()
+        .into_iter()
+        .filter(|child| child.start >= since && !helpers.contains(&child.pid))
+        .collect()
 }
 
 /// The helper's end.

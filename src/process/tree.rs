@@ -45,6 +45,8 @@ pub struct Tree {
     pub output: Output,
     keeper: Mutex<Child>,
     keeper_pid: Pid,
+    /// When the keeper started.
+    since: u64,
     socket: UnixStream,
     cgroup: Option<Cgroup>,
     state: Arc<Mutex<State>>,
@@ -66,6 +68,7 @@ impl Tree {
             output,
             keeper: keeper.into(),
             keeper_pid,
+            since: platform::find_process(keeper_pid).map_or(u64::MAX, |keeper| keeper.start),
             socket,
             cgroup,
             state,
@@ -169,14 +172,29 @@ impl Tree {
         self.cgroup.iter().for_each(Cgroup::kill);
         let mut known: HashSet<ProcessId> = lock(&self.state).members.iter().copied().collect();
         known.extend(self.started().map(|started| started.process));
+        known.extend(channel::orphans(self.since));
         // Stopped processes cannot fork or be orphaned, so the tree holds still until all of it is known.
         let mut new: Vec<ProcessId> = known.iter().copied().collect();
         while !new.is_empty() {
             new.iter().for_each(|process| _ = platform::signal_process(*process, Signal::STOP));
             new = platform::descendants(&known.iter().copied().collect::<Vec<_>>());
+            new.extend(channel::orphans(self.since));
             new.retain(|process| known.insert(*process));
         }
         known.iter().for_each(|process| _ = platform::signal_process(*process, Signal::KILL));
+        // Each that dies leaves its children to us. One that we may not signal must not hold us up for ever.
+        let give_up = Moment::now() + Duration::from_secs(5);
+        while let orphans @ [_, ..] = &channel::orphans(self.since)[..]
+            && Moment::now() < give_up
+        {
+            for orphan in orphans {
+                platform::signal_process(*orphan, Signal::KILL);
+                let _ = rustix::process::waitpid(
+                    rustix::process::Pid::from_raw(orphan.pid),
+                    rustix::process::WaitOptions::NOHANG,
+                );
+            }
+        }
         self.cgroup.iter().for_each(Cgroup::remove);
     }
 

@@ -89,3 +89,13 @@ pub fn find_process(pid: Pid) -> Option<ProcessId> {
 pub fn lineage(pid: Pid) -> impl Iterator<Item = Pid> {
     std::iter::successors(Some(pid), |pid| Stat::of(*pid, &mut Vec::new()).map(|stat| stat.parent))
 }
+
+/// Our own children that are in another session, also those that have exited.
+pub fn children_apart() -> Vec<ProcessId> {
+    let (own, all) = (std::process::id() as Pid, all());
+    let session = all.iter().find(|stat| stat.id.pid == own).map(|stat| stat.session);
+    all.iter()
+        .filter(|stat| stat.parent == own && Some(stat.session) != session)
+        .map(|stat| stat.id)
+        .collect()
+}

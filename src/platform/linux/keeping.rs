@@ -157,3 +157,8 @@ pub fn signal_process(id: ProcessId, signal: Signal) -> bool {
             Err(_) => process::kill_process(pid, signal).is_ok(),
         }
 }
+
+/// While this is on, the tree of a keeper that dies becomes our own children.
+pub fn adopt_orphans(on: bool) {
+    let _ = process::set_child_subreaper(on.then(process::getpid));
+}

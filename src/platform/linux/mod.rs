@@ -16,8 +16,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use cgroup::Cgroup;
-pub use discovery::{descendants, find_process, lineage, list_processes};
-pub use keeping::{become_keeper, reap, signal_process, spawn};
+pub use discovery::{children_apart, descendants, find_process, lineage, list_processes};
+pub use keeping::{adopt_orphans, become_keeper, reap, signal_process, spawn};
 pub use pinning::{own_cpus, pin, run_on, topology};
 pub use power::power;
 use rustix::time::ClockId;

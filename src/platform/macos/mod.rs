@@ -88,6 +88,13 @@ pub fn own_executable() -> PathBuf {
 /// A process cannot rename itself. Its first argument names it.
 pub fn set_name(_: &str) {}
 
+/// They go to launchd.
+pub fn adopt_orphans(_: bool) {}
+
+pub fn children_apart() -> Vec<super::ProcessId> {
+    Vec::new()
+}
+
 pub fn sees_host_pids() -> bool {
     true
 }
