@@ -62,7 +62,7 @@ impl Series {
 }
 
 /// One metric over time, in entries that can be compared with each other.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 pub struct Trend {
     pub scenario: String,
     pub host: String,
@@ -75,7 +75,22 @@ pub struct Trend {
     pub changes: Vec<ChangePoint>,
 }
 
-#[derive(Debug, Serialize)]
+impl Trend {
+    /// Whether it is a main metric, or a detail that changed where its main metric, as `rss` to `rss.max`, did not.
+    pub fn is_notable(&self, all: &[Self]) -> bool {
+        let stem = self.metric.name.rsplit_once('.').map(|(stem, _)| stem);
+        let is_main = |other: &&Self| {
+            Some(&*other.metric.name) == stem
+                && !other.metric.detail
+                && (&other.scenario, &other.host, other.comparable_set, &other.arm, &other.case)
+                    == (&self.scenario, &self.host, self.comparable_set, &self.arm, &self.case)
+        };
+        let known = all.iter().find(is_main).map_or(&[][..], |main| &main.changes);
+        !self.metric.detail || self.changes.iter().any(|change| known.iter().all(|it| it.at != change.at))
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
 pub struct Point {
     /// The commit, or else the time.
     pub label: String,
@@ -84,7 +99,7 @@ pub struct Point {
     pub lower_bound: bool,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 pub struct ChangePoint {
     /// The index of the first point of the new level.
     pub index: usize,

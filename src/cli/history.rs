@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::output::Style;
 use super::{Code, print, tell};
-use crate::analysis;
+use crate::analysis::{self, Trend};
 use crate::manifest::Ledger;
 use crate::report::{ledger, trend};
 use crate::results::{Folder, Stored, history};
@@ -73,17 +73,18 @@ pub fn run(command: Command) -> Result<Code> {
         }
         Command::Show { history, metric, format } => {
             let entries = history::read(&history)?;
-            let mut trends = analysis::trends(&entries);
+            let all = analysis::trends(&entries);
             for name in &metric {
                 ensure!(
-                    trends.iter().any(|trend| trend.metric.answers_to(name)),
+                    all.iter().any(|trend| trend.metric.answers_to(name)),
                     "the history has no metric `{name}`"
                 );
             }
-            trends.retain(|trend| match &metric[..] {
-                [] => !trend.metric.detail || !trend.changes.is_empty(),
+            let is_wanted = |trend: &&Trend| match &metric[..] {
+                [] => trend.is_notable(&all),
                 names => names.iter().any(|name| trend.metric.answers_to(name)),
-            });
+            };
+            let trends: Vec<Trend> = all.iter().filter(is_wanted).cloned().collect();
             print(&match format {
                 Style::Json => serde_json::to_string_pretty(&trends)? + "\n",
                 style => style.render(&trend::document(&trends, entries.len()))?,

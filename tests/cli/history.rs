@@ -43,6 +43,8 @@ fn a_history_judges_by_the_spread_between_entries_and_names_the_commit_of_a_chan
         json!([{"index": 5, "at": "slow", "after": "c5", "from": 100.0, "to": 130.25}])
     );
     project.run(&["history", "show", "history"]).exits(0).says("100 to 130").says("worse");
+    assert!(!trends.to_string().contains("score.p95"), "a detail that only echoes `score` is shown");
+    project.run(&["history", "show", "history", "--metric", "score.p95"]).exits(0).says("100 to 130");
     project
         .run(&["history", "show", "history", "--format", "html"])
         .exits(0)
