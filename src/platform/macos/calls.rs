@@ -12,7 +12,8 @@ use crate::platform::{Identity, Pid, ProcessId};
 
 /// `PROC_PIDUNIQIDENTIFIERINFO`: a UUID, the unique id, that of the forker, and three more words.
 const UNIQUE_IDS: c_int = 17;
-const P_NOCLDWAIT: u32 = 0x2000_0000;
+/// From `bsd/sys/proc.h`. It is set for `SIG_IGN` as well as for `SA_NOCLDWAIT`.
+const P_NOCLDWAIT: u32 = 0x4000_0000;
 
 /// Under Rosetta `mach_timebase_info` tells of the emulated clock, and the counters still tick with the real one.
 static FREQUENCY: LazyLock<u64> = LazyLock::new(|| {
