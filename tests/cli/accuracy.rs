@@ -97,6 +97,7 @@ fn a_tree_larger_than_the_descriptor_limit_is_counted_whole() {
     let ran = project.finish(
         limited
             .env("TMPDIR", project.path("tmp"))
+            .env("RUNNER_LOCK", project.path("lock"))
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .spawn()
