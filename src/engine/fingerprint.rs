@@ -1,6 +1,6 @@
 //! SHA-256 of artifacts and inputs.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
@@ -16,16 +16,30 @@ use crate::process::wait;
 use crate::results::Fingerprint;
 
 /// Changes whenever a file does, and costs no reading: each entry's inode, size and time of change.
-type Stamp = Vec<(u64, u64, i64, i64)>;
+/// The root's own path is empty.
+type Stamp = BTreeMap<PathBuf, (u64, u64, i64, i64)>;
 
 fn stamp(path: &Path) -> Stamp {
     let inside = walkdir::WalkDir::new(path)
         .min_depth(1)
         .into_iter()
         .flatten()
-        .map(|entry| entry.path().symlink_metadata());
-    let all = [path.metadata()].into_iter().chain(inside).flatten();
-    all.map(|found| (found.ino(), found.len(), found.ctime(), found.ctime_nsec())).collect()
+        .map(|entry| (entry.relative_path().to_owned(), entry.path().symlink_metadata()));
+    let all = [(PathBuf::new(), path.metadata())].into_iter().chain(inside);
+    all.filter_map(|(name, found)| {
+        found.ok().map(|found| (name, (found.ino(), found.len(), found.ctime(), found.ctime_nsec())))
+    })
+    .collect()
+}
+
+/// What was written, added or removed inside a folder, without the folders that lead to it.
+fn touched<'a>(before: &'a Stamp, now: &'a Stamp) -> Vec<&'a Path> {
+    let differing = before.keys().chain(now.keys()).filter(|name| before.get(*name) != now.get(*name));
+    let mut names: BTreeSet<&Path> = differing.clone().map(PathBuf::as_path).collect();
+    for folder in differing.flat_map(|name| name.ancestors().skip(1)).chain([Path::new("")]) {
+        names.remove(folder);
+    }
+    names.into_iter().collect()
 }
 
 #[derive(Default)]
@@ -75,15 +89,20 @@ impl Prints {
         Ok(prints)
     }
 
-    /// The artifact or input of `setting` that is no longer what was hashed, if there is one.
-    pub fn changed<'a>(&mut self, setting: &'a Setting) -> Option<&'a Path> {
-        setting.artifact.iter().chain(&setting.inputs).map(|material| &*material.path).find(|path| {
-            let (Some((sha256, _, before)), now) = (self.known.get_mut(*path), stamp(path)) else {
-                return false;
+    /// Says which artifact or input of `setting` is no longer what was hashed, if there is one.
+    pub fn changed(&mut self, setting: &Setting) -> Option<String> {
+        setting.artifact.iter().chain(&setting.inputs).find_map(|Material { path, .. }| {
+            let (sha256, _, now) = self.known.get_mut(path)?;
+            let before = std::mem::replace(now, stamp(path));
+            if before == *now || hash(path).is_ok_and(|(found, _)| found == *sha256) {
+                return None;
+            }
+            let inside = match &touched(&before, now)[..] {
+                [] => String::new(),
+                [one] => format!(" (touched: {})", one.display()),
+                [first, others @ ..] => format!(" (touched: {} and {} more)", first.display(), others.len()),
             };
-            let same = *before == now || hash(path).is_ok_and(|(found, _)| found == *sha256);
-            *before = now;
-            !same
+            Some(format!("{} changed after it was hashed{inside}", path.display()))
         })
     }
 }

@@ -98,7 +98,6 @@ impl Rounds<'_> {
                 teardown = run::perform(self.session, setting, &mut record)?;
             }
             let changed = self.prints.changed(setting).filter(|_| !wait::interrupted());
-            let changed = changed.map(|path| format!("{} changed after it was hashed", path.display()));
             if changed.is_some() {
                 (record.status, record.reason) = (Status::Excluded, changed.clone());
             }

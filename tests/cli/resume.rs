@@ -78,6 +78,18 @@ fn an_artifact_that_changes_is_noticed_and_one_that_is_only_touched_is_not() {
 }
 
 #[test]
+fn a_folder_that_changes_names_the_files() {
+    for (change, named) in [
+        ("echo two > app/lib/a", "(touched: lib/a)"),
+        ("rm app/lib/a", "(touched: lib/a)"),
+        ("mkdir app/cache; touch app/cache/x app/cache/y", "(touched: cache/x and 1 more)"),
+    ] {
+        let project = scenario(&(shell(change) + TWO_ARMS)).file("app/lib/a", "one").file("app/lib/b", "one");
+        project.apply().exits(2).ended("excluded", &format!("app changed after it was hashed {named}"));
+    }
+}
+
+#[test]
 fn a_signal_ends_every_stage_and_a_second_one_ends_teardown() {
     let wait = "{ kind = 'exec', command = ['sh', '-c', 'touch up; sleep 600'], timeout = '1h' }";
     let stopping = "launch.ready = { kind = 'file', path = 'armed' }\nlaunch.stop.grace = '1h'\nprotocol.steady = '10ms'";
