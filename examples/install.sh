@@ -109,8 +109,10 @@ part_ollama() {
 
 part_vocalinux() {
   part_desktop
-  debian dbus-daemon dbus-session-bus-common dbus-bin pulseaudio libasound2-plugins python3-gi python3-gi-cairo \
-    python3-pyaudio python3-evdev gir1.2-gtk-3.0 gir1.2-ayatanaappindicator3-0.1 gir1.2-notify-0.7
+  # Debian's requests uses the system's trust store. PyPI's brings its own, which a host that adds its authority to
+  # every store would rewrite inside the hashed artifact.
+  debian python3-requests dbus-daemon dbus-session-bus-common dbus-bin pulseaudio libasound2-plugins python3-gi \
+    python3-gi-cairo python3-pyaudio python3-evdev gir1.2-gtk-3.0 gir1.2-ayatanaappindicator3-0.1 gir1.2-notify-0.7
   venv vocalinux vocalinux==0.18.5
   part_whisper
 }
