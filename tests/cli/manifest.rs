@@ -142,6 +142,20 @@ fn paths_start_at_the_file_that_names_them() {
 }
 
 #[test]
+fn a_path_that_begins_with_a_variable_starts_at_the_scenario() {
+    let base = format!(
+        "format = 1\nname = 't'\nprotocol.repetitions = 1\n\
+         inputs = {{ own.path = '{{{{ vars.model }}}}', shared.path = './{{{{ vars.model }}}}' }}\n{}",
+        printing("'{{ inputs.own.path }}', '{{ inputs.shared.path }}'")
+    );
+    let project = Project::empty().file("common/base.toml", &base).file("common/m", "").file("m", "");
+    let project = project.file("scenario.toml", "extends = 'common/base.toml'\nvars.model = 'm'");
+    project.apply().exits(0);
+    let root = project.path("").canonicalize().unwrap();
+    assert_eq!(project.read("seen"), format!("{0}/m\n{0}/common/m\n", root.display()));
+}
+
+#[test]
 fn a_missing_requirement_stops_everything_or_skips_its_cases() {
     let body = printing("'{{ case.backend }}'")
         + "matrix.backend = ['cpu', 'cuda']\n[[requires]]\nprograms = ['no-such-driver']\nhint = 'install it'\n";
