@@ -32,10 +32,11 @@ pub fn document(manifest: &Manifest, plan: &Plan, metrics: &[Metric]) -> Documen
     let size = |rounds| {
         let (runs, length) =
             (plan.runs.iter().filter(|run| run.round <= rounds).count(), length(plan, rounds));
+        let runs = if runs == 1 { "1 run".into() } else { format!("{runs} runs") };
         match length.is_zero() {
-            true => format!("{runs} runs, each as long as its work takes"),
+            true => format!("{runs}, as long as the work takes"),
             false => format!(
-                "{runs} runs, {} in all, and the time that starting, steps and stopping take",
+                "{runs}, {} in all, and the time that starting, steps and stopping take",
                 in_words(length)
             ),
         }

@@ -104,7 +104,8 @@ fn watch(jobs: &[(&Job, String)], cancel: bool, observer: &dyn Observer) -> Resu
                 answered = Moment::now();
                 for (job, id) in jobs {
                     let state = queued.get(id).map_or("ENDED", String::as_str);
-                    let line = format!("job {id}, {}: {state}, {} runs stored", job.title, job.runs_stored());
+                    let line =
+                        format!("job {id}, {}: {state}, runs stored: {}", job.title, job.runs_stored());
                     if shown.insert(id, line.clone()).as_ref() != Some(&line) {
                         observer.see(Event::Notice(line));
                     }
