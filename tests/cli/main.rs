@@ -19,6 +19,7 @@ mod project;
 mod results;
 mod resume;
 mod runs;
+mod snapshots;
 mod sources;
 mod steps;
 #[path = "../support/mod.rs"]
