@@ -14,8 +14,15 @@ const WAKING: &str = "--threads=7 --poll=1s --work=50us";
 const ASLEEP: &str = "--threads=7 --poll=24h";
 
 fn main() {
-    let chosen: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    for (name, part) in [("trees", trees as fn()), ("memory", memory), ("overhead", overhead)] {
+    let chosen: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|word| !word.starts_with('-'))
+        .collect();
+    for (name, part) in [
+        ("trees", trees as fn()),
+        ("memory", memory),
+        ("overhead", overhead),
+    ] {
         if chosen.is_empty() || chosen.iter().any(|word| word == name) {
             part();
         }
@@ -28,7 +35,11 @@ fn trees() {
         "| Tree | Sources | runner | sysinfo | bare reads | runner / sysinfo | runner / bare | µs a process a second |"
     );
     println!("|---|---|---|---|---|---|---|---|");
-    for (count, flags, descriptors) in [(17, WAKING, None), (200, ASLEEP, None), (2000, ASLEEP, Some(1024))] {
+    for (count, flags, descriptors) in [
+        (17, WAKING, None),
+        (200, ASLEEP, None),
+        (2000, ASLEEP, Some(1024)),
+    ] {
         for (sources, option) in [("best", None), ("unprivileged", Some("--unprivileged"))] {
             let app = format!("--workers={} {flags}", count - 1);
             let mut subject = Subject::start(&app, WINDOW, "1s", descriptors, option);
@@ -43,7 +54,9 @@ fn trees() {
                 .map(|cpu| cpu.div_duration_f64(WINDOW) * 100.0);
             subject.finish();
             let state = if flags == ASLEEP { "asleep" } else { "waking" };
-            let limit = descriptors.map(|limit| format!(", `ulimit -n {limit}`")).unwrap_or_default();
+            let limit = descriptors
+                .map(|limit| format!(", `ulimit -n {limit}`"))
+                .unwrap_or_default();
             println!(
                 "| {count} {state}{limit} | {sources} | {runner:.3} | {poller:.2} | {bare:.3} | 1/{:.1} | {:.2} | {:.1} |",
                 poller / runner,
@@ -68,7 +81,9 @@ fn memory() {
     subject.await_end_of_window();
     let late = subject.memory();
     subject.finish();
-    println!("\nMemory of runner, keeper and warden on 17 processes with short-lived children and threads");
+    println!(
+        "\nMemory of runner, keeper and warden on 17 processes with short-lived children and threads"
+    );
     for (when, (peak, footprint)) in [("600", early), ("6,000", late)] {
         println!(
             "after about {when} samples: peak RSS, summed, {:.1} MB; PSS {:.1} MB",
@@ -86,6 +101,12 @@ fn overhead() {
     };
     let mut whole: Vec<_> = (0..11).map(|_| time(1)).collect();
     whole.sort();
-    println!("\nA run of `true`, start to stored: {:.1?} (mean of 300)", (time(301) - whole[5]) / 300);
-    println!("A whole `apply` of one such run, reports included: {:.1?} (median of 11)", whole[5]);
+    println!(
+        "\nA run of `true`, start to stored: {:.1?} (mean of 300)",
+        (time(301) - whole[5]) / 300
+    );
+    println!(
+        "A whole `apply` of one such run, reports included: {:.1?} (median of 11)",
+        whole[5]
+    );
 }

@@ -12,9 +12,19 @@ use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 #[allow(unsafe_code)]
 pub fn process_cpu(pid: i32) -> Duration {
     // Linux's id for the scheduler's clock of a process, as `clock_getcpuclockid` gives it.
-    let (clock, mut time) = ((!pid << 3 | 2) as _, libc::timespec { tv_sec: 0, tv_nsec: 0 });
+    let (clock, mut time) = (
+        (!pid << 3 | 2) as _,
+        libc::timespec {
+            tv_sec: 0,
+            tv_nsec: 0,
+        },
+    );
     // SAFETY: the call only writes to the live value that it is given.
-    assert_eq!(unsafe { libc::clock_gettime(clock, &mut time) }, 0, "this benchmark is for Linux");
+    assert_eq!(
+        unsafe { libc::clock_gettime(clock, &mut time) },
+        0,
+        "this benchmark is for Linux"
+    );
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
@@ -24,7 +34,9 @@ fn poll(window: Duration, mut once: impl FnMut()) -> Duration {
     once();
     let (start, before) = (Instant::now(), cpu());
     for second in 1..=window.as_secs() {
-        std::thread::sleep((start + Duration::from_secs(second)).saturating_duration_since(Instant::now()));
+        std::thread::sleep(
+            (start + Duration::from_secs(second)).saturating_duration_since(Instant::now()),
+        );
         once();
     }
     cpu() - before
@@ -34,23 +46,31 @@ fn poll(window: Duration, mut once: impl FnMut()) -> Duration {
 pub fn sysinfo(root: i32, window: Duration) -> Duration {
     let (mut system, root) = (System::new().unwrap(), Pid::from(root as usize));
     poll(window, || {
-        let wanted = ProcessRefreshKind::nothing().with_cpu().with_memory().with_disk_usage();
+        let wanted = ProcessRefreshKind::nothing()
+            .with_cpu()
+            .with_memory()
+            .with_disk_usage();
         system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
         let tree = system
             .processes()
             .values()
             .filter(|process| process.pid() == root || process.parent() == Some(root));
-        tree.for_each(|process| _ = black_box((process.cpu_usage(), process.memory(), process.disk_usage())));
+        tree.for_each(|process| {
+            _ = black_box((process.cpu_usage(), process.memory(), process.disk_usage()))
+        });
     })
 }
 
 /// The CPU clock, `stat`, `statm` and `io` of each process, on held descriptors, without parsing.
 pub fn bare_reads(tree: &[i32], window: Duration) -> Duration {
-    let open =
-        |pid: &i32| ["stat", "statm", "io"].map(|name| File::open(format!("/proc/{pid}/{name}")).unwrap());
+    let open = |pid: &i32| {
+        ["stat", "statm", "io"].map(|name| File::open(format!("/proc/{pid}/{name}")).unwrap())
+    };
     let (files, mut buffer) = (tree.iter().flat_map(open).collect::<Vec<_>>(), [0; 1024]);
     poll(window, || {
         tree.iter().for_each(|pid| _ = black_box(process_cpu(*pid)));
-        files.iter().for_each(|file| _ = file.read_at(&mut buffer, 0).unwrap());
+        files
+            .iter()
+            .for_each(|file| _ = file.read_at(&mut buffer, 0).unwrap());
     })
 }

@@ -14,18 +14,31 @@ const RUNNER: &str = env!("CARGO_BIN_EXE_runner");
 
 fn apply(scenario: &str, descriptors: Option<u32>) -> (Command, TempDir) {
     let dir = tempfile::tempdir().unwrap();
-    fs::write(dir.path().join("s.toml"), format!("format = 1\nname = 'cost'\n{scenario}")).unwrap();
+    fs::write(
+        dir.path().join("s.toml"),
+        format!("format = 1\nname = 'cost'\n{scenario}"),
+    )
+    .unwrap();
     let mut command = Command::new(if descriptors.is_some() { "sh" } else { RUNNER });
     descriptors.inspect(|limit| {
-        _ = command.args(["-c", &format!("ulimit -S -n {limit} && exec \"$0\" \"$@\""), RUNNER])
+        _ = command.args([
+            "-c",
+            &format!("ulimit -S -n {limit} && exec \"$0\" \"$@\""),
+            RUNNER,
+        ])
     });
-    command.args(["apply", "s.toml"]).current_dir(dir.path()).stdout(Stdio::null());
+    command
+        .args(["apply", "s.toml"])
+        .current_dir(dir.path())
+        .stdout(Stdio::null());
     (command, dir)
 }
 
 pub fn apply_true(runs: u32) {
-    let (mut command, _dir) =
-        apply(&format!("launch.command = ['true']\nprotocol.repetitions = {runs}"), None);
+    let (mut command, _dir) = apply(
+        &format!("launch.command = ['true']\nprotocol.repetitions = {runs}"),
+        None,
+    );
     assert!(command.stderr(Stdio::null()).status().unwrap().success());
 }
 
@@ -35,7 +48,11 @@ fn children(pid: i32) -> Vec<i32> {
         .map(|task| fs::read_to_string(task.unwrap().path().join("children")));
     lists
         .flatten()
-        .flat_map(|list| list.split_whitespace().map(|child| child.parse().unwrap()).collect::<Vec<_>>())
+        .flat_map(|list| {
+            list.split_whitespace()
+                .map(|child| child.parse().unwrap())
+                .collect::<Vec<_>>()
+        })
         .collect()
 }
 
@@ -58,7 +75,14 @@ impl Subject {
     ) -> Self {
         // The rivals hold descriptors for every process, and so does the app.
         let most = getrlimit(Resource::Nofile).maximum;
-        setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most }).unwrap();
+        setrlimit(
+            Resource::Nofile,
+            Rlimit {
+                current: most,
+                maximum: most,
+            },
+        )
+        .unwrap();
         let scenario = format!(
             "launch.command = ['sh', '-c', 'ulimit -S -n $(ulimit -H -n) && exec \"$0\" sample-app {flags}', '{{{{ runner.exe }}}}']\n\
              launch.ready = {{ kind = 'log', pattern = 'listening', timeout = '10 min' }}\n\
@@ -69,7 +93,12 @@ impl Subject {
         let (mut command, dir) = apply(&scenario, descriptors);
         let mut runner = command.args(option).stderr(Stdio::piped()).spawn().unwrap();
         let progress = BufReader::new(runner.stderr.take().unwrap()).lines();
-        let mut subject = Self { ours: vec![runner.id() as i32], runner, progress, _dir: dir };
+        let mut subject = Self {
+            ours: vec![runner.id() as i32],
+            runner,
+            progress,
+            _dir: dir,
+        };
         subject.await_stage("warm-up");
         std::thread::sleep(Duration::from_millis(2600));
         subject.ours.extend(children(subject.ours[0]));
@@ -90,7 +119,8 @@ impl Subject {
     /// The app's main process, then its workers.
     pub fn tree(&self) -> Vec<i32> {
         let app = self.ours[1..].iter().flat_map(|helper| children(*helper));
-        app.flat_map(|main| [main].into_iter().chain(children(main))).collect()
+        app.flat_map(|main| [main].into_iter().chain(children(main)))
+            .collect()
     }
 
     pub fn cpu(&self) -> Duration {
@@ -103,7 +133,13 @@ impl Subject {
             let kib = |pid| {
                 let text = fs::read_to_string(format!("/proc/{pid}/{file}")).unwrap();
                 text.lines()
-                    .find_map(|line| line.strip_prefix(key)?.split_whitespace().next()?.parse::<f64>().ok())
+                    .find_map(|line| {
+                        line.strip_prefix(key)?
+                            .split_whitespace()
+                            .next()?
+                            .parse::<f64>()
+                            .ok()
+                    })
                     .unwrap()
             };
             self.ours.iter().map(kib).sum::<f64>() * 1024.0

@@ -12,16 +12,22 @@ fn apply(random: &mut fastrand::Rng, regression: f64, drift: f64) -> Summary {
     for run in 0..40 {
         // AB, BA, AB, …
         let arm = (run + run / 2) % 2;
-        let normal = (-2.0 * (1.0 - random.f64()).ln()).sqrt() * (std::f64::consts::TAU * random.f64()).cos();
+        let normal = (-2.0 * (1.0 - random.f64()).ln()).sqrt()
+            * (std::f64::consts::TAU * random.f64()).cos();
         let disturbance = if random.usize(..10) == 0 { 3.0 } else { 1.0 };
         let host = 1.0 + drift * run as f64 / 39.0;
-        values[arm].push(100.0 * (1.0 + 0.05 * normal) * disturbance * host * [1.0, 1.0 + regression][arm]);
+        values[arm].push(
+            100.0 * (1.0 + 0.05 * normal) * disturbance * host * [1.0, 1.0 + regression][arm],
+        );
     }
     let mut rounds = 5;
     loop {
         let mut trial = setup(GATE, &values[0][..rounds], &values[1][..rounds]);
         trial.metrics.truncate(1);
-        (trial.scenario.protocol.repetitions, trial.scenario.protocol.max_repetitions) = (5, Some(20));
+        (
+            trial.scenario.protocol.repetitions,
+            trial.scenario.protocol.max_repetitions,
+        ) = (5, Some(20));
         let (protocol, summary) = (trial.scenario.protocol.clone(), trial.judge());
         match summary.next_look(&protocol) {
             Some(more) => rounds = more as usize,
@@ -40,7 +46,8 @@ fn calibrate(regression: f64, drift: f64) -> [f64; 3] {
         sums[2] += summary.runs.len() as f64 / 2.0;
     }
     let [fail, pass, rounds] = sums.map(|sum| sum / TRIALS as f64);
-    let [regression, drift, fails, passes] = [regression, drift, fail, pass].map(|share| share * 100.0);
+    let [regression, drift, fails, passes] =
+        [regression, drift, fail, pass].map(|share| share * 100.0);
     println!(
         "regression {regression}%, drift {drift}%: {fails:.2}% fail, {passes:.2}% pass, {rounds:.1} rounds"
     );
@@ -49,7 +56,12 @@ fn calibrate(regression: f64, drift: f64) -> [f64; 3] {
 
 #[test]
 fn identical_builds_seldom_fail_even_when_the_host_drifts() {
-    assert!([0.0, 0.2].map(|drift| calibrate(0.0, drift)[0]).iter().all(|fail| *fail <= 0.025));
+    assert!(
+        [0.0, 0.2]
+            .map(|drift| calibrate(0.0, drift)[0])
+            .iter()
+            .all(|fail| *fail <= 0.025)
+    );
 }
 
 #[test]
@@ -61,5 +73,10 @@ fn a_20_percent_regression_fails_within_10_rounds_on_average() {
 
 #[test]
 fn a_10_percent_regression_does_not_pass() {
-    assert!([0.0, 0.2].map(|drift| calibrate(0.1, drift)[1]).iter().all(|pass| *pass <= 0.01));
+    assert!(
+        [0.0, 0.2]
+            .map(|drift| calibrate(0.1, drift)[1])
+            .iter()
+            .all(|pass| *pass <= 0.01)
+    );
 }

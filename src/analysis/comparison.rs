@@ -22,7 +22,10 @@ pub struct Budget {
 }
 
 impl Budget {
-    const WHOLE: Self = Self { to_pass: ERROR_BUDGET, to_fail: ERROR_BUDGET };
+    const WHOLE: Self = Self {
+        to_pass: ERROR_BUDGET,
+        to_fail: ERROR_BUDGET,
+    };
 }
 
 pub struct Pair<'a> {
@@ -53,7 +56,9 @@ impl<'a> Pair<'a> {
     fn estimator(&self, relative: bool) -> Option<Estimator> {
         let (from, to) = (&self.baseline.values, &self.arm.values);
         match (self.history && !self.arm.metric.deterministic, relative) {
-            (true, _) => Forecast::new(from, self.arm.typical()?, relative).map(Estimator::Forecast),
+            (true, _) => {
+                Forecast::new(from, self.arm.typical()?, relative).map(Estimator::Forecast)
+            }
             (false, true) => Shift::relative(from, to).map(Estimator::Ranks),
             (false, false) => Shift::difference(from, to).map(Estimator::Ranks),
         }
@@ -61,7 +66,9 @@ impl<'a> Pair<'a> {
 
     /// The entries of a history from before a metric last changed have no value for it, which is no flaw.
     pub fn baseline_flaw(&self) -> Option<String> {
-        let sound = self.history && !self.baseline.values.is_empty() && self.baseline.lower_bound().is_none();
+        let sound = self.history
+            && !self.baseline.values.is_empty()
+            && self.baseline.lower_bound().is_none();
         self.baseline.flaw().filter(|_| !sound)
     }
 
@@ -70,7 +77,11 @@ impl<'a> Pair<'a> {
         let (estimator, relative, limit) = match tolerance {
             Tolerance::Relative(share) => match self.estimator(true) {
                 Some(ratio) => (ratio, true, share),
-                None => (self.estimator(false)?, false, share * median(&self.baseline.values)?.abs()),
+                None => (
+                    self.estimator(false)?,
+                    false,
+                    share * median(&self.baseline.values)?.abs(),
+                ),
             },
             Tolerance::Absolute(amount) => (self.estimator(false)?, false, amount),
         };
@@ -79,7 +90,15 @@ impl<'a> Pair<'a> {
             Estimator::Forecast(forecast) => forecast.estimate(),
         };
         let limit = limit * (1.0 + ROUNDING);
-        let mut change = Change { pair: self, estimator, budget, relative, estimate, interval: None, limit };
+        let mut change = Change {
+            pair: self,
+            estimator,
+            budget,
+            relative,
+            estimate,
+            interval: None,
+            limit,
+        };
         change.interval = change.interval_at(budget.to_pass);
         Some(change)
     }
@@ -90,7 +109,11 @@ impl<'a> Pair<'a> {
         let medians = [median(&baseline.values)?, median(&arm.values)?];
         let share = self.change(DEFAULT_TOLERANCE, Budget::WHOLE)?;
         let difference = self.change(Tolerance::Absolute(0.0), Budget::WHOLE)?;
-        let base = if share.relative { 1.0 } else { medians[0].abs() };
+        let base = if share.relative {
+            1.0
+        } else {
+            medians[0].abs()
+        };
         let gated = gate.and_then(|tolerance| self.change(tolerance, budget));
         let judged = gated.as_ref().unwrap_or(&share);
         Some(Comparison {
@@ -101,7 +124,10 @@ impl<'a> Pair<'a> {
             n: [baseline.values.len(), arm.values.len()],
             medians,
             change: (base > 0.0).then(|| share.estimate / base),
-            interval: share.interval.filter(|_| base > 0.0).map(|ends| ends.map(|end| end / base)),
+            interval: share
+                .interval
+                .filter(|_| base > 0.0)
+                .map(|ends| ends.map(|end| end / base)),
             difference: difference.estimate,
             difference_interval: difference.interval,
             tolerance: judged.limit_at(medians[0]) / (1.0 + ROUNDING),
@@ -131,11 +157,20 @@ impl Change<'_> {
         let [baseline_whole, arm_whole] =
             [self.pair.baseline, self.pair.arm].map(|sample| sample.lower_bound().is_none());
         let Budget { to_pass, to_fail } = self.budget;
-        let strict = if to_fail == to_pass { self.interval } else { self.interval_at(to_fail) };
+        let strict = if to_fail == to_pass {
+            self.interval
+        } else {
+            self.interval_at(to_fail)
+        };
         // A lower bound can be shown to be above a full measurement, but never below one.
-        let rose = strict.is_some_and(|[low, _]| low > 0.0) && self.estimate > self.limit && baseline_whole;
-        let fell = strict.is_some_and(|[_, high]| high < 0.0) && self.estimate < -self.limit && arm_whole;
-        let inside = self.interval.is_some_and(|[low, high]| -self.limit <= low && high <= self.limit);
+        let rose = strict.is_some_and(|[low, _]| low > 0.0)
+            && self.estimate > self.limit
+            && baseline_whole;
+        let fell =
+            strict.is_some_and(|[_, high]| high < 0.0) && self.estimate < -self.limit && arm_whole;
+        let inside = self
+            .interval
+            .is_some_and(|[low, high]| -self.limit <= low && high <= self.limit);
         match (rose, fell, self.pair.arm.metric.better) {
             (true, _, Better::Lower) | (_, true, Better::Higher) => Verdict::Worse,
             (true, _, Better::Higher) | (_, true, Better::Lower) => Verdict::Better,
@@ -146,22 +181,38 @@ impl Change<'_> {
 
     /// `value` with the sign that makes more of it worse.
     pub fn badness(&self, value: f64) -> f64 {
-        if self.pair.arm.metric.better == Better::Lower { value } else { -value }
+        if self.pair.arm.metric.better == Better::Lower {
+            value
+        } else {
+            -value
+        }
     }
 
     /// Whether the interval's bad end is inside the tolerance.
     pub fn is_tolerable(&self) -> bool {
-        self.interval.is_some_and(|ends| ends.iter().all(|end| self.badness(*end) <= self.limit))
+        self.interval
+            .is_some_and(|ends| ends.iter().all(|end| self.badness(*end) <= self.limit))
     }
 
     /// The tolerance in the metric's unit, at `level`.
     pub fn limit_at(&self, level: f64) -> f64 {
-        if self.relative { self.limit * level.abs() } else { self.limit }
+        if self.relative {
+            self.limit * level.abs()
+        } else {
+            self.limit
+        }
     }
 
     fn show(&self, value: f64) -> String {
-        let scale = Scale::new(&self.pair.arm.metric.unit, self.estimate.abs().max(self.limit));
-        if self.relative { percent_change(value) } else { scale.difference(value) }
+        let scale = Scale::new(
+            &self.pair.arm.metric.unit,
+            self.estimate.abs().max(self.limit),
+        );
+        if self.relative {
+            percent_change(value)
+        } else {
+            scale.difference(value)
+        }
     }
 
     pub fn describe(&self) -> String {
@@ -184,7 +235,11 @@ impl Change<'_> {
     /// The regression that would have been detected, if any would, and the runs an arm that should decide.
     /// `None` where more runs cannot help.
     pub fn prospects(&self) -> Option<(Option<String>, u32)> {
-        let Pair { baseline, arm, history } = self.pair;
+        let Pair {
+            baseline,
+            arm,
+            history,
+        } = self.pair;
         if *history || arm.metric.deterministic {
             return None;
         }
@@ -192,8 +247,9 @@ impl Change<'_> {
         let Some(power) = Power::new([&baseline.values, &arm.values], self.relative) else {
             return Some((None, crate::stats::runs_needed(to_fail) as u32));
         };
-        let detectable =
-            power.detectable(to_fail).map(|change| self.show(change.max(self.limit)).replace('+', ""));
+        let detectable = power
+            .detectable(to_fail)
+            .map(|change| self.show(change.max(self.limit)).replace('+', ""));
         // Enough to decide if the estimate holds, taken to be at least half the tolerance from the tolerance.
         let needed = match self.badness(self.estimate) {
             bad if bad > self.limit => power.runs_for(bad, to_fail),

@@ -24,9 +24,17 @@ impl Power {
         let pairs = samples.iter().flat_map(|values| {
             (1..values.len().min(20)).flat_map(move |apart| values.iter().zip(&values[apart..]))
         });
-        let noise = median(&pairs.map(|(a, b)| (scaled(a) - scaled(b)).abs()).collect::<Vec<_>>())? / 0.954;
+        let noise = median(
+            &pairs
+                .map(|(a, b)| (scaled(a) - scaled(b)).abs())
+                .collect::<Vec<_>>(),
+        )? / 0.954;
         let [n1, n2] = samples.map(|values| values.len() as f64);
-        Some(Self { noise, runs: 2.0 * n1 * n2 / (n1 + n2), relative })
+        Some(Self {
+            noise,
+            runs: 2.0 * n1 * n2 / (n1 + n2),
+            relative,
+        })
     }
 
     /// The change that one run an arm would show, were there such a test.
@@ -39,14 +47,28 @@ impl Power {
     /// The smallest change that these runs would usually show. `None` if they are too few to show any.
     pub fn detectable(&self, alpha: f64) -> Option<f64> {
         let change = self.reach(alpha) / self.runs.sqrt();
-        (self.runs >= runs_needed(alpha) as f64).then(|| if self.relative { change.exp_m1() } else { change })
+        (self.runs >= runs_needed(alpha) as f64).then(|| {
+            if self.relative {
+                change.exp_m1()
+            } else {
+                change
+            }
+        })
     }
 
     /// The runs an arm that would usually tell two changes apart, if they are `distance` from each other.
     pub fn runs_for(&self, distance: f64, alpha: f64) -> u32 {
-        let distance = if self.relative { distance.abs().ln_1p() } else { distance.abs() };
+        let distance = if self.relative {
+            distance.abs().ln_1p()
+        } else {
+            distance.abs()
+        };
         // Where the noise alone asks for no more runs, stray runs are what stands in the way.
         let least = (self.runs * 1.5).max(runs_needed(alpha) as f64);
-        (self.reach(alpha) / distance).powi(2).max(least).min(MOST_RUNS.max(least)).ceil() as u32
+        (self.reach(alpha) / distance)
+            .powi(2)
+            .max(least)
+            .min(MOST_RUNS.max(least))
+            .ceil() as u32
     }
 }

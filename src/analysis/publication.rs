@@ -23,15 +23,26 @@ pub struct SuiteSummary<'a> {
 }
 
 /// `parts` has the members that were run, by name.
-pub fn judge_suite<'a>(scenario: &Scenario, suite: &Suite, parts: &[(&str, &'a Judged)]) -> SuiteSummary<'a> {
+pub fn judge_suite<'a>(
+    scenario: &Scenario,
+    suite: &Suite,
+    parts: &[(&str, &'a Judged)],
+) -> SuiteSummary<'a> {
     let (mut missing, mut outcomes) = (Vec::new(), Vec::new());
     for name in suite.scenarios.keys() {
-        let part = parts.iter().find(|(own, _)| own == name).map(|(_, judged)| *judged);
+        let part = parts
+            .iter()
+            .find(|(own, _)| own == name)
+            .map(|(_, judged)| *judged);
         outcomes.push(part.map_or(Outcome::Inconclusive, |judged| judged.summary.outcome));
-        let lacks = part.map_or(vec!["it was not run".into()], |judged| shortfalls(judged, &suite.minimums));
+        let lacks = part.map_or(vec!["it was not run".into()], |judged| {
+            shortfalls(judged, &suite.minimums)
+        });
         missing.extend(lacks.into_iter().map(|what| format!("{name}: {what}.")));
     }
-    let worst = [Outcome::Fail, Outcome::Inconclusive].into_iter().find(|bad| outcomes.contains(bad));
+    let worst = [Outcome::Fail, Outcome::Inconclusive]
+        .into_iter()
+        .find(|bad| outcomes.contains(bad));
     SuiteSummary {
         format: FORMAT,
         suite: scenario.name.clone(),
@@ -47,7 +58,9 @@ fn shortfalls(Judged { scenario, summary }: &Judged, minimums: &Minimums) -> Vec
     let with = |status| summary.runs.iter().filter(move |run| run.status == status);
     for case in scenario.cases() {
         for arm in scenario.arms() {
-            let usable = with(Status::Ok).filter(|run| run.arm == arm && run.case == case).count();
+            let usable = with(Status::Ok)
+                .filter(|run| run.arm == arm && run.case == case)
+                .count();
             let why = format!(
                 "{} has {usable} of the {} usable runs that it needs",
                 case.qualify(arm),
@@ -56,10 +69,15 @@ fn shortfalls(Judged { scenario, summary }: &Judged, minimums: &Minimums) -> Vec
             found.extend((usable < minimums.runs as usize).then_some(why));
         }
     }
-    let shortest =
-        with(Status::Ok).flat_map(|run| &run.windows).min_by(|a, b| a.seconds.total_cmp(&b.seconds));
-    if let Some(window) = shortest.filter(|window| window.seconds < minimums.steady.0.as_secs_f64()) {
-        let phase = window.phase.as_ref().map_or("the window".into(), |phase| format!("the phase {phase}"));
+    let shortest = with(Status::Ok)
+        .flat_map(|run| &run.windows)
+        .min_by(|a, b| a.seconds.total_cmp(&b.seconds));
+    if let Some(window) = shortest.filter(|window| window.seconds < minimums.steady.0.as_secs_f64())
+    {
+        let phase = window
+            .phase
+            .as_ref()
+            .map_or("the window".into(), |phase| format!("the phase {phase}"));
         found.push(format!(
             "{phase} lasted {}, and must last {}",
             show(window.seconds, &Unit::seconds()),
@@ -69,22 +87,30 @@ fn shortfalls(Judged { scenario, summary }: &Judged, minimums: &Minimums) -> Vec
     if minimums.interleaved && (scenario.arms().len() < 2 || !summary.interleaved) {
         found.push("no two arms were run in turns".into());
     }
-    let unhashed = scenario
-        .arms()
-        .into_iter()
-        .filter(|arm| summary.provenance.artifacts.iter().all(|print| print.name != *arm));
+    let unhashed = scenario.arms().into_iter().filter(|arm| {
+        summary
+            .provenance
+            .artifacts
+            .iter()
+            .all(|print| print.name != *arm)
+    });
     found.extend(
         unhashed
             .filter(|_| minimums.hashes)
             .map(|arm| format!("no hash is recorded for {arm}, which has no `path`")),
     );
     if minimums.checks {
-        let always =
-            scenario.step_checks().any(|(_, check)| check.step.when.is_none() && !check.step.optional);
+        let always = scenario
+            .step_checks()
+            .any(|(_, check)| check.step.when.is_none() && !check.step.optional);
         let is_checked = always || scenario.bound_checks().next().is_some();
-        found.extend((!is_checked).then(|| "no check shows that the app worked in every run".into()));
+        found.extend(
+            (!is_checked).then(|| "no check shows that the app worked in every run".into()),
+        );
         let failed: Vec<&str> = with(Status::Failed).map(|run| &*run.id).collect();
-        found.extend((!failed.is_empty()).then(|| format!("these runs failed: {}", failed.join(", "))));
+        found.extend(
+            (!failed.is_empty()).then(|| format!("these runs failed: {}", failed.join(", "))),
+        );
     }
     found
 }

@@ -37,14 +37,17 @@ pub struct Summary {
 impl Summary {
     /// The number of rounds to go on to, if more rounds may decide what is undecided.
     pub fn next_look(&self, protocol: &Protocol) -> Option<u32> {
-        let open =
-            self.outcome == Outcome::Inconclusive && self.gates.iter().any(|gate| gate.runs_needed.is_some());
+        let open = self.outcome == Outcome::Inconclusive
+            && self.gates.iter().any(|gate| gate.runs_needed.is_some());
         let done = super::made_now(&self.runs, self.basis.is_some())
             .filter(|run| run.status != Status::Interrupted)
             .map(|run| run.repetition)
             .max()
             .unwrap_or(0);
-        protocol.looks().into_iter().find(|rounds| open && *rounds > done)
+        protocol
+            .looks()
+            .into_iter()
+            .find(|rounds| open && *rounds > done)
     }
 }
 
@@ -67,7 +70,10 @@ pub enum BasisKind {
 
 pub fn schema<T: JsonSchema>() -> serde_json::Value {
     let settings = schemars::generate::SchemaSettings::draft07().for_serialize();
-    settings.into_generator().into_root_schema_for::<T>().to_value()
+    settings
+        .into_generator()
+        .into_root_schema_for::<T>()
+        .to_value()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -116,7 +122,11 @@ pub struct Level {
 impl Level {
     /// What stands for the arm.
     pub fn figure(&self, metric: &Metric) -> f64 {
-        if metric.aggregate == Aggregate::Max { self.max } else { self.median }
+        if metric.aggregate == Aggregate::Max {
+            self.max
+        } else {
+            self.median
+        }
     }
 }
 

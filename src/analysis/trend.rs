@@ -25,22 +25,48 @@ impl Series {
         let mut all: IndexMap<(Case, String), Self> = IndexMap::new();
         for (index, (entry, arm)) in entries.iter().enumerate() {
             let mut by_case: IndexMap<&Case, Vec<_>> = IndexMap::new();
-            for run in entry.runs.iter().filter(|run| run.status == Status::Ok && run.arm == *arm) {
+            for run in entry
+                .runs
+                .iter()
+                .filter(|run| run.status == Status::Ok && run.arm == *arm)
+            {
                 by_case.entry(&run.case).or_default().push(&run.readings);
             }
             for (case, runs) in by_case {
-                for metric in Metric::with_members(&entry.provenance.metrics, runs.iter().copied()) {
-                    let values: Vec<f64> =
-                        runs.iter().filter_map(|run| run.metrics.get(&metric.name).copied()).collect();
-                    let figure =
-                        quantile(&values, if metric.aggregate == Aggregate::Max { 1.0 } else { 0.5 });
-                    let gap =
-                        runs.iter().find_map(|run| run.lower_bounds.get(&metric.name)).map(String::as_str);
-                    let Some(reading) = figure.map(|figure| Reading::with_gap(figure, gap)) else { continue };
-                    let empty = || Self { metric: metric.clone(), case: case.clone(), points: Vec::new() };
-                    let series = all.entry((case.clone(), metric.name.clone())).or_insert_with(empty);
+                for metric in Metric::with_members(&entry.provenance.metrics, runs.iter().copied())
+                {
+                    let values: Vec<f64> = runs
+                        .iter()
+                        .filter_map(|run| run.metrics.get(&metric.name).copied())
+                        .collect();
+                    let figure = quantile(
+                        &values,
+                        if metric.aggregate == Aggregate::Max {
+                            1.0
+                        } else {
+                            0.5
+                        },
+                    );
+                    let gap = runs
+                        .iter()
+                        .find_map(|run| run.lower_bounds.get(&metric.name))
+                        .map(String::as_str);
+                    let Some(reading) = figure.map(|figure| Reading::with_gap(figure, gap)) else {
+                        continue;
+                    };
+                    let empty = || Self {
+                        metric: metric.clone(),
+                        case: case.clone(),
+                        points: Vec::new(),
+                    };
+                    let series = all
+                        .entry((case.clone(), metric.name.clone()))
+                        .or_insert_with(empty);
                     series.points.retain(|_| series.metric.unit == metric.unit);
-                    series.points.push(Figure { entry: index, reading });
+                    series.points.push(Figure {
+                        entry: index,
+                        reading,
+                    });
                     series.metric = metric;
                 }
             }
@@ -49,13 +75,18 @@ impl Series {
     }
 
     fn values(&self) -> Vec<f64> {
-        self.points.iter().filter_map(|point| point.reading.value()).collect()
+        self.points
+            .iter()
+            .filter_map(|point| point.reading.value())
+            .collect()
     }
 
     pub fn changes(&self) -> Vec<usize> {
         let values = self.values();
         match self.metric.deterministic {
-            true => (1..values.len()).filter(|at| values[*at] != values[at - 1]).collect(),
+            true => (1..values.len())
+                .filter(|at| values[*at] != values[at - 1])
+                .collect(),
             false => change_points(&values),
         }
     }
@@ -82,11 +113,29 @@ impl Trend {
         let is_main = |other: &&Self| {
             Some(&*other.metric.name) == stem
                 && !other.metric.detail
-                && (&other.scenario, &other.host, other.comparable_set, &other.arm, &other.case)
-                    == (&self.scenario, &self.host, self.comparable_set, &self.arm, &self.case)
+                && (
+                    &other.scenario,
+                    &other.host,
+                    other.comparable_set,
+                    &other.arm,
+                    &other.case,
+                ) == (
+                    &self.scenario,
+                    &self.host,
+                    self.comparable_set,
+                    &self.arm,
+                    &self.case,
+                )
         };
-        let known = all.iter().find(is_main).map_or(&[][..], |main| &main.changes);
-        !self.metric.detail || self.changes.iter().any(|change| known.iter().all(|it| it.at != change.at))
+        let known = all
+            .iter()
+            .find(is_main)
+            .map_or(&[][..], |main| &main.changes);
+        !self.metric.detail
+            || self
+                .changes
+                .iter()
+                .any(|change| known.iter().all(|it| it.at != change.at))
     }
 }
 
@@ -126,12 +175,22 @@ pub fn trends(entries: &[Stored]) -> Vec<Trend> {
     let mut all = Vec::new();
     for (index, group) in groups.iter().enumerate() {
         let key = |group: &[&Stored]| (group[0].name(), group[0].provenance.host_name().to_owned());
-        let set = groups[..index].iter().filter(|earlier| key(earlier) == key(group)).count();
-        let arms: indexmap::IndexSet<&str> =
-            group.iter().flat_map(|entry| &entry.runs).map(|run| &*run.arm).collect();
+        let set = groups[..index]
+            .iter()
+            .filter(|earlier| key(earlier) == key(group))
+            .count();
+        let arms: indexmap::IndexSet<&str> = group
+            .iter()
+            .flat_map(|entry| &entry.runs)
+            .map(|run| &*run.arm)
+            .collect();
         for arm in arms {
             let entries: Vec<_> = group.iter().map(|entry| (*entry, arm)).collect();
-            all.extend(Series::all(&entries).into_iter().map(|series| trend(group, set, arm, series)));
+            all.extend(
+                Series::all(&entries)
+                    .into_iter()
+                    .map(|series| trend(group, set, arm, series)),
+            );
         }
     }
     all

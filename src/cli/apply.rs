@@ -65,16 +65,30 @@ struct Elsewhere {
     #[arg(long)]
     slurm: bool,
     /// One more argument for sbatch, as in --sbatch=--partition=perf. Can be repeated
-    #[arg(long, value_name = "ARGUMENT", requires = "slurm", allow_hyphen_values = true)]
+    #[arg(
+        long,
+        value_name = "ARGUMENT",
+        requires = "slurm",
+        allow_hyphen_values = true
+    )]
     sbatch: Vec<String>,
 }
 
 impl Elsewhere {
     fn site(&self) -> Result<Site> {
-        let config = self.ssh_config.as_ref().map(std::path::absolute).transpose()?;
+        let config = self
+            .ssh_config
+            .as_ref()
+            .map(std::path::absolute)
+            .transpose()?;
         let id = format!("{:012x}", fastrand::u64(..1 << 48));
         Ok(match self.ssh.clone() {
-            Some(host) => Site::Ssh(ssh::Target { host, config, runner: self.remote_runner.clone(), id }),
+            Some(host) => Site::Ssh(ssh::Target {
+                host,
+                config,
+                runner: self.remote_runner.clone(),
+                id,
+            }),
             None if self.slurm => Site::Slurm(self.sbatch.clone()),
             None => Site::Here,
         })
@@ -84,9 +98,14 @@ impl Elsewhere {
 pub fn run(args: Args) -> Result<Code> {
     catch_interrupts()?;
     let printer = args.output.printer(Format::Text)?;
-    let (out, orders, manifests) =
-        args.resume.as_ref().map_or_else(|| begin(&args), |out| take_up(out, &args))?;
-    manifests.iter().flat_map(|manifest| &manifest.scenario.secrets).for_each(|name| secret::register(name));
+    let (out, orders, manifests) = args
+        .resume
+        .as_ref()
+        .map_or_else(|| begin(&args), |out| take_up(out, &args))?;
+    manifests
+        .iter()
+        .flat_map(|manifest| &manifest.scenario.secrets)
+        .for_each(|name| secret::register(name));
     let folder = Folder::at(&out)?;
     let cut = orders.carry_out(&manifests, &folder, &Progress::new());
     let cut = cut.unwrap_or_else(|error| Some(error.into()));
@@ -103,19 +122,30 @@ pub fn run(args: Args) -> Result<Code> {
         Orders::withdraw(&folder);
     }
     if args.resume.is_none() && (is_ours || args.out.is_none()) {
-        let _ = std::fs::remove_dir(&out)
-            .and_then(|()| args.out.as_ref().map_or_else(|| std::fs::remove_dir("results"), |_| Ok(())));
+        let _ = std::fs::remove_dir(&out).and_then(|()| {
+            args.out
+                .as_ref()
+                .map_or_else(|| std::fs::remove_dir("results"), |_| Ok(()))
+        });
     }
     Ok(code.unwrap_or(Code::Refused))
 }
 
 fn begin(args: &Args) -> Result<(PathBuf, Orders, Vec<Manifest>)> {
     let site = args.elsewhere.site()?;
-    let work =
-        args.choices.load(&args.scenario.clone().unwrap_or_default(), &platform::host(), site.purpose())?;
-    let manifests = work.scenarios().into_iter().map(|(_, manifest)| manifest).chain([&work.top]);
-    if let Some(what) =
-        manifests.filter_map(|one| one.scenario.disruptive.as_ref()).find(|_| !args.allow_disruptive)
+    let work = args.choices.load(
+        &args.scenario.clone().unwrap_or_default(),
+        &platform::host(),
+        site.purpose(),
+    )?;
+    let manifests = work
+        .scenarios()
+        .into_iter()
+        .map(|(_, manifest)| manifest)
+        .chain([&work.top]);
+    if let Some(what) = manifests
+        .filter_map(|one| one.scenario.disruptive.as_ref())
+        .find(|_| !args.allow_disruptive)
     {
         bail!("this scenario is disruptive: {what}\nPass --allow-disruptive to run it.");
     }
@@ -127,11 +157,28 @@ fn begin(args: &Args) -> Result<(PathBuf, Orders, Vec<Manifest>)> {
             ..Assignment::new(manifest, args.commit.clone())?
         })
     };
-    let assignments = work.scenarios().into_iter().map(assignment).collect::<Result<_>>()?;
-    let suite = work.top.scenario.suite.as_ref().map(|_| work.top.resolved()).transpose()?;
-    let out = args.out.clone().map_or_else(|| Folder::claim_default(&work.top.scenario.name), Ok)?;
+    let assignments = work
+        .scenarios()
+        .into_iter()
+        .map(assignment)
+        .collect::<Result<_>>()?;
+    let suite = work
+        .top
+        .scenario
+        .suite
+        .as_ref()
+        .map(|_| work.top.resolved())
+        .transpose()?;
+    let out = args
+        .out
+        .clone()
+        .map_or_else(|| Folder::claim_default(&work.top.scenario.name), Ok)?;
     Folder::at(&out)?.ensure_unused()?;
-    Ok((out, Orders::new(suite, assignments, site), work.into_scenarios()))
+    Ok((
+        out,
+        Orders::new(suite, assignments, site),
+        work.into_scenarios(),
+    ))
 }
 
 fn take_up(out: &Path, args: &Args) -> Result<(PathBuf, Orders, Vec<Manifest>)> {
@@ -141,22 +188,36 @@ fn take_up(out: &Path, args: &Args) -> Result<(PathBuf, Orders, Vec<Manifest>)> 
         (Site::Ssh(asked), Site::Ssh(begun)) if asked.host == begun.host => {}
         _ => bail!("these results were begun somewhere else, and can only go on there"),
     }
-    let manifests = orders.assignments.iter().map(|assignment| assignment.manifest(orders.site.purpose()));
+    let manifests = orders
+        .assignments
+        .iter()
+        .map(|assignment| assignment.manifest(orders.site.purpose()));
     let manifests = manifests.collect::<Result<_>>()?;
     Ok((out.into(), orders, manifests))
 }
 
 fn explain(cut: &Cut, out: &Path) -> Code {
     let out_shown = out.to_string_lossy();
-    let resume =
-        format!("\nTo go on: runner apply --resume {}", shlex::try_quote(&out_shown).unwrap_or_default());
-    let resume = if Folder::at(out).is_ok_and(|folder| Orders::read(&folder).is_ok()) { &resume } else { "" };
+    let resume = format!(
+        "\nTo go on: runner apply --resume {}",
+        shlex::try_quote(&out_shown).unwrap_or_default()
+    );
+    let resume = if Folder::at(out).is_ok_and(|folder| Orders::read(&folder).is_ok()) {
+        &resume
+    } else {
+        ""
+    };
     let (text, code) = match cut {
         Cut::Broke(text) => (text.clone(), Code::Refused),
         Cut::Deferred(why) => (format!("{why}{resume}"), Code::Deferred),
-        Cut::Interrupted => (format!("interrupted; the finished runs are stored{resume}"), Code::Interrupted),
+        Cut::Interrupted => (
+            format!("interrupted; the finished runs are stored{resume}"),
+            Code::Interrupted,
+        ),
         Cut::TeardownFailed(why) => (
-            format!("error: {why}\nNo further run was started. Check that production is restored.{resume}"),
+            format!(
+                "error: {why}\nNo further run was started. Check that production is restored.{resume}"
+            ),
             Code::Fail,
         ),
     };
@@ -168,12 +229,19 @@ fn explain(cut: &Cut, out: &Path) -> Code {
 fn conclude(out: &Path, printer: &Printer) -> Result<crate::analysis::Outcome> {
     let folder = Folder::at(out)?;
     let findings = Findings::read(&folder)?;
-    let files = [("summary.json", Format::Json), ("report.md", Format::Md), ("report.html", Format::Html)];
-    let stored = files
-        .into_iter()
-        .try_for_each(|(name, format)| folder.write(name, &Printer::Ours(format).render(&findings)?));
+    let files = [
+        ("summary.json", Format::Json),
+        ("report.md", Format::Md),
+        ("report.html", Format::Html),
+    ];
+    let stored = files.into_iter().try_for_each(|(name, format)| {
+        folder.write(name, &Printer::Ours(format).render(&findings)?)
+    });
     print(&printer.render(&findings)?)?;
     stored?;
-    tell(&format!("report: {}, and report.md beside it", out.join("report.html").display()));
+    tell(&format!(
+        "report: {}, and report.md beside it",
+        out.join("report.html").display()
+    ));
     Ok(findings.outcome())
 }

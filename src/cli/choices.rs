@@ -36,14 +36,26 @@ impl Work {
         if self.members.is_empty() {
             vec![self.top]
         } else {
-            self.members.into_iter().map(|(_, manifest)| manifest).collect()
+            self.members
+                .into_iter()
+                .map(|(_, manifest)| manifest)
+                .collect()
         }
     }
 
     /// Each with its name in the suite.
     pub fn scenarios(&self) -> Vec<(Option<&str>, &Manifest)> {
-        let alone = self.top.scenario.suite.is_none().then_some((None, &self.top));
-        self.members.iter().map(|(name, manifest)| (Some(&**name), manifest)).chain(alone).collect()
+        let alone = self
+            .top
+            .scenario
+            .suite
+            .is_none()
+            .then_some((None, &self.top));
+        self.members
+            .iter()
+            .map(|(name, manifest)| (Some(&**name), manifest))
+            .chain(alone)
+            .collect()
     }
 }
 
@@ -57,7 +69,10 @@ impl Choices {
             ..Overrides::default()
         };
         let top = Manifest::load(path, &overrides, host, purpose)?;
-        Ok(Work { members: top.members(&overrides, host, purpose)?, top })
+        Ok(Work {
+            members: top.members(&overrides, host, purpose)?,
+            top,
+        })
     }
 
     /// Where the results are that `manifest` is judged against.
@@ -69,8 +84,14 @@ impl Choices {
                 "{} holds a suite; name one of the scenarios' folders in it",
                 path.display()
             );
-            let path = member.filter(|_| is_suite).map_or(path.clone(), |name| path.join(name));
-            ensure!(path.exists(), "--baseline: {} does not exist", path.display());
+            let path = member
+                .filter(|_| is_suite)
+                .map_or(path.clone(), |name| path.join(name));
+            ensure!(
+                path.exists(),
+                "--baseline: {} does not exist",
+                path.display()
+            );
             return Ok(Some(std::path::absolute(path)?));
         }
         let history = manifest
@@ -78,6 +99,8 @@ impl Choices {
             .history
             .as_ref()
             .map(|history| history.render(&Scope::new(manifest.dir(), false)));
-        history.transpose().map_err(|why| anyhow!("`history`: {why}"))
+        history
+            .transpose()
+            .map_err(|why| anyhow!("`history`: {why}"))
     }
 }

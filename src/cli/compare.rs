@@ -66,31 +66,54 @@ fn judge(args: &Args) -> Result<Judged> {
     let mut warnings = Vec::new();
     let (reference, mut new) = if holds_results(&args.candidate)? {
         let new = Stored::read(&args.candidate)?;
-        (analysis::reference(history::Past::read(&args.baseline)?, &new), new)
+        (
+            analysis::reference(history::Past::read(&args.baseline)?, &new),
+            new,
+        )
     } else {
         ensure!(
             !holds_results(&args.baseline)?,
             "{} is not a results folder, as the baseline is",
             args.candidate.display()
         );
-        let (old, new) =
-            (import::read(&args.baseline, &args.key)?, import::read(&args.candidate, &args.key)?);
-        let import::Paired { sides: [before, now], mismatches, differences } =
-            import::pair(&old, &new, &args.key)?;
+        let (old, new) = (
+            import::read(&args.baseline, &args.key)?,
+            import::read(&args.candidate, &args.key)?,
+        );
+        let import::Paired {
+            sides: [before, now],
+            mismatches,
+            differences,
+        } = import::pair(&old, &new, &args.key)?;
         warnings.extend(
-            (!differences.is_empty()).then(|| format!("The sides differ: {}.", differences.join("; "))),
+            (!differences.is_empty())
+                .then(|| format!("The sides differ: {}.", differences.join("; "))),
         );
         warnings.extend(new.warning);
         let source = args.baseline.display().to_string();
-        (Reference { source, history: false, entries: vec![before], mismatches }, now)
+        (
+            Reference {
+                source,
+                history: false,
+                entries: vec![before],
+                mismatches,
+            },
+            now,
+        )
     };
     for (names, better) in [(&args.higher, Better::Higher), (&args.lower, Better::Lower)] {
         for name in names {
-            let named = new.provenance.metrics.iter_mut().filter(|metric| metric.answers_to(name));
+            let named = new
+                .provenance
+                .metrics
+                .iter_mut()
+                .filter(|metric| metric.answers_to(name));
             ensure!(
                 named
-                    .map(|metric| (metric.better, metric.source) =
-                        (better, metric.source.split(';').next().unwrap_or_default().into()))
+                    .map(|metric| (metric.better, metric.source) = (
+                        better,
+                        metric.source.split(';').next().unwrap_or_default().into()
+                    ))
                     .count()
                     > 0,
                 "there is no metric `{name}`"
@@ -98,26 +121,41 @@ fn judge(args: &Args) -> Result<Judged> {
         }
     }
 
-    let flags =
-        [("--gate", "max_regression", &args.gate), ("--max", "max", &args.max), ("--min", "min", &args.min)];
-    let flags = flags
-        .iter()
-        .flat_map(|(flag, key, given)| given.iter().map(|(metric, value)| [*flag, *key, metric, value]));
+    let flags = [
+        ("--gate", "max_regression", &args.gate),
+        ("--max", "max", &args.max),
+        ("--min", "min", &args.min),
+    ];
+    let flags = flags.iter().flat_map(|(flag, key, given)| {
+        given
+            .iter()
+            .map(|(metric, value)| [*flag, *key, metric, value])
+    });
     let given = args.gates.is_some() || flags.clone().next().is_some();
-    let gates = given.then(|| Gates::load(args.gates.as_deref(), flags)).transpose()?;
+    let gates = given
+        .then(|| Gates::load(args.gates.as_deref(), flags))
+        .transpose()?;
     let mut scenario = Scenario::from_resolved(&new.scenario)?;
-    gates.iter().try_for_each(|gates| gates.impose(&mut scenario))?;
+    gates
+        .iter()
+        .try_for_each(|gates| gates.impose(&mut scenario))?;
 
     let mut judged = analysis::against(scenario, &new, &reference, false);
     if judged.summary.runs.is_empty() {
-        let gaps =
-            judged.summary.not_covered.iter().take(6).map(|gap| format!("\n  {} is {}", gap.what, gap.why));
+        let gaps = judged
+            .summary
+            .not_covered
+            .iter()
+            .take(6)
+            .map(|gap| format!("\n  {} is {}", gap.what, gap.why));
         bail!(
             "the two sides have no case in common; `--key` says which fields make a case{}",
             gaps.collect::<String>()
         );
     }
-    gates.iter().try_for_each(|gates| gates.check(&judged.scenario, &judged.summary.provenance.metrics))?;
+    gates
+        .iter()
+        .try_for_each(|gates| gates.check(&judged.scenario, &judged.summary.provenance.metrics))?;
     let is_gated = |name: &String| {
         judged
             .scenario
@@ -125,11 +163,22 @@ fn judge(args: &Args) -> Result<Judged> {
             .iter()
             .any(|(own, gate)| gate.max_regression.is_some() && gate.metric(own) == name)
     };
-    for metric in new.provenance.metrics.iter().filter(|metric| is_gated(&metric.name)) {
-        let guess = metric.source.split_once(import::GUESSED).map(|(_, guess)| guess);
-        warnings.extend(
-            guess.map(|guess| format!("In {},{guess}; --higher and --lower can say otherwise.", metric.name)),
-        );
+    for metric in new
+        .provenance
+        .metrics
+        .iter()
+        .filter(|metric| is_gated(&metric.name))
+    {
+        let guess = metric
+            .source
+            .split_once(import::GUESSED)
+            .map(|(_, guess)| guess);
+        warnings.extend(guess.map(|guess| {
+            format!(
+                "In {},{guess}; --higher and --lower can say otherwise.",
+                metric.name
+            )
+        }));
     }
     judged.summary.warnings.extend(warnings);
     Ok(judged)

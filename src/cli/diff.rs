@@ -10,7 +10,9 @@ use crate::manifest::{FilePlace, difference};
 use crate::report::{Document, Part};
 
 #[derive(clap::Args)]
-#[command(after_help = "Example: runner diff main:scenarios/tray.toml scenarios/tray.toml --format md")]
+#[command(
+    after_help = "Example: runner diff main:scenarios/tray.toml scenarios/tray.toml --format md"
+)]
 pub struct Args {
     /// A file, or REVISION:FILE for a file in git. FILE starts at the working directory
     old: String,
@@ -26,7 +28,10 @@ pub struct Args {
 }
 
 fn side<'a>(typed: &'a str, file: Option<&'a Path>) -> (FilePlace, &'a Path) {
-    match (file, typed.split_once(':').filter(|_| !Path::new(typed).exists())) {
+    match (
+        file,
+        typed.split_once(':').filter(|_| !Path::new(typed).exists()),
+    ) {
         (Some(file), _) => (FilePlace::Revision(typed.into()), file),
         (None, Some((revision, file))) => (FilePlace::Revision(revision.into()), file.as_ref()),
         (None, None) => (FilePlace::Disk, typed.as_ref()),
@@ -37,17 +42,25 @@ pub fn run(args: Args) -> Result<Code> {
     let [old, new] = [&args.old, &args.new].map(|typed| side(typed, args.file.as_deref()));
     let all = difference::between((&old.0, old.1), (&new.0, new.1), args.profile.as_ref())?;
     let with = |profile: &Option<String>| {
-        profile.as_ref().map(|profile| format!(" with the profile {profile}")).unwrap_or_default()
+        profile
+            .as_ref()
+            .map(|profile| format!(" with the profile {profile}"))
+            .unwrap_or_default()
     };
-    let (alarms, others): (usize, usize) =
-        (all.iter().map(|one| one.alarms.len()).sum(), all.iter().map(|one| one.others.len()).sum());
-    let apart = all.iter().filter(|one| !one.incomparable.is_empty()).map(|one| {
-        format!(
-            " Old results{} are no longer comparable, because of {}.",
-            with(&one.profile),
-            one.incomparable.join(", ")
-        )
-    });
+    let (alarms, others): (usize, usize) = (
+        all.iter().map(|one| one.alarms.len()).sum(),
+        all.iter().map(|one| one.others.len()).sum(),
+    );
+    let apart = all
+        .iter()
+        .filter(|one| !one.incomparable.is_empty())
+        .map(|one| {
+            format!(
+                " Old results{} are no longer comparable, because of {}.",
+                with(&one.profile),
+                one.incomparable.join(", ")
+            )
+        });
     let comparable = Some(apart.collect::<String>()).filter(|apart| !apart.is_empty());
     let lead = match alarms + others {
         0 => "No change.".into(),
@@ -57,11 +70,23 @@ pub fn run(args: Args) -> Result<Code> {
             comparable.unwrap_or(" Old results remain comparable.".into())
         ),
     };
-    let close =
-        all.iter().map(|one| Part::list(&format!("Look closely{}", with(&one.profile)), one.alarms.clone()));
-    let rest =
-        all.iter().map(|one| Part::list(&format!("Other changes{}", with(&one.profile)), one.others.clone()));
+    let close = all.iter().map(|one| {
+        Part::list(
+            &format!("Look closely{}", with(&one.profile)),
+            one.alarms.clone(),
+        )
+    });
+    let rest = all.iter().map(|one| {
+        Part::list(
+            &format!("Other changes{}", with(&one.profile)),
+            one.others.clone(),
+        )
+    });
     let title = format!("From {} to {}", old.0.name(old.1), new.0.name(new.1));
-    print(&args.format.render(&Document::new(title, lead, close.chain(rest)))?)?;
+    print(
+        &args
+            .format
+            .render(&Document::new(title, lead, close.chain(rest)))?,
+    )?;
     Ok(Code::Pass)
 }

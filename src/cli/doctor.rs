@@ -32,10 +32,13 @@ pub fn run(args: Args) -> Result<Code> {
     catch_interrupts()?;
     let (host, capabilities) = (platform::host(), platform::capabilities(args.unprivileged));
     if !args.json {
-        let facts = report::host_facts(&host).into_iter().map(|(what, fact)| vec![what, fact]);
+        let facts = report::host_facts(&host)
+            .into_iter()
+            .map(|(what, fact)| vec![what, fact]);
         print(&report::draw(&Table::new("This host", &[], facts)))?;
-        let sources =
-            selftest::sources(&capabilities).into_iter().map(|(what, source)| vec![what.into(), source]);
+        let sources = selftest::sources(&capabilities)
+            .into_iter()
+            .map(|(what, source)| vec![what.into(), source]);
         print(&report::draw(&Table::new("Sources", &[], sources)))?;
     }
     if args.no_self_test {
@@ -52,14 +55,26 @@ pub fn run(args: Args) -> Result<Code> {
     if args.json {
         print(&(serde_json::to_string_pretty(&trials)? + "\n"))?;
     } else {
-        let header = ["Load", "Metric", "Own account", "Measured", "Error", "Target", "Result"];
+        let header = [
+            "Load",
+            "Metric",
+            "Own account",
+            "Measured",
+            "Error",
+            "Target",
+            "Result",
+        ];
         print(&report::draw(&Table::new(
             format!("Self-test, over {}", args.window),
             &header,
             trials.iter().map(row),
         )))?;
     }
-    Ok(if trials.iter().all(|trial| trial.met) { Code::Pass } else { Code::Fail })
+    Ok(if trials.iter().all(|trial| trial.met) {
+        Code::Pass
+    } else {
+        Code::Fail
+    })
 }
 
 fn row(trial: &Trial) -> Vec<String> {
@@ -68,11 +83,15 @@ fn row(trial: &Trial) -> Vec<String> {
         trial.load.into(),
         trial.metric.into(),
         show(trial.expected, &trial.unit),
-        trial.measured.map_or("absent".into(), |value| format!("{bound}{}", show(value, &trial.unit))),
+        trial.measured.map_or("absent".into(), |value| {
+            format!("{bound}{}", show(value, &trial.unit))
+        }),
         trial.error.map(percent_change).unwrap_or_default(),
         trial
             .tolerance
-            .map_or("marked as incomplete".into(), |share| format!("within {:.0}%", share * 100.0)),
+            .map_or("marked as incomplete".into(), |share| {
+                format!("within {:.0}%", share * 100.0)
+            }),
         if trial.met { "ok" } else { "MISSED" }.into(),
     ]
 }

@@ -14,7 +14,9 @@ use crate::results::{Folder, Stored, history};
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Add results to a history: a folder of plain files that can be committed
-    #[command(after_help = "Example: runner history add perf/history results/tray-20260301T120000Z")]
+    #[command(
+        after_help = "Example: runner history add perf/history results/tray-20260301T120000Z"
+    )]
     Add {
         /// It is made if it is not there
         history: PathBuf,
@@ -39,7 +41,9 @@ pub enum Command {
         format: Style,
     },
     /// Render a ledger of kept, closed and untried levers
-    #[command(after_help = "Example: runner history ledger levers.toml --add results/sweep-20260301T120000Z")]
+    #[command(
+        after_help = "Example: runner history ledger levers.toml --add results/sweep-20260301T120000Z"
+    )]
     Ledger {
         ledger: PathBuf,
         /// First add each arm of this sweep: kept if it is better, closed if it is not, untried if that is open
@@ -55,11 +59,20 @@ pub enum Command {
 
 pub fn run(command: Command) -> Result<Code> {
     match command {
-        Command::Add { history, results, commit } => {
-            let folders = results.iter().map(|path| scenarios_in(path)).collect::<Result<Vec<_>>>()?.concat();
+        Command::Add {
+            history,
+            results,
+            commit,
+        } => {
+            let folders = results
+                .iter()
+                .map(|path| scenarios_in(path))
+                .collect::<Result<Vec<_>>>()?
+                .concat();
             for (folder, stored) in folders.iter().map(|folder| (folder.path(), folder.read())) {
                 let mut stored = stored?;
-                let is_unfinished = analysis::judge(stored.clone())?.summary.why == analysis::UNFINISHED;
+                let is_unfinished =
+                    analysis::judge(stored.clone())?.summary.why == analysis::UNFINISHED;
                 ensure!(
                     !is_unfinished,
                     "{} is unfinished; `runner apply --resume` finishes it",
@@ -71,7 +84,11 @@ pub fn run(command: Command) -> Result<Code> {
                 print(&format!("{}\n", entry.display()))?;
             }
         }
-        Command::Show { history, metric, format } => {
+        Command::Show {
+            history,
+            metric,
+            format,
+        } => {
             let entries = history::read(&history)?;
             let all = analysis::trends(&entries);
             for name in &metric {
@@ -90,8 +107,14 @@ pub fn run(command: Command) -> Result<Code> {
                 style => style.render(&trend::document(&trends, entries.len()))?,
             })?;
         }
-        Command::Ledger { ledger, add, metric, format } => {
-            add.iter().try_for_each(|sweep| add_levers(&ledger, sweep, metric.as_deref()))?;
+        Command::Ledger {
+            ledger,
+            add,
+            metric,
+            format,
+        } => {
+            add.iter()
+                .try_for_each(|sweep| add_levers(&ledger, sweep, metric.as_deref()))?;
             print(&format.render(&ledger::document(&Ledger::load(&ledger)?)?)?)?;
         }
     }
@@ -100,7 +123,11 @@ pub fn run(command: Command) -> Result<Code> {
 
 fn scenarios_in(results: &Path) -> Result<Vec<Folder>> {
     let folder = Folder::at(results)?;
-    Ok(if folder.suite()?.is_some() { folder.members()? } else { vec![folder] })
+    Ok(if folder.suite()?.is_some() {
+        folder.members()?
+    } else {
+        vec![folder]
+    })
 }
 
 /// Results folders are seldom committed, so the figures are copied to a folder beside the ledger.
@@ -111,13 +138,23 @@ fn add_levers(path: &Path, sweep: &Path, metric: Option<&str>) -> Result<()> {
         "a lever is decided by arms that were run in turns, and these were not"
     );
     let mut levers = ledger::levers(&analysis::judge(stored.clone())?, metric)?;
-    ensure!(!levers.is_empty(), "{} compares no arm with a baseline", sweep.display());
+    ensure!(
+        !levers.is_empty(),
+        "{} compares no arm with a baseline",
+        sweep.display()
+    );
     path.exists().then(|| Ledger::load(path)).transpose()?;
-    let (dir, name) = (path.parent().unwrap_or(path), path.file_name().unwrap_or_default().to_string_lossy());
+    let (dir, name) = (
+        path.parent().unwrap_or(path),
+        path.file_name().unwrap_or_default().to_string_lossy(),
+    );
     let entry = history::add(&path.with_extension("results"), stored)?;
     let results = entry.strip_prefix(dir).unwrap_or(&entry).to_string_lossy();
-    levers.iter_mut().for_each(|(_, lever)| lever.results = Some(results.to_string()));
+    levers
+        .iter_mut()
+        .for_each(|(_, lever)| lever.results = Some(results.to_string()));
     let (text, left) = Ledger::with_added(path, levers)?;
-    left.iter().for_each(|lever| tell(&format!("{lever} is decided already, and is left as it is")));
+    left.iter()
+        .for_each(|lever| tell(&format!("{lever} is decided already, and is left as it is")));
     Folder::at(&dir.join("."))?.write(&name, &text)
 }

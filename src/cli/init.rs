@@ -42,7 +42,10 @@ pub fn run(args: Args) -> Result<Code> {
         .and_then(|program| Path::new(program).file_stem())
         .map(|stem| stem.to_string_lossy());
     let name = stem.as_deref().or(args.from.as_deref()).unwrap_or("tray");
-    let out = args.out.clone().unwrap_or(format!("{}.toml", file_name(name)).into());
+    let out = args
+        .out
+        .clone()
+        .unwrap_or(format!("{}.toml", file_name(name)).into());
     ensure!(
         out.symlink_metadata().is_err(),
         "{} is there already; name another file with --out",
@@ -50,7 +53,10 @@ pub fn run(args: Args) -> Result<Code> {
     );
     let dir = out.parent().unwrap_or(Path::new(""));
     let mut files: Vec<(PathBuf, String)> = match args.command.is_empty() {
-        true => shipped::files(name).into_iter().map(|(file, text)| (dir.join(file), text)).collect(),
+        true => shipped::files(name)
+            .into_iter()
+            .map(|(file, text)| (dir.join(file), text))
+            .collect(),
         false => vec![(out.clone(), around(&args, name, &out)?)],
     };
     files[0].0 = out.clone();
@@ -70,7 +76,10 @@ pub fn run(args: Args) -> Result<Code> {
         write().with_context(|| format!("cannot write {}", path.display()))?;
         print(&format!("{}\n", path.display()))?;
     }
-    tell(&format!("next: runner apply {}", shlex::try_quote(&out.to_string_lossy())?));
+    tell(&format!(
+        "next: runner apply {}",
+        shlex::try_quote(&out.to_string_lossy())?
+    ));
     Ok(Code::Pass)
 }
 
@@ -80,13 +89,21 @@ fn around(args: &Args, name: &str, out: &Path) -> Result<String> {
         bail!("`{program}` is neither a program on PATH nor a file that can be run");
     };
     let dir = here.join(out.parent().unwrap_or(Path::new("")));
-    let back = pathdiff::diff_paths(&here, dir.canonicalize().unwrap_or(dir)).unwrap_or(here.clone());
-    let path = if program.contains('/') { back.join(program) } else { program.into() };
+    let back =
+        pathdiff::diff_paths(&here, dir.canonicalize().unwrap_or(dir)).unwrap_or(here.clone());
+    let path = if program.contains('/') {
+        back.join(program)
+    } else {
+        program.into()
+    };
     let arguments = args.command[1..].iter().map(|argument| literal(argument));
     let stays = args.stays || !args.exits && keeps_running(&found, arguments.clone(), &here)?;
 
     let quoted = |text: &str| serde_json::Value::from(text).to_string();
-    let command = ["{{ artifact.path }}".into()].into_iter().chain(arguments).map(|word| quoted(&word));
+    let command = ["{{ artifact.path }}".into()]
+        .into_iter()
+        .chain(arguments)
+        .map(|word| quoted(&word));
     Template::ours("init.toml.j2").render(serde_json::json!({
         "file": out.file_name().map(|file| file.to_string_lossy().replace('\n', " ")),
         "name": quoted(name),
@@ -97,15 +114,22 @@ fn around(args: &Args, name: &str, out: &Path) -> Result<String> {
     }))
 }
 
-fn keeps_running(program: &Path, arguments: impl Iterator<Item = String>, cwd: &Path) -> Result<bool> {
+fn keeps_running(
+    program: &Path,
+    arguments: impl Iterator<Item = String>,
+    cwd: &Path,
+) -> Result<bool> {
     catch_interrupts()?;
     tell("trying the command once, to see whether it exits or keeps running");
     let [program, cwd] = [program, cwd].map(|path| literal(&path.to_string_lossy()));
     let command: Vec<String> = [program].into_iter().chain(arguments).collect();
-    let scenario =
-        serde_json::json!({"launch": {"command": command, "cwd": cwd}, "protocol": {"steady": "5s"}});
+    let scenario = serde_json::json!({"launch": {"command": command, "cwd": cwd}, "protocol": {"steady": "5s"}});
     let trial = selftest::once(scenario, false)?;
-    let trouble = trial.run.reason.as_ref().filter(|why| !why.starts_with("the program exited with code 0"));
+    let trouble = trial
+        .run
+        .reason
+        .as_ref()
+        .filter(|why| !why.starts_with("the program exited with code 0"));
     trouble.inspect(|why| tell(&format!("warning: {why}")));
     Ok(trial.run.status != Status::Failed)
 }

@@ -22,8 +22,13 @@ pub struct Args {
 pub fn run(Args { seed, out }: Args) -> Result<Code> {
     let mut bytes = Vec::new();
     write_speech(seed, Cursor::new(&mut bytes))?;
-    let is_other = out.is_file() && std::fs::read(&out).is_ok_and(|old| old != bytes && !old.is_empty());
-    ensure!(!is_other, "{} holds something else, and is not overwritten", out.display());
+    let is_other =
+        out.is_file() && std::fs::read(&out).is_ok_and(|old| old != bytes && !old.is_empty());
+    ensure!(
+        !is_other,
+        "{} holds something else, and is not overwritten",
+        out.display()
+    );
     std::fs::write(&out, bytes).with_context(|| format!("cannot write {}", out.display()))?;
     Ok(Code::Pass)
 }

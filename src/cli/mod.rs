@@ -59,7 +59,10 @@ enum Command {
     /// Judge two results folders, or two files from other tools
     Compare(compare::Args),
     /// Keep results over time, find change points, and render the lever ledger
-    #[command(subcommand, after_help = "Example: runner history add perf/history results/*")]
+    #[command(
+        subcommand,
+        after_help = "Example: runner history add perf/history results/*"
+    )]
     History(history::Command),
     /// Show what this host can measure, and test how well
     Doctor(doctor::Args),
@@ -135,12 +138,17 @@ fn completions(shell: clap_complete::Shell) -> Result<Code> {
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(key, value)| (key.trim().into(), value.into())).ok_or("there is no `=` in it")
+    text.split_once('=')
+        .map(|(key, value)| (key.trim().into(), value.into()))
+        .ok_or("there is no `=` in it")
 }
 
 /// Results go to stdout. A reader that has had enough, such as `head`, is no error.
 fn print(text: &str) -> Result<()> {
-    match io::stdout().write_all(secret::hide(text).as_bytes()).and_then(|()| io::stdout().flush()) {
+    match io::stdout()
+        .write_all(secret::hide(text).as_bytes())
+        .and_then(|()| io::stdout().flush())
+    {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }

@@ -23,7 +23,11 @@ pub enum Site {
 impl Site {
     /// What runs elsewhere has another environment, and finds out there what it lacks.
     pub fn purpose(&self) -> Purpose {
-        if matches!(self, Self::Here) { Purpose::Run } else { Purpose::Check }
+        if matches!(self, Self::Here) {
+            Purpose::Run
+        } else {
+            Purpose::Check
+        }
     }
 }
 
@@ -41,12 +45,21 @@ pub struct Orders {
 
 impl Orders {
     pub fn new(suite: Option<String>, assignments: Vec<Assignment>, site: Site) -> Self {
-        Self { format: FORMAT, suite, assignments, site, written: false.into() }
+        Self {
+            format: FORMAT,
+            suite,
+            assignments,
+            site,
+            written: false.into(),
+        }
     }
 
     pub fn read(folder: &Folder) -> Result<Self> {
         let path = folder.path().join(FILE);
-        let above = folder.path().parent().filter(|above| !path.exists() && above.join(FILE).exists());
+        let above = folder
+            .path()
+            .parent()
+            .filter(|above| !path.exists() && above.join(FILE).exists());
         ensure!(
             above.is_none(),
             "this is one scenario of a suite; resume the suite's folder, which is above it"
@@ -57,7 +70,10 @@ impl Orders {
                 orders["format"].as_u64() <= Some(FORMAT.into()),
                 "it is from a newer runner; update this one"
             );
-            Ok(Self { written: true.into(), ..serde_json::from_value(orders)? })
+            Ok(Self {
+                written: true.into(),
+                ..serde_json::from_value(orders)?
+            })
         };
         read().with_context(|| format!("there is nothing to resume: cannot use {}", path.display()))
     }
@@ -84,8 +100,12 @@ impl Orders {
         top: &Folder,
         observer: &dyn Observer,
     ) -> Result<Option<Cut>> {
-        let folder =
-            |assignment: &Assignment| assignment.member.as_ref().map_or(top.clone(), |name| top.member(name));
+        let folder = |assignment: &Assignment| {
+            assignment
+                .member
+                .as_ref()
+                .map_or(top.clone(), |name| top.member(name))
+        };
         let parts: Vec<_> = manifests
             .iter()
             .zip(&self.assignments)
@@ -97,15 +117,22 @@ impl Orders {
                 .iter()
                 .filter(|_| !self.written.get() && matches!(self.site, Site::Here))
                 .try_for_each(engine::admit)?;
-            self.assignments.iter().try_for_each(|assignment| assignment.past().map(drop))?;
+            self.assignments
+                .iter()
+                .try_for_each(|assignment| assignment.past().map(drop))?;
             self.write(top)?;
-            self.suite.iter().try_for_each(|suite| top.begin_suite(suite))?;
+            self.suite
+                .iter()
+                .try_for_each(|suite| top.begin_suite(suite))?;
         }
         if let Site::Slurm(options) = &self.site {
             return slurm::apply(&parts, options, observer);
         }
         for (manifest, assignment, folder) in &parts {
-            assignment.member.iter().for_each(|name| observer.see(Event::Notice(format!("== {name}"))));
+            assignment
+                .member
+                .iter()
+                .for_each(|name| observer.see(Event::Notice(format!("== {name}"))));
             // The remote removes its copy of what is finished.
             let done = folder.path().join(".finished");
             let cut = match &self.site {

@@ -24,23 +24,39 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Code> {
-    let work = args.choices.load(&args.scenario, &platform::host(), Purpose::Check)?;
+    let work = args
+        .choices
+        .load(&args.scenario, &platform::host(), Purpose::Check)?;
     let (mut documents, mut total) = (Vec::new(), Duration::ZERO);
     for (name, manifest) in work.scenarios() {
         let found = engine::plan(manifest);
         total = total.saturating_add(plan::length(&found, manifest.scenario.protocol.repetitions));
         let document = plan::document(manifest, &found, &manifest.metrics(None));
-        documents.push(Document { title: name.map_or(document.title.clone(), Into::into), ..document });
+        documents.push(Document {
+            title: name.map_or(document.title.clone(), Into::into),
+            ..document
+        });
     }
     if work.top.scenario.suite.is_some() {
-        let leads = documents.iter().map(|one| format!("\n{}: {}", one.title, one.lead)).collect::<String>();
-        let parts = documents.into_iter().flat_map(|Document { title, mut parts, .. }| {
-            parts.iter_mut().for_each(|part| part.table.title = format!("{title}: {}", part.table.title));
-            parts
-        });
+        let leads = documents
+            .iter()
+            .map(|one| format!("\n{}: {}", one.title, one.lead))
+            .collect::<String>();
+        let parts = documents.into_iter().flat_map(
+            |Document {
+                 title, mut parts, ..
+             }| {
+                parts
+                    .iter_mut()
+                    .for_each(|part| part.table.title = format!("{title}: {}", part.table.title));
+                parts
+            },
+        );
         let lead = format!("At least {} in all.{leads}", plan::in_words(total));
         documents = vec![Document::new(work.top.scenario.name.clone(), lead, parts)];
     }
-    documents.iter().try_for_each(|document| print(&args.format.render(document)?))?;
+    documents
+        .iter()
+        .try_for_each(|document| print(&args.format.render(document)?))?;
     Ok(Code::Pass)
 }

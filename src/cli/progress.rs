@@ -39,22 +39,26 @@ impl Progress {
         let left = move |_: &ProgressState, out: &mut dyn std::fmt::Write| {
             let state = lock(&shared);
             let left = |end: Option<Instant>| end?.checked_duration_since(Instant::now());
+            let _ = left(state.stage_end)
+                .map(|left| write!(out, ", {:.0} s to go", left.as_secs_f64().ceil()));
             let _ =
-                left(state.stage_end).map(|left| write!(out, ", {:.0} s to go", left.as_secs_f64().ceil()));
-            let _ = left(state.end).map(|left| write!(out, " ({} in all)", FormattedDuration(left)));
+                left(state.end).map(|left| write!(out, " ({} in all)", FormattedDuration(left)));
         };
-        let is_terminal =
-            std::io::stderr().is_terminal() && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
-        let style = ProgressStyle::with_template("{bar:20} {msg}{left}").ok().filter(|_| is_terminal);
+        let is_terminal = std::io::stderr().is_terminal()
+            && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
+        let style = ProgressStyle::with_template("{bar:20} {msg}{left}")
+            .ok()
+            .filter(|_| is_terminal);
         let bar = style.map(|style| ProgressBar::new(1).with_style(style.with_key("left", left)));
         bar.iter().for_each(|bar| bar.enable_steady_tick(REDRAW));
         Self { bar, state }
     }
 
     fn line(&self, line: &str) {
-        self.bar
-            .as_ref()
-            .map_or_else(|| tell(line), |bar| bar.println(plain(&crate::template::secret::hide(line))));
+        self.bar.as_ref().map_or_else(
+            || tell(line),
+            |bar| bar.println(plain(&crate::template::secret::hide(line))),
+        );
     }
 
     fn status(&self, text: &str, detail: &str) {
@@ -74,13 +78,21 @@ impl Observer for Progress {
         match event {
             Event::Hashing(path) => self.status(&format!("hashing {}", path.display()), ""),
             Event::Notice(line) => self.line(&line),
-            Event::RunStarted { subject, round, number, total, left } => {
+            Event::RunStarted {
+                subject,
+                round,
+                number,
+                total,
+                left,
+            } => {
                 let mut state = lock(&self.state);
                 if let Some((started, planned)) = state.run_start.replace((now, left)) {
                     state.overrun += (now - started).saturating_sub(planned.saturating_sub(left));
                 }
-                let expected =
-                    left + state.overrun.mul_f64((total + 1 - number) as f64 / (number - 1).max(1) as f64);
+                let expected = left
+                    + state
+                        .overrun
+                        .mul_f64((total + 1 - number) as f64 / (number - 1).max(1) as f64);
                 (state.end, state.stage_end) = (now.checked_add(expected), None);
                 state.run = format!("[{number}/{total}] {subject}");
                 let text = format!("{}: round {round}", state.run);
@@ -101,8 +113,17 @@ impl Observer for Progress {
             Event::Stage { name, length } => {
                 lock(&self.state).stage_end = length.map(|length| now + length);
                 let run = lock(&self.state).run.clone();
-                let text = if run.is_empty() { name } else { format!("{run}: {name}") };
-                self.status(&text, &length.map(|length| format!(", {}", Span(length))).unwrap_or_default());
+                let text = if run.is_empty() {
+                    name
+                } else {
+                    format!("{run}: {name}")
+                };
+                self.status(
+                    &text,
+                    &length
+                        .map(|length| format!(", {}", Span(length)))
+                        .unwrap_or_default(),
+                );
             }
             Event::RunEnded { status, reason } => {
                 let reason = reason.map(|why| format!(": {why}")).unwrap_or_default();

@@ -14,18 +14,28 @@ const FILES: &[(&str, &str)] = embedded! {
 };
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    FILES.iter().filter_map(|(name, _)| name.strip_suffix(".toml").filter(|name| !name.contains('/')))
+    FILES.iter().filter_map(|(name, _)| {
+        name.strip_suffix(".toml")
+            .filter(|name| !name.contains('/'))
+    })
 }
 
 /// The scenario `name`, and then every file that it needs, all changed to work from one folder.
 pub fn files(name: &str) -> Vec<(&'static str, String)> {
-    let mut needed: Vec<_> =
-        FILES.iter().filter(|(own, _)| own.strip_suffix(".toml") == Some(name)).collect();
+    let mut needed: Vec<_> = FILES
+        .iter()
+        .filter(|(own, _)| own.strip_suffix(".toml") == Some(name))
+        .collect();
     let is_named = |file: &str, needed: &[&(&str, &str)]| {
         let quoted = format!("{}\"", file.rsplit('/').next().unwrap_or(file));
-        needed.iter().any(|(_, text)| text.contains(&quoted) || file.ends_with(".sh") && text.contains(file))
+        needed
+            .iter()
+            .any(|(_, text)| text.contains(&quoted) || file.ends_with(".sh") && text.contains(file))
     };
-    while let Some(more) = FILES.iter().find(|file| !needed.contains(file) && is_named(file.0, &needed)) {
+    while let Some(more) = FILES
+        .iter()
+        .find(|file| !needed.contains(file) && is_named(file.0, &needed))
+    {
         needed.push(more);
     }
     let moved = |text: &str| {
@@ -35,5 +45,8 @@ pub fn files(name: &str) -> Vec<(&'static str, String)> {
             .replace("examples/install.sh", "./install.sh");
         text.replace("scenarios/", "")
     };
-    needed.into_iter().map(|(name, text)| (*name, moved(text))).collect()
+    needed
+        .into_iter()
+        .map(|(name, text)| (*name, moved(text)))
+        .collect()
 }

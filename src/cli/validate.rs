@@ -37,7 +37,9 @@ pub fn run(args: Args) -> Result<Code> {
             print(&plain(&format!("{}: ok\n", file.display())))?;
         }
         for (found, profile) in mistakes.into_values() {
-            let lead = profile.map(|profile| format!("with the profile {profile}:\n")).unwrap_or_default();
+            let lead = profile
+                .map(|profile| format!("with the profile {profile}:\n"))
+                .unwrap_or_default();
             if args.format == Format::Github {
                 // The log of a workflow is read for commands, so a stranger's lines are not quoted there.
                 print(&annotation(&found, &lead))?;
@@ -53,29 +55,58 @@ pub fn run(args: Args) -> Result<Code> {
 /// Each once, with the profile that it takes to show it.
 fn mistakes(file: &Path, host: &Host) -> IndexMap<String, (Diagnostic, Option<String>)> {
     let mut all = IndexMap::new();
-    for profile in [None].into_iter().chain(Manifest::profiles(file).into_iter().map(Some)) {
-        let overrides = Overrides { profile: profile.clone(), ..Overrides::default() };
+    for profile in [None]
+        .into_iter()
+        .chain(Manifest::profiles(file).into_iter().map(Some))
+    {
+        let overrides = Overrides {
+            profile: profile.clone(),
+            ..Overrides::default()
+        };
         let loaded = Manifest::load(file, &overrides, host, Purpose::Check);
-        let Err(error) = loaded.and_then(|manifest| manifest.members(&overrides, host, Purpose::Check))
+        let Err(error) =
+            loaded.and_then(|manifest| manifest.members(&overrides, host, Purpose::Check))
         else {
             continue;
         };
         let found = error.downcast::<Invalid>().map_or_else(
             |error| {
                 let (file, message) = (file.display().to_string(), format!("{error:#}"));
-                vec![Diagnostic { file, line: 1, column: 1, drawn: format!("error: {message}"), message }]
+                vec![Diagnostic {
+                    file,
+                    line: 1,
+                    column: 1,
+                    drawn: format!("error: {message}"),
+                    message,
+                }]
             },
             |invalid| invalid.0,
         );
-        found
-            .into_iter()
-            .for_each(|found| _ = all.entry(found.drawn.clone()).or_insert((found, profile.clone())));
+        found.into_iter().for_each(|found| {
+            _ = all
+                .entry(found.drawn.clone())
+                .or_insert((found, profile.clone()))
+        });
     }
     all
 }
 
-fn annotation(Diagnostic { file, line, column, message, .. }: &Diagnostic, lead: &str) -> String {
+fn annotation(
+    Diagnostic {
+        file,
+        line,
+        column,
+        message,
+        ..
+    }: &Diagnostic,
+    lead: &str,
+) -> String {
     let escaped = |text: &str| plain(text).replace('%', "%25").replace('\n', "%0A");
-    let file = escaped(file.trim_start_matches("./")).replace(':', "%3A").replace(',', "%2C");
-    format!("::error file={file},line={line},col={column}::{}\n", escaped(&format!("{lead}{message}")))
+    let file = escaped(file.trim_start_matches("./"))
+        .replace(':', "%3A")
+        .replace(',', "%2C");
+    format!(
+        "::error file={file},line={line},col={column}::{}\n",
+        escaped(&format!("{lead}{message}"))
+    )
 }

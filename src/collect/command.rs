@@ -74,16 +74,29 @@ impl Figure {
     fn read(&self, label: Option<&str>, output: &str) -> Result<f64, String> {
         let found: Vec<Result<f64, String>> = match (&self.pattern, &self.path, label) {
             (Some(pattern), ..) => {
-                let number = |line| Some(number::captured(&pattern.captures(line)?, line, self.decimal));
+                let number = |line| {
+                    Some(number::captured(
+                        &pattern.captures(line)?,
+                        line,
+                        self.decimal,
+                    ))
+                };
                 output.lines().filter_map(number).collect()
             }
-            (_, Some(path), _) => {
-                Documents::all(output)?.iter().flat_map(|(_, json)| path.numbers(json)).collect()
-            }
+            (_, Some(path), _) => Documents::all(output)?
+                .iter()
+                .flat_map(|(_, json)| path.numbers(json))
+                .collect(),
             (.., Some(label)) => {
                 let after = |line: &str| {
-                    let rest = line.trim().strip_prefix(label)?.strip_prefix([' ', '\t', '=', ':'])?;
-                    Some(number::parse(rest.trim_start_matches([' ', '=', ':']), self.decimal))
+                    let rest = line
+                        .trim()
+                        .strip_prefix(label)?
+                        .strip_prefix([' ', '\t', '=', ':'])?;
+                    Some(number::parse(
+                        rest.trim_start_matches([' ', '=', ':']),
+                        self.decimal,
+                    ))
                 };
                 output.lines().filter_map(after).collect()
             }
@@ -102,46 +115,86 @@ impl Figure {
 
 impl Kind for Command {
     fn metrics(&self, name: &str, _: &Circumstances) -> Vec<Metric> {
-        let source = format!("the output of `{}`", self.invocation.command.program_source());
+        let source = format!(
+            "the output of `{}`",
+            self.invocation.command.program_source()
+        );
         let metrics = |(name, figure): (String, &Figure)| {
-            let metric = figure.judging.apply(Metric::new(name, figure.unit().base, &source));
-            if self.at == When::End { vec![metric] } else { poll::metrics(metric, figure.counter) }
+            let metric = figure
+                .judging
+                .apply(Metric::new(name, figure.unit().base, &source));
+            if self.at == When::End {
+                vec![metric]
+            } else {
+                poll::metrics(metric, figure.counter)
+            }
         };
-        named(name, &self.own, &self.metrics).into_iter().flat_map(metrics).collect()
+        named(name, &self.own, &self.metrics)
+            .into_iter()
+            .flat_map(metrics)
+            .collect()
     }
 
     fn mistake(&self) -> Option<(&'static str, String)> {
-        let why = self.metrics.values().chain([&self.own]).find_map(|figure| match figure {
-            Figure { pattern: Some(_), path: Some(_), .. } => Some("`pattern` and `path` do not go together"),
-            Figure { pattern: Some(pattern), .. } if pattern.captures_len() == 1 => {
-                Some("the pattern has no group to capture a number with")
-            }
-            Figure { counter: true, .. } if self.at == When::End => {
-                Some("a counter needs more than one reading")
-            }
-            _ => None,
-        });
+        let why = self
+            .metrics
+            .values()
+            .chain([&self.own])
+            .find_map(|figure| match figure {
+                Figure {
+                    pattern: Some(_),
+                    path: Some(_),
+                    ..
+                } => Some("`pattern` and `path` do not go together"),
+                Figure {
+                    pattern: Some(pattern),
+                    ..
+                } if pattern.captures_len() == 1 => {
+                    Some("the pattern has no group to capture a number with")
+                }
+                Figure { counter: true, .. } if self.at == When::End => {
+                    Some("a counter needs more than one reading")
+                }
+                _ => None,
+            });
         why.map(|why| ("kind", why.into()))
     }
 
-    fn start(&self, name: &str, stage: &Arc<Stage>, _: &Capabilities) -> Result<Box<dyn Instrument>, String> {
+    fn start(
+        &self,
+        name: &str,
+        stage: &Arc<Stage>,
+        _: &Capabilities,
+    ) -> Result<Box<dyn Instrument>, String> {
         let dials = named(name, &self.own, &self.metrics).into_iter();
-        let dials = dials.map(|(name, figure)| Dial { name, counter: figure.counter }).collect();
+        let dials = dials
+            .map(|(name, figure)| Dial {
+                name,
+                counter: figure.counter,
+            })
+            .collect();
         let (config, mut stage) = (self.clone(), Stage::clone(stage));
         Ok(Poller::start(dials, self.at == When::End, move || {
             let app = match &stage.app {
                 App::Launched(tree) => tree.started().map(|started| started.process.pid),
                 other => other.ancestor(),
             };
-            stage.env.extend(app.map(|pid| ("RUNNER_APP_PID".into(), pid.to_string().into())));
+            stage
+                .env
+                .extend(app.map(|pid| ("RUNNER_APP_PID".into(), pid.to_string().into())));
             let output = config.invocation.output(
                 &stage,
                 config.stream.unwrap_or(Stream::Stdout),
                 config.timeout.unwrap_or(Span::seconds(30)),
             );
-            let labelled = config.metrics.iter().map(|(label, figure)| (Some(label.as_str()), figure));
+            let labelled = config
+                .metrics
+                .iter()
+                .map(|(label, figure)| (Some(label.as_str()), figure));
             let figures = labelled.chain(config.metrics.is_empty().then_some((None, &config.own)));
-            figures.map(|(label, figure)| figure.read(label, output.as_ref()?)).collect()
+            figures
+                .map(|(label, figure)| figure.read(label, output.as_ref()?))
+                .collect()
         }))
     }
 }

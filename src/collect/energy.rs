@@ -17,7 +17,10 @@ use crate::units::Unit;
 const MOST_WATTS: f64 = 1000.0;
 
 const SCOPES: [(&str, &str); 3] = [
-    ("package", "RAPL, for the processor packages, whatever runs on them"),
+    (
+        "package",
+        "RAPL, for the processor packages, whatever runs on them",
+    ),
     ("dram", "RAPL, for all of the memory"),
     ("gpu", "NVML, for the GPUs, whatever runs on them"),
 ];
@@ -34,18 +37,33 @@ impl Kind for Energy {
     fn metrics(&self, name: &str, _: &Circumstances) -> Vec<Metric> {
         let metrics = |(scope, source): (&str, &str)| {
             let power = Metric::new(format!("{name}.{scope}.power"), Unit::watts(), source);
-            [Metric::new(format!("{name}.{scope}"), Unit::joules(), source), Metric { detail: true, ..power }]
+            [
+                Metric::new(format!("{name}.{scope}"), Unit::joules(), source),
+                Metric {
+                    detail: true,
+                    ..power
+                },
+            ]
         };
         SCOPES.into_iter().flat_map(metrics).collect()
     }
 
-    fn start(&self, name: &str, _: &Arc<Stage>, _: &Capabilities) -> Result<Box<dyn Instrument>, String> {
-        let gpu = |gpu: platform::Gpu| Counter { read: Box::new(move || gpu.microjoules()), range: None };
+    fn start(
+        &self,
+        name: &str,
+        _: &Arc<Stage>,
+        _: &Capabilities,
+    ) -> Result<Box<dyn Instrument>, String> {
+        let gpu = |gpu: platform::Gpu| Counter {
+            read: Box::new(move || gpu.microjoules()),
+            range: None,
+        };
         let counters = |scope| match scope {
             "gpu" => platform::gpus(&self.devices).map(|gpus| gpus.into_iter().map(gpu).collect()),
             kind => rapl_counters(Path::new(rapl::POWERCAP), kind),
         };
-        let meters = SCOPES.map(|(scope, _)| (format!("{name}.{scope}"), Meter::new(counters(scope))));
+        let meters =
+            SCOPES.map(|(scope, _)| (format!("{name}.{scope}"), Meter::new(counters(scope))));
         Ok(Box::new(Meters(meters)))
     }
 }
@@ -58,9 +76,14 @@ struct Counter {
 }
 
 fn rapl_counters(powercap: &Path, kind: &str) -> Result<Vec<Counter>, String> {
-    let counter =
-        |zone: rapl::Zone| Counter { range: Some(zone.range), read: Box::new(move || zone.microjoules()) };
-    Ok(rapl::zones(powercap, kind)?.into_iter().map(counter).collect())
+    let counter = |zone: rapl::Zone| Counter {
+        range: Some(zone.range),
+        read: Box::new(move || zone.microjoules()),
+    };
+    Ok(rapl::zones(powercap, kind)?
+        .into_iter()
+        .map(counter)
+        .collect())
 }
 
 /// The counters of one scope, added up over a window.
@@ -74,28 +97,51 @@ struct Meter {
 
 impl Meter {
     fn new(counters: Result<Vec<Counter>, String>) -> Self {
-        Self { counters, last: None, opened: Moment::default(), microjoules: Ok(0), may_have_lapped: false }
+        Self {
+            counters,
+            last: None,
+            opened: Moment::default(),
+            microjoules: Ok(0),
+            may_have_lapped: false,
+        }
     }
 
     fn open(&mut self, now: Moment) {
-        (self.last, self.opened, self.microjoules, self.may_have_lapped) = (None, now, Ok(0), false);
+        (
+            self.last,
+            self.opened,
+            self.microjoules,
+            self.may_have_lapped,
+        ) = (None, now, Ok(0), false);
         self.advance(now);
     }
 
     fn advance(&mut self, now: Moment) {
-        self.microjoules = self.microjoules.clone().and_then(|sum| Ok(sum + self.since_last(now)?));
+        self.microjoules = self
+            .microjoules
+            .clone()
+            .and_then(|sum| Ok(sum + self.since_last(now)?));
     }
 
     fn since_last(&mut self, now: Moment) -> Result<u64, String> {
         let counters = self.counters.as_ref()?;
-        let counts = counters.iter().map(|counter| (counter.read)()).collect::<Result<Vec<_>, _>>()?;
-        let Some((then, before)) = self.last.replace((now, counts.clone())) else { return Ok(0) };
+        let counts = counters
+            .iter()
+            .map(|counter| (counter.read)())
+            .collect::<Result<Vec<_>, _>>()?;
+        let Some((then, before)) = self.last.replace((now, counts.clone())) else {
+            return Ok(0);
+        };
         let most = (now - then).as_secs_f64() * MOST_WATTS * 1e6;
-        self.may_have_lapped |=
-            counters.iter().any(|counter| counter.range.is_some_and(|range| most > range as f64));
+        self.may_have_lapped |= counters
+            .iter()
+            .any(|counter| counter.range.is_some_and(|range| most > range as f64));
         let step = |((counter, count), before): ((&Counter, u64), u64)| {
             let round = || Some(counter.range?.checked_sub(before)? + count);
-            count.checked_sub(before).or_else(round).ok_or_else(|| "the counter was reset".to_owned())
+            count
+                .checked_sub(before)
+                .or_else(round)
+                .ok_or_else(|| "the counter was reset".to_owned())
         };
         counters.iter().zip(counts).zip(before).map(step).sum()
     }
@@ -106,10 +152,15 @@ impl Meter {
         let gap = "the counter may have gone round unseen between two samples; shorten `interval`";
         let joules = match &self.microjoules {
             Err(why) => Reading::Absent(why.clone()),
-            Ok(0) => Reading::Absent("the counter did not move, as happens in a virtual machine".into()),
+            Ok(0) => {
+                Reading::Absent("the counter did not move, as happens in a virtual machine".into())
+            }
             Ok(sum) => Reading::with_gap(*sum as f64 / 1e6, self.may_have_lapped.then_some(gap)),
         };
-        [joules.clone(), joules.map(|joules| joules / (now - self.opened).as_secs_f64())]
+        [
+            joules.clone(),
+            joules.map(|joules| joules / (now - self.opened).as_secs_f64()),
+        ]
     }
 }
 
@@ -121,14 +172,24 @@ impl Instrument for Meters {
     }
 
     fn sample(&mut self) -> Sample {
-        self.0.iter_mut().for_each(|(_, meter)| meter.advance(Moment::now()));
-        let joules =
-            |meter: &Meter| Value::from(meter.microjoules.as_ref().ok().map(|sum| *sum as f64 / 1e6));
-        Some(self.0.iter().map(|(name, meter)| (name.clone(), joules(meter))).collect())
+        self.0
+            .iter_mut()
+            .for_each(|(_, meter)| meter.advance(Moment::now()));
+        let joules = |meter: &Meter| {
+            Value::from(meter.microjoules.as_ref().ok().map(|sum| *sum as f64 / 1e6))
+        };
+        Some(
+            self.0
+                .iter()
+                .map(|(name, meter)| (name.clone(), joules(meter)))
+                .collect(),
+        )
     }
 
     fn open(&mut self, _: bool) -> Sample {
-        self.0.iter_mut().for_each(|(_, meter)| meter.open(Moment::now()));
+        self.0
+            .iter_mut()
+            .for_each(|(_, meter)| meter.open(Moment::now()));
         None
     }
 
@@ -176,20 +237,37 @@ mod tests {
         let opened = set_all(readings[0]);
         let mut meter = Meter::new(rapl_counters(powercap.path(), kind));
         meter.open(opened);
-        readings.iter().for_each(|reading| meter.advance(set_all(*reading)));
+        readings
+            .iter()
+            .for_each(|reading| meter.advance(set_all(*reading)));
         meter.close(set_all(readings[readings.len() - 1]))
     }
 
     #[test]
     fn packages_are_added_up_once_through_a_wrap_around() {
-        let readings = [(0, RANGE - 30_000_000), (1, RANGE - 10_000_000), (2, 8_000_000)];
-        assert_eq!(measure("package", &readings), [Reading::Exact(40.0), Reading::Exact(20.0)]);
+        let readings = [
+            (0, RANGE - 30_000_000),
+            (1, RANGE - 10_000_000),
+            (2, 8_000_000),
+        ];
+        assert_eq!(
+            measure("package", &readings),
+            [Reading::Exact(40.0), Reading::Exact(20.0)]
+        );
     }
 
     #[test]
     fn what_the_counters_cannot_tell_is_marked() {
-        assert!(matches!(measure("package", &[(0, 0), (300, 9)])[0], Reading::AtLeast(..)));
-        assert!(measure("dram", &[(0, 0), (1, 9)])[0].reason().unwrap().contains("did not move"));
+        assert!(matches!(
+            measure("package", &[(0, 0), (300, 9)])[0],
+            Reading::AtLeast(..)
+        ));
+        assert!(
+            measure("dram", &[(0, 0), (1, 9)])[0]
+                .reason()
+                .unwrap()
+                .contains("did not move")
+        );
         assert_eq!(
             measure("psys", &[(0, 0)])[1],
             Reading::Absent("this host has no RAPL psys counter".into())

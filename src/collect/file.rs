@@ -24,13 +24,26 @@ pub struct File {
 impl Kind for File {
     fn metrics(&self, name: &str, _: &Circumstances) -> Vec<Metric> {
         let source = format!("the size of {}", self.path.source());
-        let size = Metric { detail: true, ..Metric::new(format!("{name}.size"), Unit::bytes(), &source) };
+        let size = Metric {
+            detail: true,
+            ..Metric::new(format!("{name}.size"), Unit::bytes(), &source)
+        };
         vec![Metric::new(name, Unit::bytes().per_second(), source), size]
     }
 
-    fn start(&self, name: &str, stage: &Arc<Stage>, _: &Capabilities) -> Result<Box<dyn Instrument>, String> {
+    fn start(
+        &self,
+        name: &str,
+        stage: &Arc<Stage>,
+        _: &Capabilities,
+    ) -> Result<Box<dyn Instrument>, String> {
         let path = self.path.render(&stage.scope)?;
-        Ok(Box::new(Gauge { name: name.into(), path, size: None, growth: Growth::default() }))
+        Ok(Box::new(Gauge {
+            name: name.into(),
+            path,
+            size: None,
+            growth: Growth::default(),
+        }))
     }
 }
 
@@ -56,8 +69,13 @@ impl Gauge {
         let mut total = None;
         for entry in walkdir::WalkDir::new(&self.path) {
             match entry.and_then(|entry| entry.metadata()) {
-                Ok(found) => *total.get_or_insert(0) += if found.is_file() { found.len() } else { 0 },
-                Err(error) if error.io_error().is_some_and(|error| error.kind() == ErrorKind::NotFound) => {}
+                Ok(found) => {
+                    *total.get_or_insert(0) += if found.is_file() { found.len() } else { 0 }
+                }
+                Err(error)
+                    if error
+                        .io_error()
+                        .is_some_and(|error| error.kind() == ErrorKind::NotFound) => {}
                 Err(error) => self.growth.trouble = Some(error.to_string()),
             }
         }
@@ -72,7 +90,10 @@ impl Instrument for Gauge {
 
     fn sample(&mut self) -> Sample {
         let size = self.measure();
-        let (before, now) = (std::mem::replace(&mut self.size, size).unwrap_or(0), size.unwrap_or(0));
+        let (before, now) = (
+            std::mem::replace(&mut self.size, size).unwrap_or(0),
+            size.unwrap_or(0),
+        );
         self.growth.bytes += now.saturating_sub(before);
         self.growth.shrank |= now < before;
         self.growth.existed |= size.is_some();
@@ -81,22 +102,36 @@ impl Instrument for Gauge {
 
     fn open(&mut self, _: bool) -> Sample {
         let sample = self.sample();
-        self.growth = Growth { opened: Moment::now(), existed: self.size.is_some(), ..Growth::default() };
+        self.growth = Growth {
+            opened: Moment::now(),
+            existed: self.size.is_some(),
+            ..Growth::default()
+        };
         sample
     }
 
     fn close(&mut self, sheet: &mut Sheet) -> Sample {
         let sample = self.sample();
-        let Growth { opened, bytes, existed, shrank, trouble } = std::mem::take(&mut self.growth);
+        let Growth {
+            opened,
+            bytes,
+            existed,
+            shrank,
+            trouble,
+        } = std::mem::take(&mut self.growth);
         let reading = |value: Option<f64>, gap| match (&trouble, value) {
             (Some(trouble), _) => Reading::Absent(trouble.clone()),
             (None, None) => Reading::Absent("the path did not exist".into()),
             (None, Some(value)) => Reading::with_gap(value, gap),
         };
         let rate = existed.then(|| bytes as f64 / (Moment::now() - opened).as_secs_f64());
-        let gap = shrank.then_some("it shrank between two samples, which hides what was added then");
+        let gap =
+            shrank.then_some("it shrank between two samples, which hides what was added then");
         sheet.put(&self.name, reading(rate, gap));
-        sheet.put(format!("{}.size", self.name), reading(self.size.map(|size| size as f64), None));
+        sheet.put(
+            format!("{}.size", self.name),
+            reading(self.size.map(|size| size as f64), None),
+        );
         sample
     }
 }

@@ -26,35 +26,63 @@ pub struct Gpu {
 
 impl Kind for Gpu {
     fn metrics(&self, name: &str, circumstances: &Circumstances) -> Vec<Metric> {
-        let found = circumstances.capabilities.and_then(|_| platform::gpus(&self.devices).ok());
-        let instrument =
-            if found.is_none() && platform::SOURCES.system == "macOS" { "IOKit" } else { "NVML" };
+        let found = circumstances
+            .capabilities
+            .and_then(|_| platform::gpus(&self.devices).ok());
+        let instrument = if found.is_none() && platform::SOURCES.system == "macOS" {
+            "IOKit"
+        } else {
+            "NVML"
+        };
         let devices = found.map_or("the GPU".into(), |gpus| platform::Gpu::names(&gpus));
         let metrics = |dial: &str| {
-            let scope = if dial == "vram" { "the tree's share of" } else { "all that runs on" };
+            let scope = if dial == "vram" {
+                "the tree's share of"
+            } else {
+                "all that runs on"
+            };
             let unit = match dial {
                 "utilisation" => Unit::percent(),
                 "power" => Unit::watts(),
                 _ => Unit::bytes(),
             };
             let metric = Metric {
-                better: if matches!(dial, "free" | "total") { Better::Higher } else { Better::Lower },
+                better: if matches!(dial, "free" | "total") {
+                    Better::Higher
+                } else {
+                    Better::Lower
+                },
                 detail: matches!(dial, "used" | "free" | "total"),
-                ..Metric::new(format!("{name}.{dial}"), unit, format!("{instrument}, for {scope} {devices}"))
+                ..Metric::new(
+                    format!("{name}.{dial}"),
+                    unit,
+                    format!("{instrument}, for {scope} {devices}"),
+                )
             };
             poll::metrics(metric, false)
         };
         DIALS.into_iter().flat_map(metrics).collect()
     }
 
-    fn start(&self, name: &str, stage: &Arc<Stage>, _: &Capabilities) -> Result<Box<dyn Instrument>, String> {
-        let dials = DIALS.map(|dial| Dial { name: format!("{name}.{dial}"), counter: false });
+    fn start(
+        &self,
+        name: &str,
+        stage: &Arc<Stage>,
+        _: &Capabilities,
+    ) -> Result<Box<dyn Instrument>, String> {
+        let dials = DIALS.map(|dial| Dial {
+            name: format!("{name}.{dial}"),
+            counter: false,
+        });
         let (gpus, ancestor) = (platform::gpus(&self.devices), stage.app.ancestor());
         Ok(Poller::start(dials.into(), false, move || match &gpus {
             Ok(gpus) => read(gpus, ancestor),
             Err(why) => {
                 let other = |dial| {
-                    (dial == "utilisation").then(platform::gpu_utilisation).flatten().ok_or(why.clone())
+                    (dial == "utilisation")
+                        .then(platform::gpu_utilisation)
+                        .flatten()
+                        .ok_or(why.clone())
                 };
                 DIALS.map(other).into()
             }
@@ -64,18 +92,28 @@ impl Kind for Gpu {
 
 fn read(gpus: &[platform::Gpu], ancestor: Option<Pid>) -> Values {
     let memory: Result<Vec<_>, _> = gpus.iter().map(platform::Gpu::memory).collect();
-    let bytes = |part: fn(&VideoMemory) -> u64| Ok(memory.as_ref()?.iter().map(part).sum::<u64>() as f64);
+    let bytes =
+        |part: fn(&VideoMemory) -> u64| Ok(memory.as_ref()?.iter().map(part).sum::<u64>() as f64);
     let vram = || {
         let ancestor = ancestor.ok_or("there is no app whose share could be told")?;
-        let lists = gpus.iter().map(platform::Gpu::processes).collect::<Result<Vec<_>, _>>()?;
-        share(&lists, |pid| platform::lineage(pid).any(|pid| pid == ancestor), platform::sees_host_pids())
+        let lists = gpus
+            .iter()
+            .map(platform::Gpu::processes)
+            .collect::<Result<Vec<_>, _>>()?;
+        share(
+            &lists,
+            |pid| platform::lineage(pid).any(|pid| pid == ancestor),
+            platform::sees_host_pids(),
+        )
     };
     vec![
         vram(),
         bytes(|memory| memory.used),
         bytes(|memory| memory.free),
         bytes(|memory| memory.total),
-        gpus.iter().map(|gpu| Ok(gpu.utilisation()? / gpus.len() as f64)).sum(),
+        gpus.iter()
+            .map(|gpu| Ok(gpu.utilisation()? / gpus.len() as f64))
+            .sum(),
         gpus.iter().map(platform::Gpu::watts).sum(),
     ]
 }
@@ -97,7 +135,8 @@ fn share(
     }
     if members.is_empty() && !same_pids {
         return Err(
-            "NVML lists no process of the tree, but in a container it may know them by other ids".into()
+            "NVML lists no process of the tree, but in a container it may know them by other ids"
+                .into(),
         );
     }
     Ok(members.values().sum::<u64>() as f64)
@@ -110,12 +149,27 @@ mod tests {
     #[test]
     fn the_trees_share_is_counted_once_and_is_zero_only_when_that_is_known() {
         let ours = |pid| pid < 100;
-        let lists =
-            [vec![(1, Some(500)), (900, Some(70)), (1, Some(500)), (2, Some(20))], vec![(1, Some(3))]];
+        let lists = [
+            vec![
+                (1, Some(500)),
+                (900, Some(70)),
+                (1, Some(500)),
+                (2, Some(20)),
+            ],
+            vec![(1, Some(3))],
+        ];
         assert_eq!(share(&lists, ours, false), Ok(523.0));
         let strangers = [vec![(900, None)]];
         assert_eq!(share(&strangers, ours, true), Ok(0.0));
-        assert!(share(&strangers, ours, false).unwrap_err().contains("container"));
-        assert!(share(&[vec![(1, None)]], ours, true).unwrap_err().contains("does not tell"));
+        assert!(
+            share(&strangers, ours, false)
+                .unwrap_err()
+                .contains("container")
+        );
+        assert!(
+            share(&[vec![(1, None)]], ours, true)
+                .unwrap_err()
+                .contains("does not tell")
+        );
     }
 }

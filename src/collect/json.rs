@@ -37,7 +37,10 @@ pub struct Json {
 
 impl Kind for Json {
     fn metrics(&self, name: &str, _: &Circumstances) -> Vec<Metric> {
-        named(name, &self.own, &self.metrics).iter().flat_map(|(name, pick)| pick.metrics(name)).collect()
+        named(name, &self.own, &self.metrics)
+            .iter()
+            .flat_map(|(name, pick)| pick.metrics(name))
+            .collect()
     }
 
     fn needs(&self) -> Needs<'_> {
@@ -48,15 +51,25 @@ impl Kind for Json {
         let pathless = self.metrics.iter().find(|(_, pick)| pick.path.is_none());
         let neither_or_both = self.own.path.is_some() != self.metrics.is_empty();
         (self.origin.mistake())
-            .or(pathless.map(|(name, _)| ("metrics", format!("the metric `{name}` needs a `path`"))))
+            .or(pathless
+                .map(|(name, _)| ("metrics", format!("the metric `{name}` needs a `path`"))))
             .or(neither_or_both.then(|| ("kind", "give either `path` or `metrics`".into())))
     }
 
     fn during(&self) -> During {
-        if self.origin.file.is_some() { During::Run } else { self.during }
+        if self.origin.file.is_some() {
+            During::Run
+        } else {
+            self.during
+        }
     }
 
-    fn start(&self, name: &str, stage: &Arc<Stage>, _: &Capabilities) -> Result<Box<dyn Instrument>, String> {
+    fn start(
+        &self,
+        name: &str,
+        stage: &Arc<Stage>,
+        _: &Capabilities,
+    ) -> Result<Box<dyn Instrument>, String> {
         let picks = named(name, &self.own, &self.metrics)
             .into_iter()
             .map(|(name, pick)| (name, pick.clone(), Vec::new()));
@@ -65,16 +78,22 @@ impl Kind for Json {
             picks: picks.collect(),
             ..Heard::default()
         }));
-        let file =
-            self.origin.file.as_ref().map(|file| file.render(&stage.scope).map(Before::look)).transpose()?;
+        let file = self
+            .origin
+            .file
+            .as_ref()
+            .map(|file| file.render(&stage.scope).map(Before::look))
+            .transpose()?;
         if file.is_none() {
             let heard = heard.clone();
-            stage.feeds.listen(&self.origin, &stage.scope, move |line| {
-                let heard = &mut *lock(&heard);
-                if let Some(document) = heard.streams[line.stream as usize].feed(line.text) {
-                    heard.take(&document, line.at);
-                }
-            })?;
+            stage
+                .feeds
+                .listen(&self.origin, &stage.scope, move |line| {
+                    let heard = &mut *lock(&heard);
+                    if let Some(document) = heard.streams[line.stream as usize].feed(line.text) {
+                        heard.take(&document, line.at);
+                    }
+                })?;
         }
         Ok(Box::new(Reader { heard, file }))
     }
@@ -94,11 +113,19 @@ struct Heard {
 impl Heard {
     fn take(&mut self, document: &Value, at: Moment) {
         self.documents += 1;
-        let tops = self.rows.as_ref().map_or(vec![document], |rows| rows.find(document));
-        for row in
-            tops.into_iter().flat_map(|top| top.as_array().map_or(std::slice::from_ref(top), Vec::as_slice))
-        {
-            for (_, pick, found) in self.picks.iter_mut().filter(|(.., found)| found.len() <= MOST_VALUES) {
+        let tops = self
+            .rows
+            .as_ref()
+            .map_or(vec![document], |rows| rows.find(document));
+        for row in tops.into_iter().flat_map(|top| {
+            top.as_array()
+                .map_or(std::slice::from_ref(top), Vec::as_slice)
+        }) {
+            for (_, pick, found) in self
+                .picks
+                .iter_mut()
+                .filter(|(.., found)| found.len() <= MOST_VALUES)
+            {
                 found.extend(pick.values(row).map(|what| Timed { at, what }));
             }
         }
@@ -114,16 +141,25 @@ struct Before {
 
 impl Before {
     fn look(path: PathBuf) -> Self {
-        let text =
-            if path.is_file() { std::fs::read_to_string(&path).unwrap_or_default() } else { String::new() };
-        Self { modified: path.metadata().and_then(|found| found.modified()).ok(), text, path }
+        let text = if path.is_file() {
+            std::fs::read_to_string(&path).unwrap_or_default()
+        } else {
+            String::new()
+        };
+        Self {
+            modified: path.metadata().and_then(|found| found.modified()).ok(),
+            text,
+            path,
+        }
     }
 
     fn new_documents(&self) -> Result<Vec<(usize, Value)>, String> {
         let now = Self::look(self.path.clone());
         let new = match now.text.strip_prefix(&self.text) {
             _ if now.modified.is_none() => Err("it does not exist".into()),
-            Some("") if now.modified == self.modified => Err("it was not written during this run".into()),
+            Some("") if now.modified == self.modified => {
+                Err("it was not written during this run".into())
+            }
             Some("") | None => Documents::all(&now.text),
             Some(appended) => Documents::all(appended),
         };
@@ -141,9 +177,9 @@ impl Instrument for Reader {
         let heard = &mut *lock(&self.heard);
         let mut damage = heard.streams.iter().find_map(Documents::damage);
         match self.file.as_ref().map(Before::new_documents) {
-            Some(Ok(documents)) => {
-                documents.iter().for_each(|(_, document)| heard.take(document, window.closed))
-            }
+            Some(Ok(documents)) => documents
+                .iter()
+                .for_each(|(_, document)| heard.take(document, window.closed)),
             Some(Err(why)) => damage = Some(why),
             None => {}
         }
@@ -152,9 +188,15 @@ impl Instrument for Reader {
             if found.len() > MOST_VALUES {
                 return Err(format!("there were more than {MOST_VALUES} values"));
             }
-            let inside =
-                found.iter().filter(|found| window.contains(found.at)).map(|found| found.what.clone());
-            pick.report(name, damage.clone().map_or_else(|| inside.collect(), Err), sheet);
+            let inside = found
+                .iter()
+                .filter(|found| window.contains(found.at))
+                .map(|found| found.what.clone());
+            pick.report(
+                name,
+                damage.clone().map_or_else(|| inside.collect(), Err),
+                sheet,
+            );
         }
         Ok(())
     }

@@ -53,11 +53,18 @@ impl Kind for Latency {
             Start::Line(pattern) => format!("`{}`", pattern.as_str()),
             Start::Step { step } => format!("the step {step}"),
         };
-        let clock = if self.timestamp.is_some() { "the lines' stamps" } else { "arrival" };
+        let clock = if self.timestamp.is_some() {
+            "the lines' stamps"
+        } else {
+            "arrival"
+        };
         let source = format!("from {start} to `{}`, by {clock}", self.end.as_str());
         let mut metrics = series::metrics(Metric::new(name, Unit::seconds(), source));
         // Cold apart from warm is what a latency is usually asked for.
-        metrics.iter_mut().take(3).for_each(|metric| metric.detail = false);
+        metrics
+            .iter_mut()
+            .take(3)
+            .for_each(|metric| metric.detail = false);
         metrics.push(Metric::new(
             format!("{name}.unpaired"),
             Unit::count(),
@@ -72,9 +79,10 @@ impl Kind for Latency {
 
     fn mistake(&self) -> Option<(&'static str, String)> {
         let apart = self.step().is_some() && self.timestamp == Some(Format::Llama);
-        let why =
-            "these stamps count from the program's start, so they cannot be compared with the time of a step";
-        self.origin.mistake().or(apart.then(|| ("timestamp", why.into())))
+        let why = "these stamps count from the program's start, so they cannot be compared with the time of a step";
+        self.origin
+            .mistake()
+            .or(apart.then(|| ("timestamp", why.into())))
     }
 
     fn during(&self) -> During {
@@ -82,10 +90,19 @@ impl Kind for Latency {
     }
 
     fn step(&self) -> Option<&str> {
-        if let Start::Step { step } = &self.start { Some(step) } else { None }
+        if let Start::Step { step } = &self.start {
+            Some(step)
+        } else {
+            None
+        }
     }
 
-    fn start(&self, name: &str, stage: &Arc<Stage>, _: &Capabilities) -> Result<Box<dyn Instrument>, String> {
+    fn start(
+        &self,
+        name: &str,
+        stage: &Arc<Stage>,
+        _: &Capabilities,
+    ) -> Result<Box<dyn Instrument>, String> {
         let pairs = Arc::new(Mutex::new(Pairs::default()));
         if let Some(step) = self.step() {
             let (pairs, stamped) = (pairs.clone(), self.timestamp.is_some());
@@ -94,27 +111,38 @@ impl Kind for Latency {
             });
         }
         let (shared, config) = (pairs.clone(), self.clone());
-        stage.feeds.listen(&self.origin, &stage.scope, move |line| {
-            let starts = matches!(&config.start, Start::Line(start) if start.is_match(line.text));
-            let ends = config.end.is_match(line.text);
-            if !starts && !ends {
-                return;
-            }
-            let mut pairs = lock(&shared);
-            let stamp = config.timestamp.as_ref().map(|format| format.find(line.text));
-            let paired = match stamp {
-                Some(None) => Err("there is no time stamp of the given format"),
-                // A line that is both ends one pair and starts the next.
-                _ if ends => pairs.end(line.at, stamp.flatten(), config.step().is_some()),
-                _ => Ok(()),
-            };
-            if let Err(why) = paired {
-                pairs.error.get_or_insert_with(|| format!("{why}, in the line: {}", quoted(line.text)));
-            } else if starts {
-                pairs.start(line.at, stamp.flatten());
-            }
-        })?;
-        Ok(Box::new(Timer { name: name.into(), pairs }))
+        stage
+            .feeds
+            .listen(&self.origin, &stage.scope, move |line| {
+                let starts =
+                    matches!(&config.start, Start::Line(start) if start.is_match(line.text));
+                let ends = config.end.is_match(line.text);
+                if !starts && !ends {
+                    return;
+                }
+                let mut pairs = lock(&shared);
+                let stamp = config
+                    .timestamp
+                    .as_ref()
+                    .map(|format| format.find(line.text));
+                let paired = match stamp {
+                    Some(None) => Err("there is no time stamp of the given format"),
+                    // A line that is both ends one pair and starts the next.
+                    _ if ends => pairs.end(line.at, stamp.flatten(), config.step().is_some()),
+                    _ => Ok(()),
+                };
+                if let Err(why) = paired {
+                    pairs.error.get_or_insert_with(|| {
+                        format!("{why}, in the line: {}", quoted(line.text))
+                    });
+                } else if starts {
+                    pairs.start(line.at, stamp.flatten());
+                }
+            })?;
+        Ok(Box::new(Timer {
+            name: name.into(),
+            pairs,
+        }))
     }
 }
 
@@ -134,19 +162,30 @@ impl Pairs {
             self.starts.push(Timed { at, what: None });
             self.stamp = stamp;
         } else {
-            self.error.get_or_insert_with(|| format!("there were more than {MOST_VALUES} starts"));
+            self.error
+                .get_or_insert_with(|| format!("there were more than {MOST_VALUES} starts"));
         }
     }
 
-    fn end(&mut self, at: Moment, stamp: Option<Stamp>, from_step: bool) -> Result<(), &'static str> {
-        let Some(start) = self.starts.last_mut().filter(|start| start.what.is_none() && start.at <= at)
+    fn end(
+        &mut self,
+        at: Moment,
+        stamp: Option<Stamp>,
+        from_step: bool,
+    ) -> Result<(), &'static str> {
+        let Some(start) = self
+            .starts
+            .last_mut()
+            .filter(|start| start.what.is_none() && start.at <= at)
         else {
             return Ok(());
         };
         let by_arrival = (at - start.at).as_secs_f64();
         let seconds = match stamp.zip(self.stamp) {
             None => by_arrival,
-            Some((end, start)) => end.since(start).ok_or("the stamp is on another clock than the start's")?,
+            Some((end, start)) => end
+                .since(start)
+                .ok_or("the stamp is on another clock than the start's")?,
         };
         if from_step && (seconds - by_arrival).abs() > CLOCKS_APART {
             return Err("the stamp is far from this host's time; is it in another time zone?");
@@ -169,15 +208,25 @@ impl Instrument for Timer {
     fn report(&mut self, window: &Window, sheet: &mut Sheet) -> Result<(), String> {
         let pairs = lock(&self.pairs);
         pairs.error.clone().map_or(Ok(()), Err)?;
-        let starts = pairs.starts.iter().filter(|start| window.contains(start.at));
+        let starts = pairs
+            .starts
+            .iter()
+            .filter(|start| window.contains(start.at));
         let values: Vec<f64> = starts.clone().filter_map(|start| start.what).collect();
         let unpaired = starts.count() - values.len();
         sheet.put_series(
             &self.name,
             &values,
-            if unpaired > 0 { "no start was followed by an end" } else { "there was no start" },
+            if unpaired > 0 {
+                "no start was followed by an end"
+            } else {
+                "there was no start"
+            },
         );
-        sheet.put(format!("{}.unpaired", self.name), Reading::Exact(unpaired as f64));
+        sheet.put(
+            format!("{}.unpaired", self.name),
+            Reading::Exact(unpaired as f64),
+        );
         Ok(())
     }
 }
@@ -198,6 +247,13 @@ mod tests {
         pairs.end(at(11), None, false).unwrap();
         pairs.end(at(15), None, false).unwrap();
         pairs.start(at(20), None);
-        assert_eq!(pairs.starts.iter().map(|start| start.what).collect::<Vec<_>>(), [None, Some(1.0), None]);
+        assert_eq!(
+            pairs
+                .starts
+                .iter()
+                .map(|start| start.what)
+                .collect::<Vec<_>>(),
+            [None, Some(1.0), None]
+        );
     }
 }

@@ -39,17 +39,28 @@ impl Log {
     }
 
     fn unit(&self) -> WrittenUnit {
-        self.unit
-            .clone()
-            .unwrap_or_else(|| if self.counts() { Unit::count() } else { Unit::default() }.into())
+        self.unit.clone().unwrap_or_else(|| {
+            if self.counts() {
+                Unit::count()
+            } else {
+                Unit::default()
+            }
+            .into()
+        })
     }
 }
 
 impl Kind for Log {
     fn metrics(&self, name: &str, _: &Circumstances) -> Vec<Metric> {
         let source = format!("lines that match `{}`", self.pattern.as_str());
-        let metric = self.judging.apply(Metric::new(name, self.unit().base, source));
-        if self.counts() { vec![metric] } else { series::metrics(metric) }
+        let metric = self
+            .judging
+            .apply(Metric::new(name, self.unit().base, source));
+        if self.counts() {
+            vec![metric]
+        } else {
+            series::metrics(metric)
+        }
     }
 
     fn needs(&self) -> Needs<'_> {
@@ -60,36 +71,59 @@ impl Kind for Log {
         let base = self.unit().base;
         let measures = base.has_prefixes() || base.parts().1.is_some() || base == Unit::percent();
         let why = "the pattern has no group to capture a number with, so it would only count lines";
-        self.origin.mistake().or((self.counts() && measures).then(|| ("pattern", why.into())))
+        self.origin
+            .mistake()
+            .or((self.counts() && measures).then(|| ("pattern", why.into())))
     }
 
     fn during(&self) -> During {
         self.during
     }
 
-    fn start(&self, name: &str, stage: &Arc<Stage>, _: &Capabilities) -> Result<Box<dyn Instrument>, String> {
+    fn start(
+        &self,
+        name: &str,
+        stage: &Arc<Stage>,
+        _: &Capabilities,
+    ) -> Result<Box<dyn Instrument>, String> {
         let heard = Arc::new(Mutex::new(Heard::default()));
         let (list, config, unit) = (heard.clone(), self.clone(), self.unit());
-        stage.feeds.listen(&self.origin, &stage.scope, move |line| {
-            if !config.pattern.is_match(line.text) {
-                return;
-            }
-            let found = (!config.counts()).then(|| config.pattern.captures(line.text)).flatten();
-            let value = found.map_or(Ok(1.0), |found| number::captured(&found, line.text, config.decimal));
-            let heard = &mut *lock(&list);
-            let full = heard.values.len() >= MOST_VALUES;
-            match (value, heard.values.last_mut()) {
-                // Lines that arrive together are counted together, so that a flood takes little memory.
-                (Ok(_), Some(last)) if config.counts() && last.at == line.at => last.what += 1.0,
-                (Ok(_), _) if full => heard.overflowed = true,
-                (Ok(value), _) => heard.values.push(Timed { at: line.at, what: unit.to_base(value) }),
-                (Err(why), _) if heard.errors.len() < 1000 => {
-                    heard.errors.push(Timed { at: line.at, what: why })
+        stage
+            .feeds
+            .listen(&self.origin, &stage.scope, move |line| {
+                if !config.pattern.is_match(line.text) {
+                    return;
                 }
-                (Err(_), _) => heard.overflowed = true,
-            }
-        })?;
-        Ok(Box::new(Reader { name: name.into(), config: self.clone(), heard }))
+                let found = (!config.counts())
+                    .then(|| config.pattern.captures(line.text))
+                    .flatten();
+                let value = found.map_or(Ok(1.0), |found| {
+                    number::captured(&found, line.text, config.decimal)
+                });
+                let heard = &mut *lock(&list);
+                let full = heard.values.len() >= MOST_VALUES;
+                match (value, heard.values.last_mut()) {
+                    // Lines that arrive together are counted together, so that a flood takes little memory.
+                    (Ok(_), Some(last)) if config.counts() && last.at == line.at => {
+                        last.what += 1.0
+                    }
+                    (Ok(_), _) if full => heard.overflowed = true,
+                    (Ok(value), _) => heard.values.push(Timed {
+                        at: line.at,
+                        what: unit.to_base(value),
+                    }),
+                    (Err(why), _) if heard.errors.len() < 1000 => heard.errors.push(Timed {
+                        at: line.at,
+                        what: why,
+                    }),
+                    (Err(_), _) => heard.overflowed = true,
+                }
+            })?;
+        Ok(Box::new(Reader {
+            name: name.into(),
+            config: self.clone(),
+            heard,
+        }))
     }
 }
 
@@ -113,10 +147,16 @@ impl Instrument for Reader {
             return Err(error.what.clone());
         }
         if heard.overflowed {
-            return Err(format!("too many lines matched to keep their values (the limit is {MOST_VALUES})"));
+            return Err(format!(
+                "too many lines matched to keep their values (the limit is {MOST_VALUES})"
+            ));
         }
-        let values: Vec<f64> =
-            heard.values.iter().filter(|value| window.contains(value.at)).map(|value| value.what).collect();
+        let values: Vec<f64> = heard
+            .values
+            .iter()
+            .filter(|value| window.contains(value.at))
+            .map(|value| value.what)
+            .collect();
         if self.config.counts() {
             sheet.put(&self.name, Reading::Exact(values.iter().sum::<f64>() + 0.0));
         } else if heard.values.is_empty() {

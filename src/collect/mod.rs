@@ -184,9 +184,17 @@ pub trait Instrument: Send {
 }
 
 /// A collector's metrics with their names: `COLLECTOR.NAME` for each of `several`, or else its `own`.
-fn named<'a, T>(collector: &str, own: &'a T, several: &'a IndexMap<String, T>) -> Vec<(String, &'a T)> {
+fn named<'a, T>(
+    collector: &str,
+    own: &'a T,
+    several: &'a IndexMap<String, T>,
+) -> Vec<(String, &'a T)> {
     let own = several.is_empty().then(|| (collector.into(), own));
-    several.iter().map(|(name, one)| (format!("{collector}.{name}"), one)).chain(own).collect()
+    several
+        .iter()
+        .map(|(name, one)| (format!("{collector}.{name}"), one))
+        .chain(own)
+        .collect()
 }
 
 /// Something that happened at a moment, kept until the windows are known.

@@ -23,21 +23,31 @@ pub fn quoted(line: &str) -> &str {
 
 /// The number in the group called `value`, or else in the first group that took part in the match.
 pub fn captured(found: &Captures, line: &str, decimal: Option<Decimal>) -> Result<f64, String> {
-    let group = found.name("value").or_else(|| found.iter().skip(1).flatten().next());
-    let read = group.ok_or_else(|| "the pattern's group matched nothing".to_owned()).and_then(|group| {
-        // `(\d+) ms` takes 234 out of "1,234 ms", and 5 out of "1.5 ms".
-        let joins = |sign: Option<char>, digit: Option<char>| {
-            matches!(sign, Some('.' | ',')) && digit.is_some_and(|digit| digit.is_ascii_digit())
-        };
-        let (mut before, mut after) = (line[..group.start()].chars().rev(), line[group.end()..].chars());
-        let whole = found.get_match();
-        if group.start() == whole.start() && joins(before.next(), before.next())
-            || group.end() == whole.end() && joins(after.next(), after.next())
-        {
-            return Err(format!("the pattern takes only `{}` out of a longer number", group.as_str()));
-        }
-        parse(group.as_str(), decimal)
-    });
+    let group = found
+        .name("value")
+        .or_else(|| found.iter().skip(1).flatten().next());
+    let read = group
+        .ok_or_else(|| "the pattern's group matched nothing".to_owned())
+        .and_then(|group| {
+            // `(\d+) ms` takes 234 out of "1,234 ms", and 5 out of "1.5 ms".
+            let joins = |sign: Option<char>, digit: Option<char>| {
+                matches!(sign, Some('.' | ',')) && digit.is_some_and(|digit| digit.is_ascii_digit())
+            };
+            let (mut before, mut after) = (
+                line[..group.start()].chars().rev(),
+                line[group.end()..].chars(),
+            );
+            let whole = found.get_match();
+            if group.start() == whole.start() && joins(before.next(), before.next())
+                || group.end() == whole.end() && joins(after.next(), after.next())
+            {
+                return Err(format!(
+                    "the pattern takes only `{}` out of a longer number",
+                    group.as_str()
+                ));
+            }
+            parse(group.as_str(), decimal)
+        });
     read.map_err(|why| format!("{why}, in the line: {}", quoted(line)))
 }
 
@@ -56,12 +66,16 @@ pub fn parse(text: &str, decimal: Option<Decimal>) -> Result<f64, String> {
         None if commas == 1 || points > 1 => ',',
         None => '.',
     };
-    let (whole, fraction) =
-        written.split_once(sign).map_or((&*written, None), |(whole, rest)| (whole, Some(rest)));
+    let (whole, fraction) = written
+        .split_once(sign)
+        .map_or((&*written, None), |(whole, rest)| (whole, Some(rest)));
     let whole = ungroup(whole, |mark| ".,_'’".contains(mark) || mark.is_whitespace());
-    let plain =
-        whole.map(|whole| fraction.map_or_else(|| whole.clone(), |fraction| format!("{whole}.{fraction}")));
-    let value = plain.and_then(|plain| plain.parse::<f64>().ok()).filter(|value| value.is_finite());
+    let plain = whole.map(|whole| {
+        fraction.map_or_else(|| whole.clone(), |fraction| format!("{whole}.{fraction}"))
+    });
+    let value = plain
+        .and_then(|plain| plain.parse::<f64>().ok())
+        .filter(|value| value.is_finite());
     value.ok_or_else(|| format!("`{}` is not a number", quoted(text)))
 }
 
@@ -113,7 +127,11 @@ mod tests {
     #[test]
     fn part_of_a_number_is_not_taken_for_the_whole() {
         let take = |pattern: &str, line| {
-            captured(&regex::Regex::new(pattern).unwrap().captures(line).unwrap(), line, None)
+            captured(
+                &regex::Regex::new(pattern).unwrap().captures(line).unwrap(),
+                line,
+                None,
+            )
         };
         let error = take(r"([\d.]+) ms", "took 1,234.5 ms").unwrap_err();
         assert_eq!(

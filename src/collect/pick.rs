@@ -38,8 +38,13 @@ impl FromStr for JsonPath {
             Some('[') => format!("${text}"),
             _ => format!("$.{text}"),
         };
-        let query = full.parse().map_err(|error| format!("not a JSON path: {error}"))?;
-        Ok(Self { written: text.into(), query })
+        let query = full
+            .parse()
+            .map_err(|error| format!("not a JSON path: {error}"))?;
+        Ok(Self {
+            written: text.into(),
+            query,
+        })
     }
 }
 
@@ -53,20 +58,35 @@ manifest_string!(JsonPath, "JsonPath", {
 impl JsonPath {
     pub fn find<'a>(&self, document: &'a Value) -> Vec<&'a Value> {
         // A key can have a dot in it.
-        document.get(&self.written).map_or_else(|| self.query.query(document).all(), |found| vec![found])
+        document
+            .get(&self.written)
+            .map_or_else(|| self.query.query(document).all(), |found| vec![found])
     }
 
     /// Every number that it leads to, those in arrays too.
-    pub fn numbers<'a>(&'a self, document: &'a Value) -> impl Iterator<Item = Result<f64, String>> + 'a {
+    pub fn numbers<'a>(
+        &'a self,
+        document: &'a Value,
+    ) -> impl Iterator<Item = Result<f64, String>> + 'a {
         let found = self.find(document).into_iter();
-        found.flat_map(|found| found.as_array().map_or(std::slice::from_ref(found), Vec::as_slice)).map(
-            |found| {
-                let number = found.as_f64().or_else(|| number::parse(found.as_str()?, None).ok());
+        found
+            .flat_map(|found| {
+                found
+                    .as_array()
+                    .map_or(std::slice::from_ref(found), Vec::as_slice)
+            })
+            .map(|found| {
+                let number = found
+                    .as_f64()
+                    .or_else(|| number::parse(found.as_str()?, None).ok());
                 number.ok_or_else(|| {
-                    format!("`{}` is {}, not a number", self.written, number::quoted(&found.to_string()))
+                    format!(
+                        "`{}` is {}, not a number",
+                        self.written,
+                        number::quoted(&found.to_string())
+                    )
                 })
-            },
-        )
+            })
     }
 
     pub fn as_str(&self) -> &str {
@@ -98,8 +118,14 @@ enum Key {
 }
 
 fn has(row: &Value, key: &str, wanted: &Value) -> bool {
-    match (row.get(key).or_else(|| key.split('.').try_fold(row, Value::get)), wanted) {
-        (Some(inner), Value::Object(wanted)) => wanted.iter().all(|(key, wanted)| has(inner, key, wanted)),
+    match (
+        row.get(key)
+            .or_else(|| key.split('.').try_fold(row, Value::get)),
+        wanted,
+    ) {
+        (Some(inner), Value::Object(wanted)) => {
+            wanted.iter().all(|(key, wanted)| has(inner, key, wanted))
+        }
         (Some(Value::Number(found)), Value::Number(wanted)) => found.as_f64() == wanted.as_f64(),
         (found, _) => found == Some(wanted),
     }
@@ -115,9 +141,19 @@ impl Pick {
     }
 
     pub fn metrics(&self, name: &str) -> Vec<Metric> {
-        let metric =
-            self.judging.apply(Metric::new(name, self.unit().base, format!("`{}` in JSON", self.written())));
-        if self.key.is_some() { vec![Metric { keyed: true, ..metric }] } else { series::metrics(metric) }
+        let metric = self.judging.apply(Metric::new(
+            name,
+            self.unit().base,
+            format!("`{}` in JSON", self.written()),
+        ));
+        if self.key.is_some() {
+            vec![Metric {
+                keyed: true,
+                ..metric
+            }]
+        } else {
+            series::metrics(metric)
+        }
     }
 
     fn key_of(&self, row: &Value) -> Result<Option<String>, String> {
@@ -132,7 +168,13 @@ impl Pick {
                 .map(|value| scalar_text(value))
                 .ok_or(format!("a row has no `{}`", path.written))
         };
-        Ok(Some(paths.iter().map(part).collect::<Result<Vec<_>, _>>()?.join(" ")))
+        Ok(Some(
+            paths
+                .iter()
+                .map(part)
+                .collect::<Result<Vec<_>, _>>()?
+                .join(" "),
+        ))
     }
 
     /// The numbers in `row`, in base units, each with the row's key.
@@ -140,39 +182,71 @@ impl Pick {
         &'a self,
         row: &'a Value,
     ) -> impl Iterator<Item = Result<(Option<String>, f64), String>> + 'a {
-        let path = self.path.iter().filter(|_| self.filter.iter().all(|(key, wanted)| has(row, key, wanted)));
+        let path = self.path.iter().filter(|_| {
+            self.filter
+                .iter()
+                .all(|(key, wanted)| has(row, key, wanted))
+        });
         path.flat_map(|path| path.numbers(row))
             .map(|number| Ok((self.key_of(row)?, self.unit().to_base(number?))))
     }
 
-    pub fn report(&self, name: &str, found: Result<Vec<(Option<String>, f64)>, String>, sheet: &mut Sheet) {
-        let rows = if self.filter.is_empty() { "row" } else { "row that fits `where`" };
+    pub fn report(
+        &self,
+        name: &str,
+        found: Result<Vec<(Option<String>, f64)>, String>,
+        sheet: &mut Sheet,
+    ) {
+        let rows = if self.filter.is_empty() {
+            "row"
+        } else {
+            "row that fits `where`"
+        };
         let found = found.and_then(|found| {
-            if found.is_empty() { Err(format!("no {rows} had `{}`", self.written())) } else { Ok(found) }
+            if found.is_empty() {
+                Err(format!("no {rows} had `{}`", self.written()))
+            } else {
+                Ok(found)
+            }
         });
         if self.key.is_none() {
-            return sheet
-                .put_values(name, found.map(|found| found.into_iter().map(|(_, value)| value).collect()));
+            return sheet.put_values(
+                name,
+                found.map(|found| found.into_iter().map(|(_, value)| value).collect()),
+            );
         }
         match found.and_then(by_key) {
             Err(why) => sheet.put(name, Reading::Absent(why)),
             Ok(keys) => keys.into_iter().for_each(|(part, (_, values))| {
-                sheet.put(format!("{name}.{part}"), median(&values).ok_or("there was no value").into())
+                sheet.put(
+                    format!("{name}.{part}"),
+                    median(&values).ok_or("there was no value").into(),
+                )
             }),
         }
     }
 }
 
 /// By the key as part of a metric's name: the key as it was written, and its values.
-fn by_key(found: Vec<(Option<String>, f64)>) -> Result<IndexMap<String, (String, Vec<f64>)>, String> {
+fn by_key(
+    found: Vec<(Option<String>, f64)>,
+) -> Result<IndexMap<String, (String, Vec<f64>)>, String> {
     let mut keys: IndexMap<String, (String, Vec<f64>)> = IndexMap::new();
     for (key, value) in found {
         let key = key.unwrap_or_default();
-        let (first, values) = keys.entry(Metric::name_part(&key)).or_insert((key.clone(), Vec::new()));
+        let (first, values) = keys
+            .entry(Metric::name_part(&key))
+            .or_insert((key.clone(), Vec::new()));
         if *first != key {
-            return Err(format!("the keys `{first}` and `{key}` would give one name"));
+            return Err(format!(
+                "the keys `{first}` and `{key}` would give one name"
+            ));
         }
         values.push(value);
     }
-    if keys.len() > MOST_KEYS { Err(format!("there were more than {MOST_KEYS} keys")) } else { Ok(keys) }
+    if keys.len() > MOST_KEYS {
+        Err(format!("there were more than {MOST_KEYS} keys"))
+    } else {
+        Ok(keys)
+    }
 }

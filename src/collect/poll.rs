@@ -17,7 +17,14 @@ pub struct Dial {
 
 /// The metrics of a dial that reads `metric`.
 pub fn metrics(metric: Metric, counter: bool) -> Vec<Metric> {
-    if counter { vec![Metric { unit: metric.unit.per_second(), ..metric }] } else { series::metrics(metric) }
+    if counter {
+        vec![Metric {
+            unit: metric.unit.per_second(),
+            ..metric
+        }]
+    } else {
+        series::metrics(metric)
+    }
 }
 
 pub struct Poller {
@@ -36,7 +43,13 @@ impl Poller {
         at_end: bool,
         read: impl FnMut() -> Values + Send + 'static,
     ) -> Box<dyn Instrument> {
-        Box::new(Self { dials, read: Box::new(read), at_end, taken: None, whole_life: false })
+        Box::new(Self {
+            dials,
+            read: Box::new(read),
+            at_end,
+            taken: None,
+            whole_life: false,
+        })
     }
 }
 
@@ -60,15 +73,25 @@ impl Instrument for Poller {
 
     fn open(&mut self, at_launch: bool) -> Sample {
         (self.taken, self.whole_life) = (Some(Vec::new()), at_launch);
-        if at_launch || self.at_end { None } else { self.sample() }
+        if at_launch || self.at_end {
+            None
+        } else {
+            self.sample()
+        }
     }
 
     fn close(&mut self, sheet: &mut Sheet) -> Sample {
-        let sample = if self.whole_life && !self.at_end { None } else { self.sample() };
+        let sample = if self.whole_life && !self.at_end {
+            None
+        } else {
+            self.sample()
+        };
         let taken = self.taken.take().unwrap_or_default();
         for (index, dial) in self.dials.iter().enumerate() {
-            let all: Vec<_> =
-                taken.iter().filter_map(|(at, values)| Some((*at, values.get(index)?.clone()))).collect();
+            let all: Vec<_> = taken
+                .iter()
+                .filter_map(|(at, values)| Some((*at, values.get(index)?.clone())))
+                .collect();
             let values = complete(&all, self.whole_life);
             if dial.counter {
                 sheet.put(&dial.name, values.and_then(|values| rate(&values)).into());
@@ -84,23 +107,42 @@ impl Instrument for Poller {
 }
 
 /// The readings, unless one failed. An app that is starting or ending is not expected to answer.
-fn complete(all: &[(Moment, Result<f64, String>)], whole_life: bool) -> Result<Vec<(Moment, f64)>, String> {
+fn complete(
+    all: &[(Moment, Result<f64, String>)],
+    whole_life: bool,
+) -> Result<Vec<(Moment, f64)>, String> {
     let answered = |(_, value): &(Moment, Result<f64, String>)| value.is_ok();
-    let counted = match all.iter().position(answered).zip(all.iter().rposition(answered)) {
+    let counted = match all
+        .iter()
+        .position(answered)
+        .zip(all.iter().rposition(answered))
+    {
         Some((first, last)) if whole_life => &all[first..=last],
         _ if all.is_empty() => return Err("the run was over before the first reading".into()),
         _ => all,
     };
     let failed = counted.iter().filter(|reading| !answered(reading)).count();
-    let share = if failed < counted.len() { "some readings failed: " } else { "" };
+    let share = if failed < counted.len() {
+        "some readings failed: "
+    } else {
+        ""
+    };
     let reading = |(at, value): &(Moment, Result<f64, String>)| Ok((*at, value.clone()?));
-    counted.iter().map(reading).collect::<Result<_, String>>().map_err(|why| format!("{share}{why}"))
+    counted
+        .iter()
+        .map(reading)
+        .collect::<Result<_, String>>()
+        .map_err(|why| format!("{share}{why}"))
 }
 
 fn rate(values: &[(Moment, f64)]) -> Result<f64, String> {
     match values {
-        _ if !values.is_sorted_by(|before, after| before.1 <= after.1) => Err("the counter went down".into()),
-        [(opened, first), .., (closed, last)] => Ok((last - first) / (*closed - *opened).as_secs_f64()),
+        _ if !values.is_sorted_by(|before, after| before.1 <= after.1) => {
+            Err("the counter went down".into())
+        }
+        [(opened, first), .., (closed, last)] => {
+            Ok((last - first) / (*closed - *opened).as_secs_f64())
+        }
         _ => Err("a counter needs two readings".into()),
     }
 }

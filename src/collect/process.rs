@@ -24,8 +24,13 @@ pub struct Process {
 
 impl Kind for Process {
     fn metrics(&self, _: &str, circumstances: &Circumstances) -> Vec<Metric> {
-        let has = |source: fn(&Capabilities) -> bool| circumstances.capabilities.is_some_and(source);
-        let exits = if has(|host| host.exit_records.is_ok()) { ", and taskstats exit records" } else { "" };
+        let has =
+            |source: fn(&Capabilities) -> bool| circumstances.capabilities.is_some_and(source);
+        let exits = if has(|host| host.exit_records.is_ok()) {
+            ", and taskstats exit records"
+        } else {
+            ""
+        };
         let clocks = format!("{}{exits}", SOURCES.cpu);
         let total = if has(|host| host.cgroup.is_ok()) && !circumstances.attached {
             "the tree's cgroup"
@@ -33,23 +38,75 @@ impl Kind for Process {
             &clocks
         };
         let wakeups = format!("{}{exits}", SOURCES.wakeups);
-        let (rate, bytes, to_exit) = (Unit::bytes().per_second(), Unit::bytes(), circumstances.to_exit);
+        let (rate, bytes, to_exit) = (
+            Unit::bytes().per_second(),
+            Unit::bytes(),
+            circumstances.to_exit,
+        );
         // Each with whether the main table shows it for the tree, and for a group if a group has it.
         let all = [
             ("cpu", Unit::percent(), total, !to_exit, Some(true)),
             ("child_cpu", Unit::percent(), &clocks, false, Some(false)),
             ("cpu_time", Unit::seconds(), total, to_exit, None),
-            ("wall_time", Unit::seconds(), "the monotonic clock", to_exit, None),
-            ("footprint", bytes.clone(), SOURCES.footprint, !to_exit, Some(!to_exit)),
+            (
+                "wall_time",
+                Unit::seconds(),
+                "the monotonic clock",
+                to_exit,
+                None,
+            ),
+            (
+                "footprint",
+                bytes.clone(),
+                SOURCES.footprint,
+                !to_exit,
+                Some(!to_exit),
+            ),
             ("rss", bytes.clone(), SOURCES.rss, !to_exit, Some(false)),
             ("rss.max", bytes, SOURCES.peak_rss, true, Some(false)),
-            ("wakeups", Unit::count().per_second(), &wakeups, !to_exit, Some(false)),
-            ("idle_wakeups", Unit::count().per_second(), SOURCES.idle_wakeups, false, None),
-            ("writes", rate.clone(), SOURCES.writes, !to_exit, Some(false)),
+            (
+                "wakeups",
+                Unit::count().per_second(),
+                &wakeups,
+                !to_exit,
+                Some(false),
+            ),
+            (
+                "idle_wakeups",
+                Unit::count().per_second(),
+                SOURCES.idle_wakeups,
+                false,
+                None,
+            ),
+            (
+                "writes",
+                rate.clone(),
+                SOURCES.writes,
+                !to_exit,
+                Some(false),
+            ),
             ("disk_writes", rate, SOURCES.disk_writes, false, Some(false)),
-            ("cpu_proxy", Unit::count().per_second(), SOURCES.cpu_proxy, false, None),
-            ("billed_proxy", Unit::count().per_second(), SOURCES.billed_proxy, false, None),
-            ("processes", Unit::count(), "the tree at each sample", !to_exit, Some(false)),
+            (
+                "cpu_proxy",
+                Unit::count().per_second(),
+                SOURCES.cpu_proxy,
+                false,
+                None,
+            ),
+            (
+                "billed_proxy",
+                Unit::count().per_second(),
+                SOURCES.billed_proxy,
+                false,
+                None,
+            ),
+            (
+                "processes",
+                Unit::count(),
+                "the tree at each sample",
+                !to_exit,
+                Some(false),
+            ),
         ];
         let tree = all.iter().filter(|(name, ..)| *name != "child_cpu");
         let mut metrics: Vec<_> = tree
@@ -62,7 +119,10 @@ impl Kind for Process {
             for (name, unit, source, _, main) in &all {
                 let source = if *name == "cpu" { &clocks } else { *source };
                 let metric = Metric::new(format!("{group}.{name}"), unit.clone(), source);
-                metrics.extend(main.map(|main| Metric { detail: !main, ..metric }));
+                metrics.extend(main.map(|main| Metric {
+                    detail: !main,
+                    ..metric
+                }));
             }
         }
         metrics
@@ -75,8 +135,8 @@ impl Kind for Process {
     fn mistake(&self) -> Option<(&'static str, String)> {
         let empty = self.groups.iter().find(|(_, group)| group.is_empty());
         let empty = empty.map(|(name, _)| format!("the group `{name}` needs `name` or `cmdline`"));
-        let too_many =
-            (self.groups.len() > MOST_GROUPS).then(|| format!("there can be {MOST_GROUPS} groups at most"));
+        let too_many = (self.groups.len() > MOST_GROUPS)
+            .then(|| format!("there can be {MOST_GROUPS} groups at most"));
         empty.or(too_many).map(|why| ("groups", why))
     }
 
@@ -125,22 +185,31 @@ struct Accountant {
 
 impl Accountant {
     fn look(&mut self, edge: bool) -> Sample {
-        let tree = if let App::Launched(tree) = &self.app { Some(tree) } else { None };
+        let tree = if let App::Launched(tree) = &self.app {
+            Some(tree)
+        } else {
+            None
+        };
         if let Some(tree) = tree.filter(|_| !self.launched) {
             let started = tree.started()?;
             self.ledger.launched(started.process.pid, started.at);
-            tree.cgroup().inspect(|cgroup| self.scanner.use_cgroup(cgroup));
+            tree.cgroup()
+                .inspect(|cgroup| self.scanner.use_cgroup(cgroup));
             (self.launched, self.previous) = (true, Some((started.at, 0)));
         }
-        let snapshot =
-            self.scanner.snapshot(edge, |sync| tree.map(|tree| tree.take_reaped(sync)).unwrap_or_default());
-        tree.inspect(|tree| tree.remember_members(snapshot.processes.iter().map(|process| process.id)));
+        let snapshot = self.scanner.snapshot(edge, |sync| {
+            tree.map(|tree| tree.take_reaped(sync)).unwrap_or_default()
+        });
+        tree.inspect(|tree| {
+            tree.remember_members(snapshot.processes.iter().map(|process| process.id))
+        });
         let level = self.ledger.record(&snapshot);
 
         let cpu = self.ledger.cpu_so_far();
         let before = self.previous.replace((snapshot.at, cpu));
-        let share = before
-            .map(|(then, used)| cpu.saturating_sub(used) as f64 / (snapshot.at - then).as_nanos() as f64);
+        let share = before.map(|(then, used)| {
+            cpu.saturating_sub(used) as f64 / (snapshot.at - then).as_nanos() as f64
+        });
         Some(json!({
             "cpu": share.map(|share| (share * 1e6).round() / 1e4),
             "rss": (!level.rss_unreadable).then_some(level.rss),
@@ -178,10 +247,15 @@ impl Instrument for Accountant {
         let sample = self.look(true);
         let (opened, mut closed) = self.ledger.span();
         if let App::Launched(tree) = &self.app {
-            closed = tree.life().exit.filter(|_| self.to_exit).map_or(closed, |(_, at)| at);
+            closed = tree
+                .life()
+                .exit
+                .filter(|_| self.to_exit)
+                .map_or(closed, |(_, at)| at);
             if self.expects_cgroup && tree.cgroup().is_none() {
                 sheet.notes.push(
-                    "no cgroup could be made for this run, so CPU is from the processes' counters".into(),
+                    "no cgroup could be made for this run, so CPU is from the processes' counters"
+                        .into(),
                 );
             }
         }
@@ -193,15 +267,29 @@ impl Instrument for Accountant {
         sheet.put("wall_time", Reading::Exact(seconds));
         let mut tree: IndexMap<&str, Reading> = readings(usage.tree, seconds).into();
         let lacking = Reading::Absent(format!("{} has no such counter", SOURCES.system));
-        tree.extend(["idle_wakeups", "cpu_proxy", "billed_proxy"].map(|name| (name, lacking.clone())));
-        tree.extend(usage.totals.into_iter().map(|(name, count)| (name, count.map(|count| count / seconds))));
-        tree.into_iter().for_each(|(name, reading)| sheet.put(name, reading));
+        tree.extend(
+            ["idle_wakeups", "cpu_proxy", "billed_proxy"].map(|name| (name, lacking.clone())),
+        );
+        tree.extend(
+            usage
+                .totals
+                .into_iter()
+                .map(|(name, count)| (name, count.map(|count| count / seconds))),
+        );
+        tree.into_iter()
+            .for_each(|(name, reading)| sheet.put(name, reading));
         for (group, (members, child_cpu)) in self.groups.iter().zip(usage.groups) {
-            let all = readings(members, seconds).into_iter().chain([("child_cpu", percent(child_cpu))]);
+            let all = readings(members, seconds)
+                .into_iter()
+                .chain([("child_cpu", percent(child_cpu))]);
             all.for_each(|(name, reading)| sheet.put(format!("{group}.{name}"), reading));
         }
         for row in usage.rows {
-            let groups = row.groups.iter().filter_map(|group| self.groups.get(*group).cloned()).collect();
+            let groups = row
+                .groups
+                .iter()
+                .filter_map(|group| self.groups.get(*group).cloned())
+                .collect();
             let shown = readings(row.usage, seconds)
                 .into_iter()
                 .filter(|(name, _)| ProcessRow::METRICS.contains(name));
@@ -212,11 +300,15 @@ impl Instrument for Accountant {
             });
         }
         let rest = Readings::from_iter([("cpu", percent(Reading::Exact(usage.unattributed)))]);
-        sheet.processes.push(ProcessRow { name: None, groups: Vec::new(), readings: rest });
+        sheet.processes.push(ProcessRow {
+            name: None,
+            groups: Vec::new(),
+            readings: rest,
+        });
         if usage.left_cgroup {
-            sheet
-                .notes
-                .push("part of the app left its cgroup, so CPU is from the processes' counters".into());
+            sheet.notes.push(
+                "part of the app left its cgroup, so CPU is from the processes' counters".into(),
+            );
         }
         sample
     }

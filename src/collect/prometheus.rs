@@ -24,7 +24,10 @@ static SHAPES: LazyLock<Option<[Regex; 2]>> = LazyLock::new(|| {
     let sample = format!(
         r#"(?m)^[ \t]*(?<name>[\w:]+)[ \t]*(?<labels>\{{(?:{text}|[^}}"\n])*\}})?[ \t]*(?<value>\S+)"#
     );
-    Some([Regex::new(&sample).ok()?, Regex::new(&format!(r"(\w+)\s*=\s*{text}")).ok()?])
+    Some([
+        Regex::new(&sample).ok()?,
+        Regex::new(&format!(r"(\w+)\s*=\s*{text}")).ok()?,
+    ])
 });
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -65,30 +68,49 @@ impl Selection {
     }
 
     fn is_counter(&self) -> bool {
-        self.counter
-            .unwrap_or(["_total", "_sum", "_count"].iter().any(|ending| self.name().ends_with(ending)))
+        self.counter.unwrap_or(
+            ["_total", "_sum", "_count"]
+                .iter()
+                .any(|ending| self.name().ends_with(ending)),
+        )
     }
 
     fn read(&self, page: &str) -> Result<f64, String> {
         let [sample, label] = SHAPES.as_ref().ok_or("the page cannot be parsed")?;
         let mut sum = None;
-        for found in sample.captures_iter(page).filter(|found| &found["name"] == self.name()) {
+        for found in sample
+            .captures_iter(page)
+            .filter(|found| &found["name"] == self.name())
+        {
             let labels = found.name("labels").map_or("", |labels| labels.as_str());
             let has = |(name, wanted): (&String, &String)| {
-                let escaped = wanted.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
-                label.captures_iter(labels).any(|found| found[1] == **name && found[2] == *escaped)
+                let escaped = wanted
+                    .replace('\\', r"\\")
+                    .replace('"', "\\\"")
+                    .replace('\n', r"\n");
+                label
+                    .captures_iter(labels)
+                    .any(|found| found[1] == **name && found[2] == *escaped)
             };
             if self.labels.iter().all(has) {
-                let value = found["value"].parse().ok().filter(|value: &f64| value.is_finite());
+                let value = found["value"]
+                    .parse()
+                    .ok()
+                    .filter(|value: &f64| value.is_finite());
                 *sum.get_or_insert(0.0) +=
                     value.ok_or_else(|| format!("{} is {}", self.name(), &found["value"]))?;
             }
         }
         sum.map(|sum| self.unit().to_base(sum)).ok_or_else(|| {
-            let names = sample.captures_iter(page).filter_map(|found| Some(found.name("name")?.as_str()));
+            let names = sample
+                .captures_iter(page)
+                .filter_map(|found| Some(found.name("name")?.as_str()));
             match nearest(self.name(), names) {
                 Some(name) if name == self.name() => format!("no series {name} has these labels"),
-                Some(near) => format!("the page has no series {}; did you mean {near}?", self.name()),
+                Some(near) => format!(
+                    "the page has no series {}; did you mean {near}?",
+                    self.name()
+                ),
                 None => format!("the page has no series {}", self.name()),
             }
         })
@@ -98,34 +120,66 @@ impl Selection {
 impl Kind for Prometheus {
     fn metrics(&self, name: &str, _: &Circumstances) -> Vec<Metric> {
         let metrics = |(name, series): (String, &Selection)| {
-            let metric =
-                Metric::new(name, series.unit().base, format!("the Prometheus series {}", series.name()));
+            let metric = Metric::new(
+                name,
+                series.unit().base,
+                format!("the Prometheus series {}", series.name()),
+            );
             poll::metrics(series.judging.apply(metric), series.is_counter())
         };
-        named(name, &self.own, &self.metrics).into_iter().flat_map(metrics).collect()
+        named(name, &self.own, &self.metrics)
+            .into_iter()
+            .flat_map(metrics)
+            .collect()
     }
 
     fn mistake(&self) -> Option<(&'static str, String)> {
-        let nameless = self.metrics.iter().find(|(_, series)| series.name.is_none());
+        let nameless = self
+            .metrics
+            .iter()
+            .find(|(_, series)| series.name.is_none());
         let neither_or_both = self.own.name.is_some() != self.metrics.is_empty();
-        (nameless.map(|(key, _)| ("metrics", format!("the metric `{key}` needs the `name` of a series"))))
-            .or(neither_or_both.then(|| ("kind", "give either `name` or `metrics`".into())))
+        (nameless.map(|(key, _)| {
+            (
+                "metrics",
+                format!("the metric `{key}` needs the `name` of a series"),
+            )
+        }))
+        .or(neither_or_both.then(|| ("kind", "give either `name` or `metrics`".into())))
     }
 
-    fn start(&self, name: &str, stage: &Arc<Stage>, _: &Capabilities) -> Result<Box<dyn Instrument>, String> {
+    fn start(
+        &self,
+        name: &str,
+        stage: &Arc<Stage>,
+        _: &Capabilities,
+    ) -> Result<Box<dyn Instrument>, String> {
         let call = self.endpoint.request(&stage.scope, "GET", None)?;
         let dial = |(name, series): (String, &Selection)| {
-            (Dial { name, counter: series.is_counter() }, series.clone())
+            (
+                Dial {
+                    name,
+                    counter: series.is_counter(),
+                },
+                series.clone(),
+            )
         };
-        let (dials, wanted): (_, Vec<_>) =
-            named(name, &self.own, &self.metrics).into_iter().map(dial).unzip();
+        let (dials, wanted): (_, Vec<_>) = named(name, &self.own, &self.metrics)
+            .into_iter()
+            .map(dial)
+            .unzip();
         Ok(Poller::start(dials, false, move || {
             let page =
-                call.clone().fetch(Some(Moment::now() + PATIENCE)).and_then(|(status, page)| match status {
-                    200 => Ok(page),
-                    _ => Err(quoting(&format!("the status was {status}"), &page)),
-                });
-            wanted.iter().map(|series| series.read(page.as_ref()?)).collect()
+                call.clone()
+                    .fetch(Some(Moment::now() + PATIENCE))
+                    .and_then(|(status, page)| match status {
+                        200 => Ok(page),
+                        _ => Err(quoting(&format!("the status was {status}"), &page)),
+                    });
+            wanted
+                .iter()
+                .map(|series| series.read(page.as_ref()?))
+                .collect()
         }))
     }
 }
@@ -139,7 +193,10 @@ mod tests {
         let page = "# HELP a:b_total 1\na:b_total{m=\"x\",q=\"}\\\" 9\"} 1.5e3 1700000000\r\na:b_total{m=\"y\"} 2\na:b_total_x 7\nidle NaN\n";
         let read = |keys: &str| toml::from_str::<Selection>(keys).unwrap().read(page);
         assert_eq!(read("name = 'a:b_total'"), Ok(1502.0));
-        assert_eq!(read("name = 'a:b_total'\nlabels.q = '}\" 9'\nunit = 'ms'"), Ok(1.5));
+        assert_eq!(
+            read("name = 'a:b_total'\nlabels.q = '}\" 9'\nunit = 'ms'"),
+            Ok(1.5)
+        );
         assert_eq!(
             read("name = 'a:b_total'\nlabels.m = 'z'").unwrap_err(),
             "no series a:b_total has these labels"

@@ -8,8 +8,12 @@ type Collapse = fn(&[f64]) -> Option<f64>;
 
 const PARTS: [(&str, &str, Collapse); 4] = [
     ("first", "the first", |values| values.first().copied()),
-    ("rest", "the median after the first", |values| median(values.get(1..)?)),
-    ("p95", "the 95th percentile", |values| quantile(values, 0.95)),
+    ("rest", "the median after the first", |values| {
+        median(values.get(1..)?)
+    }),
+    ("p95", "the 95th percentile", |values| {
+        quantile(values, 0.95)
+    }),
     ("max", "the largest", |values| quantile(values, 1.0)),
 ];
 
@@ -29,15 +33,29 @@ pub fn metrics(median: Metric) -> Vec<Metric> {
         deterministic: false,
         ..part("count", "the number")
     };
-    [median.clone()].into_iter().chain(parts).chain([count]).collect()
+    [median.clone()]
+        .into_iter()
+        .chain(parts)
+        .chain([count])
+        .collect()
 }
 
 pub fn readings(name: &str, values: &[f64], why_none: &str) -> Vec<(String, Reading)> {
-    let why = if values.is_empty() { why_none } else { "there was only one value" };
-    let reading = |value: Option<f64>| value.map_or_else(|| Reading::Absent(why.into()), Reading::Exact);
-    let parts = PARTS.map(|(suffix, _, collapse)| (format!("{name}.{suffix}"), reading(collapse(values))));
+    let why = if values.is_empty() {
+        why_none
+    } else {
+        "there was only one value"
+    };
+    let reading =
+        |value: Option<f64>| value.map_or_else(|| Reading::Absent(why.into()), Reading::Exact);
+    let parts =
+        PARTS.map(|(suffix, _, collapse)| (format!("{name}.{suffix}"), reading(collapse(values))));
     let count = (format!("{name}.count"), Reading::Exact(values.len() as f64));
-    [(name.to_owned(), reading(median(values)))].into_iter().chain(parts).chain([count]).collect()
+    [(name.to_owned(), reading(median(values)))]
+        .into_iter()
+        .chain(parts)
+        .chain([count])
+        .collect()
 }
 
 #[cfg(test)]
@@ -45,13 +63,21 @@ mod tests {
     use super::*;
 
     fn values(of: &[f64]) -> Vec<Option<f64>> {
-        readings("wake", of, "none").iter().map(|(_, reading)| reading.value()).collect()
+        readings("wake", of, "none")
+            .iter()
+            .map(|(_, reading)| reading.value())
+            .collect()
     }
 
     #[test]
     fn the_first_value_stands_apart_from_the_rest() {
-        let found = values(&[103.0, 1.0, 3.0, 2.0, 3.0]).into_iter().map(|value| value.unwrap().round());
-        assert_eq!(found.collect::<Vec<_>>(), [3.0, 103.0, 3.0, 83.0, 103.0, 5.0]);
+        let found = values(&[103.0, 1.0, 3.0, 2.0, 3.0])
+            .into_iter()
+            .map(|value| value.unwrap().round());
+        assert_eq!(
+            found.collect::<Vec<_>>(),
+            [3.0, 103.0, 3.0, 83.0, 103.0, 5.0]
+        );
         assert_eq!(values(&[7.0])[2], None);
         assert_eq!(values(&[]), [None, None, None, None, None, Some(0.0)]);
     }

@@ -14,7 +14,10 @@ pub struct Window {
 impl Window {
     /// From before the run began until after it ended.
     pub fn whole_run() -> Self {
-        Self { opened: Moment::default(), closed: Moment::now() }
+        Self {
+            opened: Moment::default(),
+            closed: Moment::now(),
+        }
     }
 
     pub fn contains(&self, at: Moment) -> bool {
@@ -44,7 +47,8 @@ impl Sheet {
 
     pub fn put_with_holes(&mut self, name: &str, values: Vec<Option<f64>>, why_none: &str) {
         let known: Vec<f64> = values.iter().flatten().copied().collect();
-        self.readings.extend(series::readings(name, &known, why_none));
+        self.readings
+            .extend(series::readings(name, &known, why_none));
         self.series.push((name.into(), values));
     }
 
@@ -53,8 +57,11 @@ impl Sheet {
         match values {
             Ok(values) => self.put_series(name, &values, "there was no value"),
             Err(why) => {
-                let names = series::readings(name, &[], &why).into_iter().map(|(name, _)| name);
-                self.readings.extend(names.map(|name| (name, Reading::Absent(why.clone()))));
+                let names = series::readings(name, &[], &why)
+                    .into_iter()
+                    .map(|(name, _)| name);
+                self.readings
+                    .extend(names.map(|name| (name, Reading::Absent(why.clone()))));
             }
         }
     }

@@ -29,8 +29,9 @@ impl FromStr for Format {
             "llama.cpp" => Ok(Self::Llama),
             // People know Python's `%S.%f`, which jiff reads in the same way.
             _ if text.contains('%') => {
-                let sample = BrokenDownTime::from(&Timestamp::UNIX_EPOCH.to_zoned_datetime(TimeZone::UTC))
-                    .to_string(text);
+                let sample =
+                    BrokenDownTime::from(&Timestamp::UNIX_EPOCH.to_zoned_datetime(TimeZone::UTC))
+                        .to_string(text);
                 sample
                     .map(|_| Self::Strftime(text.into()))
                     .map_err(|error| format!("not a strftime format: {error}"))
@@ -62,7 +63,9 @@ impl Stamp {
     pub fn since(self, earlier: Self) -> Option<f64> {
         const DAY: f64 = 86_400.0;
         match (self, earlier) {
-            (Self::Absolute(end), Self::Absolute(start)) => Some(end.duration_since(start).as_secs_f64()),
+            (Self::Absolute(end), Self::Absolute(start)) => {
+                Some(end.duration_since(start).as_secs_f64())
+            }
             (Self::Elapsed(end), Self::Elapsed(start)) => Some((end - start).as_secs_f64()),
             (Self::OfDay(end), Self::OfDay(start)) => {
                 let seconds = (end - start).as_secs_f64();
@@ -81,14 +84,21 @@ fn of_day(time: jiff::civil::Time) -> Stamp {
 }
 
 fn local(time: DateTime) -> Option<Stamp> {
-    TimeZone::system().to_timestamp(time).ok().map(Stamp::Absolute)
+    TimeZone::system()
+        .to_timestamp(time)
+        .ok()
+        .map(Stamp::Absolute)
 }
 
 static SHAPES: LazyLock<Option<[Regex; 3]>> = LazyLock::new(|| {
     let calendar = r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d(?:[.,]\d{1,9})?([Zz]|[+-]\d\d:?\d\d)?";
     let epoch = r"\b(\d{10})(?:[.,](\d{1,9})|(\d{3}|\d{6}|\d{9}))?\b";
     let llama = r"\b(\d{1,9})\.(\d\d)\.(\d{3})\.(\d{3})\b";
-    Some([Regex::new(calendar).ok()?, Regex::new(epoch).ok()?, Regex::new(llama).ok()?])
+    Some([
+        Regex::new(calendar).ok()?,
+        Regex::new(epoch).ok()?,
+        Regex::new(llama).ok()?,
+    ])
 });
 
 impl Format {
@@ -106,10 +116,16 @@ impl Format {
             }
             Self::Epoch => {
                 let found = epoch.captures(line)?;
-                let fraction = found.get(2).or(found.get(3)).map_or("", |digits| digits.as_str());
-                Timestamp::new(found[1].parse().ok()?, format!("{fraction:0<9}").parse().ok()?)
-                    .ok()
-                    .map(Stamp::Absolute)
+                let fraction = found
+                    .get(2)
+                    .or(found.get(3))
+                    .map_or("", |digits| digits.as_str());
+                Timestamp::new(
+                    found[1].parse().ok()?,
+                    format!("{fraction:0<9}").parse().ok()?,
+                )
+                .ok()
+                .map(Stamp::Absolute)
             }
             Self::Llama => {
                 let found = llama.captures(line)?;
@@ -122,10 +138,12 @@ impl Format {
             Self::Strftime(format) => {
                 let mut previous = ' ';
                 let mut starts = line.char_indices().take(200).filter(|(_, next)| {
-                    !(std::mem::replace(&mut previous, *next).is_ascii_digit() && next.is_ascii_digit())
+                    !(std::mem::replace(&mut previous, *next).is_ascii_digit()
+                        && next.is_ascii_digit())
                 });
-                let (time, _) = starts
-                    .find_map(|(start, _)| BrokenDownTime::parse_prefix(format, &line[start..]).ok())?;
+                let (time, _) = starts.find_map(|(start, _)| {
+                    BrokenDownTime::parse_prefix(format, &line[start..]).ok()
+                })?;
                 let absolute = time.to_timestamp().ok().map(Stamp::Absolute);
                 absolute
                     .or_else(|| local(time.to_datetime().ok()?))
@@ -142,16 +160,50 @@ mod tests {
     #[test]
     fn each_format_gives_the_time_between_two_lines() {
         for (format, start, end, seconds) in [
-            ("rfc3339", "t=2026-03-01T10:00:00.250Z a", "t=2026-03-01T12:00:01.5+02:00 b", 1.25),
-            ("python", "2026-12-25 16:21:36,440 - main - INFO", "2026-12-25 16:21:37,009 - main", 0.569),
+            (
+                "rfc3339",
+                "t=2026-03-01T10:00:00.250Z a",
+                "t=2026-03-01T12:00:01.5+02:00 b",
+                1.25,
+            ),
+            (
+                "python",
+                "2026-12-25 16:21:36,440 - main - INFO",
+                "2026-12-25 16:21:37,009 - main",
+                0.569,
+            ),
             ("epoch", "[1798215696.25] a", "[1798215697000] b", 0.75),
-            ("llama.cpp", "0.59.391.598 I que exiting", "1.00.424.160 I slot new slot", 1.032562),
-            ("%H:%M:%S.%f", "INFO 23:59:59.900 a", "INFO 00:00:00.150 b", 0.25),
-            ("%d/%m/%Y %H:%M:%S", "01/02/2026 10:00:00", "01/02/2026 10:01:00", 60.0),
-            ("%b %d %H:%M:%S", "Dec 25 10:00:00 host a", "Dec 25 10:00:02 host b", 2.0),
+            (
+                "llama.cpp",
+                "0.59.391.598 I que exiting",
+                "1.00.424.160 I slot new slot",
+                1.032562,
+            ),
+            (
+                "%H:%M:%S.%f",
+                "INFO 23:59:59.900 a",
+                "INFO 00:00:00.150 b",
+                0.25,
+            ),
+            (
+                "%d/%m/%Y %H:%M:%S",
+                "01/02/2026 10:00:00",
+                "01/02/2026 10:01:00",
+                60.0,
+            ),
+            (
+                "%b %d %H:%M:%S",
+                "Dec 25 10:00:00 host a",
+                "Dec 25 10:00:02 host b",
+                2.0,
+            ),
         ] {
             let format: Format = format.parse().unwrap();
-            let found = format.find(end).unwrap().since(format.find(start).unwrap()).unwrap();
+            let found = format
+                .find(end)
+                .unwrap()
+                .since(format.find(start).unwrap())
+                .unwrap();
             assert!((found - seconds).abs() < 1e-9, "{format:?}: {found}");
             assert_eq!(format.find("no stamp here"), None);
         }

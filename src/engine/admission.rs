@@ -12,8 +12,14 @@ pub fn requirements(manifest: &Manifest) -> (Vec<Option<String>>, Vec<Problem>) 
     for setting in &manifest.settings {
         let mut skip = None;
         for (index, requirement) in manifest.scenario.requires.iter().enumerate() {
-            let Some(why) = unmet(requirement, &setting.scope).unwrap_or_else(Some) else { continue };
-            let list = if requirement.when.is_some() { &mut skip_problems } else { &mut problems };
+            let Some(why) = unmet(requirement, &setting.scope).unwrap_or_else(Some) else {
+                continue;
+            };
+            let list = if requirement.when.is_some() {
+                &mut skip_problems
+            } else {
+                &mut problems
+            };
             list.push(Problem::in_key(at!["requires", index], &why));
             skip.get_or_insert(why);
         }
@@ -31,46 +37,79 @@ pub fn admit(manifest: &Manifest) -> Result<Vec<Option<String>>, Invalid> {
     // A requirement's hint says more than the errors that follow from it.
     manifest.refuse(problems)?;
     let running = || {
-        manifest.settings.iter().zip(&skips).filter(|(_, skip)| skip.is_none()).map(|(setting, _)| setting)
+        manifest
+            .settings
+            .iter()
+            .zip(&skips)
+            .filter(|(_, skip)| skip.is_none())
+            .map(|(setting, _)| setting)
     };
     manifest.refuse(running().flat_map(missing_material).collect())?;
-    manifest.refuse(running().flat_map(|setting| missing_programs(manifest, setting)).collect())?;
+    manifest.refuse(
+        running()
+            .flat_map(|setting| missing_programs(manifest, setting))
+            .collect(),
+    )?;
     let misplaced = running().filter_map(|setting| match setting.placement.as_ref()? {
         // A container may forbid the system calls. The thread takes its placement with it.
         Ok(placed) => std::thread::scope(|threads| {
-            threads.spawn(|| crate::platform::pin(&placed.pinning)).join().ok()?.err()
+            threads
+                .spawn(|| crate::platform::pin(&placed.pinning))
+                .join()
+                .ok()?
+                .err()
         })
         .map(|error| format!("{} cannot be had: {error}", placed.pinning)),
         Err(why) => Some(why.clone()),
     });
-    manifest.refuse(misplaced.map(|why| Problem::in_key(at!["placement"], why)).collect())?;
-    let unset = manifest.scenario.steps().into_iter().filter_map(|(at, step, _)| {
-        let name = step.kind().key_variable().filter(|_| step.when.is_none())?;
-        let why = format!("the variable {name} is not set");
-        std::env::var_os(name)
-            .is_none_or(|key| key.is_empty())
-            .then(|| Problem::new(at.join("api_key_env"), why))
-    });
-    let unhidden = manifest.scenario.secrets.iter().enumerate().filter_map(|(index, name)| {
-        let why = match std::env::var(name).unwrap_or_default().trim().len() {
-            0 => format!("the environment variable {name} is not set"),
-            1..secret::SHORTEST => format!(
-                "{name} is shorter than {} bytes, so it cannot be told from other text",
-                secret::SHORTEST
-            ),
-            _ => return None,
-        };
-        Some(Problem::new(at!["secrets", index], why))
-    });
+    manifest.refuse(
+        misplaced
+            .map(|why| Problem::in_key(at!["placement"], why))
+            .collect(),
+    )?;
+    let unset = manifest
+        .scenario
+        .steps()
+        .into_iter()
+        .filter_map(|(at, step, _)| {
+            let name = step.kind().key_variable().filter(|_| step.when.is_none())?;
+            let why = format!("the variable {name} is not set");
+            std::env::var_os(name)
+                .is_none_or(|key| key.is_empty())
+                .then(|| Problem::new(at.join("api_key_env"), why))
+        });
+    let unhidden = manifest
+        .scenario
+        .secrets
+        .iter()
+        .enumerate()
+        .filter_map(|(index, name)| {
+            let why = match std::env::var(name).unwrap_or_default().trim().len() {
+                0 => format!("the environment variable {name} is not set"),
+                1..secret::SHORTEST => format!(
+                    "{name} is shorter than {} bytes, so it cannot be told from other text",
+                    secret::SHORTEST
+                ),
+                _ => return None,
+            };
+            Some(Problem::new(at!["secrets", index], why))
+        });
     manifest.refuse(unset.chain(unhidden).collect())?;
     // Unless the run itself may start the process, it must be there now.
     let scenario = &manifest.scenario;
-    if let Some(attach) =
-        scenario.attach.as_ref().filter(|_| scenario.prepare.is_empty() && scenario.services.is_empty())
+    if let Some(attach) = scenario
+        .attach
+        .as_ref()
+        .filter(|_| scenario.prepare.is_empty() && scenario.services.is_empty())
     {
-        let missing = running()
-            .filter_map(|setting| super::attach::find(attach, &manifest.rehearsal_scope(setting)).err());
-        manifest.refuse(missing.map(|why| Problem::in_key(at!["attach"], why)).collect())?;
+        let missing = running().filter_map(|setting| {
+            super::attach::find(attach, &manifest.rehearsal_scope(setting)).err()
+        });
+        manifest.refuse(
+            missing
+                .map(|why| Problem::in_key(at!["attach"], why))
+                .collect(),
+        )?;
     }
     Ok(skips)
 }
@@ -89,19 +128,29 @@ fn unmet(requirement: &Requirement, scope: &Scope) -> Result<Option<String>, Str
         missing.push(format!("this does not run on {os}"));
     }
     for program in &requirement.programs {
-        missing.extend(cannot_run(&program.render(scope)?, std::env::var_os("PATH"), scope));
+        missing.extend(cannot_run(
+            &program.render(scope)?,
+            std::env::var_os("PATH"),
+            scope,
+        ));
     }
     for file in &requirement.files {
         let path = file.render(scope)?;
         missing.extend((!path.exists()).then(|| format!("{} does not exist", path.display())));
     }
-    let hint = requirement.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
+    let hint = requirement
+        .hint
+        .as_ref()
+        .map(|hint| format!(" ({hint})"))
+        .unwrap_or_default();
     Ok((!missing.is_empty()).then(|| missing.join(", ") + &hint))
 }
 
 fn cannot_run(program: &str, path: Option<OsString>, scope: &Scope) -> Option<String> {
     let place = scope.dir().join(program);
-    let in_bundle = crate::platform::bundle::program(&place).ok().filter(|inner| *inner != place);
+    let in_bundle = crate::platform::bundle::program(&place)
+        .ok()
+        .filter(|inner| *inner != place);
     which::which_in(in_bundle.unwrap_or(program.into()), path, scope.dir()).err()?;
     let why = match () {
         () if !program.contains('/') && place.is_file() => {
@@ -116,29 +165,52 @@ fn cannot_run(program: &str, path: Option<OsString>, scope: &Scope) -> Option<St
 }
 
 fn missing_material(setting: &Setting) -> impl Iterator<Item = Problem> {
-    let missing = setting.artifact.iter().chain(&setting.inputs).filter(|material| !material.path.exists());
+    let missing = setting
+        .artifact
+        .iter()
+        .chain(&setting.inputs)
+        .filter(|material| !material.path.exists());
     missing.map(|material| {
-        Problem::new(material.at.clone(), format!("{} does not exist", material.path.display()))
+        Problem::new(
+            material.at.clone(),
+            format!("{} does not exist", material.path.display()),
+        )
     })
 }
 
 fn missing_programs(manifest: &Manifest, setting: &Setting) -> Vec<Problem> {
     let (scenario, scope) = (&manifest.scenario, manifest.rehearsal_scope(setting));
-    let services =
-        scenario.services.iter().filter(|(_, service)| Condition::allows(&service.when, &scope) == Ok(true));
+    let services = scenario
+        .services
+        .iter()
+        .filter(|(_, service)| Condition::allows(&service.when, &scope) == Ok(true));
     let services = services.map(|(name, service)| (at!["services", name], &service.launch));
     let check = |(at, launch): (crate::manifest::At, &Launch)| {
         let at = at.join("command").join(0);
-        let program = match launch.invocation.render(&scope, &home::allowed_environment()) {
+        let program = match launch
+            .invocation
+            .render(&scope, &home::allowed_environment())
+        {
             Ok(program) => program,
             Err(why) => return Some(Problem::new(at, why)),
         };
-        let path = program.env.iter().find(|(name, _)| name == "PATH").map(|(_, path)| path.clone());
+        let path = program
+            .env
+            .iter()
+            .find(|(name, _)| name == "PATH")
+            .map(|(_, path)| path.clone());
         // What a run makes for itself cannot be looked for yet.
         let later = program.name().contains(STAND_IN)
-            || path.as_ref().is_some_and(|path| path.to_string_lossy().contains(STAND_IN))
+            || path
+                .as_ref()
+                .is_some_and(|path| path.to_string_lossy().contains(STAND_IN))
             || program.name().contains('/') && !scenario.prepare.is_empty();
-        cannot_run(program.name(), path, &scope).filter(|_| !later).map(|why| Problem::new(at, why))
+        cannot_run(program.name(), path, &scope)
+            .filter(|_| !later)
+            .map(|why| Problem::new(at, why))
     };
-    services.chain(scenario.launch.iter().map(|launch| (at!["launch"], launch))).filter_map(check).collect()
+    services
+        .chain(scenario.launch.iter().map(|launch| (at!["launch"], launch)))
+        .filter_map(check)
+        .collect()
 }

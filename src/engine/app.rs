@@ -24,7 +24,12 @@ const TIME_TO_DAEMONISE: Duration = Duration::from_secs(1);
 /// How long a window may be gone before we hear that its app has died.
 const WORD_OF_A_CRASH: Duration = Duration::from_millis(250);
 
-pub fn live(run: &Run, stage: &Stage, exports: &Exports, findings: &mut Findings) -> Result<(), Ending> {
+pub fn live(
+    run: &Run,
+    stage: &Stage,
+    exports: &Exports,
+    findings: &mut Findings,
+) -> Result<(), Ending> {
     let scenario = run.scenario;
     let output = Output::logged([run.dir.join("stdout.log"), run.dir.join("stderr.log")]);
     stage.feeds.add(None, output.clone());
@@ -32,36 +37,61 @@ pub fn live(run: &Run, stage: &Stage, exports: &Exports, findings: &mut Findings
     let mut cursor = Cursor::at(Moment::default());
     if !scenario.prepare.is_empty() {
         run.enter("prepare", None);
-        run.script.steps(&scenario.prepare, None, stage, &mut cursor).map_err(|why| run.ending(why))?;
+        run.script
+            .steps(&scenario.prepare, None, stage, &mut cursor)
+            .map_err(|why| run.ending(why))?;
     }
 
     let app = match (&scenario.launch, &scenario.attach) {
         (Some(launch), _) => {
-            let cgroup = run.session.capabilities.cgroup.as_ref().ok().and_then(|()| Cgroup::unused().ok());
+            let cgroup = run
+                .session
+                .capabilities
+                .cgroup
+                .as_ref()
+                .ok()
+                .and_then(|()| Cgroup::unused().ok());
             App::Launched(run.keep(output.clone(), launch.pty, cgroup)?)
         }
         (None, Some(attach)) => App::Attached(attach::find(attach, &stage.scope)?),
         (None, None) => App::None,
     };
-    let stage = Arc::new(Stage { app, ..stage.clone() });
+    let stage = Arc::new(Stage {
+        app,
+        ..stage.clone()
+    });
     let mut sampler = start_sampler(run, &stage)?;
-    let mut life = Life { run, stage: &stage, sampler: &sampler, cursor, measured: Vec::new(), findings };
+    let mut life = Life {
+        run,
+        stage: &stage,
+        sampler: &sampler,
+        cursor,
+        measured: Vec::new(),
+        findings,
+    };
     let mut outcome = life.measure(exports);
     let measured = life.measured;
     if let Err(Ending::Excluded(_)) = outcome {
-        outcome =
-            wait::until(Some(Moment::now() + WORD_OF_A_CRASH), || run.halt.hazard()).map_or(outcome, Err);
+        outcome = wait::until(Some(Moment::now() + WORD_OF_A_CRASH), || run.halt.hazard())
+            .map_or(outcome, Err);
     }
     // Whatever else is still waiting on this run can stop now.
-    outcome.as_ref().inspect_err(|ending| run.halt.raise((*ending).clone())).ok();
+    outcome
+        .as_ref()
+        .inspect_err(|ending| run.halt.raise((*ending).clone()))
+        .ok();
     sampler.stop();
 
     if let (App::Launched(tree), Some(launch)) = (&stage.app, &scenario.launch) {
         run.enter("the stop", None);
-        findings.notes.extend(stop(tree, launch, scenario.runs_to_exit()).filter(|_| outcome.is_ok()));
+        findings
+            .notes
+            .extend(stop(tree, launch, scenario.runs_to_exit()).filter(|_| outcome.is_ok()));
     }
     stage.feeds.finish();
-    findings.notes.extend(output.notes().into_iter().chain(sampler.note()));
+    findings
+        .notes
+        .extend(output.notes().into_iter().chain(sampler.note()));
     let reported = report(run, &sampler, measured, findings);
     outcome.and(reported.map_err(Ending::Failed))
 }
@@ -69,15 +99,23 @@ pub fn live(run: &Run, stage: &Stage, exports: &Exports, findings: &mut Findings
 fn start_sampler(run: &Run, stage: &Arc<Stage>) -> Result<Sampler, String> {
     let mut instruments = Vec::new();
     for (name, collector) in &run.scenario.collectors {
-        let instrument = collector.kind().start(name, stage, &run.session.capabilities);
+        let instrument = collector
+            .kind()
+            .start(name, stage, &run.session.capabilities);
         let instrument = instrument.map_err(|why| format!("the collector {name}: {why}"))?;
         instruments.push((name, collector, instrument));
     }
     // The tree's own figures are read closest to the window's edges.
     instruments.sort_by_key(|(_, collector, _)| !matches!(collector.kind().needs(), Needs::App));
     let log = File::create(run.dir.join("samples.jsonl"));
-    let sampler = log
-        .and_then(|log| Sampler::start(instruments, run.scenario.protocol.interval.0, log, run.halt.clone()));
+    let sampler = log.and_then(|log| {
+        Sampler::start(
+            instruments,
+            run.scenario.protocol.interval.0,
+            log,
+            run.halt.clone(),
+        )
+    });
     sampler.map_err(|error| format!("cannot start sampling: {error}"))
 }
 
@@ -94,17 +132,29 @@ impl Life<'_> {
     fn measure(&mut self, exports: &Exports) -> Result<(), Ending> {
         let (run, stage) = (self.run, self.stage);
         let (scenario, began) = (run.scenario, Moment::now());
-        let _alarm = self.watch_for_hazards().map_err(|error| format!("cannot start a thread: {error}"))?;
-        let whole_life =
-            scenario.runs_to_exit().then(|| Open::new(self.sampler, stage, Length::WholeLife, None));
+        let _alarm = self
+            .watch_for_hazards()
+            .map_err(|error| format!("cannot start a thread: {error}"))?;
+        let whole_life = scenario
+            .runs_to_exit()
+            .then(|| Open::new(self.sampler, stage, Length::WholeLife, None));
         if let (App::Launched(tree), Some(launch)) = (&stage.app, &scenario.launch) {
             run.enter(
-                if whole_life.is_some() && launch.ready.is_none() { "the run" } else { "the start" },
+                if whole_life.is_some() && launch.ready.is_none() {
+                    "the run"
+                } else {
+                    "the start"
+                },
                 None,
             );
             self.cursor.since = Moment::now();
-            let program = launch.invocation.render(&stage.scope, &exports.over(run.home.environment()))?;
-            tree.launch(&Program { pinning: run.pinning.cloned(), ..program })?;
+            let program = launch
+                .invocation
+                .render(&stage.scope, &exports.over(run.home.environment()))?;
+            tree.launch(&Program {
+                pinning: run.pinning.cloned(),
+                ..program
+            })?;
             self.findings.placement = tree.pinned().map(|given| given.to_string());
         }
         self.set_up()?;
@@ -112,7 +162,12 @@ impl Life<'_> {
         if let (Some(open), App::Launched(tree)) = (whole_life, &stage.app) {
             run.halt.enter("the run");
             let measured = watches::during(run, stage, None, true, || {
-                let exited = || tree.life().exit.filter(|(exit, _)| exit.success()).map(|_| Ok(()));
+                let exited = || {
+                    tree.life()
+                        .exit
+                        .filter(|(exit, _)| exit.success())
+                        .map(|_| Ok(()))
+                };
                 wait::until(None, || exited().or_else(|| run.halt.cause().map(Err)))
                     .unwrap_or(Ok(()))
                     .map(|()| open.close(run))
@@ -122,7 +177,13 @@ impl Life<'_> {
             run.warm_up("the warm-up", scenario.protocol.warmup.0)?;
         }
         for plan in scenario.phase_plans(&stage.scope).map_err(|(_, why)| why)? {
-            self.measured.push(phases::measure(run, stage, self.sampler, &plan, &mut self.cursor)?);
+            self.measured.push(phases::measure(
+                run,
+                stage,
+                self.sampler,
+                &plan,
+                &mut self.cursor,
+            )?);
             run.halt.check()?;
         }
         run.halt.check()?;
@@ -134,11 +195,22 @@ impl Life<'_> {
         let (run, app, halted) = (self.run, self.stage.app.clone(), self.stage.halted.clone());
         // In a run to exit the exit is no hazard, but these steps still cannot go on after it.
         let gone = move || matches!(&app, App::Launched(tree) if tree.life().empty);
-        let stage = Stage { halted: Arc::new(move || gone() || halted()), ..self.stage.clone() };
-        if let Some(ready) = run.scenario.launch.as_ref().and_then(|launch| launch.ready.as_ref()) {
-            let ready = run.script.step(ready, None, &stage, &mut self.cursor, Manner::Await);
-            ready
-                .map_err(|why| run.ending(why.map(|why| format!("the program did not get ready: {why}"))))?;
+        let stage = Stage {
+            halted: Arc::new(move || gone() || halted()),
+            ..self.stage.clone()
+        };
+        if let Some(ready) = run
+            .scenario
+            .launch
+            .as_ref()
+            .and_then(|launch| launch.ready.as_ref())
+        {
+            let ready = run
+                .script
+                .step(ready, None, &stage, &mut self.cursor, Manner::Await);
+            ready.map_err(|why| {
+                run.ending(why.map(|why| format!("the program did not get ready: {why}")))
+            })?;
         }
         if !run.scenario.setup.is_empty() {
             run.enter("setup", None);
@@ -153,30 +225,56 @@ impl Life<'_> {
     /// Returns the alarms that make waits notice the hazards that give no notice themselves.
     fn watch_for_hazards(&self) -> std::io::Result<Vec<Over>> {
         const RECHECK: Duration = Duration::from_millis(500);
-        let (halt, to_exit, began) = (&self.run.halt, self.run.scenario.runs_to_exit(), Moment::now());
-        let (app, measuring, mut alarms) = (self.stage.app.clone(), self.run.measuring.clone(), Vec::new());
+        let (halt, to_exit, began) = (
+            &self.run.halt,
+            self.run.scenario.runs_to_exit(),
+            Moment::now(),
+        );
+        let (app, measuring, mut alarms) = (
+            self.stage.app.clone(),
+            self.run.measuring.clone(),
+            Vec::new(),
+        );
         match app.clone() {
             App::Launched(tree) => halt.watch(move |stage| {
-                let as_planned = to_exit && tree.life().exit.is_some_and(|(exit, _)| exit.success());
+                let as_planned =
+                    to_exit && tree.life().exit.is_some_and(|(exit, _)| exit.success());
                 let early = |at: Moment| {
-                    at < began + TIME_TO_DAEMONISE || measuring.get().is_none_or(|opened| at < *opened)
+                    at < began + TIME_TO_DAEMONISE
+                        || measuring.get().is_none_or(|opened| at < *opened)
                 };
-                if as_planned { None } else { demise(&tree, "the program", stage, early) }
+                if as_planned {
+                    None
+                } else {
+                    demise(&tree, "the program", stage, early)
+                }
             }),
             App::Attached(process) => {
                 let gone = move || platform::find_process(process.pid) != Some(process);
                 halt.watch(move |stage| {
-                    gone().then(|| format!("the attached process {} ended during {stage}", process.pid))
+                    gone().then(|| {
+                        format!("the attached process {} ended during {stage}", process.pid)
+                    })
                 });
                 alarms.push(Over::alarm(began + RECHECK, RECHECK)?);
             }
             App::None => {}
         }
-        if let Some(limit) = self.run.scenario.protocol.timeout.or(to_exit.then_some(RUN_TO_EXIT_LIMIT)) {
+        if let Some(limit) = self
+            .run
+            .scenario
+            .protocol
+            .timeout
+            .or(to_exit.then_some(RUN_TO_EXIT_LIMIT))
+        {
             halt.watch(move |stage| {
                 let why = (Moment::now() >= began + limit.0)
                     .then(|| format!("timed out during {stage}: `protocol.timeout` is {limit}"))?;
-                Some(if let App::Launched(tree) = &app { tree.output.explain(&why) } else { why })
+                Some(if let App::Launched(tree) = &app {
+                    tree.output.explain(&why)
+                } else {
+                    why
+                })
             });
             alarms.push(Over::alarm(began + limit.0, RECHECK)?);
         }
@@ -219,11 +317,21 @@ fn report(
     let mut sheet = Sheet::default();
     let mut outcome = sampler.report(During::Run, &Window::whole_run(), &mut sheet, None);
     findings.add(None, sheet);
-    for Measured { mut window, record, mut sheet } in measured {
+    for Measured {
+        mut window,
+        record,
+        mut sheet,
+    } in measured
+    {
         if run.scenario.runs_to_exit() {
             window = Window::whole_run();
         }
-        outcome = outcome.and(sampler.report(During::Window, &window, &mut sheet, record.phase.as_deref()));
+        outcome = outcome.and(sampler.report(
+            During::Window,
+            &window,
+            &mut sheet,
+            record.phase.as_deref(),
+        ));
         findings.add(record.phase.as_deref(), sheet);
         findings.windows.push(record);
     }

@@ -11,7 +11,9 @@ impl Aside {
         let own = platform::own_cpus().ok()?;
         let others: CpuList = own.0.difference(&pinning.cpus.0).copied().collect();
         let moved = !others.0.is_empty() && platform::run_on(&others).is_ok();
-        notes.extend((!moved).then(|| "the runner shared the app's CPUs, as there are no others".into()));
+        notes.extend(
+            (!moved).then(|| "the runner shared the app's CPUs, as there are no others".into()),
+        );
         moved.then_some(Self(own))
     }
 }

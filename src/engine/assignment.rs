@@ -40,7 +40,9 @@ impl Assignment {
             scenario: manifest.resolved()?,
             dir: manifest.dir().into(),
             profile: manifest.profile.clone(),
-            commit: commit.or_else(|| noted_commit(&manifest.scenario)).or_else(git),
+            commit: commit
+                .or_else(|| noted_commit(&manifest.scenario))
+                .or_else(git),
             ..Self::default()
         })
     }
@@ -54,7 +56,13 @@ impl Assignment {
     }
 
     pub fn manifest(&self, purpose: Purpose) -> Result<Manifest> {
-        Manifest::reload(&self.scenario, &self.dir, &self.overrides(), &platform::host(), purpose)
+        Manifest::reload(
+            &self.scenario,
+            &self.dir,
+            &self.overrides(),
+            &platform::host(),
+            purpose,
+        )
     }
 
     pub fn past(&self) -> Result<Option<Past>> {
@@ -73,6 +81,14 @@ impl Assignment {
 /// That of the last arm, or of the scenario.
 fn noted_commit(scenario: &Scenario) -> Option<String> {
     let arm = scenario.candidates().last().unwrap_or(scenario.baseline());
-    let notes = scenario.artifacts.get(arm).map(|arm| &arm.notes).into_iter().chain([&scenario.notes]);
-    notes.flat_map(|notes| notes.entries()).find(|(key, _)| key == "commit").map(|(_, commit)| commit)
+    let notes = scenario
+        .artifacts
+        .get(arm)
+        .map(|arm| &arm.notes)
+        .into_iter()
+        .chain([&scenario.notes]);
+    notes
+        .flat_map(|notes| notes.entries())
+        .find(|(key, _)| key == "commit")
+        .map(|(_, commit)| commit)
 }

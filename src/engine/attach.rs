@@ -12,13 +12,22 @@ pub fn find(attach: &Attach, scope: &Scope) -> Result<ProcessId, String> {
         let path = file.render(scope)?;
         let text = std::fs::read_to_string(&path)
             .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-        let first = text.split_whitespace().next().and_then(|word| word.parse().ok());
-        pid = Some(first.ok_or_else(|| format!("{} does not start with a process id", path.display()))?);
+        let first = text
+            .split_whitespace()
+            .next()
+            .and_then(|word| word.parse().ok());
+        pid = Some(
+            first.ok_or_else(|| format!("{} does not start with a process id", path.display()))?,
+        );
     }
     match pid {
         Some(pid) => {
-            let process = Pid::try_from(pid).ok().filter(|pid| platform::process_cpu(*pid).is_some());
-            process.and_then(platform::find_process).ok_or_else(|| format!("there is no process {pid}"))
+            let process = Pid::try_from(pid)
+                .ok()
+                .filter(|pid| platform::process_cpu(*pid).is_some());
+            process
+                .and_then(platform::find_process)
+                .ok_or_else(|| format!("there is no process {pid}"))
         }
         None => by_pattern(attach),
     }
@@ -35,7 +44,9 @@ fn by_pattern(attach: &Attach) -> Result<ProcessId, String> {
     });
     let pids: HashSet<Pid> = matches.iter().map(|(process, _)| process.pid).collect();
     matches.retain(|(process, _)| {
-        !platform::lineage(process.pid).skip(1).any(|pid| pid == own || pids.contains(&pid))
+        !platform::lineage(process.pid)
+            .skip(1)
+            .any(|pid| pid == own || pids.contains(&pid))
     });
     match &matches[..] {
         [(only, _)] => Ok(*only),

@@ -11,35 +11,60 @@ use crate::units::{Expression, Quantity, Term, WrittenUnit, show};
 /// The single values behind each metric that has many, with a hole where one is missing.
 pub type Series = IndexMap<String, Vec<Option<f64>>>;
 
-pub fn all(scenario: &Scenario, metrics: &[Metric], scope: &Scope, series: &Series, record: &mut RunRecord) {
+pub fn all(
+    scenario: &Scenario,
+    metrics: &[Metric],
+    scope: &Scope,
+    series: &Series,
+    record: &mut RunRecord,
+) {
     for (name, derived) in &scenario.derived {
-        let first = if derived.fit.is_some() { format!("{name}.fixed") } else { name.clone() };
-        for metric in metrics.iter().filter(|metric| metric.name_without_phase() == first) {
+        let first = if derived.fit.is_some() {
+            format!("{name}.fixed")
+        } else {
+            name.clone()
+        };
+        for metric in metrics
+            .iter()
+            .filter(|metric| metric.name_without_phase() == first)
+        {
             let phase = metric.phase.as_deref();
-            let find =
-                |name: &str| operand(metrics, phase, name).ok_or_else(|| format!("{name} was not measured"));
+            let find = |name: &str| {
+                operand(metrics, phase, name).ok_or_else(|| format!("{name} was not measured"))
+            };
             if let Some(expr) = &derived.expr {
                 let value_of = |name: &str| match constant(name, scope) {
                     Some(value) => Ok((value?, None)),
-                    None => find(name).and_then(|metric| measured(metric, record.readings.get(&metric.name))),
+                    None => find(name)
+                        .and_then(|metric| measured(metric, record.readings.get(&metric.name))),
                 };
-                let reading =
-                    work_out(expr, derived.unit.as_ref(), metric, value_of).unwrap_or_else(Reading::Absent);
+                let reading = work_out(expr, derived.unit.as_ref(), metric, value_of)
+                    .unwrap_or_else(Reading::Absent);
                 let shown = |name: &str| {
                     value_of(name).map_or("?".into(), |(found, _)| show(found.value, &found.unit))
                 };
-                let working = (metric.aggregate != Aggregate::Median).then(|| expr.written_with(shown));
-                record.workings.extend(working.map(|working| (metric.name.clone(), working)));
+                let working =
+                    (metric.aggregate != Aggregate::Median).then(|| expr.written_with(shown));
+                record
+                    .workings
+                    .extend(working.map(|working| (metric.name.clone(), working)));
                 record.readings.insert(metric.name.clone(), reading);
             }
-            if let Some((x, y)) =
-                derived.fit.as_ref().and_then(|fit| find(&fit.x).ok().zip(find(&fit.y).ok()))
+            if let Some((x, y)) = derived
+                .fit
+                .as_ref()
+                .and_then(|fit| find(&fit.x).ok().zip(find(&fit.y).ok()))
             {
                 let fit = fit(Metric::full_name(phase, name), x, y, series);
                 for (part, index) in [("fixed", 0), ("per_unit", 1)] {
-                    let value =
-                        fit.as_ref().map(|fit| [fit.fixed, fit.per_unit][index]).map_err(String::clone);
-                    record.readings.insert(Metric::full_name(phase, &format!("{name}.{part}")), value.into());
+                    let value = fit
+                        .as_ref()
+                        .map(|fit| [fit.fixed, fit.per_unit][index])
+                        .map_err(String::clone);
+                    record.readings.insert(
+                        Metric::full_name(phase, &format!("{name}.{part}")),
+                        value.into(),
+                    );
                 }
                 record.fits.extend(fit);
             }
@@ -51,9 +76,19 @@ pub fn all(scenario: &Scenario, metrics: &[Metric], scope: &Scope, series: &Seri
 type Operand = (Quantity, Option<String>);
 
 fn measured(metric: &Metric, reading: Reading) -> Result<Operand, String> {
-    let why = reading.reason().map(|why| format!("{}: {why}", metric.name));
-    let value = reading.value().ok_or_else(|| format!("it needs {}", why.clone().unwrap_or_default()))?;
-    Ok((Quantity { value, unit: metric.unit.clone() }, why))
+    let why = reading
+        .reason()
+        .map(|why| format!("{}: {why}", metric.name));
+    let value = reading
+        .value()
+        .ok_or_else(|| format!("it needs {}", why.clone().unwrap_or_default()))?;
+    Ok((
+        Quantity {
+            value,
+            unit: metric.unit.clone(),
+        },
+        why,
+    ))
 }
 
 fn work_out(
@@ -65,7 +100,11 @@ fn work_out(
     let (result, at_least) = expr.evaluate(unit, |name| {
         let (value, gap) = value_of(name)?;
         let is_constant = constant(name, &Scope::new("".as_ref(), true)).is_some();
-        Ok(if is_constant { Term::constant(&value) } else { Term::measured(&value, gap.is_some()) })
+        Ok(if is_constant {
+            Term::constant(&value)
+        } else {
+            Term::measured(&value, gap.is_some())
+        })
     })?;
     if result.unit != metric.unit {
         return Err(format!(
@@ -73,7 +112,10 @@ fn work_out(
             result.unit, metric.unit
         ));
     }
-    let gap = expr.names().find_map(|name| value_of(name).ok()?.1).filter(|_| at_least);
+    let gap = expr
+        .names()
+        .find_map(|name| value_of(name).ok()?.1)
+        .filter(|_| at_least);
     Ok(Reading::with_gap(result.value, gap.as_deref()))
 }
 
@@ -88,9 +130,17 @@ fn fit(name: String, x: &Metric, y: &Metric, series: &Series) -> Result<FitRecor
             ys.len()
         ));
     }
-    let points: Vec<[f64; 2]> = xs.iter().zip(ys).filter_map(|(x, y)| Some([(*x)?, (*y)?])).collect();
-    let Line { intercept, slope } = least_squares(&points)
-        .ok_or_else(|| format!("a fit needs three points or more, and two values of {}", x.name))?;
+    let points: Vec<[f64; 2]> = xs
+        .iter()
+        .zip(ys)
+        .filter_map(|(x, y)| Some([(*x)?, (*y)?]))
+        .collect();
+    let Line { intercept, slope } = least_squares(&points).ok_or_else(|| {
+        format!(
+            "a fit needs three points or more, and two values of {}",
+            x.name
+        )
+    })?;
     let interval = |(estimate, reach): (f64, f64)| [estimate - reach, estimate + reach];
     Ok(FitRecord {
         name,

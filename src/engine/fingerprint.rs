@@ -24,19 +24,37 @@ fn stamp(path: &Path) -> Stamp {
         .min_depth(1)
         .into_iter()
         .flatten()
-        .map(|entry| (entry.relative_path().to_owned(), entry.path().symlink_metadata()));
-    let all = [(PathBuf::new(), path.metadata())].into_iter().chain(inside);
+        .map(|entry| {
+            (
+                entry.relative_path().to_owned(),
+                entry.path().symlink_metadata(),
+            )
+        });
+    let all = [(PathBuf::new(), path.metadata())]
+        .into_iter()
+        .chain(inside);
     all.filter_map(|(name, found)| {
-        found.ok().map(|found| (name, (found.ino(), found.len(), found.ctime(), found.ctime_nsec())))
+        found.ok().map(|found| {
+            (
+                name,
+                (found.ino(), found.len(), found.ctime(), found.ctime_nsec()),
+            )
+        })
     })
     .collect()
 }
 
 /// What was written, added or removed inside a folder, without the folders that lead to it.
 fn touched<'a>(before: &'a Stamp, now: &'a Stamp) -> Vec<&'a Path> {
-    let differing = before.keys().chain(now.keys()).filter(|name| before.get(*name) != now.get(*name));
+    let differing = before
+        .keys()
+        .chain(now.keys())
+        .filter(|name| before.get(*name) != now.get(*name));
     let mut names: BTreeSet<&Path> = differing.clone().map(PathBuf::as_path).collect();
-    for folder in differing.flat_map(|name| name.ancestors().skip(1)).chain([Path::new("")]) {
+    for folder in differing
+        .flat_map(|name| name.ancestors().skip(1))
+        .chain([Path::new("")])
+    {
         names.remove(folder);
     }
     names.into_iter().collect()
@@ -59,17 +77,26 @@ impl Prints {
         let (mut prints, mut problems) = (Self::default(), Vec::new());
         for setting in settings {
             let artifacts = setting.artifact.iter().map(|artifact| (artifact, true));
-            for (Material { name, path, pin, .. }, is_artifact) in
-                artifacts.chain(setting.inputs.iter().map(|input| (input, false)))
+            for (
+                Material {
+                    name, path, pin, ..
+                },
+                is_artifact,
+            ) in artifacts.chain(setting.inputs.iter().map(|input| (input, false)))
             {
                 if !prints.known.contains_key(path) {
                     observer.see(Event::Hashing(path.clone()));
-                    let (before, (sha256, bytes)) =
-                        (stamp(path), hash(path).with_context(|| format!("cannot hash {}", path.display()))?);
+                    let (before, (sha256, bytes)) = (
+                        stamp(path),
+                        hash(path).with_context(|| format!("cannot hash {}", path.display()))?,
+                    );
                     prints.known.insert(path.clone(), (sha256, bytes, before));
                 }
                 let (sha256, bytes, _) = &prints.known[path];
-                if let Some((_, at)) = pin.as_ref().filter(|(pin, _)| !pin.eq_ignore_ascii_case(sha256)) {
+                if let Some((_, at)) = pin
+                    .as_ref()
+                    .filter(|(pin, _)| !pin.eq_ignore_ascii_case(sha256))
+                {
                     problems.push(Problem::new(
                         at.clone(),
                         format!("{} has another hash: {sha256}", path.display()),
@@ -81,7 +108,11 @@ impl Prints {
                     sha256: sha256.clone(),
                     bytes: *bytes,
                 };
-                let list = if is_artifact { &mut prints.artifacts } else { &mut prints.inputs };
+                let list = if is_artifact {
+                    &mut prints.artifacts
+                } else {
+                    &mut prints.inputs
+                };
                 list.extend((!list.contains(&print)).then_some(print));
             }
         }
@@ -91,29 +122,45 @@ impl Prints {
 
     /// Says which artifact or input of `setting` is no longer what was hashed, if there is one.
     pub fn changed(&mut self, setting: &Setting) -> Option<String> {
-        setting.artifact.iter().chain(&setting.inputs).find_map(|Material { path, .. }| {
-            let (sha256, _, now) = self.known.get_mut(path)?;
-            let before = std::mem::replace(now, stamp(path));
-            if before == *now || hash(path).is_ok_and(|(found, _)| found == *sha256) {
-                return None;
-            }
-            let inside = match &touched(&before, now)[..] {
-                [] => String::new(),
-                [one] => format!(" (touched: {})", one.display()),
-                [first, others @ ..] => format!(" (touched: {} and {} more)", first.display(), others.len()),
-            };
-            Some(format!("{} changed after it was hashed{inside}", path.display()))
-        })
+        setting
+            .artifact
+            .iter()
+            .chain(&setting.inputs)
+            .find_map(|Material { path, .. }| {
+                let (sha256, _, now) = self.known.get_mut(path)?;
+                let before = std::mem::replace(now, stamp(path));
+                if before == *now || hash(path).is_ok_and(|(found, _)| found == *sha256) {
+                    return None;
+                }
+                let inside = match &touched(&before, now)[..] {
+                    [] => String::new(),
+                    [one] => format!(" (touched: {})", one.display()),
+                    [first, others @ ..] => {
+                        format!(" (touched: {} and {} more)", first.display(), others.len())
+                    }
+                };
+                Some(format!(
+                    "{} changed after it was hashed{inside}",
+                    path.display()
+                ))
+            })
     }
 }
 
 /// The hash and the size.
 fn hash(path: &Path) -> Result<(String, u64)> {
-    if path.is_dir() { hash_folder(path) } else { hash_file(path) }
+    if path.is_dir() {
+        hash_folder(path)
+    } else {
+        hash_file(path)
+    }
 }
 
 pub fn hash_file(path: &Path) -> Result<(String, u64)> {
-    ensure!(fs::metadata(path)?.is_file(), "it is neither a file nor a folder");
+    ensure!(
+        fs::metadata(path)?.is_file(),
+        "it is neither a file nor a folder"
+    );
     let (mut file, mut buffer) = (File::open(path)?, vec![0; 1 << 18]);
     let (mut hasher, mut bytes) = (Sha256::new(), 0);
     while let count @ 1.. = file.read(&mut buffer)? {
@@ -126,8 +173,15 @@ pub fn hash_file(path: &Path) -> Result<(String, u64)> {
 
 /// Hashes `KIND MODE PATH\0CONTENT\0` for each entry, in the byte order of the paths. Links are not followed.
 fn hash_folder(root: &Path) -> Result<(String, u64)> {
-    let mut entries = walkdir::WalkDir::new(root).min_depth(1).into_iter().collect::<Result<Vec<_>, _>>()?;
-    entries.sort_by(|a, b| a.relative_path().as_os_str().cmp(b.relative_path().as_os_str()));
+    let mut entries = walkdir::WalkDir::new(root)
+        .min_depth(1)
+        .into_iter()
+        .collect::<Result<Vec<_>, _>>()?;
+    entries.sort_by(|a, b| {
+        a.relative_path()
+            .as_os_str()
+            .cmp(b.relative_path().as_os_str())
+    });
     let (mut hasher, mut bytes) = (Sha256::new(), 0);
     for entry in entries {
         let path = entry.path();
@@ -142,7 +196,13 @@ fn hash_folder(root: &Path) -> Result<(String, u64)> {
             bytes += size;
             (format!("file {mode:o}"), sha256.into())
         } else {
-            (format!("{} {mode:o}", if found.is_dir() { "folder" } else { "other" }), "".into())
+            (
+                format!(
+                    "{} {mode:o}",
+                    if found.is_dir() { "folder" } else { "other" }
+                ),
+                "".into(),
+            )
         };
         hasher.update(
             [
@@ -182,9 +242,12 @@ mod tests {
             bundle(|_| Ok(())),
             bundle(|root| fs::write(root.join("lib/a"), "two")),
             bundle(|root| fs::rename(root.join("lib/a"), root.join("lib/b"))),
-            bundle(|root| fs::set_permissions(root.join("lib/a"), fs::Permissions::from_mode(0o700))),
             bundle(|root| {
-                fs::remove_file(root.join("current")).and_then(|()| symlink("lib", root.join("current")))
+                fs::set_permissions(root.join("lib/a"), fs::Permissions::from_mode(0o700))
+            }),
+            bundle(|root| {
+                fs::remove_file(root.join("current"))
+                    .and_then(|()| symlink("lib", root.join("current")))
             }),
             bundle(|root| fs::create_dir(root.join("empty"))),
         ]);

@@ -50,12 +50,17 @@ impl Halt {
 
     pub fn hazard(&self) -> Option<Ending> {
         let stage = lock(&self.stage).clone();
-        lock(&self.hazards).iter().find_map(|hazard| hazard(&stage)).map(Ending::Failed)
+        lock(&self.hazards)
+            .iter()
+            .find_map(|hazard| hazard(&stage))
+            .map(Ending::Failed)
     }
 
     pub fn cause(&self) -> Option<Ending> {
         let raised = lock(&self.cause).clone();
-        raised.or_else(|| wait::interrupted().then_some(Ending::Interrupted)).or_else(|| self.hazard())
+        raised
+            .or_else(|| wait::interrupted().then_some(Ending::Interrupted))
+            .or_else(|| self.hazard())
     }
 
     pub fn check(&self) -> Result<(), Ending> {
@@ -103,6 +108,9 @@ impl Drop for Over {
 /// The first moment after now on the grid that starts at `origin`. Deadlines that were missed are not made up for.
 pub fn next_tick(origin: Moment, period: Duration) -> Moment {
     let now = Moment::now();
-    let into_period = (now - origin).as_nanos().checked_rem(period.as_nanos()).unwrap_or(0);
+    let into_period = (now - origin)
+        .as_nanos()
+        .checked_rem(period.as_nanos())
+        .unwrap_or(0);
     now + (period - Duration::from_nanos(into_period as u64))
 }

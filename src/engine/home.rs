@@ -44,17 +44,22 @@ const FOLDERS: [(&str, &str); 8] = [
 
 pub fn allowed_environment() -> Environment {
     let allowed = |name: &OsString| {
-        name.to_str().is_some_and(|name| ALLOWED.contains(&name) || name.starts_with("LC_"))
+        name.to_str()
+            .is_some_and(|name| ALLOWED.contains(&name) || name.starts_with("LC_"))
     };
-    let mut env: Environment = std::env::vars_os().filter(|(name, _)| allowed(name)).collect();
+    let mut env: Environment = std::env::vars_os()
+        .filter(|(name, _)| allowed(name))
+        .collect();
     // These two are found through folders that the run replaces.
-    if let Some((socket, folder)) =
-        env.get_mut(&OsString::from("WAYLAND_DISPLAY")).zip(std::env::var_os("XDG_RUNTIME_DIR"))
+    if let Some((socket, folder)) = env
+        .get_mut(&OsString::from("WAYLAND_DISPLAY"))
+        .zip(std::env::var_os("XDG_RUNTIME_DIR"))
     {
         *socket = Path::new(&folder).join(&socket).into();
     }
-    if let Some(cookies) =
-        std::env::home_dir().map(|home| home.join(".Xauthority")).filter(|file| file.exists())
+    if let Some(cookies) = std::env::home_dir()
+        .map(|home| home.join(".Xauthority"))
+        .filter(|file| file.exists())
     {
         env.entry("XAUTHORITY".into()).or_insert(cookies.into());
     }
@@ -67,7 +72,10 @@ pub struct Home(PathBuf);
 impl Home {
     pub fn create(root: PathBuf) -> io::Result<Self> {
         FOLDERS.iter().try_for_each(|(_, folder)| {
-            DirBuilder::new().recursive(true).mode(0o700).create(root.join(folder))
+            DirBuilder::new()
+                .recursive(true)
+                .mode(0o700)
+                .create(root.join(folder))
         })?;
         Ok(Self(root))
     }
@@ -77,31 +85,55 @@ impl Home {
     }
 
     pub fn environment(&self) -> Environment {
-        let folders = FOLDERS.iter().map(|(name, folder)| (name.into(), self.0.join(folder).into()));
+        let folders = FOLDERS
+            .iter()
+            .map(|(name, folder)| (name.into(), self.0.join(folder).into()));
         allowed_environment().into_iter().chain(folders).collect()
     }
 
     /// The outer error is from a template, and the inner one from the disk.
-    pub fn put(&self, name: &str, file: &HomeFile, scope: &Scope) -> Result<Result<(), String>, String> {
+    pub fn put(
+        &self,
+        name: &str,
+        file: &HomeFile,
+        scope: &Scope,
+    ) -> Result<Result<(), String>, String> {
         let path = self.path().join(name);
-        let content = file.content.as_ref().map(|content| content.render(scope)).transpose()?;
-        let original =
-            file.copy.as_ref().or(file.link.as_ref()).map(|original| original.render(scope)).transpose()?;
+        let content = file
+            .content
+            .as_ref()
+            .map(|content| content.render(scope))
+            .transpose()?;
+        let original = file
+            .copy
+            .as_ref()
+            .or(file.link.as_ref())
+            .map(|original| original.render(scope))
+            .transpose()?;
         let write = || {
             // A copied folder may hold links, and nothing is written through those.
-            if path.ancestors().take_while(|part| *part != self.0).any(Path::is_symlink) {
+            if path
+                .ancestors()
+                .take_while(|part| *part != self.0)
+                .any(Path::is_symlink)
+            {
                 return Err(io::Error::other("there is a link on the way"));
             }
             path.parent().map(fs::create_dir_all).transpose()?;
             match &original {
-                Some(original) if !original.exists() => {
-                    Err(io::Error::other(format!("{} does not exist", original.display())))
-                }
+                Some(original) if !original.exists() => Err(io::Error::other(format!(
+                    "{} does not exist",
+                    original.display()
+                ))),
                 Some(original) if file.link.is_some() => symlink(original, &path),
                 Some(original) => copy(&original.canonicalize()?, &path),
                 None => fs::write(&path, content.unwrap_or_default()),
             }?;
-            if file.executable { fs::set_permissions(&path, Permissions::from_mode(0o755)) } else { Ok(()) }
+            if file.executable {
+                fs::set_permissions(&path, Permissions::from_mode(0o755))
+            } else {
+                Ok(())
+            }
         };
         Ok(write().map_err(|error| format!("cannot put `{name}` into the home: {error}")))
     }
@@ -124,7 +156,10 @@ fn copy(from: &Path, to: &Path) -> io::Result<()> {
             })
         }
         found if found.is_file() => fs::copy(from, to).map(drop),
-        _ => Err(io::Error::other(format!("{} is neither a file nor a folder", from.display()))),
+        _ => Err(io::Error::other(format!(
+            "{} is neither a file nor a folder",
+            from.display()
+        ))),
     }
 }
 

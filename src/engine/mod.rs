@@ -107,20 +107,32 @@ pub fn admit(manifest: &Manifest) -> Result<()> {
 
 /// Measures and stores. An error means that nothing was run.
 pub fn apply(job: Job) -> Result<Option<Cut>> {
-    let Job { manifest, assignment, folder, observer, .. } = job;
+    let Job {
+        manifest,
+        assignment,
+        folder,
+        observer,
+        ..
+    } = job;
     // What can never run should not wait for its turn. But production comes first.
     if !folder.holds_results() {
         admit(manifest)?;
     }
     let (turn, cut) = quiet::take_turn(manifest.scenario.preflight.wait, observer)?;
-    if let Err(error) = cut.as_ref().map_or_else(|| teardown::settle(folder), |_| Ok(())) {
+    if let Err(error) = cut
+        .as_ref()
+        .map_or_else(|| teardown::settle(folder), |_| Ok(()))
+    {
         return Ok(Some(Cut::TeardownFailed(format!("{error:#}"))));
     }
     let skips = admission::admit(manifest)?;
     let arms = manifest.scenario.arms().len();
     let is_ours = |setting: usize| job.only_case.is_none_or(|case| setting / arms == case);
-    let running =
-        manifest.settings.iter().enumerate().filter(|(index, _)| skips[*index].is_none() && is_ours(*index));
+    let running = manifest
+        .settings
+        .iter()
+        .enumerate()
+        .filter(|(index, _)| skips[*index].is_none() && is_ours(*index));
     let mut prints = Prints::take(manifest, running.map(|(_, setting)| setting), observer)?;
     ensure!(!wait::interrupted(), Interrupted);
 
@@ -148,24 +160,46 @@ pub fn apply(job: Job) -> Result<Option<Cut>> {
             runs: Vec::new(),
             reference: None,
         };
-        start.reference = job.past.map(|past| crate::analysis::reference(past, &start));
+        start.reference = job
+            .past
+            .map(|past| crate::analysis::reference(past, &start));
         folder.begin(&start)?;
     }
     if cut.is_some() {
         return Ok(cut);
     }
     let _awake = platform::keep_awake();
-    let session = Session { manifest, folder, observer, capabilities, metrics: provenance.metrics, warden };
-    Ok(session.rounds(&skips, &is_ours, &mut prints).unwrap_or_else(|error| Some(error.into())))
+    let session = Session {
+        manifest,
+        folder,
+        observer,
+        capabilities,
+        metrics: provenance.metrics,
+        warden,
+    };
+    Ok(session
+        .rounds(&skips, &is_ours, &mut prints)
+        .unwrap_or_else(|error| Some(error.into())))
 }
 
 /// Runs that are added to results must be like those that are there.
 fn refuse_changes(then: &Provenance, now: &Provenance) -> Result<()> {
-    let [was, is] = [then, now].map(|side| side.host.as_ref().map(Host::identity).unwrap_or_default());
-    ensure!(was == is, "these results were begun on {was}, and this is {is}");
-    let [old, new] = [then, now].map(|side| side.artifacts.iter().chain(&side.inputs).collect::<Vec<_>>());
-    if let Some(print) =
-        old.iter().find(|print| !new.contains(print)).or(new.iter().find(|print| !old.contains(print)))
+    let [was, is] =
+        [then, now].map(|side| side.host.as_ref().map(Host::identity).unwrap_or_default());
+    ensure!(
+        was == is,
+        "these results were begun on {was}, and this is {is}"
+    );
+    let [old, new] = [then, now].map(|side| {
+        side.artifacts
+            .iter()
+            .chain(&side.inputs)
+            .collect::<Vec<_>>()
+    });
+    if let Some(print) = old
+        .iter()
+        .find(|print| !new.contains(print))
+        .or(new.iter().find(|print| !old.contains(print)))
     {
         bail!("{} has changed since these results were begun", print.path);
     }
@@ -178,5 +212,11 @@ fn refuse_changes(then: &Provenance, now: &Provenance) -> Result<()> {
 
 /// The machines of a CI pool have a new name for each job, so they can be given one to share.
 fn named(host: Host) -> Host {
-    Host { name: std::env::var("RUNNER_HOST").ok().filter(|name| !name.is_empty()).or(host.name), ..host }
+    Host {
+        name: std::env::var("RUNNER_HOST")
+            .ok()
+            .filter(|name| !name.is_empty())
+            .or(host.name),
+        ..host
+    }
 }

@@ -23,7 +23,10 @@ pub fn slots(protocol: &Protocol, cases: usize, arms: usize) -> Vec<Slot> {
                 Order::Alternate => {}
                 Order::Shuffle => random.shuffle(turns),
             }
-            slots.extend(all.into_iter().map(|arm| Slot { setting: case * arms + arm, repetition }));
+            slots.extend(all.into_iter().map(|arm| Slot {
+                setting: case * arms + arm,
+                repetition,
+            }));
         }
     }
     slots

@@ -37,37 +37,70 @@ pub struct Open<'a> {
 }
 
 fn own_cost(stage: &Stage) -> (Moment, Duration) {
-    let keeper =
-        if let App::Launched(tree) = &stage.app { platform::process_cpu(tree.keeper()) } else { None };
-    (Moment::now(), platform::own_cpu() + Duration::from_nanos(keeper.unwrap_or(0)))
+    let keeper = if let App::Launched(tree) = &stage.app {
+        platform::process_cpu(tree.keeper())
+    } else {
+        None
+    };
+    (
+        Moment::now(),
+        platform::own_cpu() + Duration::from_nanos(keeper.unwrap_or(0)),
+    )
 }
 
 impl<'a> Open<'a> {
-    pub fn new(sampler: &'a Sampler, stage: &'a Stage, length: Length, phase: Option<&'a str>) -> Self {
+    pub fn new(
+        sampler: &'a Sampler,
+        stage: &'a Stage,
+        length: Length,
+        phase: Option<&'a str>,
+    ) -> Self {
         let (cost, asleep) = (own_cost(stage), platform::time_asleep());
         // Lines that are waiting in a pipe are from before the window.
         stage.feeds.catch_up();
-        Self { sampler, stage, phase, opened: sampler.open(length, phase), asleep, cost }
+        Self {
+            sampler,
+            stage,
+            phase,
+            opened: sampler.open(length, phase),
+            asleep,
+            cost,
+        }
     }
 
     pub fn close(self, run: &Run) -> Measured {
         self.stage.feeds.catch_up();
-        let (window, mut sheet) = (Window { opened: self.opened, closed: Moment::now() }, Sheet::default());
+        let (window, mut sheet) = (
+            Window {
+                opened: self.opened,
+                closed: Moment::now(),
+            },
+            Sheet::default(),
+        );
         self.sampler.close(&mut sheet, self.phase);
         let slept = platform::time_asleep().saturating_sub(self.asleep);
         if slept > SHORTEST_SLEEP {
-            run.halt
-                .raise(Ending::Excluded(format!("the machine slept for {} inside a window", Span(slept))));
+            run.halt.raise(Ending::Excluded(format!(
+                "the machine slept for {} inside a window",
+                Span(slept)
+            )));
         }
         let (now, cpu) = own_cost(self.stage);
         let record = WindowRecord {
             phase: self.phase.map(Into::into),
             opened: window.opened.seconds(),
             seconds: (window.closed - window.opened).as_secs_f64(),
-            runner_cpu: cpu.saturating_sub(self.cost.1).div_duration_f64(now - self.cost.0) * 100.0,
+            runner_cpu: cpu
+                .saturating_sub(self.cost.1)
+                .div_duration_f64(now - self.cost.0)
+                * 100.0,
             processes: std::mem::take(&mut sheet.processes),
         };
-        Measured { window, record, sheet }
+        Measured {
+            window,
+            record,
+            sheet,
+        }
     }
 }
 
@@ -79,11 +112,16 @@ pub fn measure(
     plan: &PhasePlan,
     cursor: &mut Cursor,
 ) -> Result<Measured, Ending> {
-    let label = |what: &str| plan.name.map_or_else(|| what.to_owned(), |phase| format!("{what} of {phase}"));
+    let label = |what: &str| {
+        plan.name
+            .map_or_else(|| what.to_owned(), |phase| format!("{what} of {phase}"))
+    };
     let mut lead_up = Sheet::default();
     if !plan.before.is_empty() {
         run.enter(&label("the lead-up"), None);
-        run.script.steps(plan.before, plan.name, stage, cursor).map_err(|why| run.ending(why))?;
+        run.script
+            .steps(plan.before, plan.name, stage, cursor)
+            .map_err(|why| run.ending(why))?;
         run.script.collapse(&Window::whole_run(), &mut lead_up);
     }
     let warm_up = || {
@@ -127,7 +165,9 @@ pub fn measure(
     }?;
     run.script.collapse(&measured.window, &mut measured.sheet);
     // A request that only warms up has the same metric names as those of the window.
-    lead_up.readings.retain(|(name, _)| measured.sheet.readings.iter().all(|(own, _)| own != name));
+    lead_up
+        .readings
+        .retain(|(name, _)| measured.sheet.readings.iter().all(|(own, _)| own != name));
     measured.sheet.readings.append(&mut lead_up.readings);
     Ok(measured)
 }
@@ -150,7 +190,9 @@ fn repeat(
             break;
         }
         due = next_tick(origin, plan.every);
-        run.script.steps(plan.steps, plan.name, stage, cursor).map_err(|why| run.ending(why))?;
+        run.script
+            .steps(plan.steps, plan.name, stage, cursor)
+            .map_err(|why| run.ending(why))?;
     }
     run.halt.check()
 }

@@ -22,19 +22,34 @@ pub struct PlannedRun<'a> {
 }
 
 pub fn plan(manifest: &Manifest) -> Plan<'_> {
-    let (Manifest { scenario, settings, .. }, (lacks, problems)) =
-        (manifest, admission::requirements(manifest));
+    let (
+        Manifest {
+            scenario, settings, ..
+        },
+        (lacks, problems),
+    ) = (manifest, admission::requirements(manifest));
     let (arms, refused) = (scenario.arms().len(), !problems.is_empty());
-    let lengths: Vec<_> = settings.iter().map(|setting| scenario.run_duration(&setting.scope)).collect();
+    let lengths: Vec<_> = settings
+        .iter()
+        .map(|setting| scenario.run_duration(&setting.scope))
+        .collect();
     let slots = order::slots(&scenario.protocol, settings.len() / arms, arms).into_iter();
-    let runs =
-        slots.filter(|slot| refused || lacks[slot.setting].is_none()).enumerate().map(|(index, slot)| {
-            PlannedRun {
-                setting: &settings[slot.setting],
-                round: slot.repetition,
-                length: lengths[slot.setting]
-                    + if index > 0 { scenario.protocol.cooldown.0 } else { Duration::ZERO },
-            }
+    let runs = slots
+        .filter(|slot| refused || lacks[slot.setting].is_none())
+        .enumerate()
+        .map(|(index, slot)| PlannedRun {
+            setting: &settings[slot.setting],
+            round: slot.repetition,
+            length: lengths[slot.setting]
+                + if index > 0 {
+                    scenario.protocol.cooldown.0
+                } else {
+                    Duration::ZERO
+                },
         });
-    Plan { runs: runs.collect(), lacks, refused }
+    Plan {
+        runs: runs.collect(),
+        lacks,
+        refused,
+    }
 }

@@ -24,7 +24,9 @@ pub fn progress(manifest: &Manifest, planned: Vec<Slot>, runs: &[RunRecord]) -> 
         .map(|(setting, index)| ((&setting.arm, &setting.case), index))
         .collect();
     for run in runs.iter().filter(|run| run.status != Status::Interrupted) {
-        let Some(&setting) = index.get(&(&run.arm, &run.case)) else { continue };
+        let Some(&setting) = index.get(&(&run.arm, &run.case)) else {
+            continue;
+        };
         let replaced = found.replaced.entry(setting).or_default();
         if run.status == Status::Excluded && *replaced < manifest.scenario.protocol.replacements {
             *replaced += 1;
@@ -35,14 +37,24 @@ pub fn progress(manifest: &Manifest, planned: Vec<Slot>, runs: &[RunRecord]) -> 
     let arms = manifest.scenario.arms().len();
     let round = |slot: &Slot| (slot.setting / arms, slot.repetition);
     let record = |slot: &Slot| done.get(&(slot.setting, slot.repetition));
-    let unfinished: HashSet<_> = planned.iter().filter(|slot| record(slot).is_none()).map(round).collect();
+    let unfinished: HashSet<_> = planned
+        .iter()
+        .filter(|slot| record(slot).is_none())
+        .map(round)
+        .collect();
     // A failure stands, so that stopping and going on is no way to get rid of one.
     found.to_do = planned
         .into_iter()
         .filter(|slot| {
-            unfinished.contains(&round(slot)) && record(slot).is_none_or(|run| run.status == Status::Ok)
+            unfinished.contains(&round(slot))
+                && record(slot).is_none_or(|run| run.status == Status::Ok)
         })
         .collect();
-    found.superseded = found.to_do.iter().filter_map(record).map(|run| run.id.clone()).collect();
+    found.superseded = found
+        .to_do
+        .iter()
+        .filter_map(record)
+        .map(|run| run.id.clone())
+        .collect();
     found
 }

@@ -17,7 +17,9 @@ use crate::units::{Span, Unit, show};
 const LOAD_WINDOW: Duration = Duration::from_secs(1);
 
 fn pause(length: Duration) {
-    wait::until(Some(Moment::now() + length), || wait::interrupted().then_some(()));
+    wait::until(Some(Moment::now() + length), || {
+        wait::interrupted().then_some(())
+    });
 }
 
 /// Asks `obstacle` until there is none.
@@ -38,7 +40,9 @@ fn outwait(
             return Some(Cut::Deferred(format!("the host is busy: {why}")));
         }
         if !std::mem::replace(&mut told, true) {
-            observer.see(Event::Notice(format!("waiting up to {limit}, because {why}")));
+            observer.see(Event::Notice(format!(
+                "waiting up to {limit}, because {why}"
+            )));
         }
         pause(every.min(give_up - Moment::now()));
     }
@@ -47,15 +51,23 @@ fn outwait(
 /// The file is the lock that keeps other `apply`s from measuring. It is held unless there is a cut.
 pub fn take_turn(limit: Span, observer: &dyn Observer) -> Result<(File, Option<Cut>)> {
     // Not under TMPDIR, which differs between users and jobs.
-    let path = std::env::var_os("RUNNER_LOCK").map_or("/tmp/perf-runner.lock".into(), PathBuf::from);
+    let path =
+        std::env::var_os("RUNNER_LOCK").map_or("/tmp/perf-runner.lock".into(), PathBuf::from);
     let open = || {
         if let Ok(new) = File::create_new(&path) {
             new.set_permissions(std::fs::Permissions::from_mode(0o644))?;
         }
-        File::options().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(&path)
+        File::options()
+            .read(true)
+            .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK)
+            .open(&path)
     };
-    let file = open()
-        .with_context(|| format!("cannot open the lock {}; RUNNER_LOCK can name another", path.display()))?;
+    let file = open().with_context(|| {
+        format!(
+            "cannot open the lock {}; RUNNER_LOCK can name another",
+            path.display()
+        )
+    })?;
     let taken = || {
         matches!(file.try_lock(), Err(TryLockError::WouldBlock))
             .then(|| "another apply is measuring here".into())
@@ -71,30 +83,41 @@ pub fn preflight(manifest: &Manifest, observer: &dyn Observer) -> Option<Cut> {
         .as_ref()
         .and_then(|attach| attach::find(attach, scope).ok())
         .map(|process| process.pid);
-    outwait(scenario.preflight.wait, Duration::from_secs(2), observer, || {
-        obstacle(&scenario.preflight, attached)
-    })
+    outwait(
+        scenario.preflight.wait,
+        Duration::from_secs(2),
+        observer,
+        || obstacle(&scenario.preflight, attached),
+    )
 }
 
 fn obstacle(asked: &Preflight, attached: Option<Pid>) -> Option<String> {
     let own = std::process::id() as Pid;
     let is_ours = |pid| platform::lineage(pid).any(|above| above == own || Some(above) == attached);
-    let battery = || (asked.mains && platform::power() == Power::Battery).then(|| "it is on battery".into());
+    let battery =
+        || (asked.mains && platform::power() == Power::Battery).then(|| "it is on battery".into());
     let memory = || {
         let (least, free) = (asked.min_free_memory?.0, platform::available_memory()?);
-        let [least_shown, free_shown] = [least, free].map(|bytes| show(bytes as f64, &Unit::bytes()));
-        (free < least).then(|| format!("{free_shown} of memory is available, and {least_shown} must be"))
+        let [least_shown, free_shown] =
+            [least, free].map(|bytes| show(bytes as f64, &Unit::bytes()));
+        (free < least)
+            .then(|| format!("{free_shown} of memory is available, and {least_shown} must be"))
     };
     let competitor = || {
         asked.competing.first()?;
         // The shell that started us may well have the pattern in its command line.
         let above: Vec<Pid> = platform::lineage(own).collect();
-        platform::list_processes().into_iter().find_map(|(process, identity)| {
-            let texts = || [&identity.name].into_iter().chain(&identity.cmdline);
-            let matches = asked.competing.iter().any(|pattern| texts().any(|text| pattern.is_match(text)));
-            (matches && !above.contains(&process.pid) && !is_ours(process.pid))
-                .then(|| format!("{} ({}) is running", identity.name, process.pid))
-        })
+        platform::list_processes()
+            .into_iter()
+            .find_map(|(process, identity)| {
+                let texts = || [&identity.name].into_iter().chain(&identity.cmdline);
+                let matches = asked
+                    .competing
+                    .iter()
+                    .any(|pattern| texts().any(|text| pattern.is_match(text)));
+                (matches && !above.contains(&process.pid) && !is_ours(process.pid))
+                    .then(|| format!("{} ({}) is running", identity.name, process.pid))
+            })
     };
     // The load average would still hold our own last run.
     let load = || {
@@ -104,11 +127,16 @@ fn obstacle(asked: &Preflight, attached: Option<Pid>) -> Option<String> {
             .map(|(process, _)| process.pid)
             .filter(|pid| is_ours(*pid))
             .collect();
-        let spent = || ours.iter().filter_map(|pid| platform::process_cpu(*pid)).sum::<u64>();
+        let spent = || {
+            ours.iter()
+                .filter_map(|pid| platform::process_cpu(*pid))
+                .sum::<u64>()
+        };
         let before = spent();
         let busy = platform::busy_cpus(|| pause(LOAD_WINDOW))?
             - spent().saturating_sub(before) as f64 / LOAD_WINDOW.as_nanos() as f64;
-        (busy > most).then(|| format!("other programs keep {busy:.2} CPUs busy, and `max_load` is {most}"))
+        (busy > most)
+            .then(|| format!("other programs keep {busy:.2} CPUs busy, and `max_load` is {most}"))
     };
     battery().or_else(memory).or_else(competitor).or_else(load)
 }

@@ -35,30 +35,52 @@ impl Session<'_> {
         is_ours: &dyn Fn(usize) -> bool,
         prints: &mut Prints,
     ) -> Result<Option<Cut>> {
-        let Manifest { scenario, settings, .. } = self.manifest;
+        let Manifest {
+            scenario, settings, ..
+        } = self.manifest;
         let (protocol, arms) = (&scenario.protocol, scenario.arms().len());
         let mut slots = order::slots(protocol, settings.len() / arms, arms);
         // One record says that a setting was skipped.
-        slots.retain(|slot| is_ours(slot.setting) && (skips[slot.setting].is_none() || slot.repetition == 1));
+        slots.retain(|slot| {
+            is_ours(slot.setting) && (skips[slot.setting].is_none() || slot.repetition == 1)
+        });
         let (journal, made) = (self.folder.journal()?, self.folder.read()?.runs);
-        let (progress, number) =
-            (progress(self.manifest, slots, &made), made.len().max(self.folder.last_run_number()));
-        let mut rounds = Rounds { session: self, skips, prints, journal, progress, number, round: None };
+        let (progress, number) = (
+            progress(self.manifest, slots, &made),
+            made.len().max(self.folder.last_run_number()),
+        );
+        let mut rounds = Rounds {
+            session: self,
+            skips,
+            prints,
+            journal,
+            progress,
+            number,
+            round: None,
+        };
 
         let begun = made.iter().map(|run| run.repetition).max().unwrap_or(0);
         let mut look = protocol.looks().into_iter().find(|look| *look >= begun);
         while let Some(last) = look {
-            let due = rounds.progress.to_do.extract_if(.., |slot| slot.repetition <= last).collect();
+            let due = rounds
+                .progress
+                .to_do
+                .extract_if(.., |slot| slot.repetition <= last)
+                .collect();
             if let Some(cut) = rounds.work_off(due)? {
                 return Ok(Some(cut));
             }
             if rounds.progress.to_do.is_empty() {
                 break;
             }
-            look =
-                analysis::judge(self.folder.read()?)?.summary.next_look(protocol).filter(|next| *next > last);
+            look = analysis::judge(self.folder.read()?)?
+                .summary
+                .next_look(protocol)
+                .filter(|next| *next > last);
             look.inspect(|next| {
-                self.observer.see(Event::Notice(format!("a gate is undecided, so on to {next} rounds")))
+                self.observer.see(Event::Notice(format!(
+                    "a gate is undecided, so on to {next} rounds"
+                )))
             });
         }
         Ok(None)
@@ -67,20 +89,36 @@ impl Session<'_> {
 
 impl Rounds<'_> {
     fn work_off(&mut self, mut queue: VecDeque<Slot>) -> Result<Option<Cut>> {
-        let (Manifest { scenario, settings, .. }, observer) = (self.session.manifest, self.session.observer);
-        let planned = settings.iter().zip(self.skips).map(|(setting, skip)| match skip {
-            Some(_) => Duration::ZERO,
-            None => scenario.run_duration(&setting.scope) + scenario.protocol.cooldown.0,
-        });
+        let (
+            Manifest {
+                scenario, settings, ..
+            },
+            observer,
+        ) = (self.session.manifest, self.session.observer);
+        let planned = settings
+            .iter()
+            .zip(self.skips)
+            .map(|(setting, skip)| match skip {
+                Some(_) => Duration::ZERO,
+                None => scenario.run_duration(&setting.scope) + scenario.protocol.cooldown.0,
+            });
         let planned: Vec<Duration> = planned.collect();
         while let Some(slot) = queue.pop_front() {
             let (setting, skip) = (&settings[slot.setting], &self.skips[slot.setting]);
-            if let Some(cut) = skip.is_none().then(|| self.rest_before(slot.repetition)).flatten() {
+            if let Some(cut) = skip
+                .is_none()
+                .then(|| self.rest_before(slot.repetition))
+                .flatten()
+            {
                 return Ok(Some(cut));
             }
             self.number += 1;
             let (number, subject) = (self.number, setting.case.qualify(&setting.arm));
-            let left = queue.iter().chain([&slot]).map(|slot| planned[slot.setting]).sum();
+            let left = queue
+                .iter()
+                .chain([&slot])
+                .map(|slot| planned[slot.setting])
+                .sum();
             observer.see(Event::RunStarted {
                 subject,
                 round: slot.repetition,
@@ -93,11 +131,17 @@ impl Rounds<'_> {
             if let Some(why) = skip {
                 (record.status, record.reason) = (Status::Skipped, Some(why.clone()));
             } else {
-                (record.started, record.load, record.power) =
-                    (Some(jiff::Timestamp::now()), platform::load().map(|load| load[0]), platform::power());
+                (record.started, record.load, record.power) = (
+                    Some(jiff::Timestamp::now()),
+                    platform::load().map(|load| load[0]),
+                    platform::power(),
+                );
                 teardown = run::perform(self.session, setting, &mut record)?;
             }
-            let changed = self.prints.changed(setting).filter(|_| !wait::interrupted());
+            let changed = self
+                .prints
+                .changed(setting)
+                .filter(|_| !wait::interrupted());
             if changed.is_some() {
                 (record.status, record.reason) = (Status::Excluded, changed.clone());
             }
@@ -120,20 +164,35 @@ impl Rounds<'_> {
 
     /// The cooldown and, before a new round, the preflight.
     fn rest_before(&mut self, round: u32) -> Option<Cut> {
-        let Session { manifest, observer, .. } = self.session;
-        let (last, cooldown) = (self.round.replace(round), manifest.scenario.protocol.cooldown.0);
+        let Session {
+            manifest, observer, ..
+        } = self.session;
+        let (last, cooldown) = (
+            self.round.replace(round),
+            manifest.scenario.protocol.cooldown.0,
+        );
         if last.is_some() && !cooldown.is_zero() {
-            observer.see(Event::Stage { name: "cooldown".into(), length: Some(cooldown) });
-            wait::until(Some(Moment::now() + cooldown), || wait::interrupted().then_some(()));
+            observer.see(Event::Stage {
+                name: "cooldown".into(),
+                length: Some(cooldown),
+            });
+            wait::until(Some(Moment::now() + cooldown), || {
+                wait::interrupted().then_some(())
+            });
         }
-        let busy = (last != Some(round)).then(|| quiet::preflight(manifest, *observer)).flatten();
+        let busy = (last != Some(round))
+            .then(|| quiet::preflight(manifest, *observer))
+            .flatten();
         busy.or(wait::interrupted().then_some(Cut::Interrupted))
     }
 
     fn store(&mut self, record: &mut RunRecord) -> Result<()> {
         record.supersedes = std::mem::take(&mut self.progress.superseded);
         self.journal.append(record)?;
-        self.session.observer.see(Event::RunEnded { status: record.status, reason: record.reason.clone() });
+        self.session.observer.see(Event::RunEnded {
+            status: record.status,
+            reason: record.reason.clone(),
+        });
         Ok(())
     }
 }

@@ -54,12 +54,16 @@ pub struct Findings {
 
 impl Findings {
     pub fn add(&mut self, phase: Option<&str>, sheet: Sheet) {
-        sheet
-            .readings
-            .into_iter()
-            .for_each(|(name, reading)| self.readings.insert(Metric::full_name(phase, &name), reading));
-        self.series
-            .extend(sheet.series.into_iter().map(|(name, values)| (Metric::full_name(phase, &name), values)));
+        sheet.readings.into_iter().for_each(|(name, reading)| {
+            self.readings
+                .insert(Metric::full_name(phase, &name), reading)
+        });
+        self.series.extend(
+            sheet
+                .series
+                .into_iter()
+                .map(|(name, values)| (Metric::full_name(phase, &name), values)),
+        );
         self.notes.extend(sheet.notes);
     }
 
@@ -73,19 +77,35 @@ impl Findings {
 
 pub fn blank_record(number: usize, setting: &Setting, repetition: u32) -> RunRecord {
     let id = format!("{number:03}-{}", file_name(&setting.arm));
-    RunRecord::new(id, &setting.arm, setting.case.clone(), repetition, Status::Ok)
+    RunRecord::new(
+        id,
+        &setting.arm,
+        setting.case.clone(),
+        repetition,
+        Status::Ok,
+    )
 }
 
 /// Fills in `record`. The outer error is this host's, such as a full disk; the inner one is teardown's.
-pub fn perform(session: &Session, setting: &Setting, record: &mut RunRecord) -> Result<Result<(), String>> {
+pub fn perform(
+    session: &Session,
+    setting: &Setting,
+    record: &mut RunRecord,
+) -> Result<Result<(), String>> {
     let (folder, scenario) = (session.folder, &session.manifest.scenario);
     let number = record.id.split('-').next().unwrap_or_default();
     let run = Run {
         session,
         scenario,
         dir: folder.create_run_dir(&record.id)?,
-        home: Home::create(session.warden.scratch().join(number)).context("cannot create a fresh home")?,
-        pinning: setting.placement.iter().flatten().next().map(|placed| &placed.pinning),
+        home: Home::create(session.warden.scratch().join(number))
+            .context("cannot create a fresh home")?,
+        pinning: setting
+            .placement
+            .iter()
+            .flatten()
+            .next()
+            .map(|placed| &placed.pinning),
         halt: Arc::default(),
         script: Script::default(),
         measuring: Arc::default(),
@@ -96,17 +116,23 @@ pub fn perform(session: &Session, setting: &Setting, record: &mut RunRecord) -> 
     let (mut findings, mut owed) = (Findings::default(), None);
 
     platform::adopt_orphans(true);
-    let aside = run.pinning.and_then(|pinning| Aside::step(pinning, &mut findings.notes));
+    let aside = run
+        .pinning
+        .and_then(|pinning| Aside::step(pinning, &mut findings.notes));
     let mut outcome = run.furnish(&mut stage, &mut services);
     if outcome.is_ok() && !scenario.teardown.is_empty() {
-        let debt =
-            Owed { scope: stage.scope.clone(), exports: services.exports.clone(), log: stage.log.clone() };
+        let debt = Owed {
+            scope: stage.scope.clone(),
+            exports: services.exports.clone(),
+            log: stage.log.clone(),
+        };
         debt.write_down(folder)?;
         owed = Some(debt);
     }
     outcome = outcome.and_then(|()| app::live(&run, &stage, &services.exports, &mut findings));
     // What an unfinished phase's steps measured belongs to no window.
-    run.script.collapse(&Window::whole_run(), &mut Sheet::default());
+    run.script
+        .collapse(&Window::whole_run(), &mut Sheet::default());
     lock(&stage.leftovers).clear();
     // Production must not come back confined to the CPUs that were left over.
     drop(aside);
@@ -131,21 +157,39 @@ pub fn perform(session: &Session, setting: &Setting, record: &mut RunRecord) -> 
     findings.add_steps(&run.script);
 
     record.readings = findings.readings;
-    derive::all(scenario, &session.metrics, &setting.scope, &findings.series, record);
+    derive::all(
+        scenario,
+        &session.metrics,
+        &setting.scope,
+        &findings.series,
+        record,
+    );
     // A run that ended early says why once, not for each metric that it lacks.
     let metrics = Metric::with_members(&session.metrics, [&record.readings].into_iter());
-    let all = metrics.iter().map(|metric| (&metric.name, record.readings.get(&metric.name)));
-    record.readings = all.filter(|(_, reading)| outcome.is_ok() || reading.value().is_some()).collect();
+    let all = metrics
+        .iter()
+        .map(|metric| (&metric.name, record.readings.get(&metric.name)));
+    record.readings = all
+        .filter(|(_, reading)| outcome.is_ok() || reading.value().is_some())
+        .collect();
     let outcome = outcome.and_then(|()| Ok(watches::bounds(&run, &metrics, &record.readings)?));
-    findings.notes.extend(teardown.clone().err().filter(|_| outcome.is_err()));
+    findings
+        .notes
+        .extend(teardown.clone().err().filter(|_| outcome.is_err()));
     (record.status, record.reason) = match outcome.and_then(|()| Ok(teardown.clone()?)) {
         Ok(()) => (Status::Ok, None),
         Err(Ending::Failed(why)) => (Status::Failed, Some(why)),
         Err(Ending::Excluded(why)) => (Status::Excluded, Some(why)),
-        Err(Ending::Interrupted) => (Status::Interrupted, Some("the runner was told to stop".into())),
+        Err(Ending::Interrupted) => (
+            Status::Interrupted,
+            Some("the runner was told to stop".into()),
+        ),
     };
-    (record.windows, record.notes, record.optional_steps) =
-        (findings.windows, findings.notes, run.script.optional_steps());
+    (record.windows, record.notes, record.optional_steps) = (
+        findings.windows,
+        findings.notes,
+        run.script.optional_steps(),
+    );
     record.placement = findings.placement;
     record.warmups = lock(&run.warmups).clone();
     Ok(teardown)
@@ -154,9 +198,15 @@ pub fn perform(session: &Session, setting: &Setting, record: &mut RunRecord) -> 
 impl<'a> Run<'a> {
     fn stage(&self, setting: &Setting, repetition: u32) -> Result<Stage> {
         // All are held until each has been given out, so that no two are the same.
-        let held =
-            self.session.manifest.ports.iter().map(|name| Ok((name, TcpListener::bind("127.0.0.1:0")?)));
-        let held: Vec<_> = held.collect::<std::io::Result<_>>().context("cannot find a free port")?;
+        let held = self
+            .session
+            .manifest
+            .ports
+            .iter()
+            .map(|name| Ok((name, TcpListener::bind("127.0.0.1:0")?)));
+        let held: Vec<_> = held
+            .collect::<std::io::Result<_>>()
+            .context("cannot find a free port")?;
         let ports: IndexMap<_, _> = held
             .iter()
             .map(|(name, socket)| (name, socket.local_addr().ok().map(|address| address.port())))
@@ -164,7 +214,12 @@ impl<'a> Run<'a> {
         let run = json!({"dir": self.dir.to_string_lossy(), "home": self.home.path().to_string_lossy(), "repetition": repetition});
         let halt = self.halt.clone();
         Ok(Stage {
-            scope: setting.scope.clone().with("run", run).with("ports", ports).with("services", json!({})),
+            scope: setting
+                .scope
+                .clone()
+                .with("run", run)
+                .with("ports", ports)
+                .with("services", json!({})),
             env: std::env::vars_os().collect(),
             app: App::None,
             feeds: Arc::default(),
@@ -188,7 +243,9 @@ impl<'a> Run<'a> {
         }
         self.listen(stage, |needs| matches!(needs, Needs::Service(_)))?;
         services.start(self, stage)?;
-        Ok(later.into_iter().try_for_each(|(name, file)| self.home.put(name, file, &stage.scope)?)?)
+        Ok(later
+            .into_iter()
+            .try_for_each(|(name, file)| self.home.put(name, file, &stage.scope)?)?)
     }
 
     /// Has the steps with these needs start listening.
@@ -201,14 +258,18 @@ impl<'a> Run<'a> {
         let applies = |step: &crate::step::Step| {
             crate::template::Condition::allows(&step.when, &stage.scope) != Ok(false)
         };
-        let mut steps =
-            steps.map(|(_, step, _)| step).filter(|step| chosen(&step.kind().needs()) && applies(step));
+        let mut steps = steps
+            .map(|(_, step, _)| step)
+            .filter(|step| chosen(&step.kind().needs()) && applies(step));
         steps.try_for_each(|step| step.kind().listen(&stage.feeds, &stage.scope))
     }
 
     pub fn enter(&self, stage: &str, length: Option<Duration>) {
         self.halt.enter(stage);
-        self.session.observer.see(Event::Stage { name: stage.trim_start_matches("the ").into(), length });
+        self.session.observer.see(Event::Stage {
+            name: stage.trim_start_matches("the ").into(),
+            length,
+        });
     }
 
     pub fn warm_up(&self, stage: &str, length: Duration) -> Result<(), Ending> {
@@ -225,11 +286,18 @@ impl<'a> Run<'a> {
     pub fn ending(&self, why: Stopped) -> Ending {
         let cause = wait::until(Some(Moment::now() + WORD_OF_AN_EXIT), || self.halt.cause());
         cause.unwrap_or_else(|| {
-            Ending::Failed(why.unwrap_or_else(|| "the program exited before it was ready and set up".into()))
+            Ending::Failed(
+                why.unwrap_or_else(|| "the program exited before it was ready and set up".into()),
+            )
         })
     }
 
-    pub fn keep(&self, output: Output, terminal: bool, cgroup: Option<Cgroup>) -> Result<Arc<Tree>, String> {
+    pub fn keep(
+        &self,
+        output: Output,
+        terminal: bool,
+        cgroup: Option<Cgroup>,
+    ) -> Result<Arc<Tree>, String> {
         let tree = Tree::keep(output, terminal, cgroup)
             .map_err(|error| format!("cannot start a keeper: {error}"))?;
         self.session.warden.outlast(tree.keeper());
@@ -251,5 +319,8 @@ pub fn demise(
         _ if life.unkept => "lost its keeper, which was killed".into(),
         _ => return None,
     };
-    Some(tree.output.explain(&format!("{subject} {what} during {stage}")))
+    Some(
+        tree.output
+            .explain(&format!("{subject} {what} during {stage}")),
+    )
 }

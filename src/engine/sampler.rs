@@ -79,17 +79,43 @@ impl Sampler {
         halt: Arc<Halt>,
     ) -> std::io::Result<Self> {
         let origin = Moment::now();
-        let station = |(name, collector, instrument): (&String, &Collector, Box<dyn Instrument>)| {
-            let due = instrument.polls().then(|| origin + interval);
-            let schedule = Schedule { origin, due, in_window: false, from_launch: false, closes: None };
-            let (name, during, phases) = (name.clone(), collector.kind().during(), collector.phases.clone());
-            Station { name, during, phases, instrument: instrument.into(), schedule: schedule.into() }
-        };
+        let station =
+            |(name, collector, instrument): (&String, &Collector, Box<dyn Instrument>)| {
+                let due = instrument.polls().then(|| origin + interval);
+                let schedule = Schedule {
+                    origin,
+                    due,
+                    in_window: false,
+                    from_launch: false,
+                    closes: None,
+                };
+                let (name, during, phases) = (
+                    name.clone(),
+                    collector.kind().during(),
+                    collector.phases.clone(),
+                );
+                Station {
+                    name,
+                    during,
+                    phases,
+                    instrument: instrument.into(),
+                    schedule: schedule.into(),
+                }
+            };
         let stations = instruments.into_iter().map(station).collect();
         let over = Over::default();
         let is_over = over.watcher();
-        let shared = Arc::new(Shared { stations, interval, log: Mutex::new(Ok(log)), halt });
-        let mut sampler = Self { shared, over: Some(over), threads: Vec::new() };
+        let shared = Arc::new(Shared {
+            stations,
+            interval,
+            log: Mutex::new(Ok(log)),
+            halt,
+        });
+        let mut sampler = Self {
+            shared,
+            over: Some(over),
+            threads: Vec::new(),
+        };
         for (index, _) in sampler
             .shared
             .stations
@@ -99,14 +125,18 @@ impl Sampler {
         {
             let (shared, is_over) = (sampler.shared.clone(), is_over.clone());
             sampler.threads.push(
-                std::thread::Builder::new().spawn(move || shared.poll(&shared.stations[index], is_over))?,
+                std::thread::Builder::new()
+                    .spawn(move || shared.poll(&shared.stations[index], is_over))?,
             );
         }
         Ok(sampler)
     }
 
     fn stations(&self, phase: Option<&str>) -> impl DoubleEndedIterator<Item = &Station> {
-        self.shared.stations.iter().filter(move |station| station.phases.covers(phase))
+        self.shared
+            .stations
+            .iter()
+            .filter(move |station| station.phases.covers(phase))
     }
 
     /// Returns when the window opened. Slow instruments go first, so that they do not hold up the others' start.
@@ -115,12 +145,22 @@ impl Sampler {
         let mut opened = Moment::now();
         for station in self.stations(phase).rev() {
             let mut instrument = lock(&station.instrument);
-            self.shared.store(station, Some("open"), instrument.open(at_launch));
+            self.shared
+                .store(station, Some("open"), instrument.open(at_launch));
             opened = Moment::now();
-            let closes = if let Length::Fixed(steady) = length { Some(opened + steady) } else { None };
+            let closes = if let Length::Fixed(steady) = length {
+                Some(opened + steady)
+            } else {
+                None
+            };
             let schedule = &mut *lock(&station.schedule);
-            *schedule =
-                Schedule { origin: opened, due: None, in_window: true, from_launch: at_launch, closes };
+            *schedule = Schedule {
+                origin: opened,
+                due: None,
+                in_window: true,
+                from_launch: at_launch,
+                closes,
+            };
             if instrument.polls() {
                 schedule.plan(self.shared.interval);
             }
@@ -130,7 +170,10 @@ impl Sampler {
     }
 
     pub fn close(&self, sheet: &mut Sheet, phase: Option<&str>) {
-        self.shared.stations.iter().for_each(|station| self.shared.check_lateness(station));
+        self.shared
+            .stations
+            .iter()
+            .for_each(|station| self.shared.check_lateness(station));
         for station in &self.shared.stations {
             let schedule = &mut *lock(&station.schedule);
             (schedule.in_window, schedule.closes) = (false, None);
@@ -154,7 +197,10 @@ impl Sampler {
         sheet: &mut Sheet,
         phase: Option<&str>,
     ) -> Result<(), String> {
-        for station in self.stations(phase).filter(|station| station.during == during) {
+        for station in self
+            .stations(phase)
+            .filter(|station| station.during == during)
+        {
             lock(&station.instrument)
                 .report(window, sheet)
                 .map_err(|why| format!("the collector {}: {why}", station.name))?;
@@ -163,7 +209,10 @@ impl Sampler {
     }
 
     pub fn note(&self) -> Option<String> {
-        lock(&self.shared.log).as_ref().err().map(|error| format!("samples.jsonl is incomplete: {error}"))
+        lock(&self.shared.log)
+            .as_ref()
+            .err()
+            .map(|error| format!("samples.jsonl is incomplete: {error}"))
     }
 }
 
@@ -184,7 +233,11 @@ impl Shared {
             self.check_lateness(station);
             let mut instrument = lock(&station.instrument);
             // A window opened while we waited for the instrument.
-            if lock(&station.schedule).due.take_if(|due| Some(*due) == planned).is_none() {
+            if lock(&station.schedule)
+                .due
+                .take_if(|due| Some(*due) == planned)
+                .is_none()
+            {
                 continue;
             }
             self.store(station, None, instrument.sample());
@@ -194,8 +247,10 @@ impl Shared {
 
     fn check_lateness(&self, station: &Station) {
         let schedule = *lock(&station.schedule);
-        if let Some(late) =
-            schedule.due.map(|due| Moment::now() - due).filter(|late| schedule.in_window && *late > STALL)
+        if let Some(late) = schedule
+            .due
+            .map(|due| Moment::now() - due)
+            .filter(|late| schedule.in_window && *late > STALL)
         {
             self.halt.raise(stalled(late));
         }
@@ -206,7 +261,9 @@ impl Shared {
         let mut line = json!({"t": (Moment::now().seconds() * 1e3).round() / 1e3, "collector": station.name, "values": values});
         edge.inspect(|edge| line["edge"] = json!(edge));
         let mut log = lock(&self.log);
-        if let Ok(Err(error)) = log.as_mut().map(|file| file.write_all((line.to_string() + "\n").as_bytes()))
+        if let Ok(Err(error)) = log
+            .as_mut()
+            .map(|file| file.write_all((line.to_string() + "\n").as_bytes()))
         {
             *log = Err(error.to_string());
         }
@@ -214,5 +271,8 @@ impl Shared {
 }
 
 pub fn stalled(late: Duration) -> Ending {
-    Ending::Excluded(format!("the sampler stalled for {} inside a window", Span(late)))
+    Ending::Excluded(format!(
+        "the sampler stalled for {} inside a window",
+        Span(late)
+    ))
 }

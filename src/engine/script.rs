@@ -43,9 +43,14 @@ impl Script {
             Err(why) => return Err(why.map(|why| format!("the step {}: {why}", step.label()))),
             Ok(false) => self.keep_absent(step, done.started, "the step did not succeed"),
             Ok(true) => {
-                let duration =
-                    step.name.iter().map(|name| (name.clone(), Reading::Exact(done.took.as_secs_f64())));
-                let own = done.values.into_iter().map(|(name, reading)| (step.metric_name(&name), reading));
+                let duration = step
+                    .name
+                    .iter()
+                    .map(|name| (name.clone(), Reading::Exact(done.took.as_secs_f64())));
+                let own = done
+                    .values
+                    .into_iter()
+                    .map(|(name, reading)| (step.metric_name(&name), reading));
                 self.keep(done.started, duration.chain(own));
             }
         }
@@ -61,7 +66,9 @@ impl Script {
     ) -> Result<(), Stopped> {
         steps.iter().try_for_each(|step| match (stage.halted)() {
             true => Err(None),
-            false => self.step(step, phase, stage, cursor, Manner::InTurn).map(drop),
+            false => self
+                .step(step, phase, stage, cursor, Manner::InTurn)
+                .map(drop),
         })
     }
 
@@ -84,8 +91,14 @@ impl Script {
         }
         let (phase, step) = (phase.map(str::to_owned), label.to_owned());
         let mut all = lock(&self.optional);
-        let first =
-            OptionalStep { step: step.clone(), phase: phase.clone(), outcome, count: 0, seconds: 0.0, why };
+        let first = OptionalStep {
+            step: step.clone(),
+            phase: phase.clone(),
+            outcome,
+            count: 0,
+            seconds: 0.0,
+            why,
+        };
         let entry = all.entry((phase, step, outcome)).or_insert(first);
         entry.count += 1;
         entry.seconds += (done.took.as_secs_f64() - entry.seconds) / f64::from(entry.count);
@@ -93,7 +106,12 @@ impl Script {
     }
 
     fn keep_absent(&self, step: &Step, at: Moment, why: &str) {
-        self.keep(at, step.metrics().into_iter().map(|metric| (metric.name, Reading::Absent(why.into()))));
+        self.keep(
+            at,
+            step.metrics()
+                .into_iter()
+                .map(|metric| (metric.name, Reading::Absent(why.into()))),
+        );
     }
 
     fn keep(&self, at: Moment, readings: impl Iterator<Item = (String, Reading)>) {
@@ -105,10 +123,17 @@ impl Script {
     /// started, so that slow ones are not lost at the window's end.
     pub fn collapse(&self, window: &Window, sheet: &mut Sheet) {
         for (name, readings) in std::mem::take(&mut *lock(&self.values)) {
-            let inside = readings.iter().filter(|(at, _)| window.contains(*at)).map(|(_, reading)| reading);
+            let inside = readings
+                .iter()
+                .filter(|(at, _)| window.contains(*at))
+                .map(|(_, reading)| reading);
             let values = inside.clone().map(Reading::value).collect();
             let why = inside.filter_map(Reading::reason).next();
-            sheet.put_with_holes(&name, values, why.unwrap_or("the step did not start inside the window"));
+            sheet.put_with_holes(
+                &name,
+                values,
+                why.unwrap_or("the step did not start inside the window"),
+            );
         }
     }
 

@@ -24,7 +24,11 @@ impl Exports {
             env.remove(OsStr::new("WAYLAND_DISPLAY"));
             env.remove(OsStr::new("XDG_SESSION_TYPE"));
         }
-        env.extend(self.0.iter().map(|(name, value)| (name.into(), value.into())));
+        env.extend(
+            self.0
+                .iter()
+                .map(|(name, value)| (name.into(), value.into())),
+        );
         env
     }
 }
@@ -41,12 +45,19 @@ impl<'a> Services<'a> {
     /// Makes each service's output available to listeners, before any is started.
     pub fn new(run: &Run<'a>, feeds: &Feeds) -> Self {
         let output = |name: &'a String| {
-            let log = run.dir.join(format!("service-{}.log", crate::results::file_name(name)));
+            let log = run
+                .dir
+                .join(format!("service-{}.log", crate::results::file_name(name)));
             (name.as_str(), Output::logged([log.clone(), log]))
         };
         let outputs: IndexMap<_, _> = run.scenario.services.keys().map(output).collect();
-        outputs.iter().for_each(|(name, output)| feeds.add(Some(name), output.clone()));
-        Self { outputs, ..Self::default() }
+        outputs
+            .iter()
+            .for_each(|(name, output)| feeds.add(Some(name), output.clone()));
+        Self {
+            outputs,
+            ..Self::default()
+        }
     }
 
     /// Adds what they export to `stage`.
@@ -75,9 +86,14 @@ impl<'a> Services<'a> {
             .map_err(named)?;
 
         // In its `ready`, the service's own output takes the place of the app's.
-        let own = Stage { feeds: Arc::default(), ..stage.clone() };
+        let own = Stage {
+            feeds: Arc::default(),
+            ..stage.clone()
+        };
         own.feeds.add(None, output.clone());
-        self.outputs.iter().for_each(|(name, output)| own.feeds.add(Some(name), output.clone()));
+        self.outputs
+            .iter()
+            .for_each(|(name, output)| own.feeds.add(Some(name), output.clone()));
         launch
             .ready
             .iter()
@@ -89,14 +105,21 @@ impl<'a> Services<'a> {
         let mut cursor = Cursor::at(Moment::now());
         tree.launch(&program).map_err(named)?;
         let subject = format!("the service {name}");
-        run.halt.watch(move |stage| super::run::demise(&tree, &subject, stage, |_| true));
+        run.halt
+            .watch(move |stage| super::run::demise(&tree, &subject, stage, |_| true));
 
-        let ready =
-            launch.ready.as_ref().map(|ready| run.script.step(ready, None, &own, &mut cursor, Manner::Await));
-        let captures = ready.transpose().map_err(|why| run.ending(why.map(named)))?;
+        let ready = launch.ready.as_ref().map(|ready| {
+            run.script
+                .step(ready, None, &own, &mut cursor, Manner::Await)
+        });
+        let captures = ready
+            .transpose()
+            .map_err(|why| run.ending(why.map(named)))?;
         self.values.insert(name, captures.unwrap_or_default());
         for (key, value) in &service.exports {
-            let value = value.render(&stage.scope.clone().with("services", &self.values)).map_err(named)?;
+            let value = value
+                .render(&stage.scope.clone().with("services", &self.values))
+                .map_err(named)?;
             self.values[name].insert(key.clone(), value.clone());
             self.exports.0.insert(key.clone(), value);
         }

@@ -47,10 +47,16 @@ impl Owed {
         };
         let mut cursor = Cursor::at(Moment::now());
         // A step that cannot listen says so when its turn comes.
-        steps.iter().for_each(|step| _ = step.kind().listen(&stage.feeds, &stage.scope));
-        let outcomes = steps.iter().map(|step| script.step(step, None, &stage, &mut cursor, Manner::InTurn));
-        let failures: Vec<String> =
-            outcomes.filter_map(Result::err).map(|why| why.unwrap_or("cut short".into())).collect();
+        steps
+            .iter()
+            .for_each(|step| _ = step.kind().listen(&stage.feeds, &stage.scope));
+        let outcomes = steps
+            .iter()
+            .map(|step| script.step(step, None, &stage, &mut cursor, Manner::InTurn));
+        let failures: Vec<String> = outcomes
+            .filter_map(Result::err)
+            .map(|why| why.unwrap_or("cut short".into()))
+            .collect();
         if !failures.is_empty() {
             return Err(format!("teardown failed: {}", failures.join("; ")));
         }
@@ -61,10 +67,16 @@ impl Owed {
 
 /// Runs the teardown that a results folder says is owed, if any is.
 pub fn settle(folder: &Folder) -> Result<()> {
-    let Ok(owed) = fs::read_to_string(folder.path().join(OWED)) else { return Ok(()) };
+    let Ok(owed) = fs::read_to_string(folder.path().join(OWED)) else {
+        return Ok(());
+    };
     let scenario = Scenario::from_resolved(&folder.scenario()?)?;
-    scenario.secrets.iter().for_each(|name| secret::register(name));
-    let owed: Owed =
-        serde_json::from_str(&secret::reveal(&owed)).with_context(|| format!("{OWED} is damaged"))?;
-    owed.pay(&scenario.teardown, folder, &Script::default()).map_err(|why| anyhow!(why))
+    scenario
+        .secrets
+        .iter()
+        .for_each(|name| secret::register(name));
+    let owed: Owed = serde_json::from_str(&secret::reveal(&owed))
+        .with_context(|| format!("{OWED} is damaged"))?;
+    owed.pay(&scenario.teardown, folder, &Script::default())
+        .map_err(|why| anyhow!(why))
 }

@@ -38,10 +38,22 @@ impl Warden {
     pub(super) fn start(results: &Folder, turn: &std::fs::File) -> io::Result<Self> {
         let turn = turn.try_clone()?;
         let (process, socket) = channel::spawn(SUBCOMMAND, |command| _ = command.stdout(turn))?;
-        let mut warden = Self { process, socket, scratch: PathBuf::new() };
-        channel::send(&warden.socket, &Order::Guard { results: results.path().into() })?;
-        let answer: Option<Result<PathBuf, String>> = channel::receive(&mut BufReader::new(&warden.socket));
-        warden.scratch = answer.unwrap_or(Err("the warden died".into())).map_err(io::Error::other)?;
+        let mut warden = Self {
+            process,
+            socket,
+            scratch: PathBuf::new(),
+        };
+        channel::send(
+            &warden.socket,
+            &Order::Guard {
+                results: results.path().into(),
+            },
+        )?;
+        let answer: Option<Result<PathBuf, String>> =
+            channel::receive(&mut BufReader::new(&warden.socket));
+        warden.scratch = answer
+            .unwrap_or(Err("the warden died".into()))
+            .map_err(io::Error::other)?;
         Ok(warden)
     }
 
@@ -72,14 +84,23 @@ pub fn serve() -> anyhow::Result<()> {
     platform::set_name("runner-warden");
     rustix::process::setsid()?;
     // A signal to everything of the runner's is the very case that we are here for.
-    for signal in [signal_hook::consts::SIGTERM, signal_hook::consts::SIGINT, signal_hook::consts::SIGHUP] {
+    for signal in [
+        signal_hook::consts::SIGTERM,
+        signal_hook::consts::SIGINT,
+        signal_hook::consts::SIGHUP,
+    ] {
         signal_hook::flag::register(signal, std::sync::Arc::default())?;
     }
     let socket = channel::inherited()?;
     let mut orders = BufReader::new(&socket);
-    let Some(Order::Guard { results }) = channel::receive(&mut orders) else { return Ok(()) };
+    let Some(Order::Guard { results }) = channel::receive(&mut orders) else {
+        return Ok(());
+    };
     // Short, because sockets are made below it and their paths are limited to about 100 bytes.
-    let scratch = tempfile::Builder::new().prefix("runner-").tempdir().map(tempfile::TempDir::keep);
+    let scratch = tempfile::Builder::new()
+        .prefix("runner-")
+        .tempdir()
+        .map(tempfile::TempDir::keep);
     let scratch = scratch.map_err(|error| error.to_string());
     let _ = channel::send(&socket, &scratch);
 
@@ -97,8 +118,11 @@ pub fn serve() -> anyhow::Result<()> {
     while keepers.iter().any(is_alive) && Moment::now() < give_up {
         std::thread::sleep(Duration::from_millis(5));
     }
-    let restored =
-        if abandoned { Folder::at(&results).and_then(|folder| teardown::settle(&folder)) } else { Ok(()) };
+    let restored = if abandoned {
+        Folder::at(&results).and_then(|folder| teardown::settle(&folder))
+    } else {
+        Ok(())
+    };
     scratch.iter().for_each(|scratch| home::remove(scratch));
     restored
 }

@@ -17,13 +17,30 @@ struct Watcher<'a> {
 }
 
 impl Watcher<'_> {
-    fn look(&self, run: &Run, stage: &Stage, phase: Option<&str>, cursor: &mut Cursor, since: Moment) {
+    fn look(
+        &self,
+        run: &Run,
+        stage: &Stage,
+        phase: Option<&str>,
+        cursor: &mut Cursor,
+        since: Moment,
+    ) {
         let step = &self.watch.step;
-        let Some(done) = step.perform(stage, cursor, Manner::Holds(since)) else { return };
-        let label = format!("{} {}", if self.is_guard { "guard" } else { "check" }, self.name);
+        let Some(done) = step.perform(stage, cursor, Manner::Holds(since)) else {
+            return;
+        };
+        let label = format!(
+            "{} {}",
+            if self.is_guard { "guard" } else { "check" },
+            self.name
+        );
         if let Err(Some(why)) = run.script.outcome(&label, step, phase, &done) {
             let why = format!("the {label}: {why}");
-            run.halt.raise(if self.is_guard { Ending::Excluded(why) } else { Ending::Failed(why) });
+            run.halt.raise(if self.is_guard {
+                Ending::Excluded(why)
+            } else {
+                Ending::Failed(why)
+            });
         }
     }
 }
@@ -37,16 +54,31 @@ pub fn during<T>(
     to_exit: bool,
     window: impl FnOnce() -> T,
 ) -> T {
-    let guards = run.scenario.guards.iter().map(|(name, watch)| Watcher { name, watch, is_guard: true });
-    let checks = run.scenario.step_checks().filter(|(_, watch)| watch.every.is_some());
+    let guards = run.scenario.guards.iter().map(|(name, watch)| Watcher {
+        name,
+        watch,
+        is_guard: true,
+    });
+    let checks = run
+        .scenario
+        .step_checks()
+        .filter(|(_, watch)| watch.every.is_some());
     let opened = Moment::now();
     std::thread::scope(|threads| {
         let over = Over::default();
-        let all = guards.chain(checks.map(|(name, watch)| Watcher { name, watch, is_guard: false }));
+        let all = guards.chain(checks.map(|(name, watch)| Watcher {
+            name,
+            watch,
+            is_guard: false,
+        }));
         for watcher in all.filter(|watcher| watcher.watch.phases.covers(phase)) {
             let is_over = over.watcher();
             threads.spawn(move || {
-                let every = watcher.watch.every.unwrap_or(run.scenario.protocol.interval).0;
+                let every = watcher
+                    .watch
+                    .every
+                    .unwrap_or(run.scenario.protocol.interval)
+                    .0;
                 let sight = watcher.watch.step.kind().sight();
                 let (mut cursor, mut looked) = (Cursor::at(opened), false);
                 let mut look = || watcher.look(run, stage, phase, &mut cursor, opened);
@@ -77,9 +109,18 @@ pub fn during<T>(
 
 /// The checks without `every`, which look back over the whole run.
 pub fn at_end(run: &Run, stage: &Stage, since: Moment) -> Result<(), Ending> {
-    for (name, watch) in run.scenario.step_checks().filter(|(_, watch)| watch.every.is_none()) {
+    for (name, watch) in run
+        .scenario
+        .step_checks()
+        .filter(|(_, watch)| watch.every.is_none())
+    {
         run.enter("the checks", None);
-        Watcher { name, watch, is_guard: false }.look(run, stage, None, &mut Cursor::at(since), since);
+        Watcher {
+            name,
+            watch,
+            is_guard: false,
+        }
+        .look(run, stage, None, &mut Cursor::at(since), since);
         run.halt.check()?;
     }
     Ok(())
@@ -95,7 +136,10 @@ pub fn bounds(run: &Run, metrics: &[Metric], readings: &Readings) -> Result<(), 
                 Reading::AtLeast(value, _) if value >= min && bound.max.is_none() => continue,
                 Reading::Exact(value) => format!("is {}", show(value, &metric.unit)),
                 Reading::AtLeast(value, why) => {
-                    format!("is only known to be at least {} ({why})", show(value, &metric.unit))
+                    format!(
+                        "is only known to be at least {} ({why})",
+                        show(value, &metric.unit)
+                    )
                 }
                 Reading::Absent(why) => format!("is absent ({why})"),
             };

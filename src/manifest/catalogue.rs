@@ -19,13 +19,26 @@ pub fn metrics(
 
     // A row that the manifest names is expected, and is absent if it does not turn up.
     let gated = scenario.gates.iter().map(|(name, gate)| gate.metric(name));
-    let operands = scenario.derived.values().flat_map(|derived| derived.operands());
-    for wanted in gated.chain(scenario.bound_checks().map(|(_, metric, _)| metric)).chain(operands) {
+    let operands = scenario
+        .derived
+        .values()
+        .flat_map(|derived| derived.operands());
+    for wanted in gated
+        .chain(scenario.bound_checks().map(|(_, metric, _)| metric))
+        .chain(operands)
+    {
         let member = |(at, family): &(At, Metric)| {
             let in_phase = Metric::full_name(family.phase.as_deref(), wanted);
-            Some((at.clone(), family.member(wanted).or_else(|| family.member(&in_phase))?))
+            Some((
+                at.clone(),
+                family.member(wanted).or_else(|| family.member(&in_phase))?,
+            ))
         };
-        let new: Vec<_> = all.iter().filter_map(member).filter(|found| !all.contains(found)).collect();
+        let new: Vec<_> = all
+            .iter()
+            .filter_map(member)
+            .filter(|found| !all.contains(found))
+            .collect();
         all.extend(new);
     }
     for name in scenario.derived.keys() {
@@ -36,23 +49,37 @@ pub fn metrics(
         }
     }
     if !scenario.headline.is_empty() {
-        let place = |metric: &Metric| scenario.headline.iter().position(|name| metric.answers_to(name));
-        all.iter_mut().for_each(|(_, metric)| metric.detail = place(metric).is_none());
+        let place = |metric: &Metric| {
+            scenario
+                .headline
+                .iter()
+                .position(|name| metric.answers_to(name))
+        };
+        all.iter_mut()
+            .for_each(|(_, metric)| metric.detail = place(metric).is_none());
         all.sort_by_key(|(_, metric)| place(metric).unwrap_or(usize::MAX));
     }
     all.sort_by_key(|(_, metric)| {
-        scenario.phases.iter().position(|phase| Some(&phase.name) == metric.phase.as_ref())
+        scenario
+            .phases
+            .iter()
+            .position(|phase| Some(&phase.name) == metric.phase.as_ref())
     });
     (all, problems)
 }
 
 fn measured(scenario: &Scenario, capabilities: Option<&Capabilities>) -> Vec<(At, Metric)> {
-    let circumstances =
-        Circumstances { capabilities, attached: scenario.attach.is_some(), to_exit: scenario.runs_to_exit() };
+    let circumstances = Circumstances {
+        capabilities,
+        attached: scenario.attach.is_some(),
+        to_exit: scenario.runs_to_exit(),
+    };
     let mut all = Vec::new();
     let mut add = |at: At, phase: Option<&String>, metrics: Vec<Metric>| {
         all.extend(
-            metrics.into_iter().map(|metric| (at.clone(), metric.in_phase(phase.map(String::as_str)))),
+            metrics
+                .into_iter()
+                .map(|metric| (at.clone(), metric.in_phase(phase.map(String::as_str)))),
         );
     };
     for (name, collector) in &scenario.collectors {
@@ -67,7 +94,12 @@ fn measured(scenario: &Scenario, capabilities: Option<&Capabilities>) -> Vec<(At
         }
     }
     for (at, step, place) in scenario.steps() {
-        let as_series = || step.metrics().into_iter().flat_map(series::metrics).collect();
+        let as_series = || {
+            step.metrics()
+                .into_iter()
+                .flat_map(series::metrics)
+                .collect()
+        };
         match place {
             // One step can make several requests.
             Place::In(phase) if phase.loops() || !step.kind().metrics().is_empty() => {

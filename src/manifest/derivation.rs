@@ -11,7 +11,11 @@ use crate::units::{Quantity, Term, Unit};
 
 /// The metric that `name` means in `phase`: that phase's own, or else one with just this name.
 pub fn operand<'a>(metrics: &'a [Metric], phase: Option<&str>, name: &str) -> Option<&'a Metric> {
-    let named = |name: &str| metrics.iter().find(|metric| metric.name == name && !metric.keyed);
+    let named = |name: &str| {
+        metrics
+            .iter()
+            .find(|metric| metric.name == name && !metric.keyed)
+    };
     named(&Metric::full_name(phase, name)).or_else(|| named(name))
 }
 
@@ -25,7 +29,10 @@ pub fn constant(name: &str, scope: &Scope) -> Option<Result<Quantity, String>> {
     };
     Some(scope.value(name).and_then(|value| match unit {
         // An input may not be there yet when a manifest is only checked.
-        Some(unit) => Ok(Quantity { value: value.as_f64().unwrap_or(f64::NAN), unit }),
+        Some(unit) => Ok(Quantity {
+            value: value.as_f64().unwrap_or(f64::NAN),
+            unit,
+        }),
         None => Quantity::deserialize(value).map_err(|why| format!("`{name}`: {why}")),
     }))
 }
@@ -34,9 +41,14 @@ impl Derived {
     /// The names in it that are metrics.
     pub fn operands(&self) -> Vec<&str> {
         let nowhere = Scope::new("".as_ref(), true);
-        let names =
-            self.expr.iter().flat_map(|expr| expr.names()).filter(|name| constant(name, &nowhere).is_none());
-        names.chain(self.fit.iter().flat_map(|fit| [&*fit.x, &*fit.y])).collect()
+        let names = self
+            .expr
+            .iter()
+            .flat_map(|expr| expr.names())
+            .filter(|name| constant(name, &nowhere).is_none());
+        names
+            .chain(self.fit.iter().flat_map(|fit| [&*fit.x, &*fit.y]))
+            .collect()
     }
 
     /// Its metrics in `phase`, without the phase in their names.
@@ -47,29 +59,52 @@ impl Derived {
         phase: Option<&str>,
         scope: &Scope,
     ) -> Result<Vec<Metric>, String> {
-        let find =
-            |name: &str| operand(known, phase, name).ok_or_else(|| format!("there is no metric `{name}`"));
+        let find = |name: &str| {
+            operand(known, phase, name).ok_or_else(|| format!("there is no metric `{name}`"))
+        };
         let mut metrics = Vec::new();
         if let Some(expr) = &self.expr {
-            let (result, _) = expr.evaluate(self.unit.as_ref(), |name| match constant(name, scope) {
-                Some(value) => Ok(Term::constant(&value?)),
-                None => Ok(Term::measured(&Quantity { value: 1.0, unit: find(name)?.unit.clone() }, false)),
-            })?;
+            let (result, _) =
+                expr.evaluate(self.unit.as_ref(), |name| match constant(name, scope) {
+                    Some(value) => Ok(Term::constant(&value?)),
+                    None => Ok(Term::measured(
+                        &Quantity {
+                            value: 1.0,
+                            unit: find(name)?.unit.clone(),
+                        },
+                        false,
+                    )),
+                })?;
             metrics.push(Metric::new(name, result.unit, expr.source()));
         }
         if let Some(fit) = &self.fit {
             let (x, y) = (find(&fit.x)?, find(&fit.y)?);
-            if let Some(single) = [&fit.x, &fit.y].iter().find(|name| find(&format!("{name}.count")).is_err())
+            if let Some(single) = [&fit.x, &fit.y]
+                .iter()
+                .find(|name| find(&format!("{name}.count")).is_err())
             {
-                return Err(format!("`{single}` has one value in a run, and a fit needs many"));
+                return Err(format!(
+                    "`{single}` has one value in a run, and a fit needs many"
+                ));
             }
             let source = format!("the least-squares line of {} over {}", fit.y, fit.x);
-            metrics.push(Metric::new(format!("{name}.fixed"), y.unit.clone(), &source));
-            metrics.push(Metric::new(format!("{name}.per_unit"), y.unit.per(&x.unit), &source));
+            metrics.push(Metric::new(
+                format!("{name}.fixed"),
+                y.unit.clone(),
+                &source,
+            ));
+            metrics.push(Metric::new(
+                format!("{name}.per_unit"),
+                y.unit.per(&x.unit),
+                &source,
+            ));
         }
         Ok(metrics
             .into_iter()
-            .map(|metric| Metric { aggregate: self.aggregate, ..self.judging.apply(metric) })
+            .map(|metric| Metric {
+                aggregate: self.aggregate,
+                ..self.judging.apply(metric)
+            })
             .collect())
     }
 }
@@ -82,22 +117,40 @@ pub fn metrics(
     scope: &Scope,
 ) -> Result<Vec<Metric>, Problem> {
     let derived = &scenario.derived[name];
-    let at = at!["derived", name, if derived.fit.is_some() { "fit" } else { "expr" }];
-    if derived.expr.is_some() == derived.fit.is_some() || derived.fit.is_some() && derived.unit.is_some() {
+    let at = at![
+        "derived",
+        name,
+        if derived.fit.is_some() { "fit" } else { "expr" }
+    ];
+    if derived.expr.is_some() == derived.fit.is_some()
+        || derived.fit.is_some() && derived.unit.is_some()
+    {
         return Err(Problem::in_key(
             at!["derived", name],
             "give `expr`, perhaps with its `unit`, or else `fit`",
         ));
     }
     let operands = derived.operands();
-    let resolves = |phase: &Option<&str>| operands.iter().all(|name| operand(known, *phase, name).is_some());
+    let resolves = |phase: &Option<&str>| {
+        operands
+            .iter()
+            .all(|name| operand(known, *phase, name).is_some())
+    };
     let phases: Vec<Option<&str>> = match resolves(&None) {
         true => vec![None],
-        false => scenario.phases.iter().map(|phase| Some(&*phase.name)).filter(resolves).collect(),
+        false => scenario
+            .phases
+            .iter()
+            .map(|phase| Some(&*phase.name))
+            .filter(resolves)
+            .collect(),
     };
     if phases.is_empty() {
-        let unknown =
-            operands.iter().find(|name| !known.iter().any(|metric| metric.answers_to(name) && !metric.keyed));
+        let unknown = operands.iter().find(|name| {
+            !known
+                .iter()
+                .any(|metric| metric.answers_to(name) && !metric.keyed)
+        });
         let why = unknown.map_or(
             "no one phase has all of these metrics; name them with their phases".into(),
             |name| {
@@ -113,7 +166,9 @@ pub fn metrics(
     }
     let mut all = Vec::new();
     for phase in phases {
-        let own = derived.metrics(name, known, phase, scope).map_err(|why| Problem::new(at.clone(), why))?;
+        let own = derived
+            .metrics(name, known, phase, scope)
+            .map_err(|why| Problem::new(at.clone(), why))?;
         all.extend(own.into_iter().map(|metric| metric.in_phase(phase)));
     }
     Ok(all)

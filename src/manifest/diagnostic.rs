@@ -36,15 +36,26 @@ pub enum Repair {
 
 impl Problem {
     pub fn new(at: At, message: impl Into<String>) -> Self {
-        Self { at, in_key: false, message: message.into(), repair: None }
+        Self {
+            at,
+            in_key: false,
+            message: message.into(),
+            repair: None,
+        }
     }
 
     pub(super) fn repaired_by(self, repair: Option<Repair>) -> Self {
-        Self { repair: repair.map(Box::new), ..self }
+        Self {
+            repair: repair.map(Box::new),
+            ..self
+        }
     }
 
     pub fn in_key(at: At, message: impl Into<String>) -> Self {
-        Self { in_key: true, ..Self::new(at, message) }
+        Self {
+            in_key: true,
+            ..Self::new(at, message)
+        }
     }
 }
 
@@ -82,18 +93,31 @@ impl Invalid {
     pub fn at(sources: &[Source], origin: &Origin, message: &str) -> Self {
         let source = &sources[origin.source];
         // The first line is enough of a table or a long array.
-        let (before, from) = source.text.split_at(source.text.floor_char_boundary(origin.span.start));
+        let (before, from) = source
+            .text
+            .split_at(source.text.floor_char_boundary(origin.span.start));
         let line_end = before.len() + from.find(['\r', '\n']).unwrap_or(from.len());
-        let span =
-            before.len()..source.text.floor_char_boundary(origin.span.end).clamp(before.len(), line_end);
-        let snippet =
-            Snippet::source(&source.text).path(&source.name).annotation(AnnotationKind::Primary.span(span));
+        let span = before.len()
+            ..source
+                .text
+                .floor_char_boundary(origin.span.end)
+                .clamp(before.len(), line_end);
+        let snippet = Snippet::source(&source.text)
+            .path(&source.name)
+            .annotation(AnnotationKind::Primary.span(span));
         Self(vec![Diagnostic {
             file: source.name.clone(),
             line: before.matches('\n').count() + 1,
-            column: before.rsplit('\n').next().unwrap_or_default().chars().count() + 1,
+            column: before
+                .rsplit('\n')
+                .next()
+                .unwrap_or_default()
+                .chars()
+                .count()
+                + 1,
             message: message.into(),
-            drawn: Renderer::plain().render(&[Level::ERROR.primary_title(message).element(snippet)]),
+            drawn: Renderer::plain()
+                .render(&[Level::ERROR.primary_title(message).element(snippet)]),
         }])
     }
 
@@ -105,14 +129,24 @@ impl Invalid {
                 let node = root.nearest(&problem.at);
                 let found = Self::at(
                     sources,
-                    if problem.in_key { &node.key } else { &node.origin },
+                    if problem.in_key {
+                        &node.key
+                    } else {
+                        &node.origin
+                    },
                     &problem.message,
                 )
                 .0;
-                self.0.extend(found.into_iter().filter(|new| !self.0.contains(new)).collect::<Vec<_>>());
+                self.0.extend(
+                    found
+                        .into_iter()
+                        .filter(|new| !self.0.contains(new))
+                        .collect::<Vec<_>>(),
+                );
             }
         }
-        self.0.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
+        self.0
+            .sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
     }
 
     pub fn into_result(self) -> Result<(), Self> {
@@ -129,7 +163,14 @@ impl Invalid {
 
 impl fmt::Display for Invalid {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.0.iter().map(|found| &*found.drawn).collect::<Vec<_>>().join("\n\n"))
+        f.write_str(
+            &self
+                .0
+                .iter()
+                .map(|found| &*found.drawn)
+                .collect::<Vec<_>>()
+                .join("\n\n"),
+        )
     }
 }
 

@@ -13,14 +13,21 @@ pub(super) fn meaning<'a>(schema: &'a Value, rule: &'a Value) -> &'a Value {
 }
 
 pub(super) fn definition(rule: &Value) -> Option<&str> {
-    rule["$ref"].as_str().or(rule["allOf"][0]["$ref"].as_str())?.strip_prefix(REFERENCE)
+    rule["$ref"]
+        .as_str()
+        .or(rule["allOf"][0]["$ref"].as_str())?
+        .strip_prefix(REFERENCE)
 }
 
 /// Each variant of a table with a `kind`.
 pub(super) fn variants(rule: &Value) -> impl Iterator<Item = (&str, &Value)> {
     let branches = rule["allOf"].as_array().into_iter().flatten();
-    branches
-        .filter_map(|branch| Some((branch["if"]["properties"]["kind"]["const"].as_str()?, &branch["then"])))
+    branches.filter_map(|branch| {
+        Some((
+            branch["if"]["properties"]["kind"]["const"].as_str()?,
+            &branch["then"],
+        ))
+    })
 }
 
 /// Without those that a variant only lists because they are common to all.
@@ -30,13 +37,17 @@ pub(super) fn own_keys(rule: &Value) -> impl Iterator<Item = (&String, &Value)> 
 }
 
 pub(super) fn as_toml(value: &Value) -> String {
-    toml::Value::try_from(value).map(|value| value.to_string()).unwrap_or_default()
+    toml::Value::try_from(value)
+        .map(|value| value.to_string())
+        .unwrap_or_default()
 }
 
 /// The schema that `runner` validates with, and an example for each key.
 pub(super) fn with_examples() -> Value {
-    let (mut schema, examples) =
-        (SCHEMA.clone(), toml::from_str(include_str!("examples.toml")).unwrap_or_default());
+    let (mut schema, examples) = (
+        SCHEMA.clone(),
+        toml::from_str(include_str!("examples.toml")).unwrap_or_default(),
+    );
     add_examples(&mut schema, "Scenario", &examples);
     for (name, rule) in schema["definitions"].as_object_mut().into_iter().flatten() {
         add_examples(rule, name, &examples);
@@ -45,9 +56,15 @@ pub(super) fn with_examples() -> Value {
 }
 
 fn add_examples(table: &mut Value, section: &str, examples: &Value) {
-    for key in own_keys(table).map(|(key, _)| key.clone()).collect::<Vec<_>>() {
+    for key in own_keys(table)
+        .map(|(key, _)| key.clone())
+        .collect::<Vec<_>>()
+    {
         let rule = &mut table["properties"][&key];
-        let given = examples["in"][section].get(&key).or(examples["any"].get(&key)).cloned();
+        let given = examples["in"][section]
+            .get(&key)
+            .or(examples["any"].get(&key))
+            .cloned();
         let kind = meaning(&SCHEMA, rule);
         let flag = (kind["type"] == "boolean").then(|| (rule["default"] != true).into());
         let choice = kind["enum"]
@@ -57,26 +74,50 @@ fn add_examples(table: &mut Value, section: &str, examples: &Value) {
         rule["examples"] = given.or(flag).or(choice).into_iter().collect();
         add_examples(rule, section, examples);
     }
-    for branch in table.get_mut("allOf").and_then(Value::as_array_mut).into_iter().flatten() {
-        let kind = branch["if"]["properties"]["kind"]["const"].as_str().unwrap_or_default().to_owned();
-        branch.get_mut("then").into_iter().for_each(|variant| add_examples(variant, &kind, examples));
+    for branch in table
+        .get_mut("allOf")
+        .and_then(Value::as_array_mut)
+        .into_iter()
+        .flatten()
+    {
+        let kind = branch["if"]["properties"]["kind"]["const"]
+            .as_str()
+            .unwrap_or_default()
+            .to_owned();
+        branch
+            .get_mut("then")
+            .into_iter()
+            .for_each(|variant| add_examples(variant, &kind, examples));
     }
 }
 
 pub fn editor_schema() -> Value {
     let mut strict = with_examples();
-    let mut definitions = strict["definitions"].as_object().cloned().unwrap_or_default();
-    for (name, rule) in
-        strict["definitions"].as_object().into_iter().flatten().filter(|(_, rule)| is_table(rule))
+    let mut definitions = strict["definitions"]
+        .as_object()
+        .cloned()
+        .unwrap_or_default();
+    for (name, rule) in strict["definitions"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, rule)| is_table(rule))
     {
         definitions.insert(format!("Loose{name}"), loose(&strict, rule));
     }
     let mut layer = loose(&strict, &strict);
     let mut published = json!({"$schema": strict["$schema"], "title": strict["title"]});
-    for table in [&mut strict, &mut layer].into_iter().filter_map(Value::as_object_mut) {
+    for table in [&mut strict, &mut layer]
+        .into_iter()
+        .filter_map(Value::as_object_mut)
+    {
         table.retain(|key, _| !matches!(key.as_str(), "$schema" | "title" | "definitions"));
     }
-    layer.as_object().into_iter().flatten().for_each(|(key, value)| published[key] = value.clone());
+    layer
+        .as_object()
+        .into_iter()
+        .flatten()
+        .for_each(|(key, value)| published[key] = value.clone());
     published["properties"]["profiles"]["additionalProperties"] =
         json!({"$ref": format!("{REFERENCE}Profile")});
     // A file with neither key is a part for others to extend.
@@ -99,13 +140,18 @@ fn is_table(rule: &Value) -> bool {
 /// shown stands in the rule itself, and what is there only to validate stands behind an `if` that always holds.
 fn loose(schema: &Value, rule: &Value) -> Value {
     let mut out = rule.clone();
-    let Some(keys) = out.as_object_mut() else { return out };
+    let Some(keys) = out.as_object_mut() else {
+        return out;
+    };
     let branches = keys.shift_remove("allOf");
     if let Some(name) = definition(rule) {
         keys.shift_remove("$ref");
         match meaning(schema, rule) {
             table if is_table(table) => {
-                _ = keys.insert("anyOf".into(), json!([{"$ref": format!("{REFERENCE}Loose{name}")}]))
+                _ = keys.insert(
+                    "anyOf".into(),
+                    json!([{"$ref": format!("{REFERENCE}Loose{name}")}]),
+                )
             }
             value => value
                 .as_object()
@@ -119,17 +165,23 @@ fn loose(schema: &Value, rule: &Value) -> Value {
     if let Some(inner) = rule.get("additionalProperties") {
         out["additionalProperties"] = loose(schema, inner);
     }
-    if let Some(item) = rule.get("items").filter(|item| is_table(meaning(schema, item))) {
+    if let Some(item) = rule
+        .get("items")
+        .filter(|item| is_table(meaning(schema, item)))
+    {
         // An array is replaced whole, so its items are too; `phases.0.steady` reaches into one.
         out["items"] = json!({"anyOf": loose(schema, item)["anyOf"], "if": true, "then": item});
         out["type"] = json!(["array", "object"]);
     }
     if is_table(rule) {
-        (out["properties"], out["additionalProperties"]) = (all_keys(schema, rule).into(), false.into());
+        (out["properties"], out["additionalProperties"]) =
+            (all_keys(schema, rule).into(), false.into());
     }
     if let Some(Value::Array(branches)) = branches {
         let names = |branch: &Value| {
-            branch["then"]["properties"].as_object().map(|keys| keys.keys().cloned().collect::<Value>())
+            branch["then"]["properties"]
+                .as_object()
+                .map(|keys| keys.keys().cloned().collect::<Value>())
         };
         let branches = branches
             .iter()
@@ -156,9 +208,16 @@ fn all_keys(schema: &Value, rule: &Value) -> Map<String, Value> {
                 .get("default")
                 .map(|default| format!(" Default: `{}`.", as_toml(default)))
                 .unwrap_or_default();
-            let kind = if kind.is_empty() { String::new() } else { format!("In `{kind}`: ") };
+            let kind = if kind.is_empty() {
+                String::new()
+            } else {
+                format!("In `{kind}`: ")
+            };
             let description = rule["description"].as_str().unwrap_or_default();
-            format!("{kind}{description}{default} Example: `{key} = {}`", as_toml(&rule["examples"][0]))
+            format!(
+                "{kind}{description}{default} Example: `{key} = {}`",
+                as_toml(&rule["examples"][0])
+            )
         });
         let mut forms: Vec<Value> = uses.iter().map(|(_, rule)| loose(schema, rule)).collect();
         let mut merged = forms[0].clone();
@@ -181,11 +240,18 @@ mod tests {
     #[test]
     fn every_key_has_a_description_and_an_example_that_keeps_its_rule() {
         let schema = with_examples();
-        let tables = [&schema].into_iter().chain(schema["definitions"].as_object().unwrap().values());
-        let tables =
-            tables.flat_map(|table| [table].into_iter().chain(variants(table).map(|(_, variant)| variant)));
-        let keys: Vec<_> =
-            tables.flat_map(own_keys).flat_map(|key| [key].into_iter().chain(own_keys(key.1))).collect();
+        let tables = [&schema]
+            .into_iter()
+            .chain(schema["definitions"].as_object().unwrap().values());
+        let tables = tables.flat_map(|table| {
+            [table]
+                .into_iter()
+                .chain(variants(table).map(|(_, variant)| variant))
+        });
+        let keys: Vec<_> = tables
+            .flat_map(own_keys)
+            .flat_map(|key| [key].into_iter().chain(own_keys(key.1)))
+            .collect();
         assert!(keys.len() > 200);
         let wrong = keys.into_iter().filter(|(_, rule)| {
             let alone =

@@ -17,22 +17,35 @@ pub struct Gates(Layers);
 
 impl Gates {
     /// Only the `gates` of `file` count. A flag is its name, the gate's key that it sets, a metric and a value.
-    pub fn load<'a>(file: Option<&Path>, flags: impl Iterator<Item = [&'a str; 4]>) -> Result<Self> {
+    pub fn load<'a>(
+        file: Option<&Path>,
+        flags: impl Iterator<Item = [&'a str; 4]>,
+    ) -> Result<Self> {
         let mut layers = file.map_or_else(
             || Layers::alone(Default::default()),
             |file| Layers::read(file, &Overrides::default()),
         )?;
         for [flag, key, metric, value] in flags {
-            layers.overlay(flag, format!("gates.{}.{key} = {}", quote(metric), quote(value)))?;
+            layers.overlay(
+                flag,
+                format!("gates.{}.{key} = {}", quote(metric), quote(value)),
+            )?;
         }
         let Layers { sources, root, .. } = &mut layers;
         let scope = Scope::new(&sources[0].dir, true).with("vars", root.to_json().get("vars"));
         if let Content::Table(keys) = &mut root.content {
             keys.retain(|key, _| key == "gates");
         }
-        anyhow::ensure!(root.get("gates").is_some(), "{} has no gates", sources[0].name);
+        anyhow::ensure!(
+            root.get("gates").is_some(),
+            "{} has no gates",
+            sources[0].name
+        );
         let alone = json!({"format": 1, "name": "gates", "gates": root.to_json()["gates"]});
-        let (mut problems, mut texts) = (validate::against_schema(&alone, &SCHEMA)?, texts::find(root));
+        let (mut problems, mut texts) = (
+            validate::against_schema(&alone, &SCHEMA)?,
+            texts::find(root),
+        );
         problems.extend(texts::render_constants(root, &mut texts, &scope));
         problems.extend(texts.iter().filter_map(texts::Text::check));
         Invalid::check(sources, root, problems)?;
@@ -48,6 +61,10 @@ impl Gates {
 
     /// Whether each names a metric that suits it, in a case that there is.
     pub fn check(&self, scenario: &Scenario, metrics: &[Metric]) -> Result<(), Invalid> {
-        Invalid::check(&self.0.sources, &self.0.root, checks::gates(scenario, metrics))
+        Invalid::check(
+            &self.0.sources,
+            &self.0.root,
+            checks::gates(scenario, metrics),
+        )
     }
 }

@@ -37,12 +37,20 @@ pub struct Layers {
 impl Layers {
     pub fn read(path: &Path, overrides: &Overrides) -> Result<Self> {
         let mut sources = Vec::new();
-        let (place, here) =
-            (&overrides.place, std::env::current_dir().context("cannot find the working directory")?);
-        let whole = place.locate(&here, path).with_context(|| format!("cannot read {}", place.name(path)))?;
+        let (place, here) = (
+            &overrides.place,
+            std::env::current_dir().context("cannot find the working directory")?,
+        );
+        let whole = place
+            .locate(&here, path)
+            .with_context(|| format!("cannot read {}", place.name(path)))?;
         let mut root = read_file(place, path, whole, &mut sources, &mut Vec::new())?;
         let mut profiles = root.take("profiles");
-        let names: Vec<String> = profiles.iter().flat_map(Node::entries).map(|(name, _)| name).collect();
+        let names: Vec<String> = profiles
+            .iter()
+            .flat_map(Node::entries)
+            .map(|(name, _)| name)
+            .collect();
         let not_a_table = |node: &&Node| !matches!(node.content, Content::Table(_));
         if let Some(node) = profiles
             .iter()
@@ -58,19 +66,29 @@ impl Layers {
         if let Some(name) = &overrides.profile {
             let profile = profiles.as_mut().and_then(|profiles| profiles.take(name));
             let hint = || suggest(name, names.iter().map(String::as_str));
-            root.merge(
-                profile.with_context(|| format!("{} has no profile `{name}`{}", path.display(), hint()))?,
-            );
+            root.merge(profile.with_context(|| {
+                format!("{} has no profile `{name}`{}", path.display(), hint())
+            })?);
         }
-        let mut layers = Self { sources, root, profiles: names };
+        let mut layers = Self {
+            sources,
+            root,
+            profiles: names,
+        };
         if let Some(layer) = &overrides.layer {
-            layers.root.merge(parse(layer.clone(), &mut layers.sources)?);
+            layers
+                .root
+                .merge(parse(layer.clone(), &mut layers.sources)?);
         }
         for (key, value) in &overrides.sets {
             layers.set(key, value)?;
         }
         // Those of a suite are for its scenarios.
-        let own = if layers.root.get("suite").is_some() { &[][..] } else { &overrides.artifacts };
+        let own = if layers.root.get("suite").is_some() {
+            &[][..]
+        } else {
+            &overrides.artifacts
+        };
         for (arm, path) in own {
             layers.set_artifact(arm, path)?;
         }
@@ -83,17 +101,31 @@ impl Layers {
     pub fn alone(source: Source) -> Result<Self> {
         let mut sources = Vec::new();
         let root = parse(source, &mut sources)?;
-        Ok(Self { sources, root, profiles: Vec::new() })
+        Ok(Self {
+            sources,
+            root,
+            profiles: Vec::new(),
+        })
     }
 
     /// Leaves the other arms, if there are any, each with the path that it had from the baseline.
     fn drop_baseline(&mut self) -> Result<()> {
-        let name = self.root.get("baseline").and_then(Node::text).unwrap_or(BASELINE).to_owned();
-        self.root.get_mut("protocol").and_then(|protocol| protocol.take("control"));
-        let Some(Content::Table(arms)) = self.root.get_mut("artifacts").map(|arms| &mut arms.content) else {
+        let name = self
+            .root
+            .get("baseline")
+            .and_then(Node::text)
+            .unwrap_or(BASELINE)
+            .to_owned();
+        self.root
+            .get_mut("protocol")
+            .and_then(|protocol| protocol.take("control"));
+        let Some(Content::Table(arms)) =
+            self.root.get_mut("artifacts").map(|arms| &mut arms.content)
+        else {
             return Ok(());
         };
-        let Some(mut baseline) = (arms.len() > 1).then(|| arms.shift_remove(&name)).flatten() else {
+        let Some(mut baseline) = (arms.len() > 1).then(|| arms.shift_remove(&name)).flatten()
+        else {
             return Ok(());
         };
         let path = baseline.take("path");
@@ -115,7 +147,10 @@ impl Layers {
             keys = keys.join(key);
         }
         // Text stays text: a version 1.10 or a commit 12e45 is not a number, and a string is not made one.
-        let replaces_text = self.root.find(&keys).is_some_and(|old| old.text().is_some());
+        let replaces_text = self
+            .root
+            .find(&keys)
+            .is_some_and(|old| old.text().is_some());
         let parsed = typed.parse::<toml::Value>().ok();
         let is_toml = match &parsed {
             Some(toml::Value::String(_)) => true,
@@ -124,7 +159,13 @@ impl Layers {
             // A slip in an array gets TOML's own message.
             None => !replaces_text && typed.starts_with('['),
         };
-        self.overlay("--set", format!("{key} = {}", if is_toml { typed.into() } else { quote(typed) }))
+        self.overlay(
+            "--set",
+            format!(
+                "{key} = {}",
+                if is_toml { typed.into() } else { quote(typed) }
+            ),
+        )
     }
 
     fn set_artifact(&mut self, arm: &str, path: &str) -> Result<()> {
@@ -137,7 +178,9 @@ impl Layers {
             .collect();
         // A slip in a name must not add an arm and leave the intended one as it was.
         let usual = [BASELINE, "candidate"].contains(&arm)
-            && arms.iter().all(|known| [BASELINE, "candidate"].contains(&known.as_str()));
+            && arms
+                .iter()
+                .all(|known| [BASELINE, "candidate"].contains(&known.as_str()));
         let known = usual || arms.iter().any(|known| known == arm);
         ensure!(
             known,
@@ -146,13 +189,24 @@ impl Layers {
         );
         self.overlay(
             "--artifact",
-            format!("artifacts.{}.path = {}", quote(arm), quote(&crate::template::literal(path))),
+            format!(
+                "artifacts.{}.path = {}",
+                quote(arm),
+                quote(&crate::template::literal(path))
+            ),
         )
     }
 
     pub fn overlay(&mut self, option: &str, text: String) -> Result<()> {
         let dir = std::env::current_dir().context("cannot find the working directory")?;
-        self.root.merge(parse(Source { name: option.into(), text, dir }, &mut self.sources)?);
+        self.root.merge(parse(
+            Source {
+                name: option.into(),
+                text,
+                dir,
+            },
+            &mut self.sources,
+        )?);
         Ok(())
     }
 }
@@ -176,17 +230,34 @@ fn read_file(
     chain: &mut Vec<PathBuf>,
 ) -> Result<Node> {
     let name = place.name(shown);
-    let text = place.read(&whole).with_context(|| format!("cannot read {name}"))?;
+    let text = place
+        .read(&whole)
+        .with_context(|| format!("cannot read {name}"))?;
     let dir = whole.parent().unwrap_or(&whole).to_owned();
-    let mut node = parse(Source { name, text, dir: dir.clone() }, sources)?;
-    let Some(extends) = node.take("extends") else { return Ok(node) };
+    let mut node = parse(
+        Source {
+            name,
+            text,
+            dir: dir.clone(),
+        },
+        sources,
+    )?;
+    let Some(extends) = node.take("extends") else {
+        return Ok(node);
+    };
 
     chain.push(whole);
-    let parents = if let Content::Array(parents) = extends.content { parents } else { vec![extends] };
+    let parents = if let Content::Array(parents) = extends.content {
+        parents
+    } else {
+        vec![extends]
+    };
     let mut base: Option<Node> = None;
     for parent in parents {
         let refuse = |message: &str| Invalid::at(sources, &parent.origin, message);
-        let name = parent.text().ok_or_else(|| refuse("`extends` is a path, or an array of paths"))?;
+        let name = parent
+            .text()
+            .ok_or_else(|| refuse("`extends` is a path, or an array of paths"))?;
         if !name.ends_with(".toml") {
             bail!(refuse("only a `.toml` file can be extended"));
         }
@@ -197,10 +268,14 @@ fn read_file(
             bail!(refuse("`extends` goes round in a loop"));
         }
         if sources.len() >= MOST_SOURCES {
-            bail!(refuse(&format!("a scenario may be made of {MOST_SOURCES} files at most")));
+            bail!(refuse(&format!(
+                "a scenario may be made of {MOST_SOURCES} files at most"
+            )));
         }
-        let shown =
-            std::env::current_dir().ok().and_then(|here| whole.strip_prefix(here).ok()).unwrap_or(&whole);
+        let shown = std::env::current_dir()
+            .ok()
+            .and_then(|here| whole.strip_prefix(here).ok())
+            .unwrap_or(&whole);
         let layer = read_file(place, shown, whole.clone(), sources, chain)?;
         match &mut base {
             Some(base) => base.merge(layer),
@@ -208,7 +283,9 @@ fn read_file(
         }
     }
     chain.pop();
-    let Some(mut base) = base else { return Ok(node) };
+    let Some(mut base) = base else {
+        return Ok(node);
+    };
     base.origin = node.origin.clone();
     base.merge(node);
     Ok(base)

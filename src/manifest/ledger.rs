@@ -78,8 +78,15 @@ impl Ledger {
     pub fn load(path: &Path) -> Result<Self> {
         let layers = Layers::read(path, &Overrides::default())?;
         let json = layers.root.to_json();
-        Invalid::check(&layers.sources, &layers.root, validate::against_schema(&json, &LEDGER_SCHEMA)?)?;
-        Ok(Self { contents: Levers::deserialize(json)?, layers })
+        Invalid::check(
+            &layers.sources,
+            &layers.root,
+            validate::against_schema(&json, &LEDGER_SCHEMA)?,
+        )?;
+        Ok(Self {
+            contents: Levers::deserialize(json)?,
+            layers,
+        })
     }
 
     /// The text of the ledger at `path` with `levers` in it, and the names of those that were decided already
@@ -87,7 +94,10 @@ impl Ledger {
     pub fn with_added(path: &Path, levers: Vec<(String, Lever)>) -> Result<(String, Vec<String>)> {
         let old = path.exists().then(|| Self::load(path)).transpose()?;
         let fresh = format!("format = {}\nname = \"Levers\"\n", schema::FORMAT);
-        let mut text: DocumentMut = old.as_ref().map_or(&fresh, |old| &old.layers.sources[0].text).parse()?;
+        let mut text: DocumentMut = old
+            .as_ref()
+            .map_or(&fresh, |old| &old.layers.sources[0].text)
+            .parse()?;
         let mut implicit = toml_edit::Table::new();
         implicit.set_implicit(true);
         let (all, mut left) = (text.entry("levers").or_insert(implicit.into()), Vec::new());
@@ -114,7 +124,9 @@ impl Ledger {
 
     /// Underlines each lever with what is wrong with it. `Ok` when there are none.
     pub fn refuse(&self, wrong: Vec<(&String, String)>) -> Result<(), Invalid> {
-        let problems = wrong.into_iter().map(|(lever, why)| Problem::in_key(at!["levers", lever], why));
+        let problems = wrong
+            .into_iter()
+            .map(|(lever, why)| Problem::in_key(at!["levers", lever], why));
         Invalid::check(&self.layers.sources, &self.layers.root, problems.collect())
     }
 }

@@ -18,22 +18,31 @@ impl Manifest {
     pub fn luggage(&self) -> Luggage {
         let (texts, mut found) = (texts::find(&self.layers.root), Luggage::default());
         for setting in &self.settings {
-            let scope = self
-                .rehearsal_scope(setting)
-                .with("scenario", serde_json::json!({"name": self.scenario.name, "dir": "."}));
-            for text in texts.iter().filter(|text| text.is_template() && text.at.0[0] != "history") {
+            let scope = self.rehearsal_scope(setting).with(
+                "scenario",
+                serde_json::json!({"name": self.scenario.name, "dir": "."}),
+            );
+            for text in texts
+                .iter()
+                .filter(|text| text.is_template() && text.at.0[0] != "history")
+            {
                 let is = |key: &str| text.at.0.iter().any(|own| own == key);
                 // Any other folder may be one that the app fills, or the whole project.
-                let may_be_folder = ["artifacts", "inputs", "files", "requires"].contains(&&*text.at.0[0]);
+                let may_be_folder =
+                    ["artifacts", "inputs", "files", "requires"].contains(&&*text.at.0[0]);
                 let words = scope.render_arguments(&text.text).unwrap_or_default();
-                let paths = words
-                    .iter()
-                    .flat_map(|word| [word.as_str(), word.split_once('=').map_or("", |(_, value)| value)]);
+                let paths = words.iter().flat_map(|word| {
+                    [
+                        word.as_str(),
+                        word.split_once('=').map_or("", |(_, value)| value),
+                    ]
+                });
                 for path in paths
                     .filter(|path| !path.is_empty() && !path.starts_with('/'))
                     .map(|path| resolve(self.dir(), path))
                 {
-                    let is_used = text.kind == "Path" || is("command") || is("programs") || is("env");
+                    let is_used =
+                        text.kind == "Path" || is("command") || is("programs") || is("env");
                     if is("cwd") && path.is_dir() {
                         found.folders.insert(path);
                     } else if is_used && path.is_file()

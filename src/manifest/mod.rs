@@ -42,8 +42,8 @@ use schema::SCHEMA;
 use serde::Deserialize;
 pub use setting::{Material, Setting};
 pub use types::{
-    Attach, CONTROL, Gate, HomeFile, Launch, Minimums, Notes, Order, PhasePlan, Place, Preflight, Protocol,
-    Requirement, Scenario, Service, Suite, Tolerance, Watch,
+    Attach, CONTROL, Gate, HomeFile, Launch, Minimums, Notes, Order, PhasePlan, Place, Preflight,
+    Protocol, Requirement, Scenario, Service, Suite, Tolerance, Watch,
 };
 
 use crate::platform::Capabilities;
@@ -82,12 +82,20 @@ impl Manifest {
         host: &Host,
         purpose: Purpose,
     ) -> Result<Self> {
-        let source =
-            diagnostic::Source { name: "scenario.toml".into(), text: resolved.into(), dir: dir.into() };
+        let source = diagnostic::Source {
+            name: "scenario.toml".into(),
+            text: resolved.into(),
+            dir: dir.into(),
+        };
         Self::of(Layers::alone(source)?, overrides, host, purpose)
     }
 
-    fn of(mut layers: Layers, overrides: &Overrides, host: &Host, purpose: Purpose) -> Result<Self> {
+    fn of(
+        mut layers: Layers,
+        overrides: &Overrides,
+        host: &Host,
+        purpose: Purpose,
+    ) -> Result<Self> {
         let profile = overrides.profile.clone();
         let Layers { sources, root, .. } = &mut layers;
         if purpose == Purpose::Run {
@@ -98,9 +106,16 @@ impl Manifest {
                 .for_each(secret::register);
         }
         let mut found = Invalid::default();
-        let Some(mut texts) = checks::form(sources, root, &mut found)? else { bail!(found) };
+        let Some(mut texts) = checks::form(sources, root, &mut found)? else {
+            bail!(found)
+        };
         let json = root.to_json();
-        let scope = setting::base_scope(&json["name"], &sources[0].dir, host, purpose == Purpose::Check);
+        let scope = setting::base_scope(
+            &json["name"],
+            &sources[0].dir,
+            host,
+            purpose == Purpose::Check,
+        );
 
         texts::rebase_paths(root, &mut texts, sources);
         let scenario = Scenario::deserialize(root.to_json())
@@ -121,18 +136,27 @@ impl Manifest {
                 overrides.stored_baseline || scenario.history.is_some(),
             ));
             // Every setting is likely to have the same mistakes, and finding each may take a while.
-            let rehearsed =
-                settings.iter().map(|setting| rehearsal::check(&scenario, &texts, setting, &ports));
+            let rehearsed = settings
+                .iter()
+                .map(|setting| rehearsal::check(&scenario, &texts, setting, &ports));
             problems.extend(rehearsed.filter(|own| !own.is_empty()).take(8).flatten());
         }
         found.add(sources, root, &problems);
         found.into_result()?;
-        Ok(Self { scenario, settings, ports, profile, layers })
+        Ok(Self {
+            scenario,
+            settings,
+            ports,
+            profile,
+            layers,
+        })
     }
 
     /// The names of the profiles in a file and in what it extends.
     pub fn profiles(path: &Path) -> Vec<String> {
-        Layers::read(path, &Overrides::default()).map(|layers| layers.profiles).unwrap_or_default()
+        Layers::read(path, &Overrides::default())
+            .map(|layers| layers.profiles)
+            .unwrap_or_default()
     }
 
     /// Underlines problems that only this host shows. `Ok` when there are none.
@@ -157,15 +181,27 @@ impl Manifest {
 
     /// Each command and URL of `setting` by its place, with the names of what only a run knows.
     pub fn commands(&self, setting: &Setting) -> Vec<(String, Vec<String>)> {
-        let ports: indexmap::IndexMap<_, _> =
-            self.ports.iter().map(|name| (name, format!("<ports.{name}>"))).collect();
+        let ports: indexmap::IndexMap<_, _> = self
+            .ports
+            .iter()
+            .map(|name| (name, format!("<ports.{name}>")))
+            .collect();
         let run = serde_json::json!({"dir": "<run.dir>", "home": "<run.home>", "repetition": 1});
         let plain = self.rehearsal_scope(setting);
-        let named =
-            rehearsal::commands(&self.layers.root, &plain.clone().with("ports", ports).with("run", run));
+        let named = rehearsal::commands(
+            &self.layers.root,
+            &plain.clone().with("ports", ports).with("run", run),
+        );
         // A template that calculates with a port cannot take its name.
         let all = rehearsal::commands(&self.layers.root, &plain).into_iter();
-        all.map(|own| named.iter().find(|(place, _)| *place == own.0).cloned().unwrap_or(own)).collect()
+        all.map(|own| {
+            named
+                .iter()
+                .find(|(place, _)| *place == own.0)
+                .cloned()
+                .unwrap_or(own)
+        })
+        .collect()
     }
 
     /// The scope of `setting`, with stand-ins for what only a run knows.

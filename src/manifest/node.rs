@@ -22,7 +22,10 @@ impl At {
 
     /// As a JSON pointer.
     pub fn pointer(&self) -> String {
-        self.0.iter().map(|key| format!("/{}", key.replace('~', "~0").replace('/', "~1"))).collect()
+        self.0
+            .iter()
+            .map(|key| format!("/{}", key.replace('~', "~0").replace('/', "~1")))
+            .collect()
     }
 }
 
@@ -56,9 +59,20 @@ pub enum Content {
 impl Node {
     pub fn parse(text: &str, source: usize) -> Result<Self, (Origin, String)> {
         let table = DeTable::parse(text).map_err(|error| {
-            (Origin { source, span: error.span().unwrap_or_default() }, error.message().to_owned())
+            (
+                Origin {
+                    source,
+                    span: error.span().unwrap_or_default(),
+                },
+                error.message().to_owned(),
+            )
         })?;
-        Self::convert(Spanned::new(0..0, DeValue::Table(table.into_inner())), None, source, 0)
+        Self::convert(
+            Spanned::new(0..0, DeValue::Table(table.into_inner())),
+            None,
+            source,
+            0,
+        )
     }
 
     fn convert(
@@ -67,23 +81,37 @@ impl Node {
         source: usize,
         depth: usize,
     ) -> Result<Self, (Origin, String)> {
-        let origin = Origin { source, span: value.span() };
+        let origin = Origin {
+            source,
+            span: value.span(),
+        };
         if depth > DEEPEST {
-            return Err((origin, format!("tables and arrays may be nested {DEEPEST} deep at most")));
+            return Err((
+                origin,
+                format!("tables and arrays may be nested {DEEPEST} deep at most"),
+            ));
         }
         let scalar = |value: Option<Value>, why: &str| {
-            value.map(Content::Scalar).ok_or_else(|| (origin.clone(), why.to_owned()))
+            value
+                .map(Content::Scalar)
+                .ok_or_else(|| (origin.clone(), why.to_owned()))
         };
         let content = match value.into_inner() {
             DeValue::String(text) => Content::Scalar(text.into()),
             DeValue::Boolean(flag) => Content::Scalar(flag.into()),
             DeValue::Datetime(time) => Content::Scalar(time.to_string().into()),
             DeValue::Integer(number) => scalar(
-                i64::from_str_radix(number.as_str(), number.radix()).ok().map(Value::from),
+                i64::from_str_radix(number.as_str(), number.radix())
+                    .ok()
+                    .map(Value::from),
                 "the number is too large",
             )?,
             DeValue::Float(number) => {
-                let finite = number.as_str().parse().ok().and_then(serde_json::Number::from_f64);
+                let finite = number
+                    .as_str()
+                    .parse()
+                    .ok()
+                    .and_then(serde_json::Number::from_f64);
                 scalar(finite.map(Value::Number), "a number must be finite")?
             }
             DeValue::Array(items) => Content::Array(
@@ -100,7 +128,11 @@ impl Node {
                 Content::Table(entries.into_iter().map(entry).collect::<Result<_, _>>()?)
             }
         };
-        Ok(Self { content, key: key.map_or_else(|| origin.clone(), |span| Origin { source, span }), origin })
+        Ok(Self {
+            content,
+            key: key.map_or_else(|| origin.clone(), |span| Origin { source, span }),
+            origin,
+        })
     }
 
     pub fn get(&self, key: &str) -> Option<&Self> {
@@ -137,7 +169,9 @@ impl Node {
                 let node = entries.shift_remove(key)?;
                 entries.entry(new.clone()).or_insert(node);
             }
-            (Repair::Replace(value), _) => parent.get_mut(key)?.content = Content::Scalar(value.clone()),
+            (Repair::Replace(value), _) => {
+                parent.get_mut(key)?.content = Content::Scalar(value.clone())
+            }
             _ => _ = parent.take(key)?,
         }
         Some(())
@@ -146,13 +180,19 @@ impl Node {
     /// The value at `at`, or the nearest one above it that exists.
     pub fn nearest(&self, at: &At) -> &Self {
         at.0.iter()
-            .scan(self, |node, key| node.get(key).inspect(|inner| *node = inner))
+            .scan(self, |node, key| {
+                node.get(key).inspect(|inner| *node = inner)
+            })
             .last()
             .unwrap_or(self)
     }
 
     pub fn take(&mut self, key: &str) -> Option<Self> {
-        if let Content::Table(entries) = &mut self.content { entries.shift_remove(key) } else { None }
+        if let Content::Table(entries) = &mut self.content {
+            entries.shift_remove(key)
+        } else {
+            None
+        }
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (String, &Self)> {
@@ -161,12 +201,24 @@ impl Node {
             Content::Array(items) => (None, Some(items)),
             Content::Scalar(_) => (None, None),
         };
-        let indexed = items.into_iter().flatten().enumerate().map(|(index, item)| (index.to_string(), item));
-        entries.into_iter().flatten().map(|(key, node)| (key.clone(), node)).chain(indexed)
+        let indexed = items
+            .into_iter()
+            .flatten()
+            .enumerate()
+            .map(|(index, item)| (index.to_string(), item));
+        entries
+            .into_iter()
+            .flatten()
+            .map(|(key, node)| (key.clone(), node))
+            .chain(indexed)
     }
 
     pub fn text(&self) -> Option<&str> {
-        if let Content::Scalar(value) = &self.content { value.as_str() } else { None }
+        if let Content::Scalar(value) = &self.content {
+            value.as_str()
+        } else {
+            None
+        }
     }
 
     /// Tables merge by key. Anything else is replaced, and so is a table whose `kind` changes.
@@ -176,11 +228,14 @@ impl Node {
 
     /// In `free` tables `kind` is one more name of the user's.
     fn merge_below(&mut self, over: Self, free: bool) {
-        let kinds = self.get("kind").and_then(Self::text).zip(over.get("kind").and_then(Self::text));
+        let kinds = self
+            .get("kind")
+            .and_then(Self::text)
+            .zip(over.get("kind").and_then(Self::text));
         let same_kind = free || kinds.is_none_or(|(old, new)| old == new);
         // `phases.0.steady` reaches into an array.
-        let indexes =
-            over.entries().next().is_some() && over.entries().all(|(key, _)| self.get(&key).is_some());
+        let indexes = over.entries().next().is_some()
+            && over.entries().all(|(key, _)| self.get(&key).is_some());
         match (&mut self.content, over.content) {
             (Content::Table(entries), Content::Table(new)) if same_kind => {
                 for (key, node) in new {
@@ -205,7 +260,9 @@ impl Node {
             }
             (Content::Array(_), Content::Table(new)) if indexes => {
                 for (key, node) in new {
-                    self.get_mut(&key).into_iter().for_each(|old| old.merge_below(node.clone(), free));
+                    self.get_mut(&key)
+                        .into_iter()
+                        .for_each(|old| old.merge_below(node.clone(), free));
                 }
             }
             (_, content) => *self = Self { content, ..over },
@@ -216,9 +273,10 @@ impl Node {
         match &self.content {
             Content::Scalar(value) => value.clone(),
             Content::Array(items) => items.iter().map(Self::to_json).collect(),
-            Content::Table(entries) => {
-                entries.iter().map(|(key, node)| (key.clone(), node.to_json())).collect()
-            }
+            Content::Table(entries) => entries
+                .iter()
+                .map(|(key, node)| (key.clone(), node.to_json()))
+                .collect(),
         }
     }
 }
@@ -245,12 +303,21 @@ mod tests {
             "t": {"a": 1, "list": [3], "b": 2}, "ready": {"kind": "http", "url": "u"}, "vars": {"kind": "b", "keep": 1}
         });
         assert_eq!(node.to_json(), expected);
-        assert_eq!([at!["t", "a"], at!["t", "b"]].map(|at| node.nearest(&at).origin.source), [0, 1]);
+        assert_eq!(
+            [at!["t", "a"], at!["t", "b"]].map(|at| node.nearest(&at).origin.source),
+            [0, 1]
+        );
     }
 
     #[test]
     fn an_index_reaches_into_an_array() {
-        let node = merged("phases = [{ name = 'a' }, { name = 'b' }]", "phases.1.steady = '2s'");
-        assert_eq!(node.to_json(), json!({"phases": [{"name": "a"}, {"name": "b", "steady": "2s"}]}));
+        let node = merged(
+            "phases = [{ name = 'a' }, { name = 'b' }]",
+            "phases.1.steady = '2s'",
+        );
+        assert_eq!(
+            node.to_json(),
+            json!({"phases": [{"name": "a"}, {"name": "b", "steady": "2s"}]})
+        );
     }
 }

@@ -27,7 +27,11 @@ impl Placed {
     /// As templates see it.
     pub fn facts(&self) -> Value {
         let Pinning { cpus, memory } = &self.pinning;
-        let node = if let MemoryPolicy::Bind(nodes) = memory { nodes.to_string() } else { String::new() };
+        let node = if let MemoryPolicy::Bind(nodes) = memory {
+            nodes.to_string()
+        } else {
+            String::new()
+        };
         json!({
             "cpus": cpus.to_string(), "threads": cpus.0.len().max(1), "node": node,
             "interleave": matches!(memory, MemoryPolicy::Interleave(_)), "huge_pages": self.huge_pages,
@@ -37,7 +41,16 @@ impl Placed {
 
 impl std::fmt::Display for Placed {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "{}{}", self.pinning, if self.huge_pages { "; huge pages are advised" } else { "" })?;
+        write!(
+            f,
+            "{}{}",
+            self.pinning,
+            if self.huge_pages {
+                "; huge pages are advised"
+            } else {
+                ""
+            }
+        )?;
         self.why.iter().try_for_each(|why| write!(f, " ({why})"))
     }
 }
@@ -53,51 +66,82 @@ pub fn place(
         return Ok(by_size(size, host));
     }
     let (all, nodes) = (host.cpus_where(|_| true), host.node_list());
-    if let Some(lacking) = cpus.iter().flat_map(|cpus| &cpus.0).find(|cpu| !all.0.contains(cpu)) {
-        return Err(format!("there is no CPU {lacking} to be had on this host, only {all}"));
+    if let Some(lacking) = cpus
+        .iter()
+        .flat_map(|cpus| &cpus.0)
+        .find(|cpu| !all.0.contains(cpu))
+    {
+        return Err(format!(
+            "there is no CPU {lacking} to be had on this host, only {all}"
+        ));
     }
     let memory = match asked.node {
         Some(node) if !nodes.0.contains(&node) => {
-            return Err(format!("this host has no NUMA node {node} with memory, only {nodes}"));
+            return Err(format!(
+                "this host has no NUMA node {node} with memory, only {nodes}"
+            ));
         }
         Some(node) => MemoryPolicy::Bind([node].into_iter().collect()),
         None if asked.interleave => MemoryPolicy::Interleave(nodes),
         None => MemoryPolicy::Default,
     };
-    let cpus = cpus.unwrap_or_else(|| host.cpus_where(|cpu| asked.node.is_none_or(|node| cpu.node == node)));
+    let cpus = cpus
+        .unwrap_or_else(|| host.cpus_where(|cpu| asked.node.is_none_or(|node| cpu.node == node)));
     if cpus.0.is_empty() {
         return Err("this NUMA node has no CPU to be had; give `cpus` too".into());
     }
-    Ok(Placed { pinning: Pinning { cpus, memory }, ..Placed::default() })
+    Ok(Placed {
+        pinning: Pinning { cpus, memory },
+        ..Placed::default()
+    })
 }
 
 fn by_size(size: u64, host: &Topology) -> Placed {
     let mut seen = HashSet::new();
-    let cores: Vec<_> = host.cpus.iter().filter(|cpu| seen.insert(cpu.core)).collect();
-    let on = |node: usize| cores.iter().filter(move |cpu| cpu.node == node).map(|cpu| cpu.id);
-    let is_huge = size > INTERLEAVED_ABOVE || size as f64 > 0.8 * host.nodes.values().sum::<u64>() as f64;
+    let cores: Vec<_> = host
+        .cpus
+        .iter()
+        .filter(|cpu| seen.insert(cpu.core))
+        .collect();
+    let on = |node: usize| {
+        cores
+            .iter()
+            .filter(move |cpu| cpu.node == node)
+            .map(|cpu| cpu.id)
+    };
+    let is_huge =
+        size > INTERLEAVED_ABOVE || size as f64 > 0.8 * host.nodes.values().sum::<u64>() as f64;
     let fitting = host
         .nodes
         .iter()
         .filter(|(node, memory)| !is_huge && size <= **memory && on(**node).next().is_some());
-    let (cpus, memory, why) = match fitting.min_by_key(|(node, _)| std::cmp::Reverse(on(**node).count())) {
-        Some((node, _)) => {
-            (on(*node).collect(), MemoryPolicy::Bind([*node].into_iter().collect()), "fits one node")
-        }
-        None => {
-            // The first core of each node, then the second of each, and so on.
-            let mut turns: Vec<_> =
-                cores.iter().map(|cpu| (on(cpu.node).position(|id| id == cpu.id), cpu.id)).collect();
-            turns.sort_unstable();
-            let cpus = turns
-                .into_iter()
-                .map(|(_, id)| id)
-                .take(if is_huge { MOST_THREADS } else { usize::MAX })
-                .collect();
-            let why = if is_huge { "is above 192 GiB, or 80% of the memory" } else { "fits no one node" };
-            (cpus, MemoryPolicy::Interleave(host.node_list()), why)
-        }
-    };
+    let (cpus, memory, why) =
+        match fitting.min_by_key(|(node, _)| std::cmp::Reverse(on(**node).count())) {
+            Some((node, _)) => (
+                on(*node).collect(),
+                MemoryPolicy::Bind([*node].into_iter().collect()),
+                "fits one node",
+            ),
+            None => {
+                // The first core of each node, then the second of each, and so on.
+                let mut turns: Vec<_> = cores
+                    .iter()
+                    .map(|cpu| (on(cpu.node).position(|id| id == cpu.id), cpu.id))
+                    .collect();
+                turns.sort_unstable();
+                let cpus = turns
+                    .into_iter()
+                    .map(|(_, id)| id)
+                    .take(if is_huge { MOST_THREADS } else { usize::MAX })
+                    .collect();
+                let why = if is_huge {
+                    "is above 192 GiB, or 80% of the memory"
+                } else {
+                    "fits no one node"
+                };
+                (cpus, MemoryPolicy::Interleave(host.node_list()), why)
+            }
+        };
     Placed {
         pinning: Pinning { cpus, memory },
         huge_pages: size >= HUGE_PAGES_FROM && host.free_huge_pages > 0,
@@ -133,7 +177,10 @@ mod tests {
                 format!("Node {node} MemTotal:  {} kB", gib_a_node << 20),
             );
         }
-        write("kernel/mm/hugepages/hugepages-2048kB/free_hugepages".into(), free_huge_pages.to_string());
+        write(
+            "kernel/mm/hugepages/hugepages-2048kB/free_hugepages".into(),
+            free_huge_pages.to_string(),
+        );
         Topology::read(root.path(), &(0..2 * all).collect(), 0)
     }
 
@@ -141,13 +188,33 @@ mod tests {
     fn auto_goes_by_the_models_size() {
         let (laptop, two_sockets) = (host(1, 4, 16, 0), host(2, 32, 128, 9));
         for (host, gib, expected) in [
-            (&laptop, 4, "CPUs 0-3, memory on node 0 (4.29 GB fits one node)"),
+            (
+                &laptop,
+                4,
+                "CPUs 0-3, memory on node 0 (4.29 GB fits one node)",
+            ),
             (&laptop, 13, "CPUs 0-3, memory interleaved over nodes 0 ("),
             (&two_sockets, 128, "CPUs 0-31, memory on node 0 ("),
-            (&two_sockets, 192, "CPUs 0-63, memory interleaved over nodes 0-1 (206 GB fits no one node)"),
-            (&two_sockets, 193, "CPUs 0-23,32-55, memory interleaved over nodes 0-1 ("),
-            (&two_sockets, 200, "CPUs 0-23,32-55, memory interleaved over nodes 0-1; huge pages are advised"),
-            (&host(2, 32, 512, 0), 200, "CPUs 0-23,32-55, memory interleaved over nodes 0-1 ("),
+            (
+                &two_sockets,
+                192,
+                "CPUs 0-63, memory interleaved over nodes 0-1 (206 GB fits no one node)",
+            ),
+            (
+                &two_sockets,
+                193,
+                "CPUs 0-23,32-55, memory interleaved over nodes 0-1 (",
+            ),
+            (
+                &two_sockets,
+                200,
+                "CPUs 0-23,32-55, memory interleaved over nodes 0-1; huge pages are advised",
+            ),
+            (
+                &host(2, 32, 512, 0),
+                200,
+                "CPUs 0-23,32-55, memory interleaved over nodes 0-1 (",
+            ),
         ] {
             let placed = by_size(gib * GIB, host).to_string();
             assert!(placed.starts_with(expected), "{gib}: {placed}");
@@ -157,13 +224,28 @@ mod tests {
     #[test]
     fn what_the_host_lacks_is_refused() {
         let ask = |cpus: Option<&str>, node| {
-            let asked = Placement { node, ..Placement::default() };
-            place(&asked, cpus.map(|cpus| cpus.parse().unwrap()), None, &host(2, 2, 8, 0))
-                .map(|placed| placed.to_string())
+            let asked = Placement {
+                node,
+                ..Placement::default()
+            };
+            place(
+                &asked,
+                cpus.map(|cpus| cpus.parse().unwrap()),
+                None,
+                &host(2, 2, 8, 0),
+            )
+            .map(|placed| placed.to_string())
         };
-        assert_eq!(ask(None, Some(1)).unwrap(), "CPUs 2-3,6-7, memory on node 1");
+        assert_eq!(
+            ask(None, Some(1)).unwrap(),
+            "CPUs 2-3,6-7, memory on node 1"
+        );
         assert!(ask(Some("0, 7-8"), None).unwrap_err().contains("no CPU 8"));
         assert!(ask(None, Some(2)).unwrap_err().contains("no NUMA node 2"));
-        assert!(["", "3-1", "a", "0-99999999999"].iter().all(|list| list.parse::<CpuList>().is_err()));
+        assert!(
+            ["", "3-1", "a", "0-99999999999"]
+                .iter()
+                .all(|list| list.parse::<CpuList>().is_err())
+        );
     }
 }

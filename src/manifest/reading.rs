@@ -37,24 +37,42 @@ impl Place {
     pub(super) fn read(&self, whole: &Path) -> Result<String> {
         let mut bytes = Vec::new();
         match self {
-            Self::Disk => _ = File::open(whole)?.take(LARGEST_FILE + 1).read_to_end(&mut bytes)?,
+            Self::Disk => {
+                _ = File::open(whole)?
+                    .take(LARGEST_FILE + 1)
+                    .read_to_end(&mut bytes)?
+            }
             Self::Revision(revision) => {
-                let dir = whole.ancestors().skip(1).find(|dir| dir.is_dir()).unwrap_or(whole);
+                let dir = whole
+                    .ancestors()
+                    .skip(1)
+                    .find(|dir| dir.is_dir())
+                    .unwrap_or(whole);
                 let object = format!("{revision}:./{}", whole.strip_prefix(dir)?.display());
                 // Unlike `git show`, this runs none of the repository's filters.
-                let git =
-                    duct::cmd!("git", "cat-file", "blob", "--end-of-options", object).dir(dir).stdin_null();
-                let done =
-                    git.stdout_capture().stderr_capture().unchecked().run().context("cannot run git")?;
+                let git = duct::cmd!("git", "cat-file", "blob", "--end-of-options", object)
+                    .dir(dir)
+                    .stdin_null();
+                let done = git
+                    .stdout_capture()
+                    .stderr_capture()
+                    .unchecked()
+                    .run()
+                    .context("cannot run git")?;
                 ensure!(
                     done.status.success(),
                     "{}",
-                    String::from_utf8_lossy(&done.stderr).trim().trim_start_matches("fatal: ")
+                    String::from_utf8_lossy(&done.stderr)
+                        .trim()
+                        .trim_start_matches("fatal: ")
                 );
                 bytes = done.stdout;
             }
         }
-        ensure!(bytes.len() as u64 <= LARGEST_FILE, "it is larger than 1 MiB");
+        ensure!(
+            bytes.len() as u64 <= LARGEST_FILE,
+            "it is larger than 1 MiB"
+        );
         let text = String::from_utf8(bytes)
             .context("it is not UTF-8, which TOML requires; save it in that encoding")?;
         Ok(text.trim_start_matches('\u{feff}').into())

@@ -17,8 +17,14 @@ use crate::template::{CommandLine, STAND_IN, Scope, scalar_text};
 pub fn scope(scenario: &Scenario, setting: &Setting, ports: &[String]) -> Scope {
     let services = scenario.services.iter().map(|(name, service)| {
         let ready = service.launch.ready.as_ref().map(|ready| &ready.action);
-        let pattern = if let Some(Action::Log(log)) = ready { Some(&log.pattern) } else { None };
-        let captures = pattern.into_iter().flat_map(|pattern| pattern.capture_names().flatten());
+        let pattern = if let Some(Action::Log(log)) = ready {
+            Some(&log.pattern)
+        } else {
+            None
+        };
+        let captures = pattern
+            .into_iter()
+            .flat_map(|pattern| pattern.capture_names().flatten());
         (
             name,
             captures
@@ -27,7 +33,8 @@ pub fn scope(scenario: &Scenario, setting: &Setting, ports: &[String]) -> Scope 
                 .collect::<IndexMap<_, _>>(),
         )
     });
-    let run = json!({"dir": format!("/{STAND_IN}"), "home": format!("/{STAND_IN}"), "repetition": 1});
+    let run =
+        json!({"dir": format!("/{STAND_IN}"), "home": format!("/{STAND_IN}"), "repetition": 1});
     let ports: IndexMap<_, _> = ports.iter().map(|name| (name, 1)).collect();
     setting
         .scope
@@ -41,32 +48,59 @@ pub fn scope(scenario: &Scenario, setting: &Setting, ports: &[String]) -> Scope 
 pub fn commands(root: &Node, scope: &Scope) -> Vec<(String, Vec<String>)> {
     let (mut found, mut left_out) = (Vec::new(), Vec::new());
     texts::walk(&SCHEMA, root, &At::default(), &mut |rule, node, at| {
-        let (Some((key, owner)), kind) = (at.0.split_last(), texts::definition(rule)) else { return };
+        let (Some((key, owner)), kind) = (at.0.split_last(), texts::definition(rule)) else {
+            return;
+        };
         if kind == Some("Condition") && scope.holds(&scalar_text(&node.to_json())) == Ok(false) {
             left_out.push(owner.to_vec());
         }
-        let is_url =
-            kind == Some("Template") && key == "url" && owner.last().is_none_or(|table| table != "env");
+        let is_url = kind == Some("Template")
+            && key == "url"
+            && owner.last().is_none_or(|table| table != "env");
         let words = Some(node.to_json())
             .filter(|_| is_url || kind == Some("Command"))
             .map(|value| if is_url { json!([value]) } else { value });
-        let command = words.and_then(|words| CommandLine::deserialize(words).ok()?.render(scope).ok());
+        let command =
+            words.and_then(|words| CommandLine::deserialize(words).ok()?.render(scope).ok());
         found.extend(command.map(|command| (owner.to_vec(), command)));
     });
     found.retain(|(owner, _)| !left_out.iter().any(|left| owner.starts_with(left)));
-    let order =
-        ["services", "prepare", "launch", "setup", "phases", "collectors", "guards", "checks", "teardown"];
+    let order = [
+        "services",
+        "prepare",
+        "launch",
+        "setup",
+        "phases",
+        "collectors",
+        "guards",
+        "checks",
+        "teardown",
+    ];
     found.sort_by_key(|(owner, _)| {
-        order.iter().position(|section| owner.first().is_some_and(|own| own == section))
+        order
+            .iter()
+            .position(|section| owner.first().is_some_and(|own| own == section))
     });
-    found.into_iter().map(|(owner, command)| (owner.join("."), command)).collect()
+    found
+        .into_iter()
+        .map(|(owner, command)| (owner.join("."), command))
+        .collect()
 }
 
-pub fn check(scenario: &Scenario, texts: &[Text], setting: &Setting, ports: &[String]) -> Vec<Problem> {
+pub fn check(
+    scenario: &Scenario,
+    texts: &[Text],
+    setting: &Setting,
+    ports: &[String],
+) -> Vec<Problem> {
     let at_run_time = scope(scenario, setting, ports);
     // Requirements are looked at before there is a run.
     let scope_of = |text: &Text| {
-        if text.at.0.first().is_some_and(|key| key == "requires") { &setting.scope } else { &at_run_time }
+        if text.at.0.first().is_some_and(|key| key == "requires") {
+            &setting.scope
+        } else {
+            &at_run_time
+        }
     };
     let mut problems = Vec::new();
     let mut left_out: Vec<&[String]> = Vec::new();
@@ -78,15 +112,24 @@ pub fn check(scenario: &Scenario, texts: &[Text], setting: &Setting, ports: &[St
         }
         left_out.extend(text.at.0.split_last().map(|(_, owner)| owner));
     }
-    for text in texts.iter().filter(|text| text.is_template() && text.text.contains('{')) {
+    for text in texts
+        .iter()
+        .filter(|text| text.is_template() && text.text.contains('{'))
+    {
         // Another arm's path is rendered with that arm's variables.
-        if text.at.0[0] == "artifacts" || left_out.iter().any(|owner| text.at.0.starts_with(owner)) {
+        if text.at.0[0] == "artifacts" || left_out.iter().any(|owner| text.at.0.starts_with(owner))
+        {
             continue;
         }
-        let mistake = scope_of(text)
-            .render(&text.text)
-            .map(|value| text.mistake_in(&value).filter(|_| !value.contains(STAND_IN)));
-        problems.extend(mistake.unwrap_or_else(Some).map(|why| Problem::new(text.at.clone(), why)));
+        let mistake = scope_of(text).render(&text.text).map(|value| {
+            text.mistake_in(&value)
+                .filter(|_| !value.contains(STAND_IN))
+        });
+        problems.extend(
+            mistake
+                .unwrap_or_else(Some)
+                .map(|why| Problem::new(text.at.clone(), why)),
+        );
     }
     if problems.is_empty() {
         problems.extend(timing(scenario, setting));
@@ -99,7 +142,10 @@ fn timing(scenario: &Scenario, setting: &Setting) -> Option<Problem> {
         return (!why.contains(STAND_IN)).then(|| Problem::in_key(at!["phases", index], why));
     }
     let planned = crate::units::Span(scenario.run_duration(&setting.scope));
-    let timeout = scenario.protocol.timeout.filter(|timeout| *timeout <= planned)?;
+    let timeout = scenario
+        .protocol
+        .timeout
+        .filter(|timeout| *timeout <= planned)?;
     Some(Problem::new(
         at!["protocol", "timeout"],
         format!("every run would time out: {timeout} is no more than the {planned} planned"),

@@ -16,8 +16,13 @@ pub static SCHEMA: LazyLock<Value> = LazyLock::new(of::<Scenario>);
 
 pub fn of<T: schemars::JsonSchema>() -> Value {
     let mut settings = SchemaSettings::draft07();
-    settings.transforms.insert(0, Box::new(RecursiveTransform(reshape as fn(&mut Schema))));
-    settings.into_generator().into_root_schema_for::<T>().to_value()
+    settings
+        .transforms
+        .insert(0, Box::new(RecursiveTransform(reshape as fn(&mut Schema))));
+    settings
+        .into_generator()
+        .into_root_schema_for::<T>()
+        .to_value()
 }
 
 /// The keys that are used up before a scenario becomes its type.
@@ -30,7 +35,12 @@ pub fn add_layer_keys(schema: &mut Schema) {
             "items": {"type": "string"}
         },
     });
-    for (key, value) in schema.get("properties").and_then(Value::as_object).into_iter().flatten() {
+    for (key, value) in schema
+        .get("properties")
+        .and_then(Value::as_object)
+        .into_iter()
+        .flatten()
+    {
         properties[key] = value.clone();
     }
     properties["profiles"] = json!({
@@ -43,7 +53,9 @@ pub fn add_layer_keys(schema: &mut Schema) {
 }
 
 fn reshape(schema: &mut Schema) {
-    let Some(schema) = schema.as_object_mut() else { return };
+    let Some(schema) = schema.as_object_mut() else {
+        return;
+    };
     drop_null(schema);
     if let Some(Value::String(description)) = schema.get_mut("description") {
         *description = description.replace('\n', " ");
@@ -58,14 +70,18 @@ fn reshape(schema: &mut Schema) {
 /// TOML has no null: what is optional is left out.
 fn drop_null(schema: &mut Map<String, Value>) {
     for key in ["type", "enum", "anyOf"] {
-        let Some(Value::Array(choices)) = schema.get_mut(key) else { continue };
-        choices.retain(|choice| !(choice.is_null() || choice == "null" || choice["type"] == "null"));
+        let Some(Value::Array(choices)) = schema.get_mut(key) else {
+            continue;
+        };
+        choices
+            .retain(|choice| !(choice.is_null() || choice == "null" || choice["type"] == "null"));
         match (key, &choices[..]) {
             ("type", [only]) => schema["type"] = only.clone(),
             ("anyOf", [Value::Object(only)]) => {
                 let only = only.clone();
                 schema.shift_remove("anyOf");
-                only.into_iter().for_each(|(key, value)| _ = schema.entry(key).or_insert(value));
+                only.into_iter()
+                    .for_each(|(key, value)| _ = schema.entry(key).or_insert(value));
             }
             _ => {}
         }
@@ -90,9 +106,12 @@ fn by_kind(schema: &mut Map<String, Value>, variants: Vec<Value>) {
         );
         kinds.push(kind);
     }
-    let mut properties =
-        json!({"kind": {"description": "Picks the variant, and with it the other keys.", "enum": kinds}});
-    common.as_object().into_iter().flatten().for_each(|(key, value)| properties[key] = value.clone());
+    let mut properties = json!({"kind": {"description": "Picks the variant, and with it the other keys.", "enum": kinds}});
+    common
+        .as_object()
+        .into_iter()
+        .flatten()
+        .for_each(|(key, value)| properties[key] = value.clone());
     schema.extend([
         ("type".into(), "object".into()),
         ("properties".into(), properties),

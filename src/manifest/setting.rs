@@ -55,47 +55,88 @@ pub fn base_scope(name: &Value, dir: &Path, host: &Host, hide_env: bool) -> Scop
 /// Case by case, with the baseline first in each.
 pub fn all(scenario: &Scenario, base: &Scope, host: &Host) -> Result<Vec<Setting>, Problem> {
     let arms = scenario.arms();
-    let topology = &scenario.placement.as_ref().map(|_| platform::topology(host.memory.unwrap_or_default()));
+    let topology = &scenario
+        .placement
+        .as_ref()
+        .map(|_| platform::topology(host.memory.unwrap_or_default()));
     scenario
         .cases()
         .iter()
         .flat_map(|case| {
-            arms.iter().map(move |arm| Setting::new(scenario, base, case, arm)?.placed(scenario, topology))
+            arms.iter()
+                .map(move |arm| Setting::new(scenario, base, case, arm)?.placed(scenario, topology))
         })
         .collect()
 }
 
 impl Setting {
     fn new(scenario: &Scenario, base: &Scope, case: &Case, arm: &str) -> Result<Self, Problem> {
-        let like = if scenario.control() == Some(arm) { scenario.baseline() } else { arm };
+        let like = if scenario.control() == Some(arm) {
+            scenario.baseline()
+        } else {
+            arm
+        };
         let own = scenario.artifacts.get(like).cloned().unwrap_or_default();
         let mut vars = scenario.vars.clone();
         vars.extend(case.0.clone().into_iter().chain(own.vars));
-        let mut scope =
-            base.clone().with("vars", vars).with("case", case).with("artifact", json!({"name": arm}));
+        let mut scope = base
+            .clone()
+            .with("vars", vars)
+            .with("case", case)
+            .with("artifact", json!({"name": arm}));
 
         let path_of = |arm| Some((arm, scenario.artifacts.get(arm)?.path.as_ref()?));
         let mut artifact = None;
         if let Some((writer, path)) = path_of(arm).or(path_of(scenario.baseline())) {
             let at = at!["artifacts", writer, "path"];
-            let written = path.as_written(&scope).map_err(|why| Problem::new(at.clone(), why))?;
+            let written = path
+                .as_written(&scope)
+                .map_err(|why| Problem::new(at.clone(), why))?;
             let beside = resolve(scope.dir(), &written);
-            let on_path =
-                (!written.contains('/') && !beside.exists()).then(|| which::which(&written).ok()).flatten();
+            let on_path = (!written.contains('/') && !beside.exists())
+                .then(|| which::which(&written).ok())
+                .flatten();
             // Where a program was found tells of PATH.
-            let path = on_path.map_or(beside, |found| if scope.hides_env() { written.into() } else { found });
-            scope = scope.with("artifact", json!({"name": arm, "path": path.to_string_lossy()}));
-            let pin = own.sha256.map(|pin| (pin, at!["artifacts", like, "sha256"]));
-            artifact = Some(Material { name: arm.into(), path, at, pin });
+            let path = on_path.map_or(beside, |found| {
+                if scope.hides_env() {
+                    written.into()
+                } else {
+                    found
+                }
+            });
+            scope = scope.with(
+                "artifact",
+                json!({"name": arm, "path": path.to_string_lossy()}),
+            );
+            let pin = own
+                .sha256
+                .map(|pin| (pin, at!["artifacts", like, "sha256"]));
+            artifact = Some(Material {
+                name: arm.into(),
+                path,
+                at,
+                pin,
+            });
         }
 
         let (mut inputs, mut facts) = (Vec::new(), IndexMap::new());
         for (name, input) in &scenario.inputs {
             let at = at!["inputs", name, "path"];
-            let path = input.path.render(&scope).map_err(|why| Problem::new(at.clone(), why))?;
+            let path = input
+                .path
+                .render(&scope)
+                .map_err(|why| Problem::new(at.clone(), why))?;
             facts.insert(name, facts_of(&path));
-            let pin = input.sha256.clone().map(|pin| (pin, at!["inputs", name, "sha256"]));
-            inputs.push(Material { name: name.clone(), path, at, pin });
+            let pin = input
+                .sha256
+                .clone()
+                .map(|pin| (pin, at!["inputs", name, "sha256"]));
+            inputs.push(Material {
+                name: name.clone(),
+                path,
+                at,
+                pin,
+            });
         }
         Ok(Self {
             arm: arm.into(),
@@ -124,17 +165,32 @@ impl Setting {
             .map(|cpus| cpus?.parse())
             .transpose()
             .map_err(|why| Problem::new(at!["placement", "cpus"], why))?;
-        let size = self.inputs.iter().find(|input| Some(&input.name) == asked.auto.as_ref()).map(|input| {
-            let files = walkdir::WalkDir::new(&input.path)
-                .into_iter()
-                .flatten()
-                .filter_map(|file| file.path().metadata().ok());
-            files.filter(|found| found.is_file()).map(|found| found.len()).sum()
-        });
-        let placement =
-            topology.as_ref().map_err(String::clone).and_then(|host| place(asked, cpus, size, host));
-        let scope = self.scope.with("placement", placement.clone().unwrap_or_default().facts());
-        Ok(Self { scope, placement: Some(placement), ..self })
+        let size = self
+            .inputs
+            .iter()
+            .find(|input| Some(&input.name) == asked.auto.as_ref())
+            .map(|input| {
+                let files = walkdir::WalkDir::new(&input.path)
+                    .into_iter()
+                    .flatten()
+                    .filter_map(|file| file.path().metadata().ok());
+                files
+                    .filter(|found| found.is_file())
+                    .map(|found| found.len())
+                    .sum()
+            });
+        let placement = topology
+            .as_ref()
+            .map_err(String::clone)
+            .and_then(|host| place(asked, cpus, size, host));
+        let scope = self
+            .scope
+            .with("placement", placement.clone().unwrap_or_default().facts());
+        Ok(Self {
+            scope,
+            placement: Some(placement),
+            ..self
+        })
     }
 }
 
@@ -144,7 +200,8 @@ fn facts_of(path: &Path) -> Value {
     match path.metadata() {
         Ok(found) if found.is_file() => {
             facts["size"] = found.len().into();
-            seconds_of_audio(path, found.len()).inspect(|seconds| facts["duration"] = json!(seconds));
+            seconds_of_audio(path, found.len())
+                .inspect(|seconds| facts["duration"] = json!(seconds));
         }
         Ok(_) => {}
         Err(_) => (facts["size"], facts["duration"]) = (1.into(), 1.into()),
@@ -156,5 +213,6 @@ fn facts_of(path: &Path) -> Value {
 fn seconds_of_audio(path: &Path, size: u64) -> Option<f64> {
     let wav = hound::WavReader::open(path).ok()?;
     let claimed = u64::from(wav.len()) * u64::from(wav.spec().bits_per_sample) / 8;
-    (0 < claimed && claimed < size).then(|| f64::from(wav.duration()) / f64::from(wav.spec().sample_rate))
+    (0 < claimed && claimed < size)
+        .then(|| f64::from(wav.duration()) / f64::from(wav.spec().sample_rate))
 }

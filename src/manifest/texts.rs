@@ -22,16 +22,21 @@ pub struct Text {
 impl Text {
     /// Whether it is rendered for each run, with all that is known then.
     pub fn is_template(&self) -> bool {
-        matches!(self.kind, "Template" | "Path" | "DurationTemplate" | "CountTemplate")
+        matches!(
+            self.kind,
+            "Template" | "Path" | "DurationTemplate" | "CountTemplate"
+        )
     }
 
     /// What is wrong with `value` as a value of this type.
     pub fn mistake_in(&self, value: &str) -> Option<String> {
         match self.kind {
             "Duration" | "DurationTemplate" => value.parse::<Span>().err(),
-            "CountTemplate" => {
-                value.trim().parse::<u32>().err().map(|_| format!("`{value}` is not a whole number"))
-            }
+            "CountTemplate" => value
+                .trim()
+                .parse::<u32>()
+                .err()
+                .map(|_| format!("`{value}` is not a whole number")),
             "Quantity" => value.parse::<Quantity>().err(),
             "Size" => value.parse::<crate::units::Size>().err(),
             "Unit" => value.parse::<WrittenUnit>().err(),
@@ -50,8 +55,13 @@ impl Text {
             _ if self.is_template() && self.text.contains('{') => check_syntax(&self.text).err(),
             _ => self.mistake_in(&self.text),
         };
-        let nul = self.text.contains('\0').then(|| "a NUL character cannot be passed to a program".into());
-        mistake.or(nul).map(|why| Problem::new(self.at.clone(), why).repaired_by(self.stand_in()))
+        let nul = self
+            .text
+            .contains('\0')
+            .then(|| "a NUL character cannot be passed to a program".into());
+        mistake
+            .or(nul)
+            .map(|why| Problem::new(self.at.clone(), why).repaired_by(self.stand_in()))
     }
 
     /// Units and expressions have none: what other checks make of one depends on just what it is.
@@ -71,7 +81,11 @@ pub fn find(root: &Node) -> Vec<Text> {
     let mut found = Vec::new();
     walk(&SCHEMA, root, &At::default(), &mut |rule, node, at| {
         let typed = definition(rule).zip(node.text());
-        found.extend(typed.map(|(kind, text)| Text { at: at.clone(), kind, text: text.into() }));
+        found.extend(typed.map(|(kind, text)| Text {
+            at: at.clone(),
+            kind,
+            text: text.into(),
+        }));
     });
     found
 }
@@ -82,24 +96,39 @@ pub fn definition(rule: &'static Value) -> Option<&'static str> {
 }
 
 /// Visits each value with every rule of the schema that applies to it.
-pub fn walk(schema: &'static Value, node: &Node, at: &At, visit: &mut dyn FnMut(&'static Value, &Node, &At)) {
+pub fn walk(
+    schema: &'static Value,
+    node: &Node,
+    at: &At,
+    visit: &mut dyn FnMut(&'static Value, &Node, &At),
+) {
     visit(schema, node, at);
     if let Some(kind) = definition(schema) {
         walk(&SCHEMA["definitions"][kind], node, at, visit);
     }
-    let mut parts: Vec<&Value> =
-        ["allOf", "anyOf"].iter().filter_map(|key| schema[key].as_array()).flatten().collect();
+    let mut parts: Vec<&Value> = ["allOf", "anyOf"]
+        .iter()
+        .filter_map(|key| schema[key].as_array())
+        .flatten()
+        .collect();
     if let Some(test) = schema.get("if") {
         // Every `if` in the schema is about `kind`.
         let wanted = test["properties"]["kind"]["const"].as_str();
-        let holds = node.get("kind").is_some_and(|kind| wanted.is_none() || kind.text() == wanted);
+        let holds = node
+            .get("kind")
+            .is_some_and(|kind| wanted.is_none() || kind.text() == wanted);
         parts.extend(schema.get(if holds { "then" } else { "else" }));
     }
-    parts.into_iter().for_each(|part| walk(part, node, at, visit));
+    parts
+        .into_iter()
+        .for_each(|part| walk(part, node, at, visit));
     for (key, inner) in node.entries() {
-        let rule =
-            schema["properties"].get(&key).or(schema.get("items")).or(schema.get("additionalProperties"));
-        rule.into_iter().for_each(|rule| walk(rule, inner, &at.join(&key), visit));
+        let rule = schema["properties"]
+            .get(&key)
+            .or(schema.get("items"))
+            .or(schema.get("additionalProperties"));
+        rule.into_iter()
+            .for_each(|rule| walk(rule, inner, &at.join(&key), visit));
     }
 }
 
@@ -155,10 +184,13 @@ fn joined(way: &str, path: &str) -> String {
 
 /// The names under `ports` that any template uses.
 pub fn port_names(texts: &[Text]) -> Vec<String> {
-    let templates = texts.iter().filter(|text| text.is_template() && text.text.contains("ports"));
+    let templates = texts
+        .iter()
+        .filter(|text| text.is_template() && text.text.contains("ports"));
     let names = templates.flat_map(|text| names_in(&text.text));
-    let mut ports: Vec<String> =
-        names.filter_map(|name| Some(name.strip_prefix("ports.")?.split('.').next()?.into())).collect();
+    let mut ports: Vec<String> = names
+        .filter_map(|name| Some(name.strip_prefix("ports.")?.split('.').next()?.into()))
+        .collect();
     ports.sort();
     ports.dedup();
     ports

@@ -8,9 +8,11 @@ pub fn program(path: &Path) -> Result<PathBuf, String> {
         return Ok(path.into());
     }
     let info = path.join("Contents/Info.plist");
-    let plist =
-        plist::Value::from_file(&info).map_err(|error| format!("cannot read {}: {error}", info.display()))?;
-    let name = plist.as_dictionary().and_then(|keys| keys.get("CFBundleExecutable")?.as_string());
+    let plist = plist::Value::from_file(&info)
+        .map_err(|error| format!("cannot read {}: {error}", info.display()))?;
+    let name = plist
+        .as_dictionary()
+        .and_then(|keys| keys.get("CFBundleExecutable")?.as_string());
     Ok(path
         .join("Contents/MacOS")
         .join(name.ok_or_else(|| format!("{} names no CFBundleExecutable", info.display()))?))

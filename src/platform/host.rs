@@ -9,17 +9,25 @@ pub fn host() -> Host {
         .with_cpu(CpuRefreshKind::nothing())
         .with_memory(MemoryRefreshKind::nothing().with_ram());
     let system = System::new_with_specifics(wanted).ok();
-    let cpus = system.as_ref().map(System::cpus).filter(|cpus| !cpus.is_empty());
+    let cpus = system
+        .as_ref()
+        .map(System::cpus)
+        .filter(|cpus| !cpus.is_empty());
     Host {
         name: System::host_name().ok(),
         os: std::env::consts::OS.into(),
         os_version: System::long_os_version().ok(),
         kernel: System::kernel_version().ok(),
         arch: std::env::consts::ARCH.into(),
-        cpu: cpus.map(|cpus| cpus[0].brand().trim().to_owned()).filter(|brand| !brand.is_empty()),
+        cpu: cpus
+            .map(|cpus| cpus[0].brand().trim().to_owned())
+            .filter(|brand| !brand.is_empty()),
         cpus: cpus.map(<[_]>::len),
         cores: System::physical_core_count().ok(),
-        memory: system.as_ref().map(System::total_memory).filter(|bytes| *bytes > 0),
+        memory: system
+            .as_ref()
+            .map(System::total_memory)
+            .filter(|bytes| *bytes > 0),
         power: super::power(),
         load: load(),
         settings: super::os::settings(),
@@ -27,19 +35,24 @@ pub fn host() -> Host {
 }
 
 pub fn load() -> Option<[f64; 3]> {
-    System::load_average().ok().map(|load| [load.one, load.five, load.fifteen])
+    System::load_average()
+        .ok()
+        .map(|load| [load.one, load.five, load.fifteen])
 }
 
 pub fn available_memory() -> Option<u64> {
     let wanted = RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram());
-    System::new_with_specifics(wanted).ok().map(|system| system.available_memory())
+    System::new_with_specifics(wanted)
+        .ok()
+        .map(|system| system.available_memory())
 }
 
 /// How many CPUs the whole host keeps busy while `wait` runs.
 pub fn busy_cpus(wait: impl FnOnce()) -> Option<f64> {
-    let mut system =
-        System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing().with_usage()))
-            .ok()?;
+    let mut system = System::new_with_specifics(
+        RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing().with_usage()),
+    )
+    .ok()?;
     wait();
     system.refresh_cpu_usage();
     Some(f64::from(system.global_cpu_usage()) / 100.0 * system.cpus().len() as f64)
@@ -47,10 +60,9 @@ pub fn busy_cpus(wait: impl FnOnce()) -> Option<f64> {
 
 /// Makes these part of our own environment. Only for the start of `main`.
 pub fn adopt_environment(_: OneThread, variables: &[(String, String)]) {
-    for (name, value) in variables
-        .iter()
-        .filter(|(name, value)| !name.is_empty() && !name.contains(['=', '\0']) && !value.contains('\0'))
-    {
+    for (name, value) in variables.iter().filter(|(name, value)| {
+        !name.is_empty() && !name.contains(['=', '\0']) && !value.contains('\0')
+    }) {
         // SAFETY: the caller has vouched that there is no other thread, which could read the environment meanwhile.
         unsafe { std::env::set_var(name, value) };
     }

@@ -27,16 +27,19 @@ use linux as os;
 use macos as os;
 pub use nvml::{Gpu, VideoMemory, gpus};
 pub use os::{
-    Cgroup, SOURCES, Scanner, TLS, adopt_orphans, become_keeper, capabilities, children_apart, descendants,
-    find_process, gpu_utilisation, keep_awake, lineage, list_processes, own_cpus, own_executable, pin, power,
-    process_cpu, reap, run_on, sees_host_pids, set_name, signal_process, spawn, time_asleep, topology,
+    Cgroup, SOURCES, Scanner, TLS, adopt_orphans, become_keeper, capabilities, children_apart,
+    descendants, find_process, gpu_utilisation, keep_awake, lineage, list_processes, own_cpus,
+    own_executable, pin, power, process_cpu, reap, run_on, sees_host_pids, set_name,
+    signal_process, spawn, time_asleep, topology,
 };
 pub use signal::{Exit, Signal, ignores_hangup};
 pub use snapshot::{
-    Capabilities, Identity, Io, Pid, ProcessId, Reaped, Reaping, Root, Sighting, Snapshot, Sources, TaskExit,
-    Threads, Total,
+    Capabilities, Identity, Io, Pid, ProcessId, Reaped, Reaping, Root, Sighting, Snapshot, Sources,
+    TaskExit, Threads, Total,
 };
 pub use terminal::open_terminal;
 
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]
-compile_error!("runner measures through the kernel's own counters, and knows those of Linux and macOS only");
+compile_error!(
+    "runner measures through the kernel's own counters, and knows those of Linux and macOS only"
+);

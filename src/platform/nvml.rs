@@ -10,7 +10,9 @@ use super::Pid;
 
 static NVML: LazyLock<Result<Nvml, String>> = LazyLock::new(|| {
     Nvml::init().map_err(|error| match error {
-        NvmlError::LibloadingError(_) => "there is no NVML library, which NVIDIA's driver installs".into(),
+        NvmlError::LibloadingError(_) => {
+            "there is no NVML library, which NVIDIA's driver installs".into()
+        }
         error => format!("NVML did not start: {error}"),
     })
 });
@@ -36,7 +38,11 @@ fn refusal(error: NvmlError) -> String {
 pub fn gpus(chosen: &[u32]) -> Result<Vec<Gpu>, String> {
     let nvml = NVML.as_ref()?;
     let count = nvml.device_count().map_err(refusal)?;
-    let indexes = if chosen.is_empty() { (0..count.max(1)).collect() } else { chosen.to_vec() };
+    let indexes = if chosen.is_empty() {
+        (0..count.max(1)).collect()
+    } else {
+        chosen.to_vec()
+    };
     let open = |index| match index < count {
         true => nvml.device_by_index(index).map(Gpu).map_err(refusal),
         false => Err(format!("there is no GPU {index}: NVML lists {count}")),
@@ -54,28 +60,53 @@ impl Gpu {
 
     pub fn memory(&self) -> Result<VideoMemory, String> {
         let memory = self.0.memory_info().map_err(refusal)?;
-        Ok(VideoMemory { used: memory.used, free: memory.free, total: memory.total })
+        Ok(VideoMemory {
+            used: memory.used,
+            free: memory.free,
+            total: memory.total,
+        })
     }
 
     /// The share of time in which a kernel ran, in percent.
     pub fn utilisation(&self) -> Result<f64, String> {
-        self.0.utilization_rates().map(|rates| rates.gpu.into()).map_err(refusal)
+        self.0
+            .utilization_rates()
+            .map(|rates| rates.gpu.into())
+            .map_err(refusal)
     }
 
     pub fn watts(&self) -> Result<f64, String> {
-        self.0.power_usage().map(|milliwatts| f64::from(milliwatts) / 1e3).map_err(refusal)
+        self.0
+            .power_usage()
+            .map(|milliwatts| f64::from(milliwatts) / 1e3)
+            .map_err(refusal)
     }
 
     /// Since the driver was loaded.
     pub fn microjoules(&self) -> Result<u64, String> {
-        self.0.total_energy_consumption().map(|millijoules| millijoules.saturating_mul(1000)).map_err(refusal)
+        self.0
+            .total_energy_consumption()
+            .map(|millijoules| millijoules.saturating_mul(1000))
+            .map_err(refusal)
     }
 
     /// The processes that use it, with their memory where the driver tells. One that computes and draws is listed twice.
     pub fn processes(&self) -> Result<Vec<(Pid, Option<u64>)>, String> {
-        let lists = [self.0.running_compute_processes(), self.0.running_graphics_processes()];
-        let all = lists.into_iter().collect::<Result<Vec<_>, _>>().map_err(refusal)?;
-        let bytes = |memory| if let UsedGpuMemory::Used(bytes) = memory { Some(bytes) } else { None };
+        let lists = [
+            self.0.running_compute_processes(),
+            self.0.running_graphics_processes(),
+        ];
+        let all = lists
+            .into_iter()
+            .collect::<Result<Vec<_>, _>>()
+            .map_err(refusal)?;
+        let bytes = |memory| {
+            if let UsedGpuMemory::Used(bytes) = memory {
+                Some(bytes)
+            } else {
+                None
+            }
+        };
         Ok(all
             .into_iter()
             .flatten()

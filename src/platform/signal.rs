@@ -23,10 +23,17 @@ impl FromStr for Signal {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let wanted = format!("SIG{}", text.trim().to_uppercase().trim_start_matches("SIG"));
-        let found = (1..32).map(Self).find(|signal| signal.name() == Some(&wanted));
+        let wanted = format!(
+            "SIG{}",
+            text.trim().to_uppercase().trim_start_matches("SIG")
+        );
+        let found = (1..32)
+            .map(Self)
+            .find(|signal| signal.name() == Some(&wanted));
         found.ok_or_else(|| {
-            format!("`{text}` is not a signal; the usual ones are TERM, INT, HUP, USR1, USR2 and KILL")
+            format!(
+                "`{text}` is not a signal; the usual ones are TERM, INT, HUP, USR1, USR2 and KILL"
+            )
         })
     }
 }
@@ -71,7 +78,10 @@ impl Exit {
 impl From<std::process::ExitStatus> for Exit {
     fn from(status: std::process::ExitStatus) -> Self {
         use std::os::unix::process::ExitStatusExt;
-        status.signal().map_or_else(|| Self::Code(status.code().unwrap_or_default()), Self::Signal)
+        status.signal().map_or_else(
+            || Self::Code(status.code().unwrap_or_default()),
+            Self::Signal,
+        )
     }
 }
 

@@ -25,12 +25,14 @@ impl FromStr for CpuList {
     fn from_str(text: &str) -> Result<Self, String> {
         let range = |part: &str| {
             let (first, last) = part.split_once('-').unwrap_or((part, part));
-            let (first, last): (usize, usize) = (first.trim().parse().ok()?, last.trim().parse().ok()?);
+            let (first, last): (usize, usize) =
+                (first.trim().parse().ok()?, last.trim().parse().ok()?);
             (first <= last && last < MOST).then_some(first..=last)
         };
         let ranges: Option<Vec<_>> = text.split(',').map(range).collect();
-        let ranges = ranges
-            .ok_or_else(|| format!("`{text}` is not a list of CPUs below {MOST}, such as \"0,2-5\""))?;
+        let ranges = ranges.ok_or_else(|| {
+            format!("`{text}` is not a list of CPUs below {MOST}, such as \"0,2-5\"")
+        })?;
         Ok(ranges.into_iter().flatten().collect())
     }
 }
@@ -91,9 +93,19 @@ impl Topology {
     #[cfg(any(test, target_os = "linux"))]
     pub fn read(sys: &std::path::Path, allowed: &CpuList, memory: u64) -> Self {
         let text = |path: &std::path::Path| std::fs::read_to_string(path).unwrap_or_default();
-        let folders = |path: &str| std::fs::read_dir(sys.join(path)).into_iter().flatten().flatten();
+        let folders = |path: &str| {
+            std::fs::read_dir(sys.join(path))
+                .into_iter()
+                .flatten()
+                .flatten()
+        };
         let node = |entry: std::fs::DirEntry| {
-            let id: usize = entry.file_name().to_str()?.strip_prefix("node")?.parse().ok()?;
+            let id: usize = entry
+                .file_name()
+                .to_str()?
+                .strip_prefix("node")?
+                .parse()
+                .ok()?;
             let kib: u64 = text(&entry.path().join("meminfo"))
                 .split("MemTotal:")
                 .nth(1)?
@@ -101,13 +113,20 @@ impl Topology {
                 .next()?
                 .parse()
                 .ok()?;
-            Some((id, kib << 10, text(&entry.path().join("cpulist")).parse::<CpuList>().unwrap_or_default()))
+            Some((
+                id,
+                kib << 10,
+                text(&entry.path().join("cpulist"))
+                    .parse::<CpuList>()
+                    .unwrap_or_default(),
+            ))
         };
         let mut nodes: Vec<_> = folders("devices/system/node").filter_map(node).collect();
         nodes.extend(nodes.is_empty().then(|| (0, memory, allowed.clone())));
         let cpu = |&id: &usize| {
-            let siblings =
-                text(&sys.join(format!("devices/system/cpu/cpu{id}/topology/thread_siblings_list")));
+            let siblings = text(&sys.join(format!(
+                "devices/system/cpu/cpu{id}/topology/thread_siblings_list"
+            )));
             let core = siblings
                 .parse::<CpuList>()
                 .ok()
@@ -116,11 +135,18 @@ impl Topology {
             Cpu {
                 id,
                 core,
-                node: nodes.iter().find(|(.., cpus)| cpus.0.contains(&id)).map_or(0, |(node, ..)| *node),
+                node: nodes
+                    .iter()
+                    .find(|(.., cpus)| cpus.0.contains(&id))
+                    .map_or(0, |(node, ..)| *node),
             }
         };
-        let free = folders("kernel/mm/hugepages")
-            .filter_map(|size| text(&size.path().join("free_hugepages")).trim().parse::<u64>().ok());
+        let free = folders("kernel/mm/hugepages").filter_map(|size| {
+            text(&size.path().join("free_hugepages"))
+                .trim()
+                .parse::<u64>()
+                .ok()
+        });
         Self {
             cpus: allowed.0.iter().map(cpu).collect(),
             nodes: nodes
@@ -133,7 +159,11 @@ impl Topology {
     }
 
     pub fn cpus_where(&self, wanted: impl Fn(&Cpu) -> bool) -> CpuList {
-        self.cpus.iter().filter(|cpu| wanted(cpu)).map(|cpu| cpu.id).collect()
+        self.cpus
+            .iter()
+            .filter(|cpu| wanted(cpu))
+            .map(|cpu| cpu.id)
+            .collect()
     }
 
     pub fn node_list(&self) -> CpuList {

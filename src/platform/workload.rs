@@ -17,7 +17,10 @@ impl From<&libc::rusage> for Usage {
         let span = |time: libc::timeval| {
             Duration::from_secs(time.tv_sec as u64) + Duration::from_micros(time.tv_usec as u64)
         };
-        Self { cpu: span(usage.ru_utime) + span(usage.ru_stime), wakeups: usage.ru_nvcsw as u64 }
+        Self {
+            cpu: span(usage.ru_utime) + span(usage.ru_stime),
+            wakeups: usage.ru_nvcsw as u64,
+        }
     }
 }
 
@@ -51,7 +54,16 @@ pub fn ignore_children() {
 pub fn share(file: &File) -> io::Result<()> {
     let length = file.metadata()?.len() as usize;
     // SAFETY: a new mapping at an address of the kernel's choosing overlaps nothing of ours.
-    let start = unsafe { mmap(std::ptr::null_mut(), length, ProtFlags::READ, MapFlags::SHARED, file, 0)? };
+    let start = unsafe {
+        mmap(
+            std::ptr::null_mut(),
+            length,
+            ProtFlags::READ,
+            MapFlags::SHARED,
+            file,
+            0,
+        )?
+    };
     for offset in (0..length).step_by(rustix::param::page_size()) {
         // SAFETY: the offset is inside the readable mapping, and the file is ours and never shrinks.
         unsafe { start.cast::<u8>().add(offset).read_volatile() };

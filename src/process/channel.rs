@@ -17,10 +17,18 @@ use crate::platform::{self, Pid, ProcessId};
 static HELPERS: std::sync::Mutex<Vec<Pid>> = std::sync::Mutex::new(Vec::new());
 
 /// Starts this binary with the hidden `subcommand`.
-pub fn spawn(subcommand: &str, prepare: impl FnOnce(&mut Command)) -> io::Result<(Child, UnixStream)> {
+pub fn spawn(
+    subcommand: &str,
+    prepare: impl FnOnce(&mut Command),
+) -> io::Result<(Child, UnixStream)> {
     let (ours, theirs) = UnixStream::pair()?;
     let mut command = Command::new(platform::own_executable());
-    prepare(command.arg0("runner").arg(subcommand).stdin(OwnedFd::from(theirs)));
+    prepare(
+        command
+            .arg0("runner")
+            .arg(subcommand)
+            .stdin(OwnedFd::from(theirs)),
+    );
     let mut helpers = lock(&HELPERS);
     let helper = command.spawn()?;
     helpers.retain(|pid| platform::process_cpu(*pid).is_some());

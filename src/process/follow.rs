@@ -28,9 +28,15 @@ impl Follower {
     /// What the file holds already is not this run's, and is passed over.
     pub fn start(path: PathBuf) -> io::Result<Self> {
         let mut file = path.is_file().then(|| File::open(&path)).transpose()?;
-        file.as_mut().map(|file| file.seek(SeekFrom::End(0))).transpose()?;
-        let tail =
-            Arc::new(Mutex::new(Tail { path, file, lines: Lines::default(), output: Output::default() }));
+        file.as_mut()
+            .map(|file| file.seek(SeekFrom::End(0)))
+            .transpose()?;
+        let tail = Arc::new(Mutex::new(Tail {
+            path,
+            file,
+            lines: Lines::default(),
+            output: Output::default(),
+        }));
         let followed = Arc::downgrade(&tail);
         std::thread::Builder::new().spawn(move || {
             while followed.upgrade().map(|tail| lock(&tail).read()).is_some() {
@@ -52,7 +58,8 @@ impl Follower {
     pub fn finish(&self) {
         let tail = &mut *lock(&self.0);
         tail.read();
-        tail.lines.flush(|text| tail.output.publish(text, Moment::now()));
+        tail.lines
+            .flush(|text| tail.output.publish(text, Moment::now()));
     }
 }
 
@@ -65,7 +72,8 @@ impl Tail {
         if named.is_some_and(|named| {
             held.is_none_or(|held| (held.dev(), held.ino()) != (named.dev(), named.ino()))
         }) {
-            self.lines.flush(|text| self.output.publish(text, Moment::now()));
+            self.lines
+                .flush(|text| self.output.publish(text, Moment::now()));
             self.file = File::open(&self.path).ok();
             self.read_held();
         }
@@ -74,12 +82,16 @@ impl Tail {
     fn read_held(&mut self) -> Option<()> {
         let file = self.file.as_mut()?;
         let (position, length) = (file.stream_position().ok()?, file.metadata().ok()?.len());
-        let mut left =
-            if length < position { file.rewind().ok().map(|()| length)? } else { length - position };
+        let mut left = if length < position {
+            file.rewind().ok().map(|()| length)?
+        } else {
+            length - position
+        };
         let (at, mut buffer) = (Moment::now(), vec![0; left.min(1 << 16) as usize]);
         while left > 0 {
             let count = file.read(&mut buffer).ok().filter(|count| *count > 0)?;
-            self.lines.feed(&buffer[..count], |text| self.output.publish(text, at));
+            self.lines
+                .feed(&buffer[..count], |text| self.output.publish(text, at));
             left = left.saturating_sub(count as u64);
         }
         Some(())
@@ -100,9 +112,16 @@ mod tests {
         let follower = Follower::start(path.clone()).unwrap();
         let heard = Arc::new(Mutex::new(Vec::new()));
         let list = heard.clone();
-        follower.output().listen(move |line| lock(&list).push(line.text.to_owned()));
+        follower
+            .output()
+            .listen(move |line| lock(&list).push(line.text.to_owned()));
 
-        File::options().append(true).open(&path).unwrap().write_all(b"before rotation\n").unwrap();
+        File::options()
+            .append(true)
+            .open(&path)
+            .unwrap()
+            .write_all(b"before rotation\n")
+            .unwrap();
         fs::rename(&path, dir.path().join("app.log.1")).unwrap();
         fs::write(&path, "after rotation\n").unwrap();
         follower.catch_up();

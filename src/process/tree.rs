@@ -84,11 +84,18 @@ impl Tree {
         self.order(&Order::Launch(program.clone(), self.cgroup.clone()));
         let started = wait::until(None, || {
             let state = lock(&self.state);
-            state.started.clone().or(state.life.unkept.then(|| Err("its keeper died".into())))
+            state
+                .started
+                .clone()
+                .or(state.life.unkept.then(|| Err("its keeper died".into())))
         });
         started.unwrap_or(Err(String::new())).map_err(|why| {
             let missing_folder = !program.cwd.is_dir();
-            let place = if missing_folder { format!(" in {}", program.cwd.display()) } else { String::new() };
+            let place = if missing_folder {
+                format!(" in {}", program.cwd.display())
+            } else {
+                String::new()
+            };
             format!("cannot start `{}`{place}: {why}", program.name())
         })
     }
@@ -103,7 +110,9 @@ impl Tree {
 
     /// The cgroup that the tree really is in.
     pub fn cgroup(&self) -> Option<&Cgroup> {
-        self.cgroup.as_ref().filter(|_| self.started().is_some_and(|started| started.in_cgroup))
+        self.cgroup
+            .as_ref()
+            .filter(|_| self.started().is_some_and(|started| started.in_cgroup))
     }
 
     pub fn life(&self) -> Life {
@@ -125,7 +134,10 @@ impl Tree {
                 (state.synced || state.life.unkept).then_some(())
             });
         }
-        lock(&self.state).reaped.replace(Vec::new()).unwrap_or_default()
+        lock(&self.state)
+            .reaped
+            .replace(Vec::new())
+            .unwrap_or_default()
     }
 
     pub fn remember_members(&self, members: impl Iterator<Item = ProcessId>) {
@@ -144,7 +156,9 @@ impl Tree {
                 // A stopped process acts on nothing until it is continued.
                 self.signal(Signal::CONT);
                 let is_over = || gone(self.life()) || self.life().unkept || wait::impatient();
-                wait::until(Some(deadline), || (is_over() || wait::interrupted()).then_some(()));
+                wait::until(Some(deadline), || {
+                    (is_over() || wait::interrupted()).then_some(())
+                });
                 if wait::interrupted() {
                     deadline = deadline.min(Moment::now() + HURRIED_GRACE);
                     wait::until(Some(deadline), || is_over().then_some(()));
@@ -158,9 +172,13 @@ impl Tree {
 
     /// Kills whatever is left, and returns once all of it is gone and its output is read.
     pub fn end(&self) {
-        let Some(listener) = lock(&self.listener).take() else { return };
+        let Some(listener) = lock(&self.listener).take() else {
+            return;
+        };
         let _ = self.socket.shutdown(Shutdown::Write);
-        let kept_to_the_end = lock(&self.keeper).wait().is_ok_and(|status| status.code().is_some());
+        let kept_to_the_end = lock(&self.keeper)
+            .wait()
+            .is_ok_and(|status| status.code().is_some());
         let _ = listener.join();
         if !kept_to_the_end {
             self.clean_up_for_keeper();
@@ -176,12 +194,15 @@ impl Tree {
         // Stopped processes cannot fork or be orphaned, so the tree holds still until all of it is known.
         let mut new: Vec<ProcessId> = known.iter().copied().collect();
         while !new.is_empty() {
-            new.iter().for_each(|process| _ = platform::signal_process(*process, Signal::STOP));
+            new.iter()
+                .for_each(|process| _ = platform::signal_process(*process, Signal::STOP));
             new = platform::descendants(&known.iter().copied().collect::<Vec<_>>());
             new.extend(channel::orphans(self.since));
             new.retain(|process| known.insert(*process));
         }
-        known.iter().for_each(|process| _ = platform::signal_process(*process, Signal::KILL));
+        known
+            .iter()
+            .for_each(|process| _ = platform::signal_process(*process, Signal::KILL));
         // Each that dies leaves its children to us. One that we may not signal must not hold us up for ever.
         let give_up = Moment::now() + Duration::from_secs(5);
         while let orphans @ [_, ..] = &channel::orphans(self.since)[..]
@@ -222,7 +243,8 @@ fn listen(socket: UnixStream, state: &Mutex<State>) {
             News::Synced => state.synced = true,
             News::Reaped(reaped) => {
                 let launched = matches!(state.started, Some(Ok(started)) if started.process.pid == reaped.process.id.pid);
-                let ending = (launched && state.life.exit.is_none()).then_some((reaped.exit, reaped.at));
+                let ending =
+                    (launched && state.life.exit.is_none()).then_some((reaped.exit, reaped.at));
                 if let Some(list) = &mut state.reaped {
                     list.push(*reaped);
                 }

@@ -33,21 +33,33 @@ fn tell(message: &Up) {
 impl Relay {
     fn send_files(&self) {
         let root = self.results.path();
-        let mut paths: Vec<PathBuf> =
-            walkdir::WalkDir::new(root).into_iter().flatten().map(|entry| entry.into_path()).collect();
+        let mut paths: Vec<PathBuf> = walkdir::WalkDir::new(root)
+            .into_iter()
+            .flatten()
+            .map(|entry| entry.into_path())
+            .collect();
         // A folder counts as results once it has its provenance, and a run once it is in the journal.
         paths.sort_by_key(|path| {
-            ["runs.jsonl", "provenance.json"].iter().position(|last| *path == root.join(last))
+            ["runs.jsonl", "provenance.json"]
+                .iter()
+                .position(|last| *path == root.join(last))
         });
-        for (path, found) in paths
-            .iter()
-            .filter_map(|path| Some((path, path.symlink_metadata().ok().filter(|found| found.is_file())?)))
-        {
+        for (path, found) in paths.iter().filter_map(|path| {
+            Some((
+                path,
+                path.symlink_metadata()
+                    .ok()
+                    .filter(|found| found.is_file())?,
+            ))
+        }) {
             let state = (found.len(), found.modified().ok());
-            if lock(&self.sent).insert(path.clone(), state) != Some(state) && !path.ends_with(engine::OWED) {
+            if lock(&self.sent).insert(path.clone(), state) != Some(state)
+                && !path.ends_with(engine::OWED)
+            {
                 let name = path.strip_prefix(root).unwrap_or(path);
-                let _ =
-                    wire::send_file(&mut io::stdout().lock(), path, |length| Up::File(name.into(), length));
+                let _ = wire::send_file(&mut io::stdout().lock(), path, |length| {
+                    Up::File(name.into(), length)
+                });
             }
         }
     }
@@ -65,15 +77,24 @@ impl Observer for Relay {
 /// `catch_interrupts` starts the first thread.
 pub fn serve(catch_interrupts: fn() -> Result<()>) -> Result<()> {
     tell(&Up::Version(env!("CARGO_PKG_VERSION").into()));
-    let Some(request) = wire::receive::<Request>(&mut io::stdin().lock()) else { return Ok(()) };
+    let Some(request) = wire::receive::<Request>(&mut io::stdin().lock()) else {
+        return Ok(());
+    };
     platform::adopt_environment(OneThread, &request.secrets);
     catch_interrupts()?;
     let home = || Some(std::env::home_dir()?.join(".cache"));
-    let cache =
-        std::env::var_os("XDG_CACHE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from).or_else(home);
-    let cache = cache.context("there is no home folder")?.join("perf-runner");
+    let cache = std::env::var_os("XDG_CACHE_HOME")
+        .filter(|path| !path.is_empty())
+        .map(PathBuf::from)
+        .or_else(home);
+    let cache = cache
+        .context("there is no home folder")?
+        .join("perf-runner");
     let work = cache.join("work").join(file_name(&request.id));
-    let relay = Relay { results: Folder::at(&work.join("results"))?, sent: Mutex::default() };
+    let relay = Relay {
+        results: Folder::at(&work.join("results"))?,
+        sent: Mutex::default(),
+    };
 
     let unpacked = unpack(&request, &cache.join("files"), &work, &relay.results);
     let received = listen();
@@ -107,18 +128,25 @@ fn unpack(request: &Request, store: &Path, work: &Path, results: &Folder) -> Res
         "the remote no longer has its copy of these results, so they cannot be added to"
     );
     let mut asked = HashSet::new();
-    let lacking = request
-        .items
-        .iter()
-        .enumerate()
-        .filter(|(_, item)| !begun && asked.insert(item.stored_at(store)) && !item.is_in(store));
+    let lacking =
+        request.items.iter().enumerate().filter(|(_, item)| {
+            !begun && asked.insert(item.stored_at(store)) && !item.is_in(store)
+        });
     let lacking: Vec<_> = lacking.collect();
-    tell(&Up::Lacking(lacking.iter().map(|(index, _)| *index).collect()));
+    tell(&Up::Lacking(
+        lacking.iter().map(|(index, _)| *index).collect(),
+    ));
     for (_, item) in lacking {
         let from = &mut io::stdin().lock();
-        let Some(Down::Content(length)) = wire::receive(from) else { bail!(engine::Interrupted) };
+        let Some(Down::Content(length)) = wire::receive(from) else {
+            bail!(engine::Interrupted)
+        };
         wire::receive_file(from, length, &item.stored_at(store).unwrap_or_default())?;
-        ensure!(item.is_in(store), "{} changed while it was sent", item.path.display());
+        ensure!(
+            item.is_in(store),
+            "{} changed while it was sent",
+            item.path.display()
+        );
     }
     if !begun {
         engine::remove_folder(work);

@@ -28,25 +28,50 @@ enum Kind {
 
 pub fn list(manifest: &Manifest, observer: &dyn Observer) -> Result<Vec<Item>> {
     let luggage = manifest.luggage();
-    let mut items: Vec<Item> =
-        luggage.folders.into_iter().map(|path| Item { path, mode: 0o755, kind: Kind::Folder }).collect();
-    for root in luggage
-        .whole
-        .iter()
-        .filter(|path| !path.ancestors().skip(1).any(|above| luggage.whole.contains(above)))
-    {
+    let mut items: Vec<Item> = luggage
+        .folders
+        .into_iter()
+        .map(|path| Item {
+            path,
+            mode: 0o755,
+            kind: Kind::Folder,
+        })
+        .collect();
+    for root in luggage.whole.iter().filter(|path| {
+        !path
+            .ancestors()
+            .skip(1)
+            .any(|above| luggage.whole.contains(above))
+    }) {
         observer.see(Event::Hashing(root.clone()));
-        let inside = walkdir::WalkDir::new(root).min_depth(1).into_iter().map(|entry| Ok(entry?.into_path()));
-        for path in [Ok(root.clone())].into_iter().chain(inside).collect::<Result<Vec<_>>>()? {
-            let found = if path == *root { path.metadata() } else { path.symlink_metadata() }?;
+        let inside = walkdir::WalkDir::new(root)
+            .min_depth(1)
+            .into_iter()
+            .map(|entry| Ok(entry?.into_path()));
+        for path in [Ok(root.clone())]
+            .into_iter()
+            .chain(inside)
+            .collect::<Result<Vec<_>>>()?
+        {
+            let found = if path == *root {
+                path.metadata()
+            } else {
+                path.symlink_metadata()
+            }?;
             let kind = match () {
                 () if found.is_symlink() => Kind::Link(fs::read_link(&path)?),
                 () if found.is_dir() => Kind::Folder,
                 () => Kind::File {
-                    sha256: hash_file(&path).with_context(|| format!("cannot read {}", path.display()))?.0,
+                    sha256: hash_file(&path)
+                        .with_context(|| format!("cannot read {}", path.display()))?
+                        .0,
                 },
             };
-            items.push(Item { path, mode: found.permissions().mode() & 0o7777, kind });
+            items.push(Item {
+                path,
+                mode: found.permissions().mode() & 0o7777,
+                kind,
+            });
         }
     }
     Ok(items)
@@ -55,13 +80,17 @@ pub fn list(manifest: &Manifest, observer: &dyn Observer) -> Result<Vec<Item>> {
 impl Item {
     /// Its place in the store, if it is a file. Links to one content share their mode, so that is part of it.
     pub fn stored_at(&self, store: &Path) -> Option<PathBuf> {
-        let Kind::File { sha256 } = &self.kind else { return None };
+        let Kind::File { sha256 } = &self.kind else {
+            return None;
+        };
         Some(store.join(format!("{sha256}-{:o}", self.mode)))
     }
 
     /// The content is read again, because an app may have written to its own files.
     pub fn is_in(&self, store: &Path) -> bool {
-        let Some((Kind::File { sha256 }, path)) = self.stored_at(store).map(|path| (&self.kind, path)) else {
+        let Some((Kind::File { sha256 }, path)) =
+            self.stored_at(store).map(|path| (&self.kind, path))
+        else {
             return true;
         };
         hash_file(&path).is_ok_and(|(found, _)| found == *sha256)
@@ -76,13 +105,18 @@ pub fn lay_out(items: &[Item], store: &Path, root: &Path) -> Result<()> {
             match &item.kind {
                 Kind::Folder => fs::create_dir_all(&path),
                 Kind::Link(target) => symlink(target, &path),
-                Kind::File { .. } => fs::hard_link(item.stored_at(store).unwrap_or_default(), &path),
+                Kind::File { .. } => {
+                    fs::hard_link(item.stored_at(store).unwrap_or_default(), &path)
+                }
             }
         };
         make().with_context(|| format!("cannot make {}", path.display()))?;
     }
     // Last, since a folder may be one that cannot be written to.
-    for item in items.iter().filter(|item| !matches!(item.kind, Kind::Link(_))) {
+    for item in items
+        .iter()
+        .filter(|item| !matches!(item.kind, Kind::Link(_)))
+    {
         fs::set_permissions(below(root, &item.path)?, Permissions::from_mode(item.mode))?;
     }
     Ok(())

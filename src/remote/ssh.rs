@@ -33,8 +33,15 @@ impl Target {
         let mut command = Command::new("sh");
         // It stays on the terminal, to ask for passwords. But Ctrl-C is ours, so that the results still arrive.
         command.args(["-c", r#"trap "" INT TERM HUP; exec ssh "$@""#, "sh", "-T"]);
-        command.args(["-o", &format!("ServerAliveInterval={}", SILENCE.as_secs() / 3)]);
-        command.args(self.config.iter().flat_map(|config| ["-F".as_ref(), config.as_os_str()]));
+        command.args([
+            "-o",
+            &format!("ServerAliveInterval={}", SILENCE.as_secs() / 3),
+        ]);
+        command.args(
+            self.config
+                .iter()
+                .flat_map(|config| ["-F".as_ref(), config.as_os_str()]),
+        );
         command
             .args(["--", &self.host, &format!("sh -c '{script}'")])
             .stdin(Stdio::null())
@@ -44,15 +51,24 @@ impl Target {
 
     fn run(&self, command: &mut Command) -> Result<String> {
         let mut ssh = command.spawn().context("cannot run ssh")?;
-        let (mut from, done) = (ssh.stdout.take().context("ssh has no output")?, OnceLock::new());
+        let (mut from, done) = (
+            ssh.stdout.take().context("ssh has no output")?,
+            OnceLock::new(),
+        );
         std::thread::scope(|threads| {
             threads.spawn(|| (done.set(std::io::read_to_string(&mut from)), wait::notify()));
-            wait::until(None, || (done.get().is_some() || wait::interrupted()).then_some(()));
+            wait::until(None, || {
+                (done.get().is_some() || wait::interrupted()).then_some(())
+            });
             wait::interrupted().then(|| ssh.kill());
         });
         let status = ssh.wait()?;
         ensure!(!wait::interrupted(), Interrupted);
-        ensure!(status.success(), "ssh to {} failed; see its message above", self.host);
+        ensure!(
+            status.success(),
+            "ssh to {} failed; see its message above",
+            self.host
+        );
         Ok(done.into_inner().transpose()?.unwrap_or_default())
     }
 
@@ -65,24 +81,39 @@ impl Target {
             );
             return Ok(format!(
                 "\"{}\"",
-                named.strip_prefix("~/").map_or(named.clone(), |rest| format!("$HOME/{rest}"))
+                named
+                    .strip_prefix("~/")
+                    .map_or(named.clone(), |rest| format!("$HOME/{rest}"))
             ));
         }
         let own = platform::own_executable();
         let (sha256, bytes) = hash_file(&own)?;
-        let dir = format!("\"${{XDG_CACHE_HOME:-$HOME/.cache}}/perf-runner/bin/{}\"", &sha256[..16]);
-        let found = self.run(
-            &mut self.command(&format!("echo; echo $(uname -sm) $(test -x {dir}/runner && echo there)")),
-        )?;
-        let (ours, found) = (rustix::system::uname(), found.lines().last().unwrap_or_default());
-        let ours = format!("{} {}", ours.sysname().to_string_lossy(), ours.machine().to_string_lossy());
+        let dir = format!(
+            "\"${{XDG_CACHE_HOME:-$HOME/.cache}}/perf-runner/bin/{}\"",
+            &sha256[..16]
+        );
+        let found = self.run(&mut self.command(&format!(
+            "echo; echo $(uname -sm) $(test -x {dir}/runner && echo there)"
+        )))?;
+        let (ours, found) = (
+            rustix::system::uname(),
+            found.lines().last().unwrap_or_default(),
+        );
+        let ours = format!(
+            "{} {}",
+            ours.sysname().to_string_lossy(),
+            ours.machine().to_string_lossy()
+        );
         ensure!(
             found.starts_with(&ours),
             "{} is {found}, and this runner is for {ours}; install one there and name it with --remote-runner",
             self.host
         );
         if !found.ends_with("there") {
-            observer.see(Event::Notice(format!("sending the runner to {}", self.host)));
+            observer.see(Event::Notice(format!(
+                "sending the runner to {}",
+                self.host
+            )));
             let script = format!(
                 "mkdir -p {dir} && cd {dir} && cat > $$ && test $(wc -c < $$) -eq {bytes} && chmod +x $$ && mv $$ runner || {{ rm -f $$; false; }}"
             );
@@ -99,20 +130,46 @@ impl Target {
         observer: &dyn Observer,
     ) -> Result<Option<Cut>> {
         let steps = manifest.scenario.steps();
-        let keys = steps.iter().filter_map(|(_, step, _)| step.kind().key_variable());
-        let secrets = manifest.scenario.secrets.iter().map(String::as_str).chain(keys);
+        let keys = steps
+            .iter()
+            .filter_map(|(_, step, _)| step.kind().key_variable());
+        let secrets = manifest
+            .scenario
+            .secrets
+            .iter()
+            .map(String::as_str)
+            .chain(keys);
         let request = Request {
-            id: format!("{}{}", self.id, assignment.member.as_deref().unwrap_or_default()),
+            id: format!(
+                "{}{}",
+                self.id,
+                assignment.member.as_deref().unwrap_or_default()
+            ),
             assignment: assignment.clone(),
             past: assignment.past()?,
             items: cargo::list(manifest, observer)?,
-            secrets: secrets.filter_map(|name| Some((name.into(), std::env::var(name).ok()?))).collect(),
+            secrets: secrets
+                .filter_map(|name| Some((name.into(), std::env::var(name).ok()?)))
+                .collect(),
             begun: folder.holds_results(),
         };
         let script = format!("exec {} {}", self.runner(observer)?, agent::SUBCOMMAND);
-        let mut ssh = self.command(&script).stdin(Stdio::piped()).spawn().context("cannot run ssh")?;
-        let (to, from) = ssh.stdin.take().zip(ssh.stdout.take()).context("ssh has no pipes")?;
-        let link = Link { ssh: ssh.into(), to: Some(to).into(), running: false.into(), over: false.into() };
+        let mut ssh = self
+            .command(&script)
+            .stdin(Stdio::piped())
+            .spawn()
+            .context("cannot run ssh")?;
+        let (to, from) = ssh
+            .stdin
+            .take()
+            .zip(ssh.stdout.take())
+            .context("ssh has no pipes")?;
+        let link = Link {
+            ssh: ssh.into(),
+            to: Some(to).into(),
+            running: false.into(),
+            over: false.into(),
+        };
         let ended = std::thread::scope(|threads| {
             threads.spawn(|| link.keep_alive());
             let ended = self.converse(&link, &mut BufReader::new(from), &request, folder, observer);
@@ -122,15 +179,17 @@ impl Target {
         });
         drop(lock(&link.to).take());
         lock(&link.ssh).wait()?;
-        ended?.or(wait::interrupted().then_some(Some(Cut::Interrupted))).map_or_else(
-            || {
-                Ok(Some(Cut::Deferred(format!(
-                    "the connection to {} was lost; the run there is being stopped",
-                    self.host
-                ))))
-            },
-            Ok,
-        )
+        ended?
+            .or(wait::interrupted().then_some(Some(Cut::Interrupted)))
+            .map_or_else(
+                || {
+                    Ok(Some(Cut::Deferred(format!(
+                        "the connection to {} was lost; the run there is being stopped",
+                        self.host
+                    ))))
+                },
+                Ok,
+            )
     }
 
     /// `None` if the connection ended first.
@@ -143,7 +202,9 @@ impl Target {
         observer: &dyn Observer,
     ) -> Result<Option<Option<Cut>>> {
         match wire::receive(from) {
-            Some(Up::Version(version)) if version == env!("CARGO_PKG_VERSION") => link.tell(request),
+            Some(Up::Version(version)) if version == env!("CARGO_PKG_VERSION") => {
+                link.tell(request)
+            }
             Some(Up::Version(version)) => bail!(
                 "the runner on {} is version {version}, and this one is {}",
                 self.host,
@@ -155,16 +216,18 @@ impl Target {
         while let Some(message) = wire::receive(from) {
             match message {
                 Up::Lacking(lacking) => {
-                    for item in lacking.into_iter().filter_map(|index| request.items.get(index)) {
+                    for item in lacking
+                        .into_iter()
+                        .filter_map(|index| request.items.get(index))
+                    {
                         observer.see(Event::Stage {
                             name: format!("sending {}", item.path.display()),
                             length: None,
                         });
                         // If this fails, the remote says why, or the connection is gone.
-                        if lock(&link.to)
-                            .as_mut()
-                            .is_none_or(|to| wire::send_file(to, &item.path, Down::Content).is_err())
-                        {
+                        if lock(&link.to).as_mut().is_none_or(|to| {
+                            wire::send_file(to, &item.path, Down::Content).is_err()
+                        }) {
                             drop(lock(&link.to).take());
                             break;
                         }
@@ -205,7 +268,9 @@ struct Link {
 impl Link {
     /// A connection that is gone shows when the next answer is read.
     fn tell(&self, message: &impl Serialize) {
-        lock(&self.to).iter_mut().for_each(|to| _ = wire::send(to, message));
+        lock(&self.to)
+            .iter_mut()
+            .for_each(|to| _ = wire::send(to, message));
     }
 
     /// Sends heartbeats, and passes the first two interrupts on.

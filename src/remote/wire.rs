@@ -59,7 +59,9 @@ pub fn send(to: &mut impl Write, message: &impl Serialize) -> io::Result<()> {
 
 /// `None` at the end. Other lines, such as what a login script prints, are passed over.
 pub fn receive<T: DeserializeOwned>(from: &mut impl BufRead) -> Option<T> {
-    from.split(b'\n').map_while(Result::ok).find_map(|line| serde_json::from_slice(&line).ok())
+    from.split(b'\n')
+        .map_while(Result::ok)
+        .find_map(|line| serde_json::from_slice(&line).ok())
 }
 
 pub fn send_file<M: Serialize>(
@@ -95,7 +97,8 @@ pub fn receive_file(from: &mut impl Read, length: u64, path: &Path) -> Result<()
 pub fn below(root: &Path, path: &Path) -> Result<PathBuf> {
     let path = path.strip_prefix("/").unwrap_or(path);
     ensure!(
-        path.components().all(|part| matches!(part, Component::Normal(_))),
+        path.components()
+            .all(|part| matches!(part, Component::Normal(_))),
         "{} has `..` in the middle",
         path.display()
     );

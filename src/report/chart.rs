@@ -21,18 +21,27 @@ impl Axis {
     pub fn around(values: impl IntoIterator<Item = f64>) -> Self {
         let (low, high) = values
             .into_iter()
-            .fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
+            .fold((f64::MAX, f64::MIN), |(low, high), value| {
+                (low.min(value), high.max(value))
+            });
         let (low, high) = if low > high { (0.0, 1.0) } else { (low, high) };
         // A spread of a thousandth should not fill the chart.
         let room = ((high - low) * 0.06).max(high.abs().max(low.abs()) * 0.01);
         let room = if room > 0.0 { room } else { 1.0 };
-        Self { low: if low == 0.0 { 0.0 } else { low - room }, high: high + room }
+        Self {
+            low: if low == 0.0 { 0.0 } else { low - room },
+            high: high + room,
+        }
     }
 
     /// What lies outside is at the edge.
     pub fn at(self, value: f64) -> f64 {
         let share = (value - self.low) / (self.high - self.low);
-        if share.is_nan() { 0.0 } else { (share.clamp(0.0, 1.0) * 1000.0).round() / 10.0 }
+        if share.is_nan() {
+            0.0
+        } else {
+            (share.clamp(0.0, 1.0) * 1000.0).round() / 10.0
+        }
     }
 
     pub fn holds(self, value: f64) -> bool {
@@ -51,7 +60,10 @@ impl Axis {
         let values = (0..5).map(|index| ((self.low / step).ceil() + f64::from(index)) * step);
         let mut ticks: Vec<Tick> = values
             .filter(|value| self.holds(*value))
-            .map(|value| Tick { at: self.at(value), label: label(value) })
+            .map(|value| Tick {
+                at: self.at(value),
+                label: label(value),
+            })
             .collect();
         ticks.dedup_by(|a, b| a.label == b.label);
         ticks
@@ -61,8 +73,14 @@ impl Axis {
         let scale = Scale::new(unit, self.high.abs().max(self.low.abs()));
         let mut ticks = self.ticks(|value| scale.short(value));
         // A long unit is written once.
-        for tick in ticks.iter_mut().rev().skip(1).filter(|_| unit.parts().1.is_some()) {
-            tick.label.truncate(tick.label.find(' ').unwrap_or(tick.label.len()));
+        for tick in ticks
+            .iter_mut()
+            .rev()
+            .skip(1)
+            .filter(|_| unit.parts().1.is_some())
+        {
+            tick.label
+                .truncate(tick.label.find(' ').unwrap_or(tick.label.len()));
         }
         ticks
     }
@@ -102,23 +120,43 @@ pub enum Mark {
 
 impl Mark {
     pub fn area(axis: Axis, [from, to]: [f64; 2], class: &str, label: &str) -> Self {
-        Self::Area { from: axis.at(from), to: axis.at(to), class: class.into(), label: label.into() }
+        Self::Area {
+            from: axis.at(from),
+            to: axis.at(to),
+            class: class.into(),
+            label: label.into(),
+        }
     }
 
     pub fn dot(axes: [Axis; 2], [x, y]: [f64; 2], class: &str, title: String) -> Self {
-        Self::Dot { x: axes[0].at(x), y: flipped(axes[1].at(y)), class: class.into(), title }
+        Self::Dot {
+            x: axes[0].at(x),
+            y: flipped(axes[1].at(y)),
+            class: class.into(),
+            title,
+        }
     }
 
     /// Of many points, each thousandth of the width keeps its lowest and its highest.
     pub fn line(axes: [Axis; 2], points: &[[f64; 2]], class: &str) -> Self {
-        let placed: Vec<[f64; 2]> =
-            points.iter().map(|[x, y]| [axes[0].at(*x), flipped(axes[1].at(*y))]).collect();
+        let placed: Vec<[f64; 2]> = points
+            .iter()
+            .map(|[x, y]| [axes[0].at(*x), flipped(axes[1].at(*y))])
+            .collect();
         let extremes = placed.chunk_by(|a, b| a[0] == b[0]).flat_map(|column| {
             let heights = || column.iter().map(|[_, y]| *y);
-            let ends = [heights().fold(f64::MAX, f64::min), heights().fold(f64::MIN, f64::max)];
-            ends.into_iter().take(column.len()).map(|y| format!("{},{y}", column[0][0]))
+            let ends = [
+                heights().fold(f64::MAX, f64::min),
+                heights().fold(f64::MIN, f64::max),
+            ];
+            ends.into_iter()
+                .take(column.len())
+                .map(|y| format!("{},{y}", column[0][0]))
         });
-        Self::Line { points: extremes.collect::<Vec<_>>().join(" "), class: class.into() }
+        Self::Line {
+            points: extremes.collect::<Vec<_>>().join(" "),
+            class: class.into(),
+        }
     }
 }
 
@@ -159,10 +197,25 @@ pub struct Plot {
 }
 
 /// Values in their order, with a few of them named on the x axis. `levels` start at an index.
-pub fn over_time(title: String, unit: &Unit, points: &[(String, f64)], levels: &[(usize, f64)]) -> Plot {
+pub fn over_time(
+    title: String,
+    unit: &Unit,
+    points: &[(String, f64)],
+    levels: &[(usize, f64)],
+) -> Plot {
     let last = points.len() as f64 - 1.0;
-    let axes = [Axis { low: -0.5, high: last + 0.5 }, Axis::around(points.iter().map(|(_, value)| *value))];
-    let ends = levels.iter().skip(1).map(|(index, _)| *index).chain([points.len()]);
+    let axes = [
+        Axis {
+            low: -0.5,
+            high: last + 0.5,
+        },
+        Axis::around(points.iter().map(|(_, value)| *value)),
+    ];
+    let ends = levels
+        .iter()
+        .skip(1)
+        .map(|(index, _)| *index)
+        .chain([points.len()]);
     let steps = levels
         .iter()
         .zip(ends)
@@ -171,15 +224,33 @@ pub fn over_time(title: String, unit: &Unit, points: &[(String, f64)], levels: &
     let is_change = |index| levels.iter().skip(1).any(|(start, _)| *start == index);
     marks.extend(points.iter().enumerate().map(|(index, (label, value))| {
         let title = format!("{label}: {}", crate::units::show(*value, unit));
-        Mark::dot(axes, [index as f64, *value], if is_change(index) { "arm2" } else { "arm1" }, title)
+        Mark::dot(
+            axes,
+            [index as f64, *value],
+            if is_change(index) { "arm2" } else { "arm1" },
+            title,
+        )
     }));
     let mut x: Vec<Tick> = Vec::new();
-    let named = levels.iter().skip(1).map(|(index, _)| *index).chain([0, points.len().saturating_sub(1)]);
+    let named = levels
+        .iter()
+        .skip(1)
+        .map(|(index, _)| *index)
+        .chain([0, points.len().saturating_sub(1)]);
     for (index, (label, _)) in named.filter_map(|index| Some((index, points.get(index)?))) {
         let at = axes[0].at(index as f64);
         if x.iter().all(|tick| (tick.at - at).abs() > 28.0) {
-            x.push(Tick { at, label: label.chars().take(10).collect() });
+            x.push(Tick {
+                at,
+                label: label.chars().take(10).collect(),
+            });
         }
     }
-    Plot { title, x, y: axes[1].ticks_in(unit), marks, legend: Vec::new() }
+    Plot {
+        title,
+        x,
+        y: axes[1].ticks_in(unit),
+        marks,
+        legend: Vec::new(),
+    }
 }

@@ -24,22 +24,34 @@ pub struct Part {
 
 impl Part {
     pub fn list(title: &str, items: impl IntoIterator<Item = String>) -> Self {
-        Self { table: Table::new(title, &[], []), items: items.into_iter().collect(), plots: Vec::new() }
+        Self {
+            table: Table::new(title, &[], []),
+            items: items.into_iter().collect(),
+            plots: Vec::new(),
+        }
     }
 }
 
 impl From<Table> for Part {
     fn from(table: Table) -> Self {
-        Self { table, ..Self::default() }
+        Self {
+            table,
+            ..Self::default()
+        }
     }
 }
 
 impl Document {
     /// Leaves out the parts that have nothing to show.
     pub fn new(title: String, lead: String, parts: impl IntoIterator<Item = Part>) -> Self {
-        let filled =
-            |part: &Part| !(part.table.rows.is_empty() && part.items.is_empty() && part.plots.is_empty());
-        Self { title, lead, parts: parts.into_iter().filter(filled).collect() }
+        let filled = |part: &Part| {
+            !(part.table.rows.is_empty() && part.items.is_empty() && part.plots.is_empty())
+        };
+        Self {
+            title,
+            lead,
+            parts: parts.into_iter().filter(filled).collect(),
+        }
     }
 
     pub fn text(&self) -> String {
@@ -47,12 +59,19 @@ impl Document {
             true => format!(
                 "{}\n{}\n",
                 table.title,
-                items.iter().map(|item| format!("- {item}\n")).collect::<String>()
+                items
+                    .iter()
+                    .map(|item| format!("- {item}\n"))
+                    .collect::<String>()
             ),
             false => draw(table),
         };
-        let text =
-            format!("{}\n{}\n\n{}", self.title, self.lead, self.parts.iter().map(part).collect::<String>());
+        let text = format!(
+            "{}\n{}\n\n{}",
+            self.title,
+            self.lead,
+            self.parts.iter().map(part).collect::<String>()
+        );
         plain(text.trim_end()) + "\n"
     }
 

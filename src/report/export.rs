@@ -14,26 +14,50 @@ pub fn csv(findings: &Findings) -> Result<String> {
     // A spreadsheet would take these for a formula.
     let text = |cell: &str| {
         let cell = plain(cell);
-        if cell.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{cell}") } else { cell }
+        if cell.trim_start().starts_with(['=', '+', '-', '@']) {
+            format!("'{cell}")
+        } else {
+            cell
+        }
     };
     let mut out = csv::Writer::from_writer(Vec::new());
     let header = "scenario run arm case repetition status metric value unit lower_bound reason";
     out.write_record(header.split(' '))?;
     for Member { name, judged, .. } in &findings.members {
         let metrics = &judged.summary.provenance.metrics;
-        let labels: Vec<_> =
-            metrics.iter().map(|metric| (text(&metric.name), text(&metric.unit.to_string()))).collect();
+        let labels: Vec<_> = metrics
+            .iter()
+            .map(|metric| (text(&metric.name), text(&metric.unit.to_string())))
+            .collect();
         for run in &judged.summary.runs {
-            let (case, round, status) =
-                (run.case.to_string(), run.repetition.to_string(), run.status.to_string());
+            let (case, round, status) = (
+                run.case.to_string(),
+                run.repetition.to_string(),
+                run.status.to_string(),
+            );
             let start = [name, &run.id, &run.arm, &case, &round, &status].map(|cell| text(cell));
             for (metric, (label, unit)) in metrics.iter().zip(&labels) {
                 let reading = run.readings.get(&metric.name);
-                let value = reading.value().map(|value| value.to_string()).unwrap_or_default();
-                let bound = if matches!(reading, Reading::AtLeast(..)) { "true" } else { "false" };
-                let reason = text(run.reason.as_deref().or(reading.reason()).unwrap_or_default());
+                let value = reading
+                    .value()
+                    .map(|value| value.to_string())
+                    .unwrap_or_default();
+                let bound = if matches!(reading, Reading::AtLeast(..)) {
+                    "true"
+                } else {
+                    "false"
+                };
+                let reason = text(
+                    run.reason
+                        .as_deref()
+                        .or(reading.reason())
+                        .unwrap_or_default(),
+                );
                 out.write_record(
-                    start.iter().map(String::as_str).chain([label, &*value, unit, bound, &reason]),
+                    start
+                        .iter()
+                        .map(String::as_str)
+                        .chain([label, &*value, unit, bound, &reason]),
                 )?;
             }
         }
@@ -43,7 +67,8 @@ pub fn csv(findings: &Findings) -> Result<String> {
 
 /// A line for each usable run, for `benchstat -col /arm`.
 pub fn go(findings: &Findings) -> String {
-    let word = |text: &str| plain(text).replace(|c: char| c.is_whitespace() || "/=".contains(c), "_");
+    let word =
+        |text: &str| plain(text).replace(|c: char| c.is_whitespace() || "/=".contains(c), "_");
     let mut out = String::new();
     for Member { name, judged, .. } in &findings.members {
         let provenance = &judged.summary.provenance;
@@ -56,27 +81,50 @@ pub fn go(findings: &Findings) -> String {
                 .iter()
                 .find(|(ours, _)| *ours == top)
                 .map_or(top, |(_, go)| go);
-            let top = if top.is_empty() { String::new() } else { format!("-{}", word(top)) };
+            let top = if top.is_empty() {
+                String::new()
+            } else {
+                format!("-{}", word(top))
+            };
             format!(
                 "{}{top}{}",
                 word(&metric.name),
                 per.map(|per| format!("/{}", word(per))).unwrap_or_default()
             )
         };
-        let units: Vec<_> = provenance.metrics.iter().map(|metric| (metric, unit(metric))).collect();
+        let units: Vec<_> = provenance
+            .metrics
+            .iter()
+            .map(|metric| (metric, unit(metric)))
+            .collect();
         for (metric, unit) in &units {
             out += &format!(
                 "Unit {unit} better={}\n",
-                if metric.better == Better::Lower { "lower" } else { "higher" }
+                if metric.better == Better::Lower {
+                    "lower"
+                } else {
+                    "higher"
+                }
             );
         }
-        for run in judged.summary.runs.iter().filter(|run| run.status == Status::Ok) {
-            let keys =
-                run.case.0.iter().map(|(key, value)| format!("/{}={}", word(key), word(&scalar_text(value))));
-            let values = units.iter().filter_map(|(metric, unit)| match run.readings.get(&metric.name) {
-                Reading::Exact(value) => Some(format!(" {value} {unit}")),
-                _ => None,
-            });
+        for run in judged
+            .summary
+            .runs
+            .iter()
+            .filter(|run| run.status == Status::Ok)
+        {
+            let keys = run
+                .case
+                .0
+                .iter()
+                .map(|(key, value)| format!("/{}={}", word(key), word(&scalar_text(value))));
+            let values =
+                units
+                    .iter()
+                    .filter_map(|(metric, unit)| match run.readings.get(&metric.name) {
+                        Reading::Exact(value) => Some(format!(" {value} {unit}")),
+                        _ => None,
+                    });
             let (keys, values) = (keys.collect::<String>(), values.collect::<String>());
             if !values.is_empty() {
                 out += &format!(
@@ -92,22 +140,42 @@ pub fn go(findings: &Findings) -> String {
 
 /// Each whole figure, with the name of its scenario, case and arm.
 fn levels(findings: &Findings) -> impl Iterator<Item = (String, &Metric, &Level)> {
-    findings.members.iter().flat_map(|Member { name, judged, .. }| {
-        let metrics: IndexMap<_, _> =
-            judged.summary.provenance.metrics.iter().map(|metric| (&metric.name, metric)).collect();
-        judged.summary.levels.iter().filter(|level| !level.lower_bound).filter_map(move |level| {
-            let case = if level.case == Case::default() { String::new() } else { format!("/{}", level.case) };
-            Some((format!("{name}{case}/{}", level.arm), *metrics.get(&level.metric)?, level))
+    findings
+        .members
+        .iter()
+        .flat_map(|Member { name, judged, .. }| {
+            let metrics: IndexMap<_, _> = judged
+                .summary
+                .provenance
+                .metrics
+                .iter()
+                .map(|metric| (&metric.name, metric))
+                .collect();
+            judged
+                .summary
+                .levels
+                .iter()
+                .filter(|level| !level.lower_bound)
+                .filter_map(move |level| {
+                    let case = if level.case == Case::default() {
+                        String::new()
+                    } else {
+                        format!("/{}", level.case)
+                    };
+                    Some((
+                        format!("{name}{case}/{}", level.arm),
+                        *metrics.get(&level.metric)?,
+                        level,
+                    ))
+                })
         })
-    })
 }
 
 /// The Bencher Metric Format.
 pub fn bencher(findings: &Findings) -> String {
     let mut all = json!({});
     for (benchmark, metric, level) in levels(findings) {
-        all[benchmark][&metric.name] =
-            json!({"value": level.figure(metric), "lower_value": level.min, "upper_value": level.max});
+        all[benchmark][&metric.name] = json!({"value": level.figure(metric), "lower_value": level.min, "upper_value": level.max});
     }
     format!("{all:#}\n")
 }
@@ -122,6 +190,9 @@ pub fn github_action_benchmark(findings: &Findings, better: Better) -> String {
     };
     format!(
         "{:#}\n",
-        levels(findings).filter(|(_, metric, _)| metric.better == better).map(entry).collect::<Value>()
+        levels(findings)
+            .filter(|(_, metric, _)| metric.better == better)
+            .map(entry)
+            .collect::<Value>()
     )
 }

@@ -52,13 +52,20 @@ struct Publication {
 
 impl Member {
     fn read(name: Option<&str>, folder: Folder) -> Result<Self> {
-        let judged =
-            analysis::judge(folder.read()?).with_context(|| format!("in {}", folder.path().display()))?;
-        Ok(Self { name: name.unwrap_or(&judged.summary.scenario).into(), judged, folder: Some(folder) })
+        let judged = analysis::judge(folder.read()?)
+            .with_context(|| format!("in {}", folder.path().display()))?;
+        Ok(Self {
+            name: name.unwrap_or(&judged.summary.scenario).into(),
+            judged,
+            folder: Some(folder),
+        })
     }
 
     fn view(&self) -> View {
-        View { name: self.name.clone(), ..View::new(&self.judged.scenario, &self.judged.summary) }
+        View {
+            name: self.name.clone(),
+            ..View::new(&self.judged.scenario, &self.judged.summary)
+        }
     }
 }
 
@@ -66,7 +73,11 @@ impl From<Judged> for Findings {
     fn from(judged: Judged) -> Self {
         Self {
             suite: None,
-            members: vec![Member { name: judged.summary.scenario.clone(), judged, folder: None }],
+            members: vec![Member {
+                name: judged.summary.scenario.clone(),
+                judged,
+                folder: None,
+            }],
         }
     }
 }
@@ -74,30 +85,63 @@ impl From<Judged> for Findings {
 impl Findings {
     pub fn read(folder: &Folder) -> Result<Self> {
         let Some(text) = folder.suite()? else {
-            return Ok(Self { suite: None, members: vec![Member::read(None, folder.clone())?] });
+            return Ok(Self {
+                suite: None,
+                members: vec![Member::read(None, folder.clone())?],
+            });
         };
-        let scenario = Scenario::from_resolved(&text).context("cannot use the stored suite.toml")?;
-        let names = scenario.suite.iter().flat_map(|suite| suite.scenarios.keys());
+        let scenario =
+            Scenario::from_resolved(&text).context("cannot use the stored suite.toml")?;
+        let names = scenario
+            .suite
+            .iter()
+            .flat_map(|suite| suite.scenarios.keys());
         let begun = names.filter(|name| folder.member(name).holds_results());
-        let members =
-            begun.map(|name| Member::read(Some(name), folder.member(name))).collect::<Result<_>>()?;
-        Ok(Self { suite: Some(scenario), members })
+        let members = begun
+            .map(|name| Member::read(Some(name), folder.member(name)))
+            .collect::<Result<_>>()?;
+        Ok(Self {
+            suite: Some(scenario),
+            members,
+        })
     }
 
     fn suite_summary(&self) -> Option<SuiteSummary<'_>> {
-        let parts: Vec<_> = self.members.iter().map(|member| (&*member.name, &member.judged)).collect();
+        let parts: Vec<_> = self
+            .members
+            .iter()
+            .map(|member| (&*member.name, &member.judged))
+            .collect();
         let scenario = self.suite.as_ref()?;
-        Some(analysis::judge_suite(scenario, scenario.suite.as_ref()?, &parts))
+        Some(analysis::judge_suite(
+            scenario,
+            scenario.suite.as_ref()?,
+            &parts,
+        ))
     }
 
     pub fn outcome(&self) -> Outcome {
-        let alone = || self.members.first().map(|member| member.judged.summary.outcome);
-        self.suite_summary().map(|suite| suite.outcome).or_else(alone).unwrap_or(Outcome::Inconclusive)
+        let alone = || {
+            self.members
+                .first()
+                .map(|member| member.judged.summary.outcome)
+        };
+        self.suite_summary()
+            .map(|suite| suite.outcome)
+            .or_else(alone)
+            .unwrap_or(Outcome::Inconclusive)
     }
 
     fn publication(&self) -> Option<Publication> {
-        let (SuiteSummary { outcome, publishable, missing, .. }, scenario) =
-            (self.suite_summary()?, self.suite.as_ref()?);
+        let (
+            SuiteSummary {
+                outcome,
+                publishable,
+                missing,
+                ..
+            },
+            scenario,
+        ) = (self.suite_summary()?, self.suite.as_ref()?);
         let rows = self.members.iter().map(|Member { name, judged, .. }| {
             vec![
                 name.clone(),
@@ -121,23 +165,50 @@ impl Findings {
     pub fn json(&self) -> Result<String> {
         let json = match self.suite_summary() {
             Some(suite) => serde_json::to_string_pretty(&suite),
-            None => serde_json::to_string_pretty(&self.members.first().map(|member| &member.judged.summary)),
+            None => serde_json::to_string_pretty(
+                &self.members.first().map(|member| &member.judged.summary),
+            ),
         };
         Ok(json? + "\n")
     }
 
     pub fn text(&self) -> String {
         let Some(suite) = self.publication() else {
-            return self.members.iter().map(|member| terminal(&member.view())).collect();
+            return self
+                .members
+                .iter()
+                .map(|member| terminal(&member.view()))
+                .collect();
         };
-        let parts =
-            self.members.iter().map(|member| format!("== {}\n{}\n", member.name, terminal(&member.view())));
-        let may = if suite.publishable { "may be published." } else { "may not be published:" };
-        let outcomes =
-            suite.overview.rows.iter().map(|row| row[..2].join(": ")).collect::<Vec<_>>().join(", ");
-        let last =
-            format!("{} ({outcomes}).\nThese figures {may}\n", suite.outcome.to_string().to_uppercase());
-        parts.chain([last]).chain(suite.missing.iter().map(|what| plain(&format!("- {what}\n")))).collect()
+        let parts = self
+            .members
+            .iter()
+            .map(|member| format!("== {}\n{}\n", member.name, terminal(&member.view())));
+        let may = if suite.publishable {
+            "may be published."
+        } else {
+            "may not be published:"
+        };
+        let outcomes = suite
+            .overview
+            .rows
+            .iter()
+            .map(|row| row[..2].join(": "))
+            .collect::<Vec<_>>()
+            .join(", ");
+        let last = format!(
+            "{} ({outcomes}).\nThese figures {may}\n",
+            suite.outcome.to_string().to_uppercase()
+        );
+        parts
+            .chain([last])
+            .chain(
+                suite
+                    .missing
+                    .iter()
+                    .map(|what| plain(&format!("- {what}\n"))),
+            )
+            .collect()
     }
 
     /// `template` renders each scenario, and a suite's opening goes before them.
@@ -166,12 +237,18 @@ impl Findings {
 
     fn together(&self, template: &str) -> Result<String> {
         let views: Vec<View> = self.members.iter().map(Member::view).collect();
-        let name =
-            self.suite.as_ref().map(|suite| &suite.name).or(self.members.first().map(|member| &member.name));
-        let gates: Vec<_> = self.members.iter().map(|member| &member.judged.summary.gates).collect();
+        let name = self
+            .suite
+            .as_ref()
+            .map(|suite| &suite.name)
+            .or(self.members.first().map(|member| &member.name));
+        let gates: Vec<_> = self
+            .members
+            .iter()
+            .map(|member| &member.judged.summary.gates)
+            .collect();
         let key = name.map(|name| file_name(name).replace('-', "_"));
-        let context =
-            serde_json::json!({"key": key, "suite": self.publication(), "views": views, "gates": gates});
+        let context = serde_json::json!({"key": key, "suite": self.publication(), "views": views, "gates": gates});
         Template::ours(template).render(context)
     }
 
@@ -183,9 +260,11 @@ impl Findings {
     pub fn pr_comment(&self) -> Result<String> {
         const LONGEST: usize = 65_000;
         let text = self.together("pr-comment.md.j2")?.replace('@', "@&#8203;");
-        let whole_lines =
-            text[..text.floor_char_boundary(LONGEST)].rsplit_once('\n').filter(|_| text.len() > LONGEST);
-        Ok(whole_lines
-            .map_or(text.clone(), |(start, _)| format!("{start}\n\n*Cut short; the report has the rest.*\n")))
+        let whole_lines = text[..text.floor_char_boundary(LONGEST)]
+            .rsplit_once('\n')
+            .filter(|_| text.len() > LONGEST);
+        Ok(whole_lines.map_or(text.clone(), |(start, _)| {
+            format!("{start}\n\n*Cut short; the report has the rest.*\n")
+        }))
     }
 }

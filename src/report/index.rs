@@ -21,13 +21,21 @@ impl<'a> Index<'a> {
             usable.entry((&run.case, &*run.arm)).or_default().push(run);
         }
         Self {
-            levels: summary.levels.iter().map(|one| ((&*one.metric, &one.case, &*one.arm), one)).collect(),
+            levels: summary
+                .levels
+                .iter()
+                .map(|one| ((&*one.metric, &one.case, &*one.arm), one))
+                .collect(),
             comparisons: summary
                 .comparisons
                 .iter()
                 .map(|one| ((&*one.metric, &one.case, &*one.arm), one))
                 .collect(),
-            drifts: summary.drift.iter().map(|one| ((&*one.metric, &one.case), one)).collect(),
+            drifts: summary
+                .drift
+                .iter()
+                .map(|one| ((&*one.metric, &one.case), one))
+                .collect(),
             usable,
         }
     }

@@ -51,29 +51,43 @@ pub struct Template {
 
 impl Language {
     fn of(name: &str) -> Option<Self> {
-        name.rsplit('.').take(2).find_map(|extension| match extension {
-            "md" | "markdown" => Some(Self::Markdown),
-            "html" | "htm" | "xml" | "svg" => Some(Self::Html),
-            _ => None,
-        })
+        name.rsplit('.')
+            .take(2)
+            .find_map(|extension| match extension {
+                "md" | "markdown" => Some(Self::Markdown),
+                "html" | "htm" | "xml" | "svg" => Some(Self::Html),
+                _ => None,
+            })
     }
 }
 
 impl Template {
     pub fn ours(name: &str) -> Self {
-        Self { name: name.into(), source: None, language: Language::of(name).unwrap_or(Language::Plain) }
+        Self {
+            name: name.into(),
+            source: None,
+            language: Language::of(name).unwrap_or(Language::Plain),
+        }
     }
 
     /// Its language is that of the template of ours that it extends, or else what its name says.
     pub fn read(path: &Path) -> Result<Self> {
-        let source =
-            std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let source = std::fs::read_to_string(path)
+            .with_context(|| format!("cannot read {}", path.display()))?;
         let extends = regex::Regex::new(r#"\{%[-+]?\s*extends\s*["']([^"']*)"#)?;
-        let parent = extends.captures(&source).and_then(|found| Language::of(&found[1]));
-        let language = parent.or(Language::of(&path.to_string_lossy())).unwrap_or(Language::Plain);
+        let parent = extends
+            .captures(&source)
+            .and_then(|found| Language::of(&found[1]));
+        let language = parent
+            .or(Language::of(&path.to_string_lossy()))
+            .unwrap_or(Language::Plain);
         // A team's `report.md.j2` can extend ours of that name.
         let name = Path::new(".").join(path).display().to_string();
-        Ok(Self { name, source: Some(source.trim_start_matches('\u{feff}').replace("\r\n", "\n")), language })
+        Ok(Self {
+            name,
+            source: Some(source.trim_start_matches('\u{feff}').replace("\r\n", "\n")),
+            language,
+        })
     }
 
     pub(super) fn is_ours(&self) -> bool {
@@ -84,13 +98,20 @@ impl Template {
         let (mut jinja, language) = (Environment::new(), self.language);
         jinja.set_undefined_behavior(UndefinedBehavior::Strict);
         jinja.set_fuel(Some(FUEL));
-        let syntax =
-            SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build();
+        let syntax = SyntaxConfig::builder()
+            .trim_blocks(true)
+            .lstrip_blocks(true)
+            .keep_trailing_newline(true)
+            .build();
         jinja.set_syntax(syntax?);
         // With any kind of escaping on, what macros and `super()` give counts as escaped already.
         jinja.set_auto_escape_callback(|_| AutoEscape::Html);
         jinja.set_formatter(move |out, _, value| {
-            let text = if value.is_none() { String::new() } else { value.to_string() };
+            let text = if value.is_none() {
+                String::new()
+            } else {
+                value.to_string()
+            };
             Ok(out.write_str(&match language {
                 _ if value.is_safe() => text,
                 Language::Markdown => markdown::escape(&text),
@@ -101,14 +122,21 @@ impl Template {
         jinja.add_filter("show", |value: Option<f64>, unit: &str| {
             Some(show(value?, &unit.parse::<WrittenUnit>().ok()?.base))
         });
-        jinja.add_filter("percent", |fraction: Option<f64>| fraction.map(percent_change));
+        jinja.add_filter("percent", |fraction: Option<f64>| {
+            fraction.map(percent_change)
+        });
         jinja.set_loader(|name| {
-            Ok(EMBEDDED.iter().find(|(own, _)| *own == name).map(|(_, text)| text.to_string()))
+            Ok(EMBEDDED
+                .iter()
+                .find(|(own, _)| *own == name)
+                .map(|(_, text)| text.to_string()))
         });
         let context = Value::from(Serde(context));
         let rendered = match &self.source {
             Some(source) => jinja.render_named_str(&self.name, source, context),
-            None => jinja.get_template(&self.name).and_then(|template| template.render(context)),
+            None => jinja
+                .get_template(&self.name)
+                .and_then(|template| template.render(context)),
         };
         rendered.map_err(|error| anyhow!("{}", anyhow::Error::new(error).root_cause()))
     }

@@ -12,19 +12,37 @@ use crate::units::Scale;
 
 pub fn document(ledger: &Ledger) -> Result<Document> {
     let levers = &ledger.contents.levers;
-    let with = |status| levers.iter().filter(move |(_, lever)| lever.status == status);
+    let with = |status| {
+        levers
+            .iter()
+            .filter(move |(_, lever)| lever.status == status)
+    };
     let text = |text: &Option<String>| text.clone().unwrap_or_default();
     let mut wrong = Vec::new();
     let mut decided = |title, status| {
         let rows = with(status).map(|(name, lever)| {
-            let figures =
-                figures(ledger, name, lever).map_err(|why| wrong.push((name, why))).unwrap_or_default();
-            [name.clone(), text(&lever.what)].into_iter().chain(figures).chain([text(&lever.why)]).collect()
+            let figures = figures(ledger, name, lever)
+                .map_err(|why| wrong.push((name, why)))
+                .unwrap_or_default();
+            [name.clone(), text(&lever.what)]
+                .into_iter()
+                .chain(figures)
+                .chain([text(&lever.why)])
+                .collect()
         });
-        Table::new(title, &["Lever", "What", "Metric", "Figure", "Verdict", "Measured", "Why"], rows)
-            .trimmed()
+        Table::new(
+            title,
+            &[
+                "Lever", "What", "Metric", "Figure", "Verdict", "Measured", "Why",
+            ],
+            rows,
+        )
+        .trimmed()
     };
-    let [kept, closed] = [decided("Kept", LeverStatus::Kept), decided("Closed", LeverStatus::Closed)];
+    let [kept, closed] = [
+        decided("Kept", LeverStatus::Kept),
+        decided("Closed", LeverStatus::Closed),
+    ];
     ledger.refuse(wrong)?;
 
     let mut untried: Vec<_> = with(LeverStatus::Untried).collect();
@@ -40,50 +58,89 @@ pub fn document(ledger: &Ledger) -> Result<Document> {
             text(&lever.why),
         ]
     });
-    let untried =
-        Table::new("Untried", &["Rank", "Lever", "What", "Cost", "First test", "Why"], rows).trimmed();
-    let lead =
-        format!("{} kept, {} closed, {} untried.", kept.rows.len(), closed.rows.len(), untried.rows.len());
-    Ok(Document::new(ledger.contents.name.clone(), lead, [kept, closed, untried].map(Into::into)))
+    let untried = Table::new(
+        "Untried",
+        &["Rank", "Lever", "What", "Cost", "First test", "Why"],
+        rows,
+    )
+    .trimmed();
+    let lead = format!(
+        "{} kept, {} closed, {} untried.",
+        kept.rows.len(),
+        closed.rows.len(),
+        untried.rows.len()
+    );
+    Ok(Document::new(
+        ledger.contents.name.clone(),
+        lead,
+        [kept, closed, untried].map(Into::into),
+    ))
 }
 
 fn named<'a>(metrics: &'a [Metric], wanted: &str) -> Result<&'a Metric, String> {
-    match metrics.iter().filter(|metric| metric.answers_to(wanted)).collect::<Vec<_>>()[..] {
+    match metrics
+        .iter()
+        .filter(|metric| metric.answers_to(wanted))
+        .collect::<Vec<_>>()[..]
+    {
         [only] => Ok(only),
         [] => Err(format!("these results have no metric `{wanted}`")),
-        [first, ..] => Err(format!("`{wanted}` is several metrics here; name one, such as `{}`", first.name)),
+        [first, ..] => Err(format!(
+            "`{wanted}` is several metrics here; name one, such as `{}`",
+            first.name
+        )),
     }
 }
 
 fn figures(ledger: &Ledger, name: &str, lever: &Lever) -> Result<[String; 4], String> {
     let (Some(results), Some(wanted)) = (&lever.results, &lever.metric) else {
-        return Err("a kept or closed lever needs the `results` and the `metric` that decided it".into());
+        return Err(
+            "a kept or closed lever needs the `results` and the `metric` that decided it".into(),
+        );
     };
     let judged = Stored::read(&ledger.dir().join(results)).and_then(analysis::judge);
     let summary = judged.map_err(|error| format!("{error:#}"))?.summary;
     let metric = named(&summary.provenance.metrics, wanted)?;
     let arm = lever.arm.as_deref().unwrap_or(name);
     let found = Index::new(&summary).comparison(metric, &lever.case, arm);
-    let found = found
-        .ok_or_else(|| format!("these results do not compare {} on {wanted}", lever.case.qualify(arm)))?;
+    let found = found.ok_or_else(|| {
+        format!(
+            "these results do not compare {} on {wanted}",
+            lever.case.qualify(arm)
+        )
+    })?;
     let scale = Scale::new(&metric.unit, found.medians[0]);
     let [from, to] = found.medians.map(|median| scale.show(median));
     let band = found.band.filter(|_| found.difference_interval.is_none());
-    let day =
-        summary.provenance.started.map(|time| time.strftime("%Y-%m-%d").to_string()).unwrap_or_default();
+    let day = summary
+        .provenance
+        .started
+        .map(|time| time.strftime("%Y-%m-%d").to_string())
+        .unwrap_or_default();
     Ok([
         found.case.qualify(&metric.name),
         format!("{from} to {to}, {}", change(found, metric, true)),
-        band.map_or(found.verdict.to_string(), |band| format!("{band} the drift band")),
-        format!("{day} on {}, n={}", summary.provenance.host_name(), found.n[1]),
+        band.map_or(found.verdict.to_string(), |band| {
+            format!("{band} the drift band")
+        }),
+        format!(
+            "{day} on {}, n={}",
+            summary.provenance.host_name(),
+            found.n[1]
+        ),
     ])
 }
 
 /// What a sweep says of each arm, as levers by name: kept if it is better in the metric, closed if it is not, and
 /// still untried if the sweep could not tell.
-pub fn levers(Judged { scenario, summary }: &Judged, wanted: Option<&str>) -> Result<Vec<(String, Lever)>> {
+pub fn levers(
+    Judged { scenario, summary }: &Judged,
+    wanted: Option<&str>,
+) -> Result<Vec<(String, Lever)>> {
     let metric = match wanted {
-        Some(wanted) => Some(named(&summary.provenance.metrics, wanted).map_err(anyhow::Error::msg)?),
+        Some(wanted) => {
+            Some(named(&summary.provenance.metrics, wanted).map_err(anyhow::Error::msg)?)
+        }
         None => main_metrics(summary).first().copied(),
     };
     let metric = metric.ok_or_else(|| anyhow::anyhow!("these results have no main metric"))?;
@@ -100,7 +157,10 @@ pub fn levers(Judged { scenario, summary }: &Judged, wanted: Option<&str>) -> Re
             (None, _, Some(_)) => LeverStatus::Closed,
             _ => LeverStatus::Untried,
         };
-        let vars = scenario.artifacts.get(&found.arm).map(|arm| super::setup::variables(&arm.vars));
+        let vars = scenario
+            .artifacts
+            .get(&found.arm)
+            .map(|arm| super::setup::variables(&arm.vars));
         let lever = Lever {
             status,
             what: vars.filter(|vars| !vars.is_empty()),

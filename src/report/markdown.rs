@@ -9,7 +9,10 @@ pub fn escape(text: &str) -> String {
         let (before, after) = (&text[..index], &text[index + character.len_utf8()..]);
         let is_syntax = match character {
             '\\' | '`' | '*' | '[' | ']' | '<' | '>' | '|' | '&' | '~' | '#' | '$' => true,
-            '_' => !(before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric)),
+            '_' => {
+                !(before.ends_with(char::is_alphanumeric)
+                    && after.starts_with(char::is_alphanumeric))
+            }
             // These start a list or a rule, but only at the start of a line.
             '-' | '+' | '=' => index == 0 && !after.starts_with(char::is_alphanumeric),
             '.' | ')' => {
@@ -38,7 +41,10 @@ mod tests {
             escape("a|b <img src=x> [l](u) *x* _y_\n# `z`"),
             r"a\|b \<img src=x\> \[l\](u) \*x\* \_y\_<br>\# \`z\`"
         );
-        assert_eq!([escape("- item"), escape("1. item")], [r"\- item", r"1\. item"]);
+        assert_eq!(
+            [escape("- item"), escape("1. item")],
+            [r"\- item", r"1\. item"]
+        );
         assert_eq!(escape("-3.1% in child_cpu"), "-3.1% in child_cpu");
     }
 }

@@ -30,9 +30,15 @@ pub fn in_words(length: Duration) -> String {
 pub fn document(manifest: &Manifest, plan: &Plan, metrics: &[Metric]) -> Document {
     let (scenario, protocol) = (&manifest.scenario, &manifest.scenario.protocol);
     let size = |rounds| {
-        let (runs, length) =
-            (plan.runs.iter().filter(|run| run.round <= rounds).count(), length(plan, rounds));
-        let runs = if runs == 1 { "1 run".into() } else { format!("{runs} runs") };
+        let (runs, length) = (
+            plan.runs.iter().filter(|run| run.round <= rounds).count(),
+            length(plan, rounds),
+        );
+        let runs = if runs == 1 {
+            "1 run".into()
+        } else {
+            format!("{runs} runs")
+        };
         match length.is_zero() {
             true => format!("{runs}, as long as the work takes"),
             false => format!(
@@ -43,13 +49,28 @@ pub fn document(manifest: &Manifest, plan: &Plan, metrics: &[Metric]) -> Documen
     };
     let mut lead = size(protocol.repetitions) + ".";
     if protocol.most_rounds() > protocol.repetitions {
-        lead += &format!(" While a gate is undecided, up to {}.", size(protocol.most_rounds()));
+        lead += &format!(
+            " While a gate is undecided, up to {}.",
+            size(protocol.most_rounds())
+        );
     }
-    lead.extend(scenario.disruptive.iter().map(|what| format!(" Disruptive: {what}")));
+    lead.extend(
+        scenario
+            .disruptive
+            .iter()
+            .map(|what| format!(" Disruptive: {what}")),
+    );
 
     let runs = plan.runs.iter().zip(1..).map(|(run, number): (_, u32)| {
-        let maybe = if run.round > protocol.repetitions { "if a gate is undecided" } else { "" };
-        let length = Some(run.length).filter(|length| !length.is_zero()).map(in_words).unwrap_or_default();
+        let maybe = if run.round > protocol.repetitions {
+            "if a gate is undecided"
+        } else {
+            ""
+        };
+        let length = Some(run.length)
+            .filter(|length| !length.is_zero())
+            .map(in_words)
+            .unwrap_or_default();
         vec![
             number.to_string(),
             run.round.to_string(),
@@ -59,18 +80,35 @@ pub fn document(manifest: &Manifest, plan: &Plan, metrics: &[Metric]) -> Documen
             maybe.into(),
         ]
     });
-    let lacks = manifest.settings.iter().zip(&plan.lacks).filter_map(|(setting, lacks)| {
-        Some(format!("{}: {}", setting.case.qualify(&setting.arm), lacks.as_ref()?))
-    });
+    let lacks = manifest
+        .settings
+        .iter()
+        .zip(&plan.lacks)
+        .filter_map(|(setting, lacks)| {
+            Some(format!(
+                "{}: {}",
+                setting.case.qualify(&setting.arm),
+                lacks.as_ref()?
+            ))
+        });
     let metrics = metrics.iter().map(|metric| {
         let gates = scenario
             .gates
             .iter()
             .filter(|(name, gate)| metric.answers_to(gate.metric(name)))
             .map(|(name, _)| &**name);
-        let better = if metric.better == Better::Lower { "lower" } else { "higher" };
+        let better = if metric.better == Better::Lower {
+            "lower"
+        } else {
+            "higher"
+        };
         let name = format!("{}{}", metric.name, if metric.keyed { ".*" } else { "" });
-        vec![name, metric.unit.to_string(), better.into(), gates.collect::<Vec<_>>().join(", ")]
+        vec![
+            name,
+            metric.unit.to_string(),
+            better.into(),
+            gates.collect::<Vec<_>>().join(", "),
+        ]
     });
     let placements = manifest.settings.iter().filter_map(|setting| {
         let words = setting
@@ -78,7 +116,11 @@ pub fn document(manifest: &Manifest, plan: &Plan, metrics: &[Metric]) -> Documen
             .as_ref()?
             .as_ref()
             .map_or_else(|why| format!("cannot be had: {why}"), ToString::to_string);
-        Some(if setting.case.is_empty() { words } else { format!("{}: {words}", setting.case) })
+        Some(if setting.case.is_empty() {
+            words
+        } else {
+            format!("{}: {words}", setting.case)
+        })
     });
     let parts = [
         Part::list(
@@ -90,9 +132,17 @@ pub fn document(manifest: &Manifest, plan: &Plan, metrics: &[Metric]) -> Documen
             lacks,
         ),
         Part::list("Placement", placements.collect::<indexmap::IndexSet<_>>()),
-        Table::new("Runs", &["Run", "Round", "Arm", "Case", "Length", "When"], runs).trimmed().into(),
+        Table::new(
+            "Runs",
+            &["Run", "Round", "Arm", "Case", "Length", "When"],
+            runs,
+        )
+        .trimmed()
+        .into(),
         Part::list("Commands", commands(manifest)),
-        Table::new("Metrics", &["Metric", "Unit", "Better", "Gates"], metrics).trimmed().into(),
+        Table::new("Metrics", &["Metric", "Unit", "Better", "Gates"], metrics)
+            .trimmed()
+            .into(),
     ];
     Document::new(scenario.name.clone(), lead, parts)
 }
@@ -106,7 +156,9 @@ fn commands(manifest: &Manifest) -> Vec<String> {
                 .allow_nul(true)
                 .join(words.iter().map(String::as_str))
                 .unwrap_or_default();
-            all.entry((place, line)).or_default().push(setting.case.qualify(&setting.arm));
+            all.entry((place, line))
+                .or_default()
+                .push(setting.case.qualify(&setting.arm));
         }
     }
     let order: indexmap::IndexSet<String> = all.keys().map(|(place, _)| place.clone()).collect();

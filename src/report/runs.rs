@@ -13,8 +13,14 @@ const MOST_METRICS: usize = 8;
 
 pub fn all(summary: &Summary) -> Table {
     let mut metrics = main_metrics(summary);
-    metrics.retain(|metric| summary.runs.iter().any(|run| run.readings.metrics.contains_key(&metric.name)));
-    metrics.sort_by_cached_key(|metric| !summary.gates.iter().any(|gate| gate.metric == metric.name));
+    metrics.retain(|metric| {
+        summary
+            .runs
+            .iter()
+            .any(|run| run.readings.metrics.contains_key(&metric.name))
+    });
+    metrics
+        .sort_by_cached_key(|metric| !summary.gates.iter().any(|gate| gate.metric == metric.name));
     metrics.truncate(MOST_METRICS);
     let largest = |name| {
         summary
@@ -23,20 +29,29 @@ pub fn all(summary: &Summary) -> Table {
             .filter_map(|run| run.readings.metrics.get(name))
             .fold(0.0, |most, value| value.abs().max(most))
     };
-    let scales: Vec<_> =
-        metrics.iter().map(|metric| Scale::new(&metric.unit, largest(&metric.name))).collect();
+    let scales: Vec<_> = metrics
+        .iter()
+        .map(|metric| Scale::new(&metric.unit, largest(&metric.name)))
+        .collect();
     let rows = summary.runs.iter().map(|run| {
         let load = run.load.map_or(NONE.into(), |load| format!("{load:.2}"));
-        let values =
-            metrics.iter().zip(&scales).map(|(metric, scale)| match run.readings.get(&metric.name) {
+        let values = metrics.iter().zip(&scales).map(|(metric, scale)| {
+            match run.readings.get(&metric.name) {
                 Reading::Exact(value) => scale.show(value),
                 Reading::AtLeast(value, _) => format!("≥ {}", scale.show(value)),
                 Reading::Absent(_) => NONE.into(),
-            });
-        [run.id.clone(), run.case.to_string(), run.repetition.to_string(), run.status.to_string(), load]
-            .into_iter()
-            .chain(values)
-            .collect()
+            }
+        });
+        [
+            run.id.clone(),
+            run.case.to_string(),
+            run.repetition.to_string(),
+            run.status.to_string(),
+            load,
+        ]
+        .into_iter()
+        .chain(values)
+        .collect()
     });
     let header: Vec<&str> = ["Run", "Case", "Round", "Status", "Load"]
         .into_iter()
@@ -48,7 +63,11 @@ pub fn all(summary: &Summary) -> Table {
 pub fn troubles(summary: &Summary) -> Table {
     let rows = summary.runs.iter().filter(|run| run.status != Status::Ok);
     let rows = rows.map(|run| {
-        vec![run.case.qualify(&run.id), run.status.to_string(), run.reason.clone().unwrap_or_default()]
+        vec![
+            run.case.qualify(&run.id),
+            run.status.to_string(),
+            run.reason.clone().unwrap_or_default(),
+        ]
     });
     Table::new("Runs that do not count", &["Run", "Status", "Reason"], rows)
 }
@@ -57,7 +76,9 @@ pub fn troubles(summary: &Summary) -> Table {
 pub fn notes(summary: &Summary) -> Vec<String> {
     let mut notes: IndexMap<&str, Vec<&str>> = IndexMap::new();
     for run in &summary.runs {
-        run.notes.iter().for_each(|note| notes.entry(note).or_default().push(&run.id));
+        run.notes
+            .iter()
+            .for_each(|note| notes.entry(note).or_default().push(&run.id));
     }
     let line = |(note, mut runs): (&str, Vec<&str>)| {
         runs.dedup();
@@ -75,28 +96,50 @@ pub fn optional_steps(summary: &Summary) -> Table {
     let mut tallies: IndexMap<_, (u32, f64, Option<&str>)> = IndexMap::new();
     for run in summary.runs.iter().filter(|run| run.status == Status::Ok) {
         for step in &run.optional_steps {
-            let key = (&step.step, step.phase.as_deref(), run.case.qualify(&run.arm), step.outcome);
+            let key = (
+                &step.step,
+                step.phase.as_deref(),
+                run.case.qualify(&run.arm),
+                step.outcome,
+            );
             let (count, seconds, _) = tallies.entry(key).or_insert((0, 0.0, step.why.as_deref()));
-            (*count, *seconds) = (*count + step.count, *seconds + step.seconds * f64::from(step.count));
+            (*count, *seconds) = (
+                *count + step.count,
+                *seconds + step.seconds * f64::from(step.count),
+            );
         }
     }
-    let rows = tallies.into_iter().map(|((step, phase, arm, outcome), (count, seconds, why))| {
-        let outcome = match outcome {
-            StepOutcome::Ok => "ok",
-            StepOutcome::Failed => "failed",
-            StepOutcome::TimedOut => "timed out",
-        };
-        let mean = show(seconds / f64::from(count), &Unit::seconds());
-        vec![
-            step.clone(),
-            phase.unwrap_or_default().into(),
-            arm,
-            outcome.into(),
-            count.to_string(),
-            mean,
-            why.unwrap_or_default().into(),
-        ]
-    });
-    Table::new("Optional steps", &["Step", "Phase", "Arm", "Outcome", "Times", "Mean time", "Why"], rows)
-        .trimmed()
+    let rows = tallies
+        .into_iter()
+        .map(|((step, phase, arm, outcome), (count, seconds, why))| {
+            let outcome = match outcome {
+                StepOutcome::Ok => "ok",
+                StepOutcome::Failed => "failed",
+                StepOutcome::TimedOut => "timed out",
+            };
+            let mean = show(seconds / f64::from(count), &Unit::seconds());
+            vec![
+                step.clone(),
+                phase.unwrap_or_default().into(),
+                arm,
+                outcome.into(),
+                count.to_string(),
+                mean,
+                why.unwrap_or_default().into(),
+            ]
+        });
+    Table::new(
+        "Optional steps",
+        &[
+            "Step",
+            "Phase",
+            "Arm",
+            "Outcome",
+            "Times",
+            "Mean time",
+            "Why",
+        ],
+        rows,
+    )
+    .trimmed()
 }

@@ -17,14 +17,17 @@ pub fn host_facts(host: &Host) -> Vec<(String, String)> {
     let system = [
         host.name.clone(),
         host.os_version.clone(),
-        host.kernel.as_ref().map(|kernel| format!("kernel {kernel}")),
+        host.kernel
+            .as_ref()
+            .map(|kernel| format!("kernel {kernel}")),
         Some(host.arch.clone()),
     ];
     let hardware = [
         host.cpu.clone(),
         host.cores.map(|cores| format!("{cores} cores")),
         host.cpus.map(|cpus| format!("{cpus} logical CPUs")),
-        host.memory.map(|bytes| format!("{} of memory", show(bytes as f64, &Unit::bytes()))),
+        host.memory
+            .map(|bytes| format!("{} of memory", show(bytes as f64, &Unit::bytes()))),
     ];
     let load = host.load.map_or("unknown".into(), |[one, five, fifteen]| {
         format!("{one:.2}, {five:.2}, {fifteen:.2} over 1, 5 and 15 min")
@@ -35,44 +38,93 @@ pub fn host_facts(host: &Host) -> Vec<(String, String)> {
         ("Power", power([host.power])),
         ("Load", load),
     ];
-    let settings = list(host.settings.iter().map(|(name, state)| Some(format!("{name} {state}"))));
-    let all = facts.into_iter().chain([("Settings", settings)]).filter(|(_, fact)| !fact.is_empty());
+    let settings = list(
+        host.settings
+            .iter()
+            .map(|(name, state)| Some(format!("{name} {state}"))),
+    );
+    let all = facts
+        .into_iter()
+        .chain([("Settings", settings)])
+        .filter(|(_, fact)| !fact.is_empty());
     all.map(|(what, fact)| (what.into(), fact)).collect()
 }
 
 fn power(seen: impl IntoIterator<Item = Power>) -> String {
     let word = |power: Power| {
-        if power == Power::Unknown { "the host lists no power supply".into() } else { power.to_string() }
+        if power == Power::Unknown {
+            "the host lists no power supply".into()
+        } else {
+            power.to_string()
+        }
     };
     Vec::from_iter(seen.into_iter().map(word).collect::<IndexSet<String>>()).join(", and then ")
 }
 
 pub fn facts(scenario: &Scenario, summary: &Summary) -> Vec<(String, String)> {
     let provenance = &summary.provenance;
-    let profile = provenance.profile.as_ref().map(|profile| format!("profile {profile}"));
+    let profile = provenance
+        .profile
+        .as_ref()
+        .map(|profile| format!("profile {profile}"));
     let mut facts = Vec::new();
     if let Some((started, host)) = provenance.started.zip(provenance.host.as_ref()) {
         let when = started.strftime("%Y-%m-%d %H:%M UTC").to_string();
-        let commit = provenance.commit.as_ref().map(|commit| format!("commit {commit}"));
+        let commit = provenance
+            .commit
+            .as_ref()
+            .map(|commit| format!("commit {commit}"));
         facts.push((
             "Measured".into(),
-            list([Some(when), commit, Some(format!("runner {}", provenance.runner)), profile]),
+            list([
+                Some(when),
+                commit,
+                Some(format!("runner {}", provenance.runner)),
+                profile,
+            ]),
         ));
         facts.push(("Protocol".into(), protocol(scenario, summary)));
         facts.extend(host_facts(host));
-        let ran = summary.runs.iter().filter(|run| run.power != Power::Unknown);
+        let ran = summary
+            .runs
+            .iter()
+            .filter(|run| run.power != Power::Unknown);
         if let Some((_, fact)) = facts.iter_mut().find(|(what, _)| what == "Power") {
             *fact = power([host.power].into_iter().chain(ran.map(|run| run.power)));
         }
     }
-    facts.extend(provenance.nodes.iter().map(|(case, node)| (case.qualify("Node"), node.identity())));
-    let placements: IndexSet<_> =
-        summary.runs.iter().filter_map(|run| Some((&run.case, run.placement.clone()?))).collect();
-    facts.extend(placements.into_iter().map(|(case, placement)| (case.qualify("Placement"), placement)));
-    facts.extend(summary.basis.iter().map(|basis| ("Judged against".into(), basis.source.clone())));
-    let costs = summary.runs.iter().filter(|run| run.status == Status::Ok).flat_map(|run| &run.windows);
+    facts.extend(
+        provenance
+            .nodes
+            .iter()
+            .map(|(case, node)| (case.qualify("Node"), node.identity())),
+    );
+    let placements: IndexSet<_> = summary
+        .runs
+        .iter()
+        .filter_map(|run| Some((&run.case, run.placement.clone()?)))
+        .collect();
+    facts.extend(
+        placements
+            .into_iter()
+            .map(|(case, placement)| (case.qualify("Placement"), placement)),
+    );
+    facts.extend(
+        summary
+            .basis
+            .iter()
+            .map(|basis| ("Judged against".into(), basis.source.clone())),
+    );
+    let costs = summary
+        .runs
+        .iter()
+        .filter(|run| run.status == Status::Ok)
+        .flat_map(|run| &run.windows);
     let (cpu, seconds) = costs.fold((0.0, 0.0), |(cpu, seconds), window| {
-        (cpu + window.runner_cpu * window.seconds, seconds + window.seconds)
+        (
+            cpu + window.runner_cpu * window.seconds,
+            seconds + window.seconds,
+        )
     });
     if seconds > 0.0 {
         let cost = format!(
@@ -105,7 +157,11 @@ fn protocol(scenario: &Scenario, summary: &Summary) -> String {
         .map(|run| &run.windows[..])
         .unwrap_or_default();
     let phases = measured.iter().filter_map(|window| {
-        Some(format!("{} ({})", window.phase.as_ref()?, show(window.seconds, &Unit::seconds())))
+        Some(format!(
+            "{} ({})",
+            window.phase.as_ref()?,
+            show(window.seconds, &Unit::seconds())
+        ))
     });
     let windows = match protocol.steady {
         _ if !scenario.phases.is_empty() => Some(list(phases.map(Some)))
@@ -120,7 +176,11 @@ fn protocol(scenario: &Scenario, summary: &Summary) -> String {
             (least, most) if least == most => format!("{least} rounds"),
             (least, most) => format!("{least} to {most} rounds, until the gates are decided"),
         }),
-        scenario.candidates().next().filter(|_| summary.interleaved).map(|_| order),
+        scenario
+            .candidates()
+            .next()
+            .filter(|_| summary.interleaved)
+            .map(|_| order),
         (protocol.warmup != Span::default()).then(|| format!("{} warm-up", protocol.warmup)),
         windows,
         Some(format!("a sample every {}", protocol.interval)),
@@ -128,29 +188,42 @@ fn protocol(scenario: &Scenario, summary: &Summary) -> String {
 }
 
 fn notes(notes: &Notes) -> String {
-    list(
-        notes
-            .entries()
-            .into_iter()
-            .map(|(key, note)| Some(if key.is_empty() { note } else { format!("{key}: {note}") })),
-    )
+    list(notes.entries().into_iter().map(|(key, note)| {
+        Some(if key.is_empty() {
+            note
+        } else {
+            format!("{key}: {note}")
+        })
+    }))
 }
 
 pub fn variables(vars: &indexmap::IndexMap<String, serde_json::Value>) -> String {
-    list(vars.iter().map(|(name, value)| Some(format!("{name}={}", scalar_text(value)))))
+    list(
+        vars.iter()
+            .map(|(name, value)| Some(format!("{name}={}", scalar_text(value)))),
+    )
 }
 
 pub fn artifacts(scenario: &Scenario, summary: &Summary) -> Table {
     let cells = |print: Option<&Fingerprint>| {
         print.map_or_else(Default::default, |print| {
-            [print.path.clone(), show(print.bytes as f64, &Unit::bytes()), print.sha256.clone()]
+            [
+                print.path.clone(),
+                show(print.bytes as f64, &Unit::bytes()),
+                print.sha256.clone(),
+            ]
         })
     };
     let mut rows: Vec<Vec<String>> = Vec::new();
     for (arm, artifact) in &scenario.artifacts {
         let vars = variables(&artifact.vars);
-        let mut prints: Vec<_> =
-            summary.provenance.artifacts.iter().filter(|print| print.name == *arm).map(Some).collect();
+        let mut prints: Vec<_> = summary
+            .provenance
+            .artifacts
+            .iter()
+            .filter(|print| print.name == *arm)
+            .map(Some)
+            .collect();
         prints.resize(prints.len().max(1), None);
         rows.extend(prints.into_iter().map(|print| {
             [arm.clone()]
@@ -169,5 +242,10 @@ pub fn artifacts(scenario: &Scenario, summary: &Summary) -> Table {
                 .collect(),
         );
     }
-    Table::new("Artifacts", &["Name", "Path", "Size", "SHA-256", "Variables", "Notes"], rows).trimmed()
+    Table::new(
+        "Artifacts",
+        &["Name", "Path", "Size", "SHA-256", "Variables", "Notes"],
+        rows,
+    )
+    .trimmed()
 }

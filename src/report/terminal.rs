@@ -19,27 +19,61 @@ pub fn draw(table: &Table) -> String {
     if !table.header.is_empty() {
         drawn.set_header(table.header.iter().map(|cell| plain(cell)));
     }
-    drawn.add_rows(table.rows.iter().map(|row| row.iter().map(|cell| plain(cell))));
+    drawn.add_rows(
+        table
+            .rows
+            .iter()
+            .map(|row| row.iter().map(|cell| plain(cell))),
+    );
     format!("{}\n{}\n\n", plain(&table.title), drawn.trim_fmt())
 }
 
 pub fn terminal(view: &View) -> String {
     const MOST_TROUBLES: usize = 5;
-    let pairs = view.sections.iter().map(|section| &section.main).filter(|_| view.sweeps.is_empty());
-    let tables = view.sweeps.iter().chain(pairs).chain([&view.thresholds, &view.optional_steps, &view.gates]);
-    let mut text: String = tables.filter(|table| !table.rows.is_empty()).map(draw).collect();
+    let pairs = view
+        .sections
+        .iter()
+        .map(|section| &section.main)
+        .filter(|_| view.sweeps.is_empty());
+    let tables = view.sweeps.iter().chain(pairs).chain([
+        &view.thresholds,
+        &view.optional_steps,
+        &view.gates,
+    ]);
+    let mut text: String = tables
+        .filter(|table| !table.rows.is_empty())
+        .map(draw)
+        .collect();
     if !view.troubles.rows.is_empty() {
-        let rows = view.troubles.rows.iter().take(MOST_TROUBLES).cloned().collect();
+        let rows = view
+            .troubles
+            .rows
+            .iter()
+            .take(MOST_TROUBLES)
+            .cloned()
+            .collect();
         let more = view.troubles.rows.len().saturating_sub(MOST_TROUBLES);
         let title = if more > 0 {
             format!("{} ({more} more are in the report)", view.troubles.title)
         } else {
             view.troubles.title.clone()
         };
-        text += &draw(&Table { title, header: view.troubles.header.clone(), rows });
+        text += &draw(&Table {
+            title,
+            header: view.troubles.header.clone(),
+            rows,
+        });
     }
-    let notes =
-        view.notes.iter().chain(&view.warnings).chain(&view.one_sided).map(|note| format!("{note}\n"));
-    let outcome = format!("{}: {}\n", view.outcome.to_string().to_uppercase(), view.sentence);
+    let notes = view
+        .notes
+        .iter()
+        .chain(&view.warnings)
+        .chain(&view.one_sided)
+        .map(|note| format!("{note}\n"));
+    let outcome = format!(
+        "{}: {}\n",
+        view.outcome.to_string().to_uppercase(),
+        view.sentence
+    );
     text + &plain(&notes.chain([outcome]).collect::<String>())
 }

@@ -13,10 +13,26 @@ use crate::units::{Scale, percent_change};
 pub fn document(trends: &[Trend], entries: usize) -> Document {
     let mut groups: IndexMap<(usize, String), Vec<&Trend>> = IndexMap::new();
     for trend in trends {
-        let since = trend.points.first().map(|point| &*point.label).unwrap_or_default();
-        let title = format!("{}: {} on {}", trend.scenario, trend.case.qualify(&trend.arm), trend.host);
-        let title = if trend.comparable_set > 0 { format!("{title}, since {since}") } else { title };
-        groups.entry((trend.comparable_set, title)).or_default().push(trend);
+        let since = trend
+            .points
+            .first()
+            .map(|point| &*point.label)
+            .unwrap_or_default();
+        let title = format!(
+            "{}: {} on {}",
+            trend.scenario,
+            trend.case.qualify(&trend.arm),
+            trend.host
+        );
+        let title = if trend.comparable_set > 0 {
+            format!("{title}, since {since}")
+        } else {
+            title
+        };
+        groups
+            .entry((trend.comparable_set, title))
+            .or_default()
+            .push(trend);
     }
     let changes = trends.iter().flat_map(|trend| {
         trend.changes.iter().map(move |change| {
@@ -28,22 +44,43 @@ pub fn document(trends: &[Trend], entries: usize) -> Document {
                 format!("{}: {}", trend.scenario, trend.case.qualify(&trend.arm)),
                 trend.metric.name.clone(),
                 format!("{} to {}", scale.show(change.from), scale.show(change.to)),
-                if change.from > 0.0 { percent_change(change.to / change.from - 1.0) } else { NONE.into() },
+                if change.from > 0.0 {
+                    percent_change(change.to / change.from - 1.0)
+                } else {
+                    NONE.into()
+                },
                 if worse { "worse" } else { "better" }.into(),
             ]
         })
     });
-    let changes =
-        Table::new("Change points", &["At", "After", "Of", "Metric", "Level", "Change", "Verdict"], changes);
+    let changes = Table::new(
+        "Change points",
+        &["At", "After", "Of", "Metric", "Level", "Change", "Verdict"],
+        changes,
+    );
     let lead = format!("Entries: {entries}. Change points: {}.", changes.rows.len());
-    let parts = groups.into_iter().map(|((_, title), trends)| part(title, &trends));
-    Document::new("History".into(), lead, [changes.into()].into_iter().chain(parts))
+    let parts = groups
+        .into_iter()
+        .map(|((_, title), trends)| part(title, &trends));
+    Document::new(
+        "History".into(),
+        lead,
+        [changes.into()].into_iter().chain(parts),
+    )
 }
 
 fn part(title: String, trends: &[&Trend]) -> Part {
     let (mut rows, mut plots) = (Vec::new(), Vec::new());
-    for Trend { metric, points, changes, .. } in trends {
-        let (Some(first), Some(last)) = (points.first(), points.last()) else { continue };
+    for Trend {
+        metric,
+        points,
+        changes,
+        ..
+    } in trends
+    {
+        let (Some(first), Some(last)) = (points.first(), points.last()) else {
+            continue;
+        };
         let values: Vec<f64> = points.iter().map(|point| point.value).collect();
         let scale = Scale::new(&metric.unit, last.value);
         let [first, last] = [first, last].map(|point| {
@@ -54,18 +91,49 @@ fn part(title: String, trends: &[&Trend]) -> Part {
                 point.label
             )
         });
-        rows.push(vec![metric.name.clone(), values.len().to_string(), first, last, sparkline(&values)]);
-        let start = changes.first().map(|change| change.from).or(median(&values)).unwrap_or_default();
-        let levels: Vec<_> =
-            [(0, start)].into_iter().chain(changes.iter().map(|change| (change.index, change.to))).collect();
-        let points: Vec<_> = points.iter().map(|point| (point.label.clone(), point.value)).collect();
-        plots.push(over_time(metric.name.clone(), &metric.unit, &points, &levels));
+        rows.push(vec![
+            metric.name.clone(),
+            values.len().to_string(),
+            first,
+            last,
+            sparkline(&values),
+        ]);
+        let start = changes
+            .first()
+            .map(|change| change.from)
+            .or(median(&values))
+            .unwrap_or_default();
+        let levels: Vec<_> = [(0, start)]
+            .into_iter()
+            .chain(changes.iter().map(|change| (change.index, change.to)))
+            .collect();
+        let points: Vec<_> = points
+            .iter()
+            .map(|point| (point.label.clone(), point.value))
+            .collect();
+        plots.push(over_time(
+            metric.name.clone(),
+            &metric.unit,
+            &points,
+            &levels,
+        ));
     }
-    Part { plots, ..Table::new(title, &["Metric", "Entries", "First", "Latest", "The last 30"], rows).into() }
+    Part {
+        plots,
+        ..Table::new(
+            title,
+            &["Metric", "Entries", "First", "Latest", "The last 30"],
+            rows,
+        )
+        .into()
+    }
 }
 
 fn sparkline(values: &[f64]) -> String {
     let values = &values[values.len().saturating_sub(30)..];
     let axis = super::chart::Axis::around(values.iter().copied());
-    values.iter().filter_map(|value| "▁▂▃▄▅▆▇█".chars().nth((axis.at(*value) * 0.0799) as usize)).collect()
+    values
+        .iter()
+        .filter_map(|value| "▁▂▃▄▅▆▇█".chars().nth((axis.at(*value) * 0.0799) as usize))
+        .collect()
 }

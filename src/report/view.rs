@@ -35,7 +35,11 @@ impl Table {
     /// Leaves out the columns in which no row has anything.
     pub fn trimmed(mut self) -> Self {
         for column in (0..self.header.len()).rev() {
-            if self.rows.iter().all(|row| row[column].is_empty() || row[column] == NONE) {
+            if self
+                .rows
+                .iter()
+                .all(|row| row[column].is_empty() || row[column] == NONE)
+            {
                 self.header.remove(column);
                 self.rows.iter_mut().for_each(|row| _ = row.remove(column));
             }
@@ -91,7 +95,10 @@ impl View {
             compared: scenario.arms().len() > 1,
             has_lower_bounds: summary.levels.iter().any(|level| level.lower_bound),
             warnings: warnings(summary),
-            against_history: summary.basis.as_ref().is_some_and(|basis| basis.kind == BasisKind::History),
+            against_history: summary
+                .basis
+                .as_ref()
+                .is_some_and(|basis| basis.kind == BasisKind::History),
             one_sided: summary
                 .not_covered
                 .iter()
@@ -130,7 +137,11 @@ fn gates(summary: &Summary) -> Table {
             [] => String::new(),
             runs => format!("; far beyond the baseline's worst: {}", runs.join(", ")),
         };
-        let metric = if gate.metric == gate.name { "" } else { &gate.metric };
+        let metric = if gate.metric == gate.name {
+            ""
+        } else {
+            &gate.metric
+        };
         vec![
             gate.name.clone(),
             metric.into(),
@@ -144,26 +155,46 @@ fn gates(summary: &Summary) -> Table {
 
 /// Metrics that are missing for one reason are named together, and `wake.p95` goes without saying after `wake`.
 fn not_covered(scenario: &Scenario, summary: &Summary) -> Vec<(String, String)> {
-    let (own, found): (Vec<_>, Vec<_>) =
-        summary.not_covered.iter().partition(|gap| scenario.not_covered.contains(&gap.what));
+    let (own, found): (Vec<_>, Vec<_>) = summary
+        .not_covered
+        .iter()
+        .partition(|gap| scenario.not_covered.contains(&gap.what));
     let mut by_reason: IndexMap<&str, IndexSet<&str>> = IndexMap::new();
     for gap in found {
         let names = by_reason.entry(&gap.why).or_default();
-        if gap.what.rsplit_once('.').is_none_or(|(stem, _)| !names.contains(stem)) {
+        if gap
+            .what
+            .rsplit_once('.')
+            .is_none_or(|(stem, _)| !names.contains(stem))
+        {
             names.insert(&gap.what);
         }
     }
-    let found = by_reason.into_iter().map(|(why, names)| (Vec::from_iter(names).join(", "), why.to_owned()));
-    own.into_iter().map(|gap| (gap.what.clone(), String::new())).chain(found).collect()
+    let found = by_reason
+        .into_iter()
+        .map(|(why, names)| (Vec::from_iter(names).join(", "), why.to_owned()));
+    own.into_iter()
+        .map(|gap| (gap.what.clone(), String::new()))
+        .chain(found)
+        .collect()
 }
 
 fn sources(summary: &Summary) -> Table {
     let measured: IndexSet<&String> = summary.levels.iter().map(|level| &level.metric).collect();
     let mut by_source: IndexMap<&str, IndexSet<&str>> = IndexMap::new();
-    for metric in summary.provenance.metrics.iter().filter(|metric| measured.contains(&metric.name)) {
-        by_source.entry(&metric.source).or_default().insert(metric.name_without_phase());
+    for metric in summary
+        .provenance
+        .metrics
+        .iter()
+        .filter(|metric| measured.contains(&metric.name))
+    {
+        by_source
+            .entry(&metric.source)
+            .or_default()
+            .insert(metric.name_without_phase());
     }
-    let rows =
-        by_source.into_iter().map(|(source, names)| vec![Vec::from_iter(names).join(", "), source.into()]);
+    let rows = by_source
+        .into_iter()
+        .map(|(source, names)| vec![Vec::from_iter(names).join(", "), source.into()]);
     Table::new("Sources", &["Metrics", "Source"], rows)
 }

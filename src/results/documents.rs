@@ -10,7 +10,10 @@ const LARGEST: usize = 256 << 20;
 /// A JSON token with the space around it. Python and Google Benchmark write `NaN` and `Infinity` too.
 static TOKEN: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let scalar = r#""(?:[^"\\]|\\.)*"|-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?\b|true|false|null"#;
-    Regex::new(&format!(r"^\s*(?:[{{}}\[\],:]|{scalar}|(-?(?:NaN|Infinity)))\s*")).ok()
+    Regex::new(&format!(
+        r"^\s*(?:[{{}}\[\],:]|{scalar}|(-?(?:NaN|Infinity)))\s*"
+    ))
+    .ok()
 });
 
 #[derive(Default)]
@@ -30,9 +33,14 @@ fn tokens(mut text: &str) -> Option<(String, isize)> {
     while !text.trim_start().is_empty() {
         let token: Captures = TOKEN.as_ref()?.captures(text)?;
         let written = token[0].trim();
-        json += if token.get(1).is_some() { "null" } else { written };
+        json += if token.get(1).is_some() {
+            "null"
+        } else {
+            written
+        };
         json.push(' ');
-        depth += isize::from(matches!(written, "{" | "[")) - isize::from(matches!(written, "}" | "]"));
+        depth +=
+            isize::from(matches!(written, "{" | "[")) - isize::from(matches!(written, "}" | "]"));
         text = &text[token[0].len()..];
     }
     Some((json, depth))
@@ -67,7 +75,10 @@ impl Documents {
             let mut stream = serde_json::Deserializer::from_str(line).into_iter();
             match stream.next()? {
                 Ok(document) => {
-                    if line[stream.byte_offset()..].trim_start_matches([' ', ',']).starts_with("{\"") {
+                    if line[stream.byte_offset()..]
+                        .trim_start_matches([' ', ','])
+                        .starts_with("{\"")
+                    {
                         self.spoil("another document follows on the same line");
                     }
                     return Some(document);
@@ -76,7 +87,9 @@ impl Documents {
                     self.spoil(&error.to_string());
                     return None;
                 }
-                Err(error) if line.starts_with('[') && !error.is_eof() && !line.contains('{') => return None,
+                Err(error) if line.starts_with('[') && !error.is_eof() && !line.contains('{') => {
+                    return None;
+                }
                 Err(_) => {}
             }
         }
@@ -94,7 +107,10 @@ impl Documents {
 
     fn spoil(&mut self, error: &str) {
         let cause = error.split(" at line ").next().unwrap_or(error);
-        self.damage.get_or_insert(format!("the JSON that starts on line {} is damaged: {cause}", self.began));
+        self.damage.get_or_insert(format!(
+            "the JSON that starts on line {} is damaged: {cause}",
+            self.began
+        ));
     }
 
     /// Why some document may be missing, once all lines are in.
@@ -114,20 +130,36 @@ mod tests {
     #[test]
     fn documents_are_found_between_and_inside_log_lines() {
         let text = "[12:00:01] start {\n{\"a\": 1}\r\n0.00.303 I done {\"a\": 2} ok\n[\n  {\nload: 50%\n   \"a\": NaN,\n\"b\": \"]}\"}\n]\n{oops}\n";
-        let expected = [(2, json!({"a": 1})), (3, json!({"a": 2})), (4, json!([{"a": null, "b": "]}"}]))];
+        let expected = [
+            (2, json!({"a": 1})),
+            (3, json!({"a": 2})),
+            (4, json!([{"a": null, "b": "]}"}])),
+        ];
         assert_eq!(Documents::all(text).unwrap(), expected);
     }
 
     #[test]
     fn no_document_is_lost_without_a_word() {
         assert_eq!(Documents::all("{\"a\": 1}\r{\"a\": 2}\r").unwrap().len(), 2);
-        assert!(Documents::all("{\"a\": 1}{\"a\": 2}").unwrap_err().contains("on the same line"));
+        assert!(
+            Documents::all("{\"a\": 1}{\"a\": 2}")
+                .unwrap_err()
+                .contains("on the same line")
+        );
     }
 
     #[test]
     fn a_damaged_document_is_located() {
-        assert!(Documents::all("log\n{\"a\": 1,\n{\"a\": 2}\n").unwrap_err().contains("line 2 does not end"));
-        assert!(Documents::all("{\"a\": 1}\n{\"a\": \"cut\n").unwrap_err().contains("line 2 is damaged"));
+        assert!(
+            Documents::all("log\n{\"a\": 1,\n{\"a\": 2}\n")
+                .unwrap_err()
+                .contains("line 2 does not end")
+        );
+        assert!(
+            Documents::all("{\"a\": 1}\n{\"a\": \"cut\n")
+                .unwrap_err()
+                .contains("line 2 is damaged")
+        );
     }
 
     proptest::proptest! {

@@ -21,7 +21,11 @@ const SUITE: &str = "suite.toml";
 /// `name` as part of a file's name.
 pub fn file_name(name: &str) -> String {
     let fits = |index, c: char| c.is_alphanumeric() || "-_".contains(c) || c == '.' && index > 0;
-    name.chars().take(40).enumerate().map(|(index, c)| if fits(index, c) { c } else { '_' }).collect()
+    name.chars()
+        .take(40)
+        .enumerate()
+        .map(|(index, c)| if fits(index, c) { c } else { '_' })
+        .collect()
 }
 
 #[derive(Clone)]
@@ -40,13 +44,18 @@ pub struct Stored {
 
 impl Folder {
     pub fn at(path: &Path) -> Result<Self> {
-        Ok(Self(std::path::absolute(path).with_context(|| format!("cannot use `{}`", path.display()))?))
+        Ok(Self(std::path::absolute(path).with_context(|| {
+            format!("cannot use `{}`", path.display())
+        })?))
     }
 
     /// Makes `results/NAME-TIME`, with a number after it if that is taken.
     pub fn claim_default(scenario: &str) -> Result<PathBuf> {
-        let stem =
-            format!("results/{}-{}", file_name(scenario), jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ"));
+        let stem = format!(
+            "results/{}-{}",
+            file_name(scenario),
+            jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ")
+        );
         fs::create_dir_all("results").context("cannot create the folder `results`")?;
         let mut path = stem.clone();
         for number in 2.. {
@@ -70,8 +79,13 @@ impl Folder {
 
     /// Fails if measuring into this folder would overwrite anything.
     pub fn ensure_unused(&self) -> Result<()> {
-        let used = fs::read_dir(&self.0).map_or(self.0.exists(), |mut entries| entries.next().is_some());
-        ensure!(!used, "{} is not an empty folder; results are never overwritten", self.0.display());
+        let used =
+            fs::read_dir(&self.0).map_or(self.0.exists(), |mut entries| entries.next().is_some());
+        ensure!(
+            !used,
+            "{} is not an empty folder; results are never overwritten",
+            self.0.display()
+        );
         Ok(())
     }
 
@@ -87,12 +101,18 @@ impl Folder {
     /// Writes a whole set of results, which has no runs yet unless it is merged from others.
     pub fn begin(&self, start: &Stored) -> Result<()> {
         self.create()?;
-        self.write(JOURNAL, &start.runs.iter().map(line).collect::<Result<String>>()?)?;
+        self.write(
+            JOURNAL,
+            &start.runs.iter().map(line).collect::<Result<String>>()?,
+        )?;
         self.write(SCENARIO, &start.scenario)?;
         if let Some(reference) = &start.reference {
             self.write(REFERENCE, &serde_json::to_string(reference)?)?;
         }
-        self.write(PROVENANCE, &(serde_json::to_string_pretty(&start.provenance)? + "\n"))?;
+        self.write(
+            PROVENANCE,
+            &(serde_json::to_string_pretty(&start.provenance)? + "\n"),
+        )?;
         Ok(File::open(&self.0)?.sync_all()?)
     }
 
@@ -108,9 +128,15 @@ impl Folder {
 
     /// The highest number that a run's folder has. A run that was killed has a folder, and no record.
     pub fn last_run_number(&self) -> usize {
-        let names =
-            fs::read_dir(self.0.join("runs")).into_iter().flatten().flatten().map(|entry| entry.file_name());
-        names.filter_map(|name| name.to_str()?.split('-').next()?.parse().ok()).max().unwrap_or(0)
+        let names = fs::read_dir(self.0.join("runs"))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.file_name());
+        names
+            .filter_map(|name| name.to_str()?.split('-').next()?.parse().ok())
+            .max()
+            .unwrap_or(0)
     }
 
     /// The resolved manifest, if these are a suite's results.
@@ -124,10 +150,15 @@ impl Folder {
 
     /// The folders in it that hold results.
     pub fn members(&self) -> Result<Vec<Self>> {
-        let entries = fs::read_dir(&self.0).with_context(|| format!("cannot read {}", self.0.display()))?;
+        let entries =
+            fs::read_dir(&self.0).with_context(|| format!("cannot read {}", self.0.display()))?;
         let mut paths: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
         paths.sort();
-        Ok(paths.into_iter().map(Self).filter(Self::holds_results).collect())
+        Ok(paths
+            .into_iter()
+            .map(Self)
+            .filter(Self::holds_results)
+            .collect())
     }
 
     pub fn member(&self, name: &str) -> Self {
@@ -176,7 +207,12 @@ impl Folder {
         })?;
         let reference = || self.parse(REFERENCE, |bytes| Ok(serde_json::from_slice(&bytes)?));
         Ok(Stored {
-            reference: self.0.join(REFERENCE).exists().then(reference).transpose()?,
+            reference: self
+                .0
+                .join(REFERENCE)
+                .exists()
+                .then(reference)
+                .transpose()?,
             provenance,
             scenario: self.scenario()?,
             runs: self.parse(JOURNAL, |bytes| journal::parse(&bytes))?,

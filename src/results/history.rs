@@ -30,8 +30,17 @@ impl Past {
     /// A results folder, one entry of a history, or a whole history.
     pub fn read(path: &Path) -> Result<Self> {
         let history = !path.is_file() && !Folder::at(path)?.holds_results();
-        let entries = if history { read(path)? } else { vec![Stored::read(path)?.condensed()] };
-        Ok(Self(Reference { source: path.display().to_string(), history, entries, mismatches: Vec::new() }))
+        let entries = if history {
+            read(path)?
+        } else {
+            vec![Stored::read(path)?.condensed()]
+        };
+        Ok(Self(Reference {
+            source: path.display().to_string(),
+            history,
+            entries,
+            mismatches: Vec::new(),
+        }))
     }
 }
 
@@ -44,7 +53,10 @@ impl Stored {
         let parse = || {
             let bytes = fs::read(path)?;
             let json: serde_json::Value = serde_json::from_slice(&bytes)?;
-            ensure!(json.get("outcome").is_none(), "it is a summary; name its folder");
+            ensure!(
+                json.get("outcome").is_none(),
+                "it is a summary; name its folder"
+            );
             super::folder::refuse_newer(&json["provenance"])?;
             anyhow::Ok(serde_json::from_slice(&bytes)?)
         };
@@ -53,7 +65,11 @@ impl Stored {
 
     pub fn name(&self) -> String {
         let scenario: toml::Table = self.scenario.parse().unwrap_or_default();
-        scenario.get("name").and_then(toml::Value::as_str).unwrap_or_default().into()
+        scenario
+            .get("name")
+            .and_then(toml::Value::as_str)
+            .unwrap_or_default()
+            .into()
     }
 
     /// Without what only a report on these very results needs.
@@ -62,23 +78,38 @@ impl Stored {
             (run.windows, run.warmups, run.fits, run.readings.absent) = Default::default();
             run
         };
-        Self { runs: self.runs.into_iter().map(brief).collect(), reference: None, ..self }
+        Self {
+            runs: self.runs.into_iter().map(brief).collect(),
+            reference: None,
+            ..self
+        }
     }
 }
 
 /// Returns the entry's file. Adding the same results again replaces it.
 pub fn add(history: &Path, results: Stored) -> Result<PathBuf> {
-    ensure!(results.runs.iter().any(|run| run.status == Status::Ok), "these results have no usable run");
+    ensure!(
+        results.runs.iter().any(|run| run.status == Status::Ok),
+        "these results have no usable run"
+    );
     ensure!(
         !Folder::at(history)?.holds_results(),
         "{} holds results, and the history comes first",
         history.display()
     );
-    let started = results.provenance.started.context("these results do not say when they were measured")?;
-    let dir = history.join(file_name(&results.name())).join(file_name(results.provenance.host_name()));
+    let started = results
+        .provenance
+        .started
+        .context("these results do not say when they were measured")?;
+    let dir = history
+        .join(file_name(&results.name()))
+        .join(file_name(results.provenance.host_name()));
     fs::create_dir_all(&dir).with_context(|| format!("cannot create {}", dir.display()))?;
     let name = format!("{}.json", started.strftime("%Y%m%dT%H%M%S%.6fZ"));
-    Folder::at(&dir)?.write(&name, &(serde_json::to_string_pretty(&results.condensed())? + "\n"))?;
+    Folder::at(&dir)?.write(
+        &name,
+        &(serde_json::to_string_pretty(&results.condensed())? + "\n"),
+    )?;
     Ok(dir.join(name))
 }
 
@@ -86,7 +117,10 @@ pub fn add(history: &Path, results: Stored) -> Result<PathBuf> {
 pub fn read(history: &Path) -> Result<Vec<Stored>> {
     ensure!(history.is_dir(), "{} is no folder", history.display());
     let mut entries = Vec::new();
-    for file in walkdir::WalkDir::new(history).min_depth(1).into_iter().filter_entry(|file| !file.is_hidden())
+    for file in walkdir::WalkDir::new(history)
+        .min_depth(1)
+        .into_iter()
+        .filter_entry(|file| !file.is_hidden())
     {
         let path = file?.into_path();
         let dir = path.parent().unwrap_or(history);
@@ -95,7 +129,10 @@ pub fn read(history: &Path) -> Result<Vec<Stored>> {
             "{} holds results, and is no history until `history add` makes one of it",
             dir.display()
         );
-        if path.extension().is_some_and(|extension| extension == "json") {
+        if path
+            .extension()
+            .is_some_and(|extension| extension == "json")
+        {
             entries.push(Stored::read(&path)?);
         }
     }

@@ -27,8 +27,10 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Vec<RunRecord>> {
     }
     let superseded: HashSet<String> = runs.iter().flat_map(|run| run.supersedes.clone()).collect();
     for run in runs.iter_mut().filter(|run| superseded.contains(&run.id)) {
-        (run.status, run.reason) =
-            (Status::Interrupted, Some("its round was not finished, and was made again".into()));
+        (run.status, run.reason) = (
+            Status::Interrupted,
+            Some("its round was not finished, and was made again".into()),
+        );
     }
     Ok(runs)
 }
@@ -41,22 +43,33 @@ pub struct Journal {
 impl Journal {
     /// Mends a last line that was cut off.
     pub(super) fn open(path: &Path) -> Result<Self> {
-        let (mut file, mut bytes) = (File::options().read(true).append(true).open(path)?, Vec::new());
+        let (mut file, mut bytes) = (
+            File::options().read(true).append(true).open(path)?,
+            Vec::new(),
+        );
         if let Err(std::fs::TryLockError::WouldBlock) = file.try_lock() {
             return Err(anyhow!("another apply is writing to it"));
         }
         file.read_to_end(&mut bytes)?;
-        let whole = bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
+        let whole = bytes
+            .iter()
+            .rposition(|byte| *byte == b'\n')
+            .map_or(0, |end| end + 1);
         match parse(&bytes[whole..])?.is_empty() {
             true => file.set_len(whole as u64)?,
             false => file.write_all(b"\n")?,
         }
-        Ok(Self { file, path: path.into() })
+        Ok(Self {
+            file,
+            path: path.into(),
+        })
     }
 
     pub fn append(&mut self, run: &RunRecord) -> Result<()> {
-        let written =
-            self.file.write_all(secret::hide(&line(run)?).as_bytes()).and_then(|()| self.file.sync_data());
+        let written = self
+            .file
+            .write_all(secret::hide(&line(run)?).as_bytes())
+            .and_then(|()| self.file.sync_data());
         written.with_context(|| format!("cannot write {}", self.path.display()))
     }
 }

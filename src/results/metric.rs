@@ -37,7 +37,11 @@ pub struct Judging {
 
 impl Judging {
     pub fn apply(self, metric: Metric) -> Metric {
-        Metric { better: self.better, deterministic: self.deterministic, ..metric }
+        Metric {
+            better: self.better,
+            deterministic: self.deterministic,
+            ..metric
+        }
     }
 }
 
@@ -87,12 +91,23 @@ impl Metric {
     /// Whether `word` can stand between the dots of a name.
     pub fn is_name_part(word: &str) -> bool {
         word.starts_with(char::is_alphabetic)
-            && word.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-')
+            && word
+                .chars()
+                .all(|c| c.is_alphanumeric() || c == '_' || c == '-')
     }
 
     /// `text` with `_` for whatever cannot be part of a name.
     pub fn name_part(text: &str) -> String {
-        text.chars().map(|c| if c.is_alphanumeric() || c == '-' { c } else { '_' }).take(100).collect()
+        text.chars()
+            .map(|c| {
+                if c.is_alphanumeric() || c == '-' {
+                    c
+                } else {
+                    '_'
+                }
+            })
+            .take(100)
+            .collect()
     }
 
     /// The full name of the metric `name` in `phase`.
@@ -101,7 +116,11 @@ impl Metric {
     }
 
     pub fn in_phase(self, phase: Option<&str>) -> Self {
-        Self { name: Self::full_name(phase, &self.name), phase: phase.map(Into::into), ..self }
+        Self {
+            name: Self::full_name(phase, &self.name),
+            phase: phase.map(Into::into),
+            ..self
+        }
     }
 
     pub fn name_without_phase(&self) -> &str {
@@ -111,9 +130,12 @@ impl Metric {
 
     /// Whether a gate or check on `name` covers this metric. A name without a phase covers every phase.
     pub fn answers_to(&self, name: &str) -> bool {
-        let of_family =
-            |family: &String| family == name || Self::full_name(self.phase.as_deref(), family) == name;
-        self.name == name || self.name_without_phase() == name || self.family.as_ref().is_some_and(of_family)
+        let of_family = |family: &String| {
+            family == name || Self::full_name(self.phase.as_deref(), family) == name
+        };
+        self.name == name
+            || self.name_without_phase() == name
+            || self.family.as_ref().is_some_and(of_family)
     }
 
     /// The names by which these metrics can be asked for.
@@ -127,7 +149,9 @@ impl Metric {
 
     /// The metric with the full name `name`, if this is a keyed one that may give it.
     pub fn member(&self, name: &str) -> Option<Self> {
-        name.strip_prefix(&self.name)?.strip_prefix('.').filter(|key| self.keyed && !key.contains('.'))?;
+        name.strip_prefix(&self.name)?
+            .strip_prefix('.')
+            .filter(|key| self.keyed && !key.contains('.'))?;
         Some(Self {
             name: name.into(),
             keyed: false,
@@ -137,14 +161,20 @@ impl Metric {
     }
 
     /// `metrics`, with each keyed one replaced by those that it gave in `runs`, if it gave any.
-    pub fn with_members<'a>(metrics: &[Self], runs: impl Iterator<Item = &'a Readings>) -> Vec<Self> {
+    pub fn with_members<'a>(
+        metrics: &[Self],
+        runs: impl Iterator<Item = &'a Readings>,
+    ) -> Vec<Self> {
         let runs = runs.filter(|_| metrics.iter().any(|metric| metric.keyed));
         let mut found: IndexSet<&String> = runs.flat_map(|run| run.metrics.keys()).collect();
         let has_members = |family: &Self| found.iter().any(|name| family.member(name).is_some());
         let replaced: Vec<bool> = metrics.iter().map(has_members).collect();
         found.retain(|name| metrics.iter().all(|metric| metric.name != **name));
         let own = |(metric, replaced): (&Self, bool)| match replaced {
-            true => found.iter().filter_map(|name| metric.member(name)).collect(),
+            true => found
+                .iter()
+                .filter_map(|name| metric.member(name))
+                .collect(),
             false => vec![metric.clone()],
         };
         metrics.iter().zip(replaced).flat_map(own).collect()
@@ -211,7 +241,8 @@ impl Readings {
     pub fn insert(&mut self, name: String, reading: Reading) {
         match reading {
             Reading::Exact(value) | Reading::AtLeast(value, _) if !value.is_finite() => {
-                self.absent.insert(name, "the value is not a finite number".into());
+                self.absent
+                    .insert(name, "the value is not a finite number".into());
             }
             Reading::Exact(value) => drop(self.metrics.insert(name, value)),
             Reading::AtLeast(value, why) => {
@@ -224,10 +255,15 @@ impl Readings {
 
     pub fn get(&self, name: &str) -> Reading {
         match self.metrics.get(name) {
-            Some(&value) => Reading::with_gap(value, self.lower_bounds.get(name).map(String::as_str)),
-            None => {
-                Reading::Absent(self.absent.get(name).map_or("it was not measured", String::as_str).into())
+            Some(&value) => {
+                Reading::with_gap(value, self.lower_bounds.get(name).map(String::as_str))
             }
+            None => Reading::Absent(
+                self.absent
+                    .get(name)
+                    .map_or("it was not measured", String::as_str)
+                    .into(),
+            ),
         }
     }
 }
@@ -235,7 +271,8 @@ impl Readings {
 impl<Name: Into<String>> FromIterator<(Name, Reading)> for Readings {
     fn from_iter<I: IntoIterator<Item = (Name, Reading)>>(all: I) -> Self {
         let mut readings = Self::default();
-        all.into_iter().for_each(|(name, reading)| readings.insert(name.into(), reading));
+        all.into_iter()
+            .for_each(|(name, reading)| readings.insert(name.into(), reading));
         readings
     }
 }

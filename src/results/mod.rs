@@ -16,7 +16,9 @@ pub use history::Reference;
 pub use journal::Journal;
 pub use metric::{Aggregate, Better, Judging, Metric, Reading, Readings};
 pub use provenance::{Fingerprint, Host, Power, Provenance};
-pub use run::{Case, FitRecord, OptionalStep, ProcessRow, RunRecord, Status, StepOutcome, WindowRecord};
+pub use run::{
+    Case, FitRecord, OptionalStep, ProcessRow, RunRecord, Status, StepOutcome, WindowRecord,
+};
 pub use samples::samples;
 
 /// The version of the results format that this build writes, and the newest that it reads.

@@ -35,7 +35,10 @@ impl Provenance {
     }
 
     pub fn host_name(&self) -> &str {
-        self.host.as_ref().and_then(|host| host.name.as_deref()).unwrap_or("unnamed")
+        self.host
+            .as_ref()
+            .and_then(|host| host.name.as_deref())
+            .unwrap_or("unnamed")
     }
 }
 
@@ -43,7 +46,12 @@ impl Host {
     /// Results can be compared only where this is the same.
     pub fn identity(&self) -> String {
         let cpus = self.cpus.map(|cpus| format!("{cpus} CPUs"));
-        let parts = [self.name.clone(), Some(format!("{} {}", self.os, self.arch)), self.cpu.clone(), cpus];
+        let parts = [
+            self.name.clone(),
+            Some(format!("{} {}", self.os, self.arch)),
+            self.cpu.clone(),
+            cpus,
+        ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(" / ")
     }
 }

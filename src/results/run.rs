@@ -15,13 +15,17 @@ pub struct Case(pub serde_json::Map<String, serde_json::Value>);
 
 impl fmt::Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let pairs: Vec<_> =
-            self.0
-                .iter()
-                .map(|(name, value)| {
-                    if name == "case" { scalar_text(value) } else { format!("{name}={}", scalar_text(value)) }
-                })
-                .collect();
+        let pairs: Vec<_> = self
+            .0
+            .iter()
+            .map(|(name, value)| {
+                if name == "case" {
+                    scalar_text(value)
+                } else {
+                    format!("{name}={}", scalar_text(value))
+                }
+            })
+            .collect();
         f.write_str(&pairs.join(", "))
     }
 }
@@ -33,7 +37,11 @@ impl Case {
 
     /// `subject`, followed by this case where there is one.
     pub fn qualify(&self, subject: &str) -> String {
-        if self.0.is_empty() { subject.into() } else { format!("{subject} ({self})") }
+        if self.0.is_empty() {
+            subject.into()
+        } else {
+            format!("{subject} ({self})")
+        }
     }
 }
 

@@ -30,13 +30,19 @@ pub struct Account {
 
 impl Account {
     pub fn new(folder: Option<PathBuf>) -> Self {
-        Self { folder, entries: Mutex::default(), exits: Mutex::default() }
+        Self {
+            folder,
+            entries: Mutex::default(),
+            exits: Mutex::default(),
+        }
     }
 
     /// A probe's own account lacks its exit. A few that are waited for show how much that is.
     pub fn calibrate(&self, probe: impl Fn() -> io::Result<Child>) -> io::Result<()> {
         const PROBES: u32 = 8;
-        let Some(folder) = &self.folder else { return Ok(()) };
+        let Some(folder) = &self.folder else {
+            return Ok(());
+        };
         let before = workload::reaped_usage().cpu;
         (0..PROBES).try_for_each(|_| probe()?.wait().map(drop))?;
         let told = Spent::between(folder, 0.0, f64::INFINITY)?.child_cpu;
@@ -68,14 +74,19 @@ impl Account {
     }
 
     pub fn hand_in(&self) -> io::Result<()> {
-        let Some(folder) = &self.folder else { return Ok(()) };
+        let Some(folder) = &self.folder else {
+            return Ok(());
+        };
         let is_probe = self.entries.lock().is_ok_and(|entries| entries.is_empty());
         self.note(0);
         let mut entries = self.entries.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, spent)) = entries.first_mut().filter(|_| is_probe) {
             std::mem::swap(&mut spent.cpu, &mut spent.child_cpu);
         }
-        std::fs::write(folder.join(format!("{}.account", std::process::id())), serde_json::to_vec(&*entries)?)
+        std::fs::write(
+            folder.join(format!("{}.account", std::process::id())),
+            serde_json::to_vec(&*entries)?,
+        )
     }
 }
 
@@ -85,13 +96,21 @@ impl Spent {
         let mut total = Self::default();
         for file in std::fs::read_dir(folder)? {
             let path = file?.path();
-            if path.extension().is_none_or(|extension| extension != "account") {
+            if path
+                .extension()
+                .is_none_or(|extension| extension != "account")
+            {
                 continue;
             }
             // A probe that was stopped with the app has handed in nothing, and is from after the window.
-            let entries: Vec<(f64, Self)> = serde_json::from_slice(&std::fs::read(path)?).unwrap_or_default();
+            let entries: Vec<(f64, Self)> =
+                serde_json::from_slice(&std::fs::read(path)?).unwrap_or_default();
             let [before, after] = [from, to].map(|time| {
-                entries.iter().rfind(|(at, _)| *at <= time).map(|(_, spent)| *spent).unwrap_or_default()
+                entries
+                    .iter()
+                    .rfind(|(at, _)| *at <= time)
+                    .map(|(_, spent)| *spent)
+                    .unwrap_or_default()
             });
             total.cpu += after.cpu - before.cpu;
             total.child_cpu += after.child_cpu - before.child_cpu;

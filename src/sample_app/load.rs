@@ -41,16 +41,24 @@ fn every(period: Duration, offset: f64, mut tick: impl FnMut() + Send + 'static)
 pub fn timers(options: &Options, account: &Arc<Account>) {
     for thread in 1..=options.threads {
         let (work, account) = (options.work.0, account.clone());
-        every(options.poll.0, f64::from(thread) / f64::from(options.threads), move || {
-            burn(work);
-            account.note(0);
-        });
+        every(
+            options.poll.0,
+            f64::from(thread) / f64::from(options.threads),
+            move || {
+                burn(work);
+                account.note(0);
+            },
+        );
     }
     account.note(0);
 }
 
 /// What the main process and each worker do alike. Returns the memory to hold on to.
-pub fn settle_in(options: &Options, account: &Arc<Account>, shared: PathBuf) -> io::Result<Vec<u8>> {
+pub fn settle_in(
+    options: &Options,
+    account: &Arc<Account>,
+    shared: PathBuf,
+) -> io::Result<Vec<u8>> {
     if options.shared.is_some() {
         workload::share(&File::open(shared)?)?;
     }
@@ -65,7 +73,11 @@ pub fn probe(options: &Options, account: &Account) -> io::Result<()> {
     let end = Instant::now() + options.probe_work.0;
     while Instant::now() < end {}
     // A parent that waits accounts for its children itself, their exits included.
-    if options.ignore_children { account.hand_in() } else { Ok(()) }
+    if options.ignore_children {
+        account.hand_in()
+    } else {
+        Ok(())
+    }
 }
 
 /// The loads of the main process alone.
@@ -73,7 +85,9 @@ pub fn extras(options: &Options, account: &Arc<Account>) -> io::Result<()> {
     if let Some(period) = options.probe_every {
         let (account, waits) = (account.clone(), !options.ignore_children);
         every(period.0, 0.5, move || {
-            let _ = again(Role::Probe).spawn().map(|mut probe| waits.then(|| probe.wait()));
+            let _ = again(Role::Probe)
+                .spawn()
+                .map(|mut probe| waits.then(|| probe.wait()));
             account.note_probe();
         });
     }
@@ -96,11 +110,20 @@ pub fn extras(options: &Options, account: &Arc<Account>) -> io::Result<()> {
     }
     if let Some(rate) = options.log_rate {
         const LINES_A_SECOND: u32 = 20;
-        let (mut log, account) =
-            (File::options().create(true).append(true).open(&options.log)?, account.clone());
-        let line = ".".repeat((rate.0 / u64::from(LINES_A_SECOND)).saturating_sub(1) as usize) + "\n";
+        let (mut log, account) = (
+            File::options()
+                .create(true)
+                .append(true)
+                .open(&options.log)?,
+            account.clone(),
+        );
+        let line =
+            ".".repeat((rate.0 / u64::from(LINES_A_SECOND)).saturating_sub(1) as usize) + "\n";
         every(Duration::from_secs(1) / LINES_A_SECOND, 0.5, move || {
-            account.note(log.write_all(line.as_bytes()).map_or(0, |()| line.len() as u64));
+            account.note(
+                log.write_all(line.as_bytes())
+                    .map_or(0, |()| line.len() as u64),
+            );
         });
     }
     account.note(0);

@@ -45,7 +45,8 @@ pub fn run(options: Options) -> io::Result<()> {
     match options.role {
         Role::App => app(&options, &account)?,
         Role::Worker => {
-            let _memory = load::settle_in(&options, &account, shared_file(rustix::process::getppid()))?;
+            let _memory =
+                load::settle_in(&options, &account, shared_file(rustix::process::getppid()))?;
             io::stdout().write_all(b"\n")?;
             // It ends with the app, however that ends.
             io::stdin().read_to_end(&mut Vec::new())?;
@@ -65,14 +66,20 @@ pub fn run(options: Options) -> io::Result<()> {
 }
 
 fn shared_file(app: Option<rustix::process::Pid>) -> PathBuf {
-    std::env::temp_dir().join(format!("sample-app-{}.shared", rustix::process::Pid::as_raw(app)))
+    std::env::temp_dir().join(format!(
+        "sample-app-{}.shared",
+        rustix::process::Pid::as_raw(app)
+    ))
 }
 
 fn app(options: &Arc<Options>, account: &Arc<Account>) -> io::Result<()> {
     let mut signals = Signals::new([SIGTERM, SIGINT, SIGUSR1])?;
     let shared = shared_file(Some(rustix::process::getpid()));
     if let Some(size) = options.shared {
-        io::copy(&mut io::repeat(1).take(size.0), &mut File::create_new(&shared)?)?;
+        io::copy(
+            &mut io::repeat(1).take(size.0),
+            &mut File::create_new(&shared)?,
+        )?;
     }
     let workers: io::Result<Vec<Child>> = (0..options.workers).map(|_| start_worker()).collect();
     let memory = load::settle_in(options, account, shared.clone());
@@ -99,16 +106,28 @@ fn app(options: &Arc<Options>, account: &Arc<Account>) -> io::Result<()> {
             signals.close();
         });
     }
-    signals.forever().take_while(|signal| *signal == SIGUSR1).for_each(|_| _ = toggles.send(()));
+    signals
+        .forever()
+        .take_while(|signal| *signal == SIGUSR1)
+        .for_each(|_| _ = toggles.send(()));
     say("stopping");
-    workers.iter_mut().for_each(|worker| drop(worker.stdin.take()));
+    workers
+        .iter_mut()
+        .for_each(|worker| drop(worker.stdin.take()));
     workers.iter_mut().for_each(|worker| _ = worker.wait());
     Ok(())
 }
 
 /// Returns once it is up.
 fn start_worker() -> io::Result<Child> {
-    let mut worker = again(Role::Worker).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-    worker.stdout.take().map(|mut ready| ready.read_exact(&mut [0])).transpose()?;
+    let mut worker = again(Role::Worker)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()?;
+    worker
+        .stdout
+        .take()
+        .map(|mut ready| ready.read_exact(&mut [0]))
+        .transpose()?;
     Ok(worker)
 }

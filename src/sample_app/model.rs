@@ -25,7 +25,11 @@ pub fn start(options: Arc<Options>) -> Sender<()> {
                     say("toggle received");
                     capturing = !capturing;
                     model.get_or_insert_with(&load);
-                    say(if capturing { "capture started" } else { "capture stopped" });
+                    say(if capturing {
+                        "capture started"
+                    } else {
+                        "capture stopped"
+                    });
                 }
                 Err(RecvTimeoutError::Timeout) => {
                     model = None;

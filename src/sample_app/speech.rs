@@ -34,7 +34,9 @@ impl Dice {
 
 /// By its series, since the system's `cos` differs in its last bit.
 fn cosine(angle: f64) -> f64 {
-    (1..=10).rev().fold(1.0, |rest, k| 1.0 - rest * angle * angle / f64::from(2 * k * (2 * k - 1)))
+    (1..=10).rev().fold(1.0, |rest, k| {
+        1.0 - rest * angle * angle / f64::from(2 * k * (2 * k - 1))
+    })
 }
 
 /// One resonance of the mouth.
@@ -44,7 +46,10 @@ struct Formant([f64; 2]);
 impl Formant {
     fn filter(&mut self, input: f64, hertz: f64) -> f64 {
         const RADIUS: f64 = 0.98;
-        let (one, two) = (2.0 * RADIUS * cosine(2.0 * PI * hertz / f64::from(RATE)), -RADIUS * RADIUS);
+        let (one, two) = (
+            2.0 * RADIUS * cosine(2.0 * PI * hertz / f64::from(RATE)),
+            -RADIUS * RADIUS,
+        );
         let output = (1.0 - one - two) * input + one * self.0[0] + two * self.0[1];
         self.0 = [output, self.0[0]];
         output
@@ -58,7 +63,8 @@ fn syllable(dice: &mut Dice, pitch: f64, sound: &mut Vec<f64>) {
             sound.push(dice.between(-0.02, 0.02));
         }
     }
-    let [from, to] = [(); 2].map(|()| VOWELS[dice.between(0.0, VOWELS.len() as f64) as usize % VOWELS.len()]);
+    let [from, to] =
+        [(); 2].map(|()| VOWELS[dice.between(0.0, VOWELS.len() as f64) as usize % VOWELS.len()]);
     let (length, bend) = (dice.samples(0.12, 0.28), dice.between(-15.0, 15.0));
     let (mut mouth, mut phase) = ([Formant::default(); 3], 0.0_f64);
     for index in 0..length {
@@ -90,6 +96,8 @@ pub fn write_speech(seed: u64, out: impl Write + Seek) -> hound::Result<()> {
         sample_format: hound::SampleFormat::Int,
     };
     let mut writer = hound::WavWriter::new(out, spec)?;
-    sound[..length].iter().try_for_each(|value| writer.write_sample((value / loudest * 24_000.0) as i16))?;
+    sound[..length]
+        .iter()
+        .try_for_each(|value| writer.write_sample((value / loudest * 24_000.0) as i16))?;
     writer.finalize()
 }

@@ -29,8 +29,16 @@ pub struct Load {
     pub targets: &'static [Target],
 }
 
-const fn target(metric: &'static str, truth: Truth, tolerance: fn(&Capabilities) -> Option<f64>) -> Target {
-    Target { metric, truth, tolerance }
+const fn target(
+    metric: &'static str,
+    truth: Truth,
+    tolerance: fn(&Capabilities) -> Option<f64>,
+) -> Target {
+    Target {
+        metric,
+        truth,
+        tolerance,
+    }
 }
 
 pub const LOADS: [Load; 8] = [
@@ -48,18 +56,28 @@ pub const LOADS: [Load; 8] = [
         description: "a 5 ms child twice a second",
         flags: "--workers=0 --threads=0 --probe-every=500ms --probe-work=4ms",
         targets: &[
-            target("cpu", Truth::Cpu, |host| Some(if host.cgroup.is_ok() { 0.10 } else { 0.15 })),
-            target("main.child_cpu", Truth::ChildCpu, |host| {
-                Some(if host.exit_records.is_ok() { 0.10 } else { 0.15 })
+            target("cpu", Truth::Cpu, |host| {
+                Some(if host.cgroup.is_ok() { 0.10 } else { 0.15 })
             }),
-            target("probe.cpu", Truth::ChildCpu, |host| host.exit_records.is_ok().then_some(0.10)),
+            target("main.child_cpu", Truth::ChildCpu, |host| {
+                Some(if host.exit_records.is_ok() {
+                    0.10
+                } else {
+                    0.15
+                })
+            }),
+            target("probe.cpu", Truth::ChildCpu, |host| {
+                host.exit_records.is_ok().then_some(0.10)
+            }),
         ],
     },
     Load {
         name: "unwaited-probe",
         description: "the same, with SIGCHLD ignored",
         flags: "--workers=0 --threads=0 --probe-every=500ms --probe-work=4ms --ignore-children",
-        targets: &[target("cpu", Truth::Cpu, |host| host.cgroup.is_ok().then_some(0.10))],
+        targets: &[target("cpu", Truth::Cpu, |host| {
+            host.cgroup.is_ok().then_some(0.10)
+        })],
     },
     Load {
         name: "daemon",
@@ -73,7 +91,9 @@ pub const LOADS: [Load; 8] = [
         flags: "--workers=0 --threads=0 --churn=10ms",
         targets: &[
             target("cpu", Truth::Cpu, |_| Some(0.10)),
-            target("wakeups", Truth::Wakeups, |host| host.exit_records.is_ok().then_some(0.03)),
+            target("wakeups", Truth::Wakeups, |host| {
+                host.exit_records.is_ok().then_some(0.03)
+            }),
         ],
     },
     Load {

@@ -47,7 +47,12 @@ struct Measurement {
 pub fn run(load: &Load, window: Span, unprivileged: bool) -> Result<Vec<Trial>> {
     let capabilities = &platform::capabilities(unprivileged);
     let flags: Vec<&str> = load.flags.split(' ').collect();
-    let Measurement { metrics, readings, spent, seconds } = measure(&flags, window.0, unprivileged)?;
+    let Measurement {
+        metrics,
+        readings,
+        spent,
+        seconds,
+    } = measure(&flags, window.0, unprivileged)?;
     let trial = |target: &loads::Target| {
         let expected = match target.truth {
             Truth::Cpu => (spent.cpu + spent.child_cpu) / seconds * 100.0,
@@ -55,7 +60,11 @@ pub fn run(load: &Load, window: Span, unprivileged: bool) -> Result<Vec<Trial>> 
             Truth::Wakeups => spent.wakeups / seconds,
             Truth::Writes => spent.writes / seconds,
             Truth::Added(bytes) => {
-                let without = measure(&flags[..flags.len() - 1], Duration::from_millis(100), unprivileged)?;
+                let without = measure(
+                    &flags[..flags.len() - 1],
+                    Duration::from_millis(100),
+                    unprivileged,
+                )?;
                 bytes
                     + without
                         .readings
@@ -65,9 +74,14 @@ pub fn run(load: &Load, window: Span, unprivileged: bool) -> Result<Vec<Trial>> 
             }
         };
         let reading = readings.get(target.metric);
-        let error =
-            reading.value().map(|measured| measured / expected - 1.0).filter(|error| error.is_finite());
-        let (tolerance, exact) = ((target.tolerance)(capabilities), matches!(reading, Reading::Exact(_)));
+        let error = reading
+            .value()
+            .map(|measured| measured / expected - 1.0)
+            .filter(|error| error.is_finite());
+        let (tolerance, exact) = (
+            (target.tolerance)(capabilities),
+            matches!(reading, Reading::Exact(_)),
+        );
         Ok(Trial {
             load: load.name,
             metric: target.metric,
@@ -81,17 +95,26 @@ pub fn run(load: &Load, window: Span, unprivileged: bool) -> Result<Vec<Trial>> 
             lower_bound: matches!(reading, Reading::AtLeast(..)),
             error,
             tolerance,
-            met: tolerance
-                .map_or(!exact, |tolerance| exact && error.is_some_and(|error| error.abs() <= tolerance)),
+            met: tolerance.map_or(!exact, |tolerance| {
+                exact && error.is_some_and(|error| error.abs() <= tolerance)
+            }),
         })
     };
     load.targets.iter().map(trial).collect()
 }
 
 fn measure(flags: &[&str], window: Duration, unprivileged: bool) -> Result<Measurement> {
-    let command = [&["{{ runner.exe }}", "sample-app", "--account={{ run.dir }}"], flags].concat();
+    let command = [
+        &["{{ runner.exe }}", "sample-app", "--account={{ run.dir }}"],
+        flags,
+    ]
+    .concat();
     // No sample falls inside the window of the spike, so only the kernel's own peak can show it.
-    let interval = if flags.iter().any(|flag| flag.starts_with("--spike")) { "1h" } else { "1s" };
+    let interval = if flags.iter().any(|flag| flag.starts_with("--spike")) {
+        "1h"
+    } else {
+        "1s"
+    };
     let scenario = json!({
         "launch": {"command": command, "ready": {"kind": "log", "pattern": "listening"}},
         "protocol": {"warmup": "500ms", "steady": format!("{}ms", window.as_millis()), "interval": interval},
@@ -100,11 +123,23 @@ fn measure(flags: &[&str], window: Duration, unprivileged: bool) -> Result<Measu
             "log": {"kind": "file", "path": "{{ run.home }}/log"},
         },
     });
-    let Once { run, metrics, folder, .. } = &once(scenario, unprivileged)?;
+    let Once {
+        run,
+        metrics,
+        folder,
+        ..
+    } = &once(scenario, unprivileged)?;
     let Some(window) = run.windows.first().filter(|_| run.status == Status::Ok) else {
-        bail!("the load could not be measured: {}", run.reason.as_deref().unwrap_or_default());
+        bail!(
+            "the load could not be measured: {}",
+            run.reason.as_deref().unwrap_or_default()
+        );
     };
-    let spent = Spent::between(&folder.run_dir(&run.id), window.opened, window.opened + window.seconds)?;
+    let spent = Spent::between(
+        &folder.run_dir(&run.id),
+        window.opened,
+        window.opened + window.seconds,
+    )?;
     Ok(Measurement {
         metrics: metrics.clone(),
         seconds: window.seconds,

@@ -24,15 +24,27 @@ impl Observer for Quiet {
 }
 
 pub fn once(mut scenario: Value, unprivileged: bool) -> Result<Once> {
-    (scenario["format"], scenario["name"], scenario["protocol"]["repetitions"]) =
-        (1.into(), "trial".into(), 1.into());
+    (
+        scenario["format"],
+        scenario["name"],
+        scenario["protocol"]["repetitions"],
+    ) = (1.into(), "trial".into(), 1.into());
     scenario["preflight"]["wait"] = "10s".into();
     let dir = tempfile::Builder::new().prefix("runner-trial-").tempdir()?;
     let path = dir.path().join("trial.toml");
     std::fs::write(&path, toml::to_string(&scenario)?)?;
-    let manifest = Manifest::load(&path, &Overrides::default(), &platform::host(), Purpose::Run)?;
+    let manifest = Manifest::load(
+        &path,
+        &Overrides::default(),
+        &platform::host(),
+        Purpose::Run,
+    )?;
     let folder = Folder::at(&dir.path().join("results"))?;
-    let assignment = Assignment { scenario: manifest.resolved()?, unprivileged, ..Assignment::default() };
+    let assignment = Assignment {
+        scenario: manifest.resolved()?,
+        unprivileged,
+        ..Assignment::default()
+    };
     let (admitted, observer) = (&|| Ok(()), &Quiet);
     let job = Job {
         manifest: &manifest,
@@ -52,5 +64,10 @@ pub fn once(mut scenario: Value, unprivileged: bool) -> Result<Once> {
     }
     let mut stored = folder.read()?;
     let run = stored.runs.pop().context("nothing was run")?;
-    Ok(Once { run, metrics: stored.provenance.metrics, folder, _dir: dir })
+    Ok(Once {
+        run,
+        metrics: stored.provenance.metrics,
+        folder,
+        _dir: dir,
+    })
 }

@@ -9,11 +9,17 @@ pub fn sources(capabilities: &Capabilities) -> Vec<(&'static str, String)> {
         Ok(()) => best.to_owned(),
         Err(why) => format!("{fallback}\n{why}"),
     };
-    let or_none = |source: Result<String, String>| source.unwrap_or_else(|why| format!("none: {why}"));
-    let processor = |kind| or_none(rapl::zones(rapl::POWERCAP.as_ref(), kind).map(|_| "RAPL".into()));
-    let desktop = Desktop::connect(|name| std::env::var(name).ok().filter(|value| !value.is_empty()));
+    let or_none =
+        |source: Result<String, String>| source.unwrap_or_else(|why| format!("none: {why}"));
+    let processor =
+        |kind| or_none(rapl::zones(rapl::POWERCAP.as_ref(), kind).map(|_| "RAPL".into()));
+    let desktop =
+        Desktop::connect(|name| std::env::var(name).ok().filter(|value| !value.is_empty()));
     vec![
-        ("process: total CPU", either(&capabilities.cgroup, "a child cgroup", SOURCES.cpu)),
+        (
+            "process: total CPU",
+            either(&capabilities.cgroup, "a child cgroup", SOURCES.cpu),
+        ),
         (
             "process: exits between samples",
             either(
@@ -27,7 +33,10 @@ pub fn sources(capabilities: &Capabilities) -> Vec<(&'static str, String)> {
         ("process: idle_wakeups", SOURCES.idle_wakeups.into()),
         ("process: writes", SOURCES.writes.into()),
         ("file", "file sizes".into()),
-        ("log, latency, json", "the output of the app or a service, or a file".into()),
+        (
+            "log, latency, json",
+            "the output of the app or a service, or a file".into(),
+        ),
         ("command, prometheus", "what the scenario names".into()),
         (
             "gpu",
@@ -38,7 +47,14 @@ pub fn sources(capabilities: &Capabilities) -> Vec<(&'static str, String)> {
         ),
         ("energy: package", processor("package")),
         ("energy: dram", processor("dram")),
-        ("energy: gpu", or_none(gpus(&[]).and_then(|all| all[0].microjoules()).map(|_| "NVML".into()))),
+        (
+            "energy: gpu",
+            or_none(
+                gpus(&[])
+                    .and_then(|all| all[0].microjoules())
+                    .map(|_| "NVML".into()),
+            ),
+        ),
         (
             "window, input_idle",
             desktop.map_or_else(

@@ -30,8 +30,9 @@ pub fn change_points(values: &[f64]) -> Vec<usize> {
     let mut doubts: Vec<f64> = edges.windows(3).map(doubt).collect();
     // Among so many cuts, each chosen for its size, one is easily large by chance.
     let limit = ALPHA / (values.len() as f64).powf(1.5);
-    while let Some(weakest) =
-        (0..doubts.len()).max_by(|a, b| doubts[*a].total_cmp(&doubts[*b])).filter(|at| doubts[*at] > limit)
+    while let Some(weakest) = (0..doubts.len())
+        .max_by(|a, b| doubts[*a].total_cmp(&doubts[*b]))
+        .filter(|at| doubts[*at] > limit)
     {
         edges.remove(weakest + 1);
         doubts.remove(weakest);
@@ -44,12 +45,19 @@ pub fn change_points(values: &[f64]) -> Vec<usize> {
 
 /// A value that is far to one side of both its neighbours takes the nearer one's place.
 fn without_spikes(values: &[f64]) -> Vec<f64> {
-    let steps: Vec<f64> = values.windows(2).map(|pair| (pair[1] - pair[0]).abs()).collect();
+    let steps: Vec<f64> = values
+        .windows(2)
+        .map(|pair| (pair[1] - pair[0]).abs())
+        .collect();
     let far = 5.0 * median(&steps).unwrap_or(0.0);
     let mut calm = values.to_vec();
     for (index, three) in values.windows(3).enumerate() {
         let between = three[1].clamp(three[0].min(three[2]), three[0].max(three[2]));
-        calm[index + 1] = if (three[1] - between).abs() > far { between } else { three[1] };
+        calm[index + 1] = if (three[1] - between).abs() > far {
+            between
+        } else {
+            three[1]
+        };
     }
     calm
 }
@@ -61,14 +69,22 @@ fn best_cut(values: &[f64], part: &Range<usize>) -> Option<usize> {
         sum += value - mean;
         (left, sum * sum / (left * (n - left)) as f64)
     });
-    let allowed = gains.filter(|(left, gain)| *left >= SHORTEST && n - left >= SHORTEST && *gain > 0.0);
-    allowed.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(left, _)| part.start + left)
+    let allowed =
+        gains.filter(|(left, gain)| *left >= SHORTEST && n - left >= SHORTEST && *gain > 0.0);
+    allowed
+        .max_by(|a, b| a.1.total_cmp(&b.1))
+        .map(|(left, _)| part.start + left)
 }
 
 /// Student's test for two samples.
 fn p_value(before: &[f64], after: &[f64]) -> f64 {
-    let (n1, n2, step) = (before.len() as f64, after.len() as f64, (after.mean() - before.mean()).abs());
-    let variance = (before.variance() * (n1 - 1.0) + after.variance() * (n2 - 1.0)) / (n1 + n2 - 2.0);
+    let (n1, n2, step) = (
+        before.len() as f64,
+        after.len() as f64,
+        (after.mean() - before.mean()).abs(),
+    );
+    let variance =
+        (before.variance() * (n1 - 1.0) + after.variance() * (n2 - 1.0)) / (n1 + n2 - 2.0);
     let t = step / (variance.max(0.0) * (1.0 / n1 + 1.0 / n2)).sqrt();
     match StudentsT::new(0.0, 1.0, n1 + n2 - 2.0) {
         Ok(distribution) if step > SMALLEST * before.mean().abs() && !t.is_nan() => {
@@ -84,15 +100,21 @@ mod tests {
 
     /// With about 2% of noise.
     fn series(random: &mut fastrand::Rng, levels: &[(usize, f64)]) -> Vec<f64> {
-        let values = levels.iter().flat_map(|(length, level)| std::iter::repeat_n(*level, *length));
-        values.map(|level| level * (1.0 + 0.04 * ((0..3).map(|_| random.f64()).sum::<f64>() - 1.5))).collect()
+        let values = levels
+            .iter()
+            .flat_map(|(length, level)| std::iter::repeat_n(*level, *length));
+        values
+            .map(|level| level * (1.0 + 0.04 * ((0..3).map(|_| random.f64()).sum::<f64>() - 1.5)))
+            .collect()
     }
 
     #[test]
     fn steps_are_found_where_they_are_and_noise_and_spikes_are_not() {
         let mut random = fastrand::Rng::with_seed(1);
         let mut share_right = |levels: &[(usize, f64)], expected: &[usize]| {
-            (0..300).filter(|_| change_points(&series(&mut random, levels)) == expected).count() as f64
+            (0..300)
+                .filter(|_| change_points(&series(&mut random, levels)) == expected)
+                .count() as f64
                 / 300.0
         };
         for (levels, expected, least) in [
@@ -104,6 +126,12 @@ mod tests {
             let right = share_right(levels, expected);
             assert!(right >= least, "{levels:?}: {right}");
         }
-        assert_eq!([change_points(&[]), change_points(&[3.0, 3.0, 3.0, 4.0, 4.0])], [vec![], vec![3]]);
+        assert_eq!(
+            [
+                change_points(&[]),
+                change_points(&[3.0, 3.0, 3.0, 4.0, 4.0])
+            ],
+            [vec![], vec![3]]
+        );
     }
 }

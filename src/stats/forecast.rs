@@ -11,10 +11,14 @@ pub const FEWEST_ENTRIES: usize = 3;
 pub fn strays(values: &[f64]) -> Vec<bool> {
     let centre = super::median(values).unwrap_or_default();
     let distances: Vec<f64> = values.iter().map(|value| (value - centre).abs()).collect();
-    let far = (6.0 * 1.4826 * super::median(&distances).unwrap_or_default()).max(0.1 * centre.abs());
-    let few =
-        values.len() >= 5 && 4 * distances.iter().filter(|distance| **distance > far).count() <= values.len();
-    distances.iter().map(|distance| few && *distance > far).collect()
+    let far =
+        (6.0 * 1.4826 * super::median(&distances).unwrap_or_default()).max(0.1 * centre.abs());
+    let few = values.len() >= 5
+        && 4 * distances.iter().filter(|distance| **distance > far).count() <= values.len();
+    distances
+        .iter()
+        .map(|distance| few && *distance > far)
+        .collect()
 }
 
 pub struct Forecast {
@@ -28,20 +32,37 @@ pub struct Forecast {
 impl Forecast {
     /// With `relative`, as a fraction, and `None` when a value reaches zero.
     pub fn new(earlier: &[f64], new: f64, relative: bool) -> Option<Self> {
-        let scaled =
-            |value: f64| if relative { Some(value.ln()).filter(|_| value > 0.0) } else { Some(value) };
+        let scaled = |value: f64| {
+            if relative {
+                Some(value.ln()).filter(|_| value > 0.0)
+            } else {
+                Some(value)
+            }
+        };
         let first = scaled(*earlier.first()?)?;
         // From the first, so that equal values differ by exactly nothing.
-        let earlier: Vec<f64> =
-            earlier.iter().map(|value| Some(scaled(*value)? - first)).collect::<Option<_>>()?;
+        let earlier: Vec<f64> = earlier
+            .iter()
+            .map(|value| Some(scaled(*value)? - first))
+            .collect::<Option<_>>()?;
         let n = earlier.len() as f64;
-        let t = StudentsT::new(0.0, 1.0, n - 1.0).ok().filter(|_| earlier.len() >= FEWEST_ENTRIES);
+        let t = StudentsT::new(0.0, 1.0, n - 1.0)
+            .ok()
+            .filter(|_| earlier.len() >= FEWEST_ENTRIES);
         let spread = t.map(|t| ((&earlier).std_dev() * (1.0 + 1.0 / n).sqrt(), t));
-        Some(Self { distance: scaled(new)? - first - earlier.mean(), spread, relative })
+        Some(Self {
+            distance: scaled(new)? - first - earlier.mean(),
+            spread,
+            relative,
+        })
     }
 
     fn unscaled(&self, distance: f64) -> f64 {
-        if self.relative { distance.exp_m1() } else { distance }
+        if self.relative {
+            distance.exp_m1()
+        } else {
+            distance
+        }
     }
 
     pub fn estimate(&self) -> f64 {
@@ -57,7 +78,11 @@ impl Forecast {
 
     pub fn p_value(&self) -> Option<f64> {
         let (error, t) = self.spread?;
-        Some(if self.distance == 0.0 { 1.0 } else { 2.0 * t.sf((self.distance / error).abs().min(1e100)) })
+        Some(if self.distance == 0.0 {
+            1.0
+        } else {
+            2.0 * t.sf((self.distance / error).abs().min(1e100))
+        })
     }
 }
 
@@ -68,8 +93,19 @@ mod tests {
     /// The mean is 10 and the standard deviation 1; t at 97.5% with two degrees of freedom is 4.3027.
     #[test]
     fn the_interval_is_the_textbooks() {
-        let [low, high] = Forecast::new(&[9.0, 10.0, 11.0], 16.0, false).unwrap().interval(0.05).unwrap();
-        assert!((low - 1.0317).abs() < 1e-3 && (high - 10.9683).abs() < 1e-3, "{low} {high}");
-        assert_eq!(Forecast::new(&[9.0, 10.0], 16.0, true).unwrap().interval(0.05), None);
+        let [low, high] = Forecast::new(&[9.0, 10.0, 11.0], 16.0, false)
+            .unwrap()
+            .interval(0.05)
+            .unwrap();
+        assert!(
+            (low - 1.0317).abs() < 1e-3 && (high - 10.9683).abs() < 1e-3,
+            "{low} {high}"
+        );
+        assert_eq!(
+            Forecast::new(&[9.0, 10.0], 16.0, true)
+                .unwrap()
+                .interval(0.05),
+            None
+        );
     }
 }

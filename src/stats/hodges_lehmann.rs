@@ -22,7 +22,10 @@ impl Shift {
     /// As a fraction of the baseline: the ratio less one. `None` when a value reaches zero.
     pub fn relative(from: &[f64], to: &[f64]) -> Option<Self> {
         let shift = Self::difference(from, to)?;
-        (shift.from[0] > 0.0 && shift.to[0] > 0.0).then_some(Self { relative: true, ..shift })
+        (shift.from[0] > 0.0 && shift.to[0] > 0.0).then_some(Self {
+            relative: true,
+            ..shift
+        })
     }
 
     pub fn estimate(&self) -> f64 {
@@ -52,7 +55,11 @@ impl Shift {
     }
 
     fn between(&self, from: f64, to: f64) -> f64 {
-        if self.relative { to / from - 1.0 } else { to - from }
+        if self.relative {
+            to / from - 1.0
+        } else {
+            to - from
+        }
     }
 
     /// The `n`th smallest pairwise shift, by bisection, so that the pairs are never all in memory.
@@ -63,7 +70,11 @@ impl Shift {
         let [mut low, mut high] = [f64::MIN, f64::MAX].map(|end| flip(end.to_bits() as i64));
         while low < high {
             let middle = ((i128::from(low) + i128::from(high)) >> 1) as i64;
-            if self.count_up_to(float(middle)) >= n { high = middle } else { low = middle + 1 }
+            if self.count_up_to(float(middle)) >= n {
+                high = middle
+            } else {
+                low = middle + 1
+            }
         }
         float(low) + 0.0
     }
@@ -71,7 +82,10 @@ impl Shift {
     fn count_up_to(&self, limit: f64) -> usize {
         let mut reached = 0;
         let within = |&from: &f64| {
-            reached += self.to[reached..].iter().take_while(|&&to| self.between(from, to) <= limit).count();
+            reached += self.to[reached..]
+                .iter()
+                .take_while(|&&to| self.between(from, to) <= limit)
+                .count();
             reached
         };
         self.from.iter().map(within).sum()

@@ -15,7 +15,9 @@ pub struct Line {
 pub fn least_squares(points: &[[f64; 2]]) -> Option<Line> {
     points.iter().find(|[x, _]| *x != points[0][0])?;
     let n = points.len() as f64;
-    let t = StudentsT::new(0.0, 1.0, n - 2.0).ok()?.inverse_cdf(1.0 - ERROR_BUDGET / 2.0);
+    let t = StudentsT::new(0.0, 1.0, n - 2.0)
+        .ok()?
+        .inverse_cdf(1.0 - ERROR_BUDGET / 2.0);
     let sum = |of: &dyn Fn(f64, f64) -> f64| points.iter().map(|[x, y]| of(*x, *y)).sum::<f64>();
     let (mean_x, mean_y) = (sum(&|x, _| x) / n, sum(&|_, y| y) / n);
     let spread = sum(&|x, _| (x - mean_x).powi(2));
@@ -23,7 +25,10 @@ pub fn least_squares(points: &[[f64; 2]]) -> Option<Line> {
     let intercept = mean_y - slope * mean_x;
     let variance = sum(&|x, y| (y - intercept - slope * x).powi(2)) / (n - 2.0);
     Some(Line {
-        intercept: (intercept, t * (variance * (1.0 / n + mean_x.powi(2) / spread)).sqrt()),
+        intercept: (
+            intercept,
+            t * (variance * (1.0 / n + mean_x.powi(2) / spread)).sqrt(),
+        ),
         slope: (slope, t * (variance / spread).sqrt()),
     })
 }
@@ -35,11 +40,19 @@ mod tests {
     /// The values are from `scipy.stats.linregress` and `scipy.stats.t`.
     #[test]
     fn the_line_equals_scipys() {
-        let points = [[32.0, 0.21], [64.0, 0.33], [128.0, 0.71], [256.0, 1.24], [32.0, 0.18], [256.0, 1.37]];
+        let points = [
+            [32.0, 0.21],
+            [64.0, 0.33],
+            [128.0, 0.71],
+            [256.0, 1.24],
+            [32.0, 0.18],
+            [256.0, 1.37],
+        ];
         let Line { intercept, slope } = least_squares(&points).unwrap();
         let ours = [intercept.0, intercept.1, slope.0, slope.1];
         for (ours, theirs) in
-            ours.into_iter().zip([0.0355555556, 0.0986909307, 0.00498263889, 0.000616818317])
+            ours.into_iter()
+                .zip([0.0355555556, 0.0986909307, 0.00498263889, 0.000616818317])
         {
             assert!((ours / theirs - 1.0).abs() < 1e-6, "{ours} ≠ {theirs}");
         }

@@ -15,19 +15,34 @@ pub fn p_value(a: &[f64], b: &[f64]) -> Option<f64> {
     let pooled = super::sorted(&[small, large].concat());
     // Doubling keeps the mid-ranks of ties whole.
     let doubled_rank = |value: &f64| {
-        pooled.partition_point(|other| other < value) + pooled.partition_point(|other| other <= value) + 1
+        pooled.partition_point(|other| other < value)
+            + pooled.partition_point(|other| other <= value)
+            + 1
     };
     let observed: usize = small.iter().map(doubled_rank).sum();
     let tail = if small.len() * large.len() <= EXACT_PAIRS {
-        let chances = rank_sum_chances(&pooled.iter().map(doubled_rank).collect::<Vec<_>>(), small.len());
-        f64::min(chances[..=observed].iter().sum(), chances[observed..].iter().sum())
+        let chances = rank_sum_chances(
+            &pooled.iter().map(doubled_rank).collect::<Vec<_>>(),
+            small.len(),
+        );
+        f64::min(
+            chances[..=observed].iter().sum(),
+            chances[observed..].iter().sum(),
+        )
     } else {
         let (n1, n2, n) = (small.len() as f64, large.len() as f64, pooled.len() as f64);
-        let ties: f64 =
-            pooled.chunk_by(|x, y| x == y).map(|run| run.len() as f64).map(|t| t.powi(3) - t).sum();
+        let ties: f64 = pooled
+            .chunk_by(|x, y| x == y)
+            .map(|run| run.len() as f64)
+            .map(|t| t.powi(3) - t)
+            .sum();
         let variance = n1 * n2 / 12.0 * (n + 1.0 - ties / (n * (n - 1.0)));
         let distance = (observed as f64 - n1 * (n + 1.0)).abs() / 2.0 - 0.5;
-        if variance > 0.0 { Normal::standard().sf(distance / variance.sqrt()) } else { 1.0 }
+        if variance > 0.0 {
+            Normal::standard().sf(distance / variance.sqrt())
+        } else {
+            1.0
+        }
     };
     Some((2.0 * tail).min(1.0))
 }
@@ -54,7 +69,8 @@ pub(super) fn rejected_at_each_end(n1: usize, n2: usize, alpha: f64) -> usize {
     if n1 * n2 > EXACT_PAIRS {
         let pairs = (n1 * n2) as f64;
         let deviation = (pairs * (n1 + n2 + 1) as f64 / 12.0).sqrt();
-        return (pairs / 2.0 + 0.5 + Normal::standard().inverse_cdf(alpha / 2.0) * deviation) as usize;
+        return (pairs / 2.0 + 0.5 + Normal::standard().inverse_cdf(alpha / 2.0) * deviation)
+            as usize;
     }
     let take = n1.min(n2);
     let chances = rank_sum_chances(&(1..=n1 + n2).collect::<Vec<_>>(), take);
@@ -63,11 +79,16 @@ pub(super) fn rejected_at_each_end(n1: usize, n2: usize, alpha: f64) -> usize {
         tail += **chance;
         tail <= alpha / 2.0 * (1.0 + 1e-9)
     };
-    chances[take * (take + 1) / 2..].iter().take_while(inside_tail).count()
+    chances[take * (take + 1) / 2..]
+        .iter()
+        .take_while(inside_tail)
+        .count()
 }
 
 /// The fewest runs an arm with which p can come down to `alpha`.
 pub fn runs_needed(alpha: f64) -> usize {
     let smallest_p = |n: usize| 2.0 * (1..=n).map(|i| i as f64 / (n + i) as f64).product::<f64>();
-    (1..).find(|&n| smallest_p(n) <= alpha).unwrap_or(usize::MAX)
+    (1..)
+        .find(|&n| smallest_p(n) <= alpha)
+        .unwrap_or(usize::MAX)
 }

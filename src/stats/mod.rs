@@ -25,7 +25,10 @@ pub fn sorted(values: &[f64]) -> Vec<f64> {
 pub fn quantile(values: &[f64], fraction: f64) -> Option<f64> {
     let values = sorted(values);
     let position = values.len().checked_sub(1)? as f64 * fraction;
-    let (below, above) = (values[position.floor() as usize], values[position.ceil() as usize]);
+    let (below, above) = (
+        values[position.floor() as usize],
+        values[position.ceil() as usize],
+    );
     Some(below + (above - below) * position.fract())
 }
 
@@ -68,18 +71,27 @@ mod tests {
             let shift = Shift::difference(&case.a, &case.b).unwrap();
             close(shift.estimate(), case.difference);
             assert_eq!(shift.interval(0.05).is_some(), case.interval.is_some());
-            for (ours, theirs) in
-                shift.interval(0.05).into_iter().flatten().zip(case.interval.into_iter().flatten())
+            for (ours, theirs) in shift
+                .interval(0.05)
+                .into_iter()
+                .flatten()
+                .zip(case.interval.into_iter().flatten())
             {
                 close(ours, theirs);
             }
-            close(Shift::relative(&case.a, &case.b).unwrap().estimate() + 1.0, case.ratio);
+            close(
+                Shift::relative(&case.a, &case.b).unwrap().estimate() + 1.0,
+                case.ratio,
+            );
         }
     }
 
     #[test]
     fn five_runs_an_arm_carry_six_gated_comparisons() {
-        assert_eq!([1.0, 6.0, 7.0].map(|gates| runs_needed(0.05 / gates)), [4, 5, 6]);
+        assert_eq!(
+            [1.0, 6.0, 7.0].map(|gates| runs_needed(0.05 / gates)),
+            [4, 5, 6]
+        );
     }
 
     #[test]

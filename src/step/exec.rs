@@ -38,19 +38,30 @@ impl Invocation {
         let mut command = self.command.render(scope)?;
         if command[0].contains('/') {
             let path = crate::template::resolve(scope.dir(), &command[0]);
-            command[0] = crate::platform::bundle::program(&path)?.to_string_lossy().into_owned();
+            command[0] = crate::platform::bundle::program(&path)?
+                .to_string_lossy()
+                .into_owned();
         }
-        let cwd = self.cwd.as_ref().map_or_else(|| Ok(scope.dir().into()), |cwd| cwd.render(scope))?;
-        Ok(Program { command, env: env.into_iter().collect(), cwd, pinning: None })
+        let cwd = self
+            .cwd
+            .as_ref()
+            .map_or_else(|| Ok(scope.dir().into()), |cwd| cwd.render(scope))?;
+        Ok(Program {
+            command,
+            env: env.into_iter().collect(),
+            cwd,
+            pinning: None,
+        })
     }
 
     /// Runs it to its end under a keeper, so that a timeout or our own death ends all that it started.
     fn run(&self, attempt: &mut Attempt, output: Output) -> Result<(), Failure> {
         let program = self.render(attempt.scope(), &attempt.stage.env)?;
-        let tree =
-            Tree::keep(output, false, None).map_err(|error| format!("cannot start a keeper: {error}"))?;
+        let tree = Tree::keep(output, false, None)
+            .map_err(|error| format!("cannot start a keeper: {error}"))?;
         attempt.began = Some(tree.launch(&program)?.at);
-        let life = attempt.wait(|| Some(tree.life()).filter(|life| life.exit.is_some() || life.unkept))?;
+        let life =
+            attempt.wait(|| Some(tree.life()).filter(|life| life.exit.is_some() || life.unkept))?;
         let (exit, at) = life.exit.ok_or_else(|| "its keeper died".to_owned())?;
         attempt.ended = Some(at);
         tree.take_reaped(true);
@@ -63,7 +74,11 @@ impl Invocation {
             leftovers.retain(|tree| !tree.life().empty);
             leftovers.push(tree);
         }
-        if exit.success() { Ok(()) } else { Err(output.explain(&format!("it {exit}")).into()) }
+        if exit.success() {
+            Ok(())
+        } else {
+            Err(output.explain(&format!("it {exit}")).into())
+        }
     }
 
     /// What it prints on `stream`, up to a megabyte.
@@ -76,12 +91,17 @@ impl Invocation {
                 printed.extend([line.text, "\n"]);
             }
         });
-        match self
-            .run(&mut Attempt::new(stage, &mut Cursor::default(), Manner::InTurn, Some(timeout)), output)
-        {
-            Ok(()) if lock(&text).len() > MOST_OUTPUT => Err("the command printed more than 1 MiB".into()),
+        match self.run(
+            &mut Attempt::new(stage, &mut Cursor::default(), Manner::InTurn, Some(timeout)),
+            output,
+        ) {
+            Ok(()) if lock(&text).len() > MOST_OUTPUT => {
+                Err("the command printed more than 1 MiB".into())
+            }
             Ok(()) => Ok(lock(&text).trim().into()),
-            Err(Failure::Failed(why) | Failure::TimedOut(why)) => Err(format!("the command failed: {why}")),
+            Err(Failure::Failed(why) | Failure::TimedOut(why)) => {
+                Err(format!("the command failed: {why}"))
+            }
             Err(Failure::Halted) => Err("the run ended".into()),
         }
     }
@@ -91,12 +111,17 @@ impl Invocation {
         let program = self.render(attempt.scope(), &attempt.stage.env)?;
         let log = &attempt.stage.log;
         let trouble = |error| format!("cannot start `{}`: {error}", program.name());
-        let command =
-            duct::cmd(program.name(), &program.command[1..]).full_env(program.env.clone()).dir(&program.cwd);
-        let command = command.stdin_null().stderr_to_stdout().unchecked().before_spawn(|command| {
-            command.process_group(0);
-            Ok(())
-        });
+        let command = duct::cmd(program.name(), &program.command[1..])
+            .full_env(program.env.clone())
+            .dir(&program.cwd);
+        let command = command
+            .stdin_null()
+            .stderr_to_stdout()
+            .unchecked()
+            .before_spawn(|command| {
+                command.process_group(0);
+                Ok(())
+            });
         // Production is restored even when there is no room for a log of it. What outlives us cannot be
         // sieved, so where there are secrets its output is not kept.
         let command = match File::options().create(true).append(true).open(log) {
@@ -113,12 +138,18 @@ impl Invocation {
                     format!("in {}", log.display())
                 };
                 let failure = format!("it {exit}; its output is {place}");
-                return if exit.success() { Ok(()) } else { Err(failure.into()) };
+                return if exit.success() {
+                    Ok(())
+                } else {
+                    Err(failure.into())
+                };
             }
             attempt.pause(Duration::from_millis(2)).inspect_err(|_| {
                 // The leader is not reaped yet, so the group is still ours.
-                let groups =
-                    running.pids().into_iter().filter_map(|pid| rustix::process::Pid::from_raw(pid as i32));
+                let groups = running
+                    .pids()
+                    .into_iter()
+                    .filter_map(|pid| rustix::process::Pid::from_raw(pid as i32));
                 groups.for_each(|group| {
                     _ = rustix::process::kill_process_group(group, rustix::process::Signal::KILL)
                 });
@@ -145,6 +176,7 @@ impl Kind for Exec {
             return self.invocation.run_detached(attempt);
         }
         let log = &attempt.stage.log;
-        self.invocation.run(attempt, Output::logged([log.clone(), log.clone()]))
+        self.invocation
+            .run(attempt, Output::logged([log.clone(), log.clone()]))
     }
 }

@@ -30,8 +30,14 @@ pub struct Origin {
 
 impl Origin {
     pub fn mistake(&self) -> Option<(&'static str, String)> {
-        let other = if self.service.is_some() { "service" } else { self.stream.map(|_| "stream")? };
-        self.file.as_ref().map(|_| ("file", format!("`file` and `{other}` do not go together")))
+        let other = if self.service.is_some() {
+            "service"
+        } else {
+            self.stream.map(|_| "stream")?
+        };
+        self.file
+            .as_ref()
+            .map(|_| ("file", format!("`file` and `{other}` do not go together")))
     }
 
     pub fn needs(&self) -> Needs<'_> {
@@ -74,8 +80,10 @@ pub struct Feeds {
 impl Feeds {
     /// Registers the output of `service`, or of the app.
     pub fn add(&self, service: Option<&str>, output: Output) {
-        lock(&self.outputs)
-            .insert(service.map_or(Key::App, |name| Key::Service(name.into())), (output, None));
+        lock(&self.outputs).insert(
+            service.map_or(Key::App, |name| Key::Service(name.into())),
+            (output, None),
+        );
     }
 
     fn find(&self, origin: &Origin, scope: &Scope) -> Result<(usize, Output), String> {
@@ -92,8 +100,9 @@ impl Feeds {
                 .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
             outputs.insert(key.clone(), (follower.output(), Some(follower)));
         }
-        let (index, _, (output, _)) =
-            outputs.get_full(&key).ok_or("that output is no longer there to read")?;
+        let (index, _, (output, _)) = outputs
+            .get_full(&key)
+            .ok_or("that output is no longer there to read")?;
         Ok((index, output.clone()))
     }
 
@@ -113,7 +122,12 @@ impl Feeds {
     }
 
     /// The lines that have matched `pattern` since the first call for it.
-    pub(super) fn watch(&self, origin: &Origin, pattern: &Pattern, scope: &Scope) -> Result<Matches, String> {
+    pub(super) fn watch(
+        &self,
+        origin: &Origin,
+        pattern: &Pattern,
+        scope: &Scope,
+    ) -> Result<Matches, String> {
         let (feed, _) = self.find(origin, scope)?;
         let key = (feed, origin.stream, pattern.as_str().to_owned());
         let mut watches = lock(&self.watches);
@@ -123,18 +137,30 @@ impl Feeds {
         let (matches, pattern) = (watches.entry(key).or_default().clone(), pattern.clone());
         let list = matches.clone();
         self.listen(origin, scope, move |line| {
-            let Some(found) = pattern.is_match(line.text).then(|| pattern.captures(line.text)).flatten()
+            let Some(found) = pattern
+                .is_match(line.text)
+                .then(|| pattern.captures(line.text))
+                .flatten()
             else {
                 return;
             };
             let kept = |text: &str| text[..text.floor_char_boundary(KEPT_BYTES)].to_owned();
             let group = |name: &str| Some((name.to_owned(), kept(found.name(name)?.as_str())));
-            let captures = pattern.capture_names().flatten().filter_map(group).collect();
+            let captures = pattern
+                .capture_names()
+                .flatten()
+                .filter_map(group)
+                .collect();
             let mut list = lock(&list);
             if list.len() == KEPT_MATCHES {
                 list.pop_front();
             }
-            list.push_back(Match { at: line.at, line: (feed, line.number), text: kept(line.text), captures });
+            list.push_back(Match {
+                at: line.at,
+                line: (feed, line.number),
+                text: kept(line.text),
+                captures,
+            });
             drop(list);
             wait::notify();
         })?;
@@ -143,7 +169,8 @@ impl Feeds {
 
     /// `problem`, followed by the last lines from `origin`.
     pub(super) fn explain(&self, origin: &Origin, scope: &Scope, problem: &str) -> String {
-        self.find(origin, scope).map_or_else(|_| problem.into(), |(_, output)| output.explain(problem))
+        self.find(origin, scope)
+            .map_or_else(|_| problem.into(), |(_, output)| output.explain(problem))
     }
 
     /// Calls `listener` whenever the step called `name` starts.
@@ -152,19 +179,27 @@ impl Feeds {
     }
 
     pub(super) fn mark(&self, step: &str, at: Moment) {
-        lock(&self.marks).iter_mut().filter(|(name, _)| name == step).for_each(|(_, listener)| listener(at));
+        lock(&self.marks)
+            .iter_mut()
+            .filter(|(name, _)| name == step)
+            .for_each(|(_, listener)| listener(at));
     }
 
     /// Hands the listeners all that has been written so far.
     pub fn catch_up(&self) {
         for (output, follower) in lock(&self.outputs).values() {
-            follower.as_ref().map_or_else(|| output.catch_up(), Follower::catch_up);
+            follower
+                .as_ref()
+                .map_or_else(|| output.catch_up(), Follower::catch_up);
         }
     }
 
     /// Also hands on last lines of files that have no ending.
     pub fn finish(&self) {
         self.catch_up();
-        lock(&self.outputs).values().filter_map(|(_, follower)| follower.as_ref()).for_each(Follower::finish);
+        lock(&self.outputs)
+            .values()
+            .filter_map(|(_, follower)| follower.as_ref())
+            .for_each(Follower::finish);
     }
 }

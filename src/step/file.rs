@@ -33,12 +33,17 @@ impl Kind for File {
         attempt.settle(|| {
             let unreadable = |error| format!("cannot read {}: {error}", path.display());
             let (there, state) = match &self.pattern {
-                _ if !path.try_exists().map_err(unreadable)? => (false, "does not exist".to_owned()),
+                _ if !path.try_exists().map_err(unreadable)? => {
+                    (false, "does not exist".to_owned())
+                }
                 None => (true, "exists".into()),
                 Some(pattern) if has_line(&path, pattern).map_err(unreadable)? => {
                     (true, "has such a line".into())
                 }
-                Some(pattern) => (false, format!("has no line that matches `{}`", pattern.as_str())),
+                Some(pattern) => (
+                    false,
+                    format!("has no line that matches `{}`", pattern.as_str()),
+                ),
             };
             Ok((there == self.absent).then(|| format!("{} {state}", path.display())))
         })

@@ -24,18 +24,31 @@ pub struct Endpoint {
 
 impl Endpoint {
     /// A body that is JSON is labelled so, unless `headers` says otherwise.
-    pub fn request(&self, scope: &Scope, method: &str, body: Option<String>) -> Result<Call, String> {
-        let mut request = Request::builder().method(method).uri(self.url.render(scope)?);
+    pub fn request(
+        &self,
+        scope: &Scope,
+        method: &str,
+        body: Option<String>,
+    ) -> Result<Call, String> {
+        let mut request = Request::builder()
+            .method(method)
+            .uri(self.url.render(scope)?);
         for (name, value) in &self.headers {
             request = request.header(name, value.render(scope)?);
         }
-        let labelled = request.headers_ref().is_some_and(|headers| headers.contains_key("content-type"));
+        let labelled = request
+            .headers_ref()
+            .is_some_and(|headers| headers.contains_key("content-type"));
         if !labelled
-            && body.as_ref().is_some_and(|body| serde_json::from_str::<serde::de::IgnoredAny>(body).is_ok())
+            && body
+                .as_ref()
+                .is_some_and(|body| serde_json::from_str::<serde::de::IgnoredAny>(body).is_ok())
         {
             request = request.header("content-type", "application/json");
         }
-        let request = request.body(body).map_err(|error| format!("not a valid request: {error}"))?;
+        let request = request
+            .body(body)
+            .map_err(|error| format!("not a valid request: {error}"))?;
         match request.uri().scheme_str() {
             Some("http" | "https") => Ok(Call(request)),
             _ => Err("the address does not start with http:// or https://".into()),
@@ -59,7 +72,9 @@ impl Call {
                     .build(),
             )
             // Later than the caller's own wait, which is the one to report the timeout.
-            .timeout_global(deadline.map(|deadline| deadline - Moment::now() + Duration::from_secs(1)));
+            .timeout_global(
+                deadline.map(|deadline| deadline - Moment::now() + Duration::from_secs(1)),
+            );
         if is_local(self.0.uri()) {
             config = config.proxy(None);
         }
@@ -74,23 +89,35 @@ impl Call {
     /// The status and the whole body, up to 10 MB.
     pub fn fetch(self, deadline: Option<Moment>) -> Result<(u16, String), String> {
         let mut response = self.send(deadline)?;
-        let body =
-            response.body_mut().read_to_vec().map_err(|error| format!("the answer broke off: {error}"))?;
-        Ok((response.status().as_u16(), String::from_utf8_lossy(&body).into_owned()))
+        let body = response
+            .body_mut()
+            .read_to_vec()
+            .map_err(|error| format!("the answer broke off: {error}"))?;
+        Ok((
+            response.status().as_u16(),
+            String::from_utf8_lossy(&body).into_owned(),
+        ))
     }
 }
 
 /// A proxy from the environment cannot reach this host's loopback, and would add its own latency.
 fn is_local(uri: &Uri) -> bool {
     let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+    host == "localhost"
+        || host
+            .parse::<IpAddr>()
+            .is_ok_and(|address| address.is_loopback())
 }
 
 /// `problem`, followed by the start of an answer's body.
 pub fn quoting(problem: &str, body: &str) -> String {
     let body = crate::template::secret::hide(body);
     let start = body[..body.floor_char_boundary(200)].trim();
-    if start.is_empty() { problem.into() } else { format!("{problem}: {start}") }
+    if start.is_empty() {
+        problem.into()
+    } else {
+        format!("{problem}: {start}")
+    }
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -115,18 +142,33 @@ impl Kind for Http {
     }
 
     fn perform(&self, attempt: &mut Attempt) -> Result<(), Failure> {
-        let body = self.body.as_ref().map(|body| body.render(attempt.scope())).transpose()?;
-        let method =
-            self.method.as_deref().unwrap_or(if body.is_some() { "POST" } else { "GET" }).to_uppercase();
-        let (call, deadline) = (self.endpoint.request(attempt.scope(), &method, body)?, attempt.deadline());
+        let body = self
+            .body
+            .as_ref()
+            .map(|body| body.render(attempt.scope()))
+            .transpose()?;
+        let method = self
+            .method
+            .as_deref()
+            .unwrap_or(if body.is_some() { "POST" } else { "GET" })
+            .to_uppercase();
+        let (call, deadline) = (
+            self.endpoint.request(attempt.scope(), &method, body)?,
+            attempt.deadline(),
+        );
         let (status, body) = attempt.blocking(move || call.fetch(deadline))??;
-        if !self.status.map_or((200..300).contains(&status), |wanted| wanted == status) {
+        if !self
+            .status
+            .map_or((200..300).contains(&status), |wanted| wanted == status)
+        {
             return Err(quoting(&format!("the status was {status}"), &body).into());
         }
         match &self.pattern {
-            Some(pattern) if !pattern.is_match(&body) => {
-                Err(quoting(&format!("the answer does not match `{}`", pattern.as_str()), &body).into())
-            }
+            Some(pattern) if !pattern.is_match(&body) => Err(quoting(
+                &format!("the answer does not match `{}`", pattern.as_str()),
+                &body,
+            )
+            .into()),
             _ => Ok(()),
         }
     }

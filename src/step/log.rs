@@ -33,7 +33,11 @@ impl Kind for Log {
     }
 
     fn sight(&self) -> Sight {
-        if self.absent { Sight::Past } else { Sight::Recurrence }
+        if self.absent {
+            Sight::Past
+        } else {
+            Sight::Recurrence
+        }
     }
 
     fn listen(&self, feeds: &Feeds, scope: &Scope) -> Result<(), String> {
@@ -53,8 +57,9 @@ impl Kind for Log {
         };
         feeds.catch_up();
         if self.absent {
-            return next()
-                .map_or(Ok(()), |found| Err(format!("there was such a line: {}", found.text).into()));
+            return next().map_or(Ok(()), |found| {
+                Err(format!("there was such a line: {}", found.text).into())
+            });
         }
         let unmatched = || feeds.explain(&self.origin, scope, "no line matched");
         let found = match attempt.manner {
@@ -63,7 +68,11 @@ impl Kind for Log {
                 // An app that has just exited may have printed the line first.
                 feeds.catch_up();
                 next().ok_or_else(|| {
-                    if failure == Failure::Halted { failure } else { attempt.timed_out(&unmatched()) }
+                    if failure == Failure::Halted {
+                        failure
+                    } else {
+                        attempt.timed_out(&unmatched())
+                    }
                 })
             })?,
         };

@@ -192,17 +192,21 @@ impl Step {
     /// Its duration, if it has a name, and what its kind measures.
     pub fn metrics(&self) -> Vec<Metric> {
         let source = format!("the duration of the step {}", self.kind().describe());
-        let duration = self.name.iter().map(|name| Metric::new(name, Unit::seconds(), &source));
-        let own = self
-            .kind()
-            .metrics()
-            .into_iter()
-            .map(|metric| Metric { name: self.metric_name(&metric.name), ..metric });
+        let duration = self
+            .name
+            .iter()
+            .map(|name| Metric::new(name, Unit::seconds(), &source));
+        let own = self.kind().metrics().into_iter().map(|metric| Metric {
+            name: self.metric_name(&metric.name),
+            ..metric
+        });
         duration.chain(own).collect()
     }
 
     pub fn metric_name(&self, own: &str) -> String {
-        self.name.as_ref().map_or_else(|| own.into(), |name| format!("{name}.{own}"))
+        self.name
+            .as_ref()
+            .map_or_else(|| own.into(), |name| format!("{name}.{own}"))
     }
 
     /// `None` when its `when` leaves it out.
@@ -212,7 +216,11 @@ impl Step {
             return None;
         }
         let timeout = applies.and_then(|_| Dynamic::optional(&self.timeout, &stage.scope));
-        let limit = timeout.clone().ok().flatten().or(self.kind().default_timeout());
+        let limit = timeout
+            .clone()
+            .ok()
+            .flatten()
+            .or(self.kind().default_timeout());
         let mut attempt = Attempt::new(stage, cursor, manner, limit);
         if let Some(name) = &self.name {
             stage.feeds.mark(name, attempt.started);

@@ -71,7 +71,11 @@ impl Stage {
     }
 
     pub fn desktop(&self) -> Result<Desktop, String> {
-        let variable = |name: &str| self.env.get(OsStr::new(name)).filter(|value| !value.is_empty());
+        let variable = |name: &str| {
+            self.env
+                .get(OsStr::new(name))
+                .filter(|value| !value.is_empty())
+        };
         Desktop::connect(|name| variable(name).map(|value| value.to_string_lossy().into_owned()))
             .map_err(unknown)
     }
@@ -103,7 +107,10 @@ pub struct Cursor {
 
 impl Cursor {
     pub fn at(since: Moment) -> Self {
-        Self { since, ..Self::default() }
+        Self {
+            since,
+            ..Self::default()
+        }
     }
 }
 
@@ -121,9 +128,24 @@ pub struct Attempt<'a> {
 }
 
 impl<'a> Attempt<'a> {
-    pub(super) fn new(stage: &'a Stage, cursor: &'a mut Cursor, manner: Manner, limit: Option<Span>) -> Self {
+    pub(super) fn new(
+        stage: &'a Stage,
+        cursor: &'a mut Cursor,
+        manner: Manner,
+        limit: Option<Span>,
+    ) -> Self {
         let (began, ended, captures, values) = Default::default();
-        Self { stage, cursor, manner, started: Moment::now(), limit, began, ended, captures, values }
+        Self {
+            stage,
+            cursor,
+            manner,
+            started: Moment::now(),
+            limit,
+            began,
+            ended,
+            captures,
+            values,
+        }
     }
 
     pub fn scope(&self) -> &'a Scope {
@@ -136,7 +158,10 @@ impl<'a> Attempt<'a> {
 
     pub fn timed_out(&self, detail: &str) -> Failure {
         let separator = if detail.is_empty() { "" } else { ": " };
-        Failure::TimedOut(format!("timed out after {}{separator}{detail}", self.limit.unwrap_or_default()))
+        Failure::TimedOut(format!(
+            "timed out after {}{separator}{detail}",
+            self.limit.unwrap_or_default()
+        ))
     }
 
     /// Waits for `found`, whose sources call `wait::notify`, but no longer than `until`.
@@ -150,7 +175,8 @@ impl<'a> Attempt<'a> {
     }
 
     pub fn wait<T>(&self, found: impl FnMut() -> Option<T>) -> Result<T, Failure> {
-        self.wait_until(self.deadline(), found)?.ok_or_else(|| self.timed_out(""))
+        self.wait_until(self.deadline(), found)?
+            .ok_or_else(|| self.timed_out(""))
     }
 
     pub fn pause(&self, span: Duration) -> Result<(), Failure> {
@@ -210,16 +236,29 @@ impl<'a> Attempt<'a> {
     }
 
     fn pause_before_retry(&self, why: &str) -> Result<(), Failure> {
-        self.pause(POLL)
-            .map_err(|failure| if failure == Failure::Halted { failure } else { self.timed_out(why) })
+        self.pause(POLL).map_err(|failure| {
+            if failure == Failure::Halted {
+                failure
+            } else {
+                self.timed_out(why)
+            }
+        })
     }
 
     pub(super) fn conclude(self, result: Result<(), Failure>) -> Done {
-        let ended =
-            self.ended.filter(|_| !matches!(result, Err(Failure::TimedOut(_)))).unwrap_or_else(Moment::now);
+        let ended = self
+            .ended
+            .filter(|_| !matches!(result, Err(Failure::TimedOut(_))))
+            .unwrap_or_else(Moment::now);
         // A match can be older than its step, and the next step must see what came right after it.
         self.cursor.since = self.started.min(ended);
         let took = ended - self.began.unwrap_or(self.started);
-        Done { started: self.started, took, result, captures: self.captures, values: self.values }
+        Done {
+            started: self.started,
+            took,
+            result,
+            captures: self.captures,
+            values: self.values,
+        }
     }
 }

@@ -24,7 +24,11 @@ pub struct Window {
 
 impl Kind for Window {
     fn describe(&self) -> String {
-        if self.close { "window close".into() } else { format!("window {}", self.state.unwrap_or_default()) }
+        if self.close {
+            "window close".into()
+        } else {
+            format!("window {}", self.state.unwrap_or_default())
+        }
     }
 
     fn mistake(&self) -> Option<(&'static str, String)> {
@@ -38,17 +42,28 @@ impl Kind for Window {
 
     fn perform(&self, attempt: &mut Attempt) -> Result<(), Failure> {
         let desktop = attempt.stage.desktop()?;
-        self.title.iter().try_for_each(|_| desktop.check_titles()).map_err(unknown)?;
+        self.title
+            .iter()
+            .try_for_each(|_| desktop.check_titles())
+            .map_err(unknown)?;
         let ancestor = attempt.stage.app.ancestor();
         let windows = || {
             let mut windows = desktop.windows().map_err(unknown)?;
-            windows.retain(|window| self.title.as_ref().is_none_or(|title| title.is_match(&window.title)));
+            windows.retain(|window| {
+                self.title
+                    .as_ref()
+                    .is_none_or(|title| title.is_match(&window.title))
+            });
             windows.retain(|window| lineage(window.owner).any(|pid| Some(pid) == ancestor));
             Ok::<_, String>(windows)
         };
         let mut wait_for = |wanted: &dyn Fn(WindowState) -> bool| {
             attempt.settle(|| {
-                let state = windows()?.iter().map(|window| window.state).min().unwrap_or(WindowState::Absent);
+                let state = windows()?
+                    .iter()
+                    .map(|window| window.state)
+                    .min()
+                    .unwrap_or(WindowState::Absent);
                 Ok((!wanted(state)).then(|| format!("the window is {state}")))
             })
         };
@@ -56,7 +71,10 @@ impl Kind for Window {
             return wait_for(&|state| state == self.state.unwrap_or_default());
         }
         wait_for(&|state| state != WindowState::Absent)?;
-        windows()?.iter().try_for_each(|window| desktop.close(window)).map_err(unknown)?;
+        windows()?
+            .iter()
+            .try_for_each(|window| desktop.close(window))
+            .map_err(unknown)?;
         // Some apps answer Close by minimising.
         wait_for(&|state| state >= WindowState::Minimised)
     }

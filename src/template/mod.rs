@@ -7,4 +7,6 @@ mod typed;
 
 pub use pattern::Pattern;
 pub use scope::{STAND_IN, Scope, check_condition, check_syntax, names_in, nearest};
-pub use typed::{CommandLine, Condition, Dynamic, PathTemplate, Template, literal, resolve, scalar_text};
+pub use typed::{
+    CommandLine, Condition, Dynamic, PathTemplate, Template, literal, resolve, scalar_text,
+};

@@ -16,7 +16,12 @@ static JINJA: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut jinja = Environment::new();
     jinja.set_undefined_behavior(UndefinedBehavior::Strict);
     jinja.set_fuel(Some(FUEL));
-    jinja.set_syntax(SyntaxConfig::builder().keep_trailing_newline(true).build().unwrap_or_default());
+    jinja.set_syntax(
+        SyntaxConfig::builder()
+            .keep_trailing_newline(true)
+            .build()
+            .unwrap_or_default(),
+    );
     jinja.set_formatter(|out, state, value| match value.kind() {
         // Programs expect TOML's spelling, not Python's `True`.
         ValueKind::Bool => Ok(write!(out, "{}", value.is_true())?),
@@ -54,7 +59,11 @@ pub struct Scope {
 
 impl Scope {
     pub fn new(dir: &Path, hide_env: bool) -> Self {
-        Self { values: serde_json::Map::new(), dir: dir.into(), hide_env }
+        Self {
+            values: serde_json::Map::new(),
+            dir: dir.into(),
+            hide_env,
+        }
     }
 
     pub fn dir(&self) -> &Path {
@@ -66,7 +75,8 @@ impl Scope {
     }
 
     pub fn with(mut self, name: &str, value: impl Serialize) -> Self {
-        self.values.insert(name.into(), serde_json::to_value(value).unwrap_or_default());
+        self.values
+            .insert(name.into(), serde_json::to_value(value).unwrap_or_default());
         self
     }
 
@@ -75,29 +85,47 @@ impl Scope {
         let mut keys = name.split('.');
         let top = keys.next().and_then(|key| self.values.get(key));
         let found = top.and_then(|top| keys.try_fold(top, |table, key| table.get(key)));
-        found
-            .ok_or_else(|| self.missing_part(name).unwrap_or_else(|| format!("`{name}` is not defined here")))
+        found.ok_or_else(|| {
+            self.missing_part(name)
+                .unwrap_or_else(|| format!("`{name}` is not defined here"))
+        })
     }
 
     fn context(&self) -> Value {
-        let values = self.values.iter().map(|(name, value)| (name.as_str(), Value::from(Serde(value))));
-        Value::from_pairs(values.chain([("env", Value::from_object(Environ { hidden: self.hide_env }))]))
+        let values = self
+            .values
+            .iter()
+            .map(|(name, value)| (name.as_str(), Value::from(Serde(value))));
+        Value::from_pairs(values.chain([(
+            "env",
+            Value::from_object(Environ {
+                hidden: self.hide_env,
+            }),
+        )]))
     }
 
     pub fn render(&self, source: &str) -> Result<String, String> {
         if !source.contains('{') {
             return Ok(source.into());
         }
-        JINJA.render_str(source, self.context()).map_err(|error| self.explain(source, &error))
+        JINJA
+            .render_str(source, self.context())
+            .map_err(|error| self.explain(source, &error))
     }
 
     /// Renders one argument. When it is nothing but an expression that gives a list, each item is an argument.
     pub fn render_arguments(&self, source: &str) -> Result<Vec<String>, String> {
-        let expression = source.strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
+        let expression = source
+            .strip_prefix("{{")
+            .and_then(|rest| rest.strip_suffix("}}"));
         let list = expression
             .filter(|expression| !expression.contains("}}"))
             .and_then(|expression| {
-                JINJA.compile_expression_owned(expression.to_owned()).ok()?.eval(self.context()).ok()
+                JINJA
+                    .compile_expression_owned(expression.to_owned())
+                    .ok()?
+                    .eval(self.context())
+                    .ok()
             })
             .filter(|value| matches!(value.kind(), ValueKind::Seq | ValueKind::Iterable));
         match list.and_then(|list| list.try_iter().ok()) {
@@ -107,7 +135,10 @@ impl Scope {
                     return Err(format!("this gives more than {MOST_ARGUMENTS} arguments"));
                 }
                 let text = |item| JINJA.render_str("{{ item }}", minijinja::context! { item });
-                items.into_iter().map(|item| text(item).map_err(|error| describe(&error))).collect()
+                items
+                    .into_iter()
+                    .map(|item| text(item).map_err(|error| describe(&error)))
+                    .collect()
             }
             None => Ok(vec![self.render(source)?]),
         }
@@ -119,17 +150,24 @@ impl Scope {
             return Ok(!self.render(&source)?.is_empty());
         }
         let text = self.render(&source)?;
-        text.trim().parse().map_err(|_| format!("the condition gives `{text}`, not true or false"))
+        text.trim()
+            .parse()
+            .map_err(|_| format!("the condition gives `{text}`, not true or false"))
     }
 
     /// Jinja says only that something is undefined; this finds out what.
     fn explain(&self, source: &str, error: &minijinja::Error) -> String {
         let mut names = names_in(source);
         // The name at the place of the error comes first: another one may be guarded by `default`.
-        let place = error.range().and_then(|range| source.get(range)).unwrap_or_default();
+        let place = error
+            .range()
+            .and_then(|range| source.get(range))
+            .unwrap_or_default();
         names.sort_by_key(|name| (!name.contains(place), source.find(name.as_str())));
         let missing = names.iter().find_map(|name| self.missing_part(name));
-        missing.filter(|_| error.kind() == ErrorKind::UndefinedError).unwrap_or_else(|| describe(error))
+        missing
+            .filter(|_| error.kind() == ErrorKind::UndefinedError)
+            .unwrap_or_else(|| describe(error))
     }
 
     fn missing_part(&self, dotted: &str) -> Option<String> {
@@ -138,12 +176,23 @@ impl Scope {
         }
         let (mut table, mut path) = (self.context(), String::new());
         for key in dotted.split('.') {
-            let Some(inner) = table.get_attr(key).ok().filter(|value| !value.is_undefined()) else {
-                let keys: Vec<String> =
-                    table.try_iter().into_iter().flatten().map(|key| key.to_string()).collect();
+            let Some(inner) = table
+                .get_attr(key)
+                .ok()
+                .filter(|value| !value.is_undefined())
+            else {
+                let keys: Vec<String> = table
+                    .try_iter()
+                    .into_iter()
+                    .flatten()
+                    .map(|key| key.to_string())
+                    .collect();
                 let hint = nearest(key, keys.iter().map(String::as_str));
-                let hint = hint.map(|near| format!("; did you mean `{path}{near}`?")).unwrap_or_default();
-                let unset = (path == "env.").then(|| format!("the environment variable {key} is not set"));
+                let hint = hint
+                    .map(|near| format!("; did you mean `{path}{near}`?"))
+                    .unwrap_or_default();
+                let unset =
+                    (path == "env.").then(|| format!("the environment variable {key} is not set"));
                 return unset.or(Some(format!("`{path}{key}` is not defined here{hint}")));
             };
             (table, path) = (inner, format!("{path}{key}."));
@@ -154,7 +203,11 @@ impl Scope {
 
 /// A condition is an expression, with or without braces around it.
 fn condition_template(condition: &str) -> String {
-    if condition.contains("{{") { condition.into() } else { format!("{{% if {condition} %}}y{{% endif %}}") }
+    if condition.contains("{{") {
+        condition.into()
+    } else {
+        format!("{{% if {condition} %}}y{{% endif %}}")
+    }
 }
 
 fn describe(error: &minijinja::Error) -> String {
@@ -167,12 +220,17 @@ fn describe(error: &minijinja::Error) -> String {
 
 /// The dotted names that a template takes from its scope.
 pub fn names_in(source: &str) -> Vec<String> {
-    let names = JINJA.template_from_str(source).map(|template| template.undeclared_variables(true));
+    let names = JINJA
+        .template_from_str(source)
+        .map(|template| template.undeclared_variables(true));
     names.unwrap_or_default().into_iter().collect()
 }
 
 pub fn check_syntax(source: &str) -> Result<(), String> {
-    JINJA.template_from_str(source).map(drop).map_err(|error| describe(&error))
+    JINJA
+        .template_from_str(source)
+        .map(drop)
+        .map_err(|error| describe(&error))
 }
 
 pub fn check_condition(condition: &str) -> Result<(), String> {
@@ -187,8 +245,13 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
         let one_slip = typed.len() > 2 && strsim::damerau_levenshtein(&typed, word) == 1;
         strsim::jaro_winkler(&typed, word) + if one_slip { 1.0 } else { 0.0 }
     };
-    let scored = known.into_iter().map(|word| (likeness(&word.to_lowercase()), word));
-    scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, word)| word)
+    let scored = known
+        .into_iter()
+        .map(|word| (likeness(&word.to_lowercase()), word));
+    scored
+        .filter(|(score, _)| *score > 0.8)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, word)| word)
 }
 
 #[cfg(test)]
@@ -198,42 +261,70 @@ mod tests {
     use super::*;
 
     fn scope() -> Scope {
-        let vars =
-            json!({"poll": "2s", "on": true, "flags": ["-a", 2, false], "none": [], "text": "{{ 7 * 7 }}"});
+        let vars = json!({"poll": "2s", "on": true, "flags": ["-a", 2, false], "none": [], "text": "{{ 7 * 7 }}"});
         Scope::new(Path::new("/"), true).with("vars", vars)
     }
 
     #[test]
     fn a_value_put_in_stays_as_it_is() {
-        assert_eq!(scope().render("{{ vars.text }} <{{ vars.on }}>\n").unwrap(), "{{ 7 * 7 }} <true>\n");
+        assert_eq!(
+            scope().render("{{ vars.text }} <{{ vars.on }}>\n").unwrap(),
+            "{{ 7 * 7 }} <true>\n"
+        );
     }
 
     #[test]
     fn a_list_becomes_several_arguments() {
-        assert_eq!(scope().render_arguments("{{ vars.flags }}").unwrap(), ["-a", "2", "false"]);
-        assert!(scope().render_arguments("{{ vars.none }}").unwrap().is_empty());
-        assert_eq!(scope().render_arguments("{{ vars.poll }} {{ vars.poll }}").unwrap(), ["2s 2s"]);
+        assert_eq!(
+            scope().render_arguments("{{ vars.flags }}").unwrap(),
+            ["-a", "2", "false"]
+        );
+        assert!(
+            scope()
+                .render_arguments("{{ vars.none }}")
+                .unwrap()
+                .is_empty()
+        );
+        assert_eq!(
+            scope()
+                .render_arguments("{{ vars.poll }} {{ vars.poll }}")
+                .unwrap(),
+            ["2s 2s"]
+        );
     }
 
     #[test]
     fn an_undefined_name_is_named() {
-        let error = scope().render("{{ vars.other | default(1) }} {{ vars.pol }}").unwrap_err();
-        assert_eq!(error, "`vars.pol` is not defined here; did you mean `vars.poll`?");
+        let error = scope()
+            .render("{{ vars.other | default(1) }} {{ vars.pol }}")
+            .unwrap_err();
+        assert_eq!(
+            error,
+            "`vars.pol` is not defined here; did you mean `vars.poll`?"
+        );
         assert!(scope().holds("vars.of").unwrap_err().contains("vars.of"));
     }
 
     #[test]
     fn conditions_work_with_and_without_braces() {
-        for (condition, holds) in
-            [("vars.on", true), ("vars.poll == '1s'", false), ("{{ not vars.on }}", false)]
-        {
+        for (condition, holds) in [
+            ("vars.on", true),
+            ("vars.poll == '1s'", false),
+            ("{{ not vars.on }}", false),
+        ] {
             assert_eq!(scope().holds(condition), Ok(holds));
         }
     }
 
     #[test]
     fn an_endless_template_is_stopped() {
-        let endless = "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}";
-        assert!(scope().render(endless).unwrap_err().contains("does not end"));
+        let endless =
+            "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}";
+        assert!(
+            scope()
+                .render(endless)
+                .unwrap_err()
+                .contains("does not end")
+        );
     }
 }

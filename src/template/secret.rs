@@ -17,9 +17,15 @@ fn known() -> RwLockReadGuard<'static, Vec<(String, String)>> {
 pub fn register(name: &str) {
     let value = std::env::var(name).unwrap_or_default();
     let in_json = serde_json::Value::from(value.trim()).to_string();
-    let spellings = [(value.trim(), ""), (&in_json[1..in_json.len() - 1], ", escaped")];
+    let spellings = [
+        (value.trim(), ""),
+        (&in_json[1..in_json.len() - 1], ", escaped"),
+    ];
     let mut all = KNOWN.write().unwrap_or_else(PoisonError::into_inner);
-    for (spelling, how) in spellings.into_iter().filter(|_| value.trim().len() >= SHORTEST) {
+    for (spelling, how) in spellings
+        .into_iter()
+        .filter(|_| value.trim().len() >= SHORTEST)
+    {
         if all.iter().all(|(known, _)| known != spelling) {
             all.push((spelling.into(), format!("[secret {name}{how}]")));
         }
@@ -33,13 +39,19 @@ pub fn any() -> bool {
 
 pub fn hide(text: &str) -> Cow<'_, str> {
     known().iter().fold(text.into(), |text, (secret, mark)| {
-        if text.contains(secret) { text.replace(secret, mark).into() } else { text }
+        if text.contains(secret) {
+            text.replace(secret, mark).into()
+        } else {
+            text
+        }
     })
 }
 
 /// Undoes [`hide`].
 pub fn reveal(text: &str) -> String {
-    known().iter().fold(text.into(), |text, (secret, mark)| text.replace(mark, secret))
+    known().iter().fold(text.into(), |text, (secret, mark)| {
+        text.replace(mark, secret)
+    })
 }
 
 /// Hides secrets in a stream, however it is cut into pieces.
@@ -58,7 +70,10 @@ impl Sieve {
         self.held.extend_from_slice(piece);
         let (mut rest, mut passed) = (&self.held[..], Vec::new());
         while let Some(byte) = rest.first() {
-            match known.iter().find(|(secret, _)| secret.bytes().zip(rest).all(|(own, seen)| own == *seen)) {
+            match known
+                .iter()
+                .find(|(secret, _)| secret.bytes().zip(rest).all(|(own, seen)| own == *seen))
+            {
                 Some((secret, _)) if rest.len() < secret.len() => break,
                 Some((secret, mark)) => {
                     passed.extend(mark.bytes());
@@ -76,6 +91,8 @@ impl Sieve {
 
     /// What was held back when the stream ended.
     pub fn rest(&mut self) -> Vec<u8> {
-        hide(&String::from_utf8_lossy(&std::mem::take(&mut self.held))).as_bytes().into()
+        hide(&String::from_utf8_lossy(&std::mem::take(&mut self.held)))
+            .as_bytes()
+            .into()
     }
 }

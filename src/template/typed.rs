@@ -15,7 +15,9 @@ use crate::units::named_schema;
 
 /// A string as it is, and a number or boolean as it would be written.
 pub fn scalar_text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
 }
 
 fn scalar<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
@@ -112,7 +114,8 @@ pub struct Condition(#[serde(deserialize_with = "scalar")] String);
 impl Condition {
     /// Whether something with this optional `when` applies.
     pub fn allows(when: &Option<Self>, scope: &Scope) -> Result<bool, String> {
-        when.as_ref().map_or(Ok(true), |condition| scope.holds(&condition.0))
+        when.as_ref()
+            .map_or(Ok(true), |condition| scope.holds(&condition.0))
     }
 }
 
@@ -130,7 +133,9 @@ pub struct Dynamic<T>(Template, #[serde(skip)] PhantomData<T>);
 impl<T: FromStr<Err: Display>> Dynamic<T> {
     pub fn render(&self, scope: &Scope) -> Result<T, String> {
         let text = self.0.render(scope)?;
-        text.trim().parse().map_err(|error: T::Err| format!("`{}` gives `{text}`: {error}", self.0.source()))
+        text.trim()
+            .parse()
+            .map_err(|error: T::Err| format!("`{}` gives `{text}`: {error}", self.0.source()))
     }
 
     pub fn optional(value: &Option<Self>, scope: &Scope) -> Result<Option<T>, String> {

@@ -13,17 +13,29 @@ impl Scale {
     pub fn new(unit: &Unit, magnitude: f64) -> Self {
         let (top, per) = unit.parts();
         let steps: &[(f64, &str)] = match top {
-            "bytes" => &[(1.0, "B"), (1e3, "kB"), (1e6, "MB"), (1e9, "GB"), (1e12, "TB")],
+            "bytes" => &[
+                (1.0, "B"),
+                (1e3, "kB"),
+                (1e6, "MB"),
+                (1e9, "GB"),
+                (1e12, "TB"),
+            ],
             "s" if magnitude != 0.0 => &[(1e-9, "ns"), (1e-6, "µs"), (1e-3, "ms"), (1.0, "s")],
             "count" => &[(1.0, "")],
             _ => &[(1.0, top)],
         };
-        let (factor, name) =
-            *steps.iter().rfind(|(factor, _)| magnitude.abs() >= *factor).unwrap_or(&steps[0]);
+        let (factor, name) = *steps
+            .iter()
+            .rfind(|(factor, _)| magnitude.abs() >= *factor)
+            .unwrap_or(&steps[0]);
         let space = if matches!(name, "" | "%") { "" } else { " " };
-        let per =
-            per.map(|per| format!("/{}", if per == "tokens" { "token" } else { per })).unwrap_or_default();
-        Self { factor, suffix: format!("{space}{name}{per}") }
+        let per = per
+            .map(|per| format!("/{}", if per == "tokens" { "token" } else { per }))
+            .unwrap_or_default();
+        Self {
+            factor,
+            suffix: format!("{space}{name}{per}"),
+        }
     }
 
     /// Three significant digits, without the unit.
@@ -43,13 +55,25 @@ impl Scale {
     /// For a round value: without zeros at the end, but with every other digit.
     pub fn short(&self, value: f64) -> String {
         let number = format!("{:.6}", value / self.factor + 0.0);
-        format!("{}{}", number.trim_end_matches('0').trim_end_matches('.'), self.suffix)
+        format!(
+            "{}{}",
+            number.trim_end_matches('0').trim_end_matches('.'),
+            self.suffix
+        )
     }
 
     /// With its sign. A difference between percentages is in points, so that it is not taken for a ratio.
     pub fn difference(&self, value: f64) -> String {
-        let suffix = if self.suffix == "%" { " points" } else { &self.suffix };
-        format!("{}{}{suffix}", if value > 0.0 { "+" } else { "" }, self.number(value))
+        let suffix = if self.suffix == "%" {
+            " points"
+        } else {
+            &self.suffix
+        };
+        format!(
+            "{}{}{suffix}",
+            if value > 0.0 { "+" } else { "" },
+            self.number(value)
+        )
     }
 }
 

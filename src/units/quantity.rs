@@ -22,18 +22,29 @@ impl Quantity {
         if self.unit == *unit || bare && (self.value == 0.0 || !unit.has_prefixes()) {
             Ok(self.value)
         } else if bare {
-            Err(format!("{} needs a unit, since the metric is in {unit}", self.value))
+            Err(format!(
+                "{} needs a unit, since the metric is in {unit}",
+                self.value
+            ))
         } else if unit.is_plain() {
-            Err(format!("this is in {}, but the metric is a plain number", self.unit))
+            Err(format!(
+                "this is in {}, but the metric is a plain number",
+                self.unit
+            ))
         } else {
-            Err(format!("this is in {}, but the metric is in {unit}", self.unit))
+            Err(format!(
+                "this is in {}, but the metric is in {unit}",
+                self.unit
+            ))
         }
     }
 }
 
 /// Splits the leading number off `text`.
 fn number(text: &str) -> Result<(f64, &str), String> {
-    let mut end = text.find(|c: char| !c.is_ascii_digit() && !"+-._".contains(c)).unwrap_or(text.len());
+    let mut end = text
+        .find(|c: char| !c.is_ascii_digit() && !"+-._".contains(c))
+        .unwrap_or(text.len());
     if let Some(exponent) = text[end..].strip_prefix(['e', 'E']) {
         let digits = exponent.strip_prefix(['+', '-']).unwrap_or(exponent);
         let rest = digits.trim_start_matches(|c: char| c.is_ascii_digit());
@@ -43,7 +54,9 @@ fn number(text: &str) -> Result<(f64, &str), String> {
     }
     let (digits, rest) = text.split_at(end);
     if rest.starts_with(',') {
-        return Err(format!("the comma in `{text}` is ambiguous; write 1.5 or 1500"));
+        return Err(format!(
+            "the comma in `{text}` is ambiguous; write 1.5 or 1500"
+        ));
     }
     match digits.replace('_', "").parse::<f64>() {
         Ok(value) if value.is_finite() => Ok((value, rest.trim_start())),
@@ -58,7 +71,10 @@ impl FromStr for Quantity {
         let (first, mut rest) = number(text.trim())?;
         let (mut amount, mut sum, mut parts) = (first, 0.0, 0);
         loop {
-            let (word, more) = rest.split_at(rest.find(|c: char| c.is_ascii_digit()).unwrap_or(rest.len()));
+            let (word, more) = rest.split_at(
+                rest.find(|c: char| c.is_ascii_digit())
+                    .unwrap_or(rest.len()),
+            );
             let written: WrittenUnit = word.trim().parse()?;
             // Only times come in several parts, as in "1m30s".
             let in_parts = !more.is_empty() || parts > 0;
@@ -71,7 +87,10 @@ impl FromStr for Quantity {
                 return Err(format!("`{text}` is too large"));
             }
             if more.is_empty() {
-                return Ok(Self { value: sum, unit: written.base });
+                return Ok(Self {
+                    value: sum,
+                    unit: written.base,
+                });
             }
             (amount, rest) = number(more)?;
         }
@@ -115,7 +134,9 @@ impl FromStr for Span {
         if unit.is_plain() && value != 0.0 {
             Err(format!("`{text}` needs a unit, as in \"{value}s\""))
         } else if unit != Unit::seconds() && !unit.is_plain() {
-            Err(format!("`{text}` is not a duration; the units are ms, s, min and h"))
+            Err(format!(
+                "`{text}` is not a duration; the units are ms, s, min and h"
+            ))
         } else if !(0.0..=Self::LONGEST_DAYS * 86_400.0).contains(&value) {
             Err(format!("`{text}` is not between zero and a year"))
         } else {
@@ -127,7 +148,9 @@ impl FromStr for Span {
 impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self.0.as_millis() {
-            millis if millis % 1000 == 0 && self.0.subsec_nanos() == 0 => write!(f, "{} s", millis / 1000),
+            millis if millis % 1000 == 0 && self.0.subsec_nanos() == 0 => {
+                write!(f, "{} s", millis / 1000)
+            }
             millis @ 1..1000 => write!(f, "{millis} ms"),
             _ => f.write_str(&show(self.0.as_secs_f64(), &Unit::seconds())),
         }
@@ -151,7 +174,9 @@ impl FromStr for Size {
         let bytes = text.parse::<Quantity>()?.value_in(&Unit::bytes());
         match bytes {
             Ok(bytes) if bytes >= 0.0 => Ok(Self(bytes as u64)),
-            _ => Err(format!("`{text}` is not a size; write one like 300MB or 1.5GiB")),
+            _ => Err(format!(
+                "`{text}` is not a size; write one like 300MB or 1.5GiB"
+            )),
         }
     }
 }
@@ -173,7 +198,16 @@ mod tests {
 
     #[test]
     fn spellings_of_one_quantity_agree() {
-        for text in ["90s", "90 s", "1m30s", "1 min 30 sec", "1.5min", " 90000 ms ", "9e1s", "0h1m30s"] {
+        for text in [
+            "90s",
+            "90 s",
+            "1m30s",
+            "1 min 30 sec",
+            "1.5min",
+            " 90000 ms ",
+            "9e1s",
+            "0h1m30s",
+        ] {
             assert_eq!(read(text), (90.0, "s".into()), "{text}");
         }
         assert_eq!(read("300ms"), read("0.3s"));

@@ -36,7 +36,11 @@ impl Unit {
 
     pub fn per(&self, other: &Self) -> Self {
         let own = if self.is_plain() { "" } else { &self.0 };
-        if other.is_plain() { self.clone() } else { Self(format!("{own}/{other}")) }
+        if other.is_plain() {
+            self.clone()
+        } else {
+            Self(format!("{own}/{other}"))
+        }
     }
 
     pub fn per_second(&self) -> Self {
@@ -45,7 +49,9 @@ impl Unit {
 
     /// What is counted, and what it is counted per.
     pub fn parts(&self) -> (&str, Option<&str>) {
-        self.0.split_once('/').map_or((&self.0, None), |(top, per)| (top, Some(per)))
+        self.0
+            .split_once('/')
+            .map_or((&self.0, None), |(top, per)| (top, Some(per)))
     }
 
     /// A number that needs no unit written after it.
@@ -82,7 +88,11 @@ impl WrittenUnit {
 
 impl From<Unit> for WrittenUnit {
     fn from(base: Unit) -> Self {
-        Self { base, times: 1.0, over: 1.0 }
+        Self {
+            base,
+            times: 1.0,
+            over: 1.0,
+        }
     }
 }
 
@@ -91,17 +101,31 @@ impl FromStr for WrittenUnit {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let word_like = |c: char| c.is_alphanumeric() || c.is_whitespace() || "%/_-°".contains(c);
-        if !text.chars().all(word_like) || text.matches('/').count() > 1 || text.starts_with(char::is_numeric)
+        if !text.chars().all(word_like)
+            || text.matches('/').count() > 1
+            || text.starts_with(char::is_numeric)
         {
-            return Err(format!("`{text}` is not a unit; units look like ms, MB, %, /s or tokens/s"));
+            return Err(format!(
+                "`{text}` is not a unit; units look like ms, MB, %, /s or tokens/s"
+            ));
         }
-        let (top, per) = text.split_once('/').map_or((text, None), |(top, per)| (top, Some(per)));
+        let (top, per) = text
+            .split_once('/')
+            .map_or((text, None), |(top, per)| (top, Some(per)));
         let (top, times, over) = word(top.trim());
         Ok(match per.map(|per| word(per.trim())) {
-            None => Self { base: Unit(top.into()), times, over },
+            None => Self {
+                base: Unit(top.into()),
+                times,
+                over,
+            },
             Some((per, per_times, per_over)) => {
                 let top = if top == "count" { "" } else { top };
-                Self { base: Unit(format!("{top}/{per}")), times: times * per_over, over: over * per_times }
+                Self {
+                    base: Unit(format!("{top}/{per}")),
+                    times: times * per_over,
+                    over: over * per_times,
+                }
             }
         })
     }

@@ -8,7 +8,8 @@ use crate::support::{Project, RUNNER, assert_between, sample_app, scenario, shel
 
 fn self_test(project: &Project, more: &[&str]) {
     let ran = project.run(&[&["doctor", "--json", "--window", "3s"], more].concat());
-    let trials: Vec<Value> = serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{}", ran.stderr));
+    let trials: Vec<Value> =
+        serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{}", ran.stderr));
     assert_eq!(trials.len(), 13);
     for trial in trials {
         match trial["tolerance"].as_f64() {
@@ -62,12 +63,18 @@ fn warm_up_work_and_its_peak_stay_out_of_the_window() {
 fn groups_split_the_tree_and_an_empty_one_is_absent() {
     let groups = "collectors.app = { kind = 'process', groups = { workers.cmdline = '--role worker', none.name = '^nothing$' } }\n";
     let ran = scenario(
-        &(sample_app("--workers=3 --threads=1 --poll=20ms --work=1ms") + groups + "protocol.steady = '1s'"),
+        &(sample_app("--workers=3 --threads=1 --poll=20ms --work=1ms")
+            + groups
+            + "protocol.steady = '1s'"),
     )
     .apply()
     .exits(0);
     assert_eq!(
-        [ran.metric("processes"), ran.metric("workers.processes"), ran.metric("none.processes")],
+        [
+            ran.metric("processes"),
+            ran.metric("workers.processes"),
+            ran.metric("none.processes")
+        ],
         [4.0, 3.0, 0.0]
     );
     assert_between(ran.metric("workers.cpu") / ran.metric("cpu"), 0.6, 0.9);
@@ -92,7 +99,11 @@ fn a_tree_larger_than_the_descriptor_limit_is_counted_whole() {
     );
     let mut limited = Command::new("sh");
     limited
-        .args(["-c", "ulimit -n 160 && exec \"$0\" apply scenario.toml --out out", RUNNER])
+        .args([
+            "-c",
+            "ulimit -n 160 && exec \"$0\" apply scenario.toml --out out",
+            RUNNER,
+        ])
         .current_dir(project.path(""));
     let ran = project.finish(
         limited
@@ -110,7 +121,14 @@ fn a_tree_larger_than_the_descriptor_limit_is_counted_whole() {
 fn an_attached_process_is_measured_and_left_running() {
     let mark = format!("--log=/dev/null{}", std::process::id());
     let mut app = Command::new(RUNNER)
-        .args(["sample-app", "--workers=2", "--threads=1", "--poll=20ms", "--work=1ms", &mark])
+        .args([
+            "sample-app",
+            "--workers=2",
+            "--threads=1",
+            "--poll=20ms",
+            "--work=1ms",
+            &mark,
+        ])
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
@@ -133,8 +151,10 @@ fn an_attached_process_is_measured_and_left_running() {
         assert_eq!(ran.metric("processes"), 3.0);
         assert_between(ran.metric("cpu"), 7.0, 30.0);
     }
-    scenario(&format!("attach.cmdline = '{mark}x'\nprotocol.steady = '1s'"))
-        .apply()
-        .exits(2)
-        .says("no running process matches");
+    scenario(&format!(
+        "attach.cmdline = '{mark}x'\nprotocol.steady = '1s'"
+    ))
+    .apply()
+    .exits(2)
+    .says("no running process matches");
 }

@@ -25,7 +25,13 @@ fn an_ambiguous_number_is_an_error_that_quotes_its_line() {
         "failed",
         "`1,234` is ambiguous (set `decimal` to \".\" or \",\"), in the line: load took 1,234 ms",
     );
-    assert_eq!(project.apply_with(&["--set", "collectors.load.decimal=."]).exits(0).metric("load"), 1.234);
+    assert_eq!(
+        project
+            .apply_with(&["--set", "collectors.load.decimal=."])
+            .exits(0)
+            .metric("load"),
+        1.234
+    );
 }
 
 #[test]
@@ -49,27 +55,36 @@ fn latency_pairs_stamped_lines_and_counts_the_starts_without_an_end() {
         "06,000 toggle",
         "06,040 opened",
     ];
-    let log: String = log.iter().map(|line| format!("2026-12-25 16:21:{line}\n")).collect();
+    let log: String = log
+        .iter()
+        .map(|line| format!("2026-12-25 16:21:{line}\n"))
+        .collect();
     let collector = |name, end| {
         format!(
             "collectors.{name} = {{ kind = 'latency', start = 'toggle', end = '{end}', timestamp = 'python' }}\n"
         )
     };
-    let project =
-        scenario(&(shell("cat app.log") + &collector("wake", "opened") + &collector("never", "closed")))
-            .file("app.log", &log);
+    let project = scenario(
+        &(shell("cat app.log") + &collector("wake", "opened") + &collector("never", "closed")),
+    )
+    .file("app.log", &log);
     let ran = project.apply().exits(0);
     assert_eq!(
-        ["wake.first", "wake.count", "wake.unpaired", "never.unpaired"].map(|name| ran.metric(name)),
+        [
+            "wake.first",
+            "wake.count",
+            "wake.unpaired",
+            "never.unpaired"
+        ]
+        .map(|name| ran.metric(name)),
         [0.9, 3.0, 1.0, 4.0]
     );
     assert_between(ran.metric("wake.rest"), 0.02999, 0.03001);
     assert_eq!(ran.absent("never"), "no start was followed by an end");
-    project
-        .file("app.log", "toggle\n")
-        .apply()
-        .exits(1)
-        .ended("failed", "no time stamp of the given format, in the line: toggle");
+    project.file("app.log", "toggle\n").apply().exits(1).ended(
+        "failed",
+        "no time stamp of the given format, in the line: toggle",
+    );
 }
 
 #[test]
@@ -100,31 +115,53 @@ fn a_rotating_log_file_is_followed_and_its_growth_is_marked() {
         [100.0, 2.0, 6.0, 4.0]
     );
     let bounds = &ran.runs()[0]["lower_bounds"];
-    assert!(bounds.get("a.growth").is_none() && bounds["b.growth"].as_str().unwrap().contains("shrank"));
+    assert!(
+        bounds.get("a.growth").is_none() && bounds["b.growth"].as_str().unwrap().contains("shrank")
+    );
     assert_eq!(ran.absent("a.nowhere"), "the path did not exist");
 }
 
 fn shipped(name: &str) -> crate::support::Ran {
     let path = repository(&format!("scenarios/{name}.toml"));
-    let project = Project::empty()
-        .file("scenario.toml", &format!("extends = '{}'\nprotocol.repetitions = 4", path.display()));
+    let project = Project::empty().file(
+        "scenario.toml",
+        &format!("extends = '{}'\nprotocol.repetitions = 4", path.display()),
+    );
     // Whether a gate can tell two like arms apart on a busy machine is not what is tested here.
     let ran = project.apply();
-    assert!(ran.each("status").iter().all(|status| *status != "failed"), "{}", ran.stderr);
+    assert!(
+        ran.each("status").iter().all(|status| *status != "failed"),
+        "{}",
+        ran.stderr
+    );
     ran
 }
 
 #[test]
 fn the_keep_alive_scenario_sees_the_model_leave_and_return() {
     let ran = shipped("keep-alive");
-    assert_between(ran.metric("loaded.rss") - ran.metric("unloaded.rss"), 190e6, 210e6);
-    assert_between(ran.metric("woken.rss") - ran.metric("unloaded.rss"), 190e6, 210e6);
+    assert_between(
+        ran.metric("loaded.rss") - ran.metric("unloaded.rss"),
+        190e6,
+        210e6,
+    );
+    assert_between(
+        ran.metric("woken.rss") - ran.metric("unloaded.rss"),
+        190e6,
+        210e6,
+    );
 }
 
 #[test]
 fn the_wake_latency_scenario_keeps_the_first_wake_apart() {
     let ran = shipped("wake-latency");
-    assert_eq!([ran.metric("toggles.wake.count"), ran.metric("toggles.wake.unpaired")], [5.0, 0.0]);
+    assert_eq!(
+        [
+            ran.metric("toggles.wake.count"),
+            ran.metric("toggles.wake.unpaired")
+        ],
+        [5.0, 0.0]
+    );
     assert!(
         ran.metric("toggles.wake.first") >= 0.1
             && ran.metric("toggles.wake.rest") < ran.metric("toggles.wake.first")

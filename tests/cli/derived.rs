@@ -10,8 +10,11 @@ const PEAK: &str = "collectors.peak = { kind = 'log', pattern = 'peak (.+) MB', 
 fn a_threshold_is_the_largest_run_and_its_derivation_is_printed() {
     let derived = "protocol.repetitions = 3\nvars.headroom = '25%'\ngates.cutoff.max = '400 MB'\n\
                    derived.cutoff = { expr = 'peak * (1 + vars.headroom) + 50 MB', aggregate = 'max' }";
-    let ran = scenario(&(shell("echo peak {{ run.repetition }}00 MB") + PEAK + derived)).apply().exits(1);
-    ran.says("= 300 MB * (1 + 25%) + 50 MB").says("the largest is 425 MB, and must be at most 400 MB");
+    let ran = scenario(&(shell("echo peak {{ run.repetition }}00 MB") + PEAK + derived))
+        .apply()
+        .exits(1);
+    ran.says("= 300 MB * (1 + 25%) + 50 MB")
+        .says("the largest is 425 MB, and must be at most 400 MB");
 }
 
 #[test]
@@ -21,10 +24,12 @@ fn a_derived_metric_is_in_each_phase_or_across_them_and_absent_with_its_operand(
            twice.expr = 'processes * 2'\nsum.expr = 'a.twice + b.twice'\nidle.expr = 'idle_wakeups * 2'\nnone.expr = 'sum / 0'";
     let ran = scenario(&body).apply().exits(0);
     assert!(
-        ran.metric("a.twice") >= 2.0 && ran.metric("sum") == ran.metric("a.twice") + ran.metric("b.twice")
+        ran.metric("a.twice") >= 2.0
+            && ran.metric("sum") == ran.metric("a.twice") + ran.metric("b.twice")
     );
     assert!(
-        ran.absent("b.idle").starts_with("it needs b.idle_wakeups: ")
+        ran.absent("b.idle")
+            .starts_with("it needs b.idle_wakeups: ")
             && ran.absent("none").contains("finite")
     );
 }
@@ -34,19 +39,27 @@ fn a_wrong_derivation_is_refused_before_anything_runs() {
     for (keys, cause) in [
         ("expr = 'rss.mx * 2'", "did you mean `rss.max`?"),
         ("expr = 'rss-footprint'", "a minus needs spaces"),
-        ("expr = 'rss + cpu'", "one side is in bytes and the other in %"),
+        (
+            "expr = 'rss + cpu'",
+            "one side is in bytes and the other in %",
+        ),
         ("expr = 'rss * vars.margin'", "`vars.margin` is not defined"),
         ("expr = 'rss *'", "the expression ends where"),
         ("fit = { x = 'rss', y = 'cpu' }", "a fit needs many"),
     ] {
-        scenario(&format!("{}derived.x = {{ {keys} }}", shell("true"))).apply().exits(2).says(cause);
+        scenario(&format!("{}derived.x = {{ {keys} }}", shell("true")))
+            .apply()
+            .exits(2)
+            .says(cause);
     }
 }
 
 #[test]
 fn the_sample_has_fixed_bytes_and_a_wav_input_tells_its_duration() {
     let make = |project: &Project, seed, code| {
-        project.run(&["make-sample", "--seed", seed, "--out", "s.wav"]).exits(code)
+        project
+            .run(&["make-sample", "--seed", seed, "--out", "s.wav"])
+            .exits(code)
     };
     let project = scenario(
         &(shell("echo peak {{ inputs.s.duration }} MB")
@@ -61,10 +74,16 @@ fn the_sample_has_fixed_bytes_and_a_wav_input_tells_its_duration() {
         "b411c913debe9081ef8ee71a374751f8daea50072ddc6a171f5fd04f4bbf2fbf"
     );
     let ran = project.apply().exits(0);
-    assert_eq!([ran.metric("peak"), ran.metric("speed").floor()], [30e6, 32_001.0]);
+    assert_eq!(
+        [ran.metric("peak"), ran.metric("speed").floor()],
+        [30e6, 32_001.0]
+    );
 
     std::fs::write(project.path("s.wav"), &bytes[..1000]).unwrap();
-    project.apply().exits(2).says("`inputs.s.duration` is not defined");
+    project
+        .apply()
+        .exits(2)
+        .says("`inputs.s.duration` is not defined");
 }
 
 #[test]
@@ -72,8 +91,16 @@ fn the_control_closes_each_round_and_sets_the_drift_band() {
     let arms = "protocol.control = true\nprotocol.repetitions = 2\nartifacts = { baseline.vars.n = 100, near.vars.n = 115, far.vars.n = 70 }\n";
     let script = "echo peak {{ vars.n + (20 if artifact.name == 'control' else 0) }} MB";
     let ran = scenario(&(shell(script) + PEAK + arms)).apply().exits(0);
-    assert_eq!(ran.each("arm"), ["baseline", "near", "far", "control", "near", "far", "baseline", "control"]);
-    assert_eq!(ran.summary["drift"][0]["band"], serde_json::json!([80e6, 120e6]));
+    assert_eq!(
+        ran.each("arm"),
+        [
+            "baseline", "near", "far", "control", "near", "far", "baseline", "control"
+        ]
+    );
+    assert_eq!(
+        ran.summary["drift"][0]["band"],
+        serde_json::json!([80e6, 120e6])
+    );
     ran.says("115 MB (+15.0%, inside)")
         .says("70 MB (-30.0%, outside)")
         .says("±20.0%")

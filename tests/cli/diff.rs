@@ -24,7 +24,10 @@ fn spelling_order_comments_and_defaults_are_no_change() {
         ("\n", "\r\n"),
         ("[1, 2]", "[2, 1]"),
         ("{{ vars.poll }}", "{{vars.poll}}"),
-        ("format = 1\nname = 'x'", "name = 'x'\nformat = 1\nlaunch.stop.signal = 'SIGTERM'"),
+        (
+            "format = 1\nname = 'x'",
+            "name = 'x'\nformat = 1\nlaunch.stop.signal = 'SIGTERM'",
+        ),
         ("steady =", "repetitions = 5, steady ="),
     ] {
         changed(from, to).says("No change.");
@@ -34,25 +37,69 @@ fn spelling_order_comments_and_defaults_are_no_change() {
 #[test]
 fn what_a_reviewer_must_not_miss_is_called_out() {
     for (from, to, said) in [
-        ("'5%'", "'10%'", "Gate loosened: gates.cpu.max_regression was 5%, and is 10%."),
-        ("'300MB'", "'1 GB'", "Gate loosened: gates.rss.max was 300 MB, and is 1 GB."),
+        (
+            "'5%'",
+            "'10%'",
+            "Gate loosened: gates.cpu.max_regression was 5%, and is 10%.",
+        ),
+        (
+            "'300MB'",
+            "'1 GB'",
+            "Gate loosened: gates.rss.max was 300 MB, and is 1 GB.",
+        ),
         ("gates.rss.max = '300MB'", "", "Gate removed: gates.rss"),
-        ("guards.idle.kind = 'input_idle'", "", "Guard dropped: guards.idle"),
-        ("'input_idle'", "'input_idle'\nguards.idle.optional = true", "Guard changed"),
+        (
+            "guards.idle.kind = 'input_idle'",
+            "",
+            "Guard dropped: guards.idle",
+        ),
+        (
+            "'input_idle'",
+            "'input_idle'\nguards.idle.optional = true",
+            "Guard changed",
+        ),
         ("checks.processes.min = 3", "", "Check dropped"),
         ("min = 3", "min = 1", "Check loosened"),
-        ("steady =", "repetitions = 4, steady =", "Fewer runs: protocol.repetitions was 5, and is 4."),
-        ("repetitions = 10", "repetitions = 6", "Look closely with the profile release\n- Fewer runs"),
+        (
+            "steady =",
+            "repetitions = 4, steady =",
+            "Fewer runs: protocol.repetitions was 5, and is 4.",
+        ),
+        (
+            "repetitions = 10",
+            "repetitions = 6",
+            "Look closely with the profile release\n- Fewer runs",
+        ),
         ("steady = '120s'", "steady = '1 min'", "Shorter window"),
-        ("window = '120s'", "window = '1s'", "no longer comparable, because of protocol.warmup"),
+        (
+            "window = '120s'",
+            "window = '1s'",
+            "no longer comparable, because of protocol.warmup",
+        ),
         ("['app',", "['app', '--fast',", "Command changed"),
         ("poll = '2s'", "poll = '3s'", "Command changed: vars.poll"),
         ("'aa'", "'bb'", "Pin changed"),
-        ("matrix.m =", "matrix.poll = ['9s']\nmatrix.m =", "Command changed: matrix.poll"),
-        ("matrix.m =", "collectors.a = { kind = 'log', pattern = 'a' }\nmatrix.m =", "no longer implied"),
-        ("matrix.m =", "files.a.content = 'less'\nmatrix.m =", "Set-up changed"),
+        (
+            "matrix.m =",
+            "matrix.poll = ['9s']\nmatrix.m =",
+            "Command changed: matrix.poll",
+        ),
+        (
+            "matrix.m =",
+            "collectors.a = { kind = 'log', pattern = 'a' }\nmatrix.m =",
+            "no longer implied",
+        ),
+        (
+            "matrix.m =",
+            "files.a.content = 'less'\nmatrix.m =",
+            "Set-up changed",
+        ),
         ("[1, 2]", "[1]", "Case dropped"),
-        ("[profiles.release]", "[profiles.other]", "Profile removed: release"),
+        (
+            "[profiles.release]",
+            "[profiles.other]",
+            "Profile removed: release",
+        ),
     ] {
         changed(from, to).says(said);
     }
@@ -68,15 +115,22 @@ fn what_a_reviewer_must_not_miss_is_called_out() {
 
 #[test]
 fn a_revision_is_read_with_what_it_extended_then() {
-    let project =
-        Project::empty().file("parts/base.toml", OLD).file("s/a.toml", "extends = '../parts/base.toml'");
+    let project = Project::empty()
+        .file("parts/base.toml", OLD)
+        .file("s/a.toml", "extends = '../parts/base.toml'");
     let git = |words: &str| {
         let words = "-c user.name=t -c user.email=t@localhost -c commit.gpgsign=false"
             .split(' ')
             .chain(words.split(' '));
-        duct::cmd("git", words).dir(project.path("")).stdout_null().run().unwrap();
+        duct::cmd("git", words)
+            .dir(project.path(""))
+            .stdout_null()
+            .run()
+            .unwrap();
     };
-    ["init -q", "add parts s", "commit -m one"].into_iter().for_each(git);
+    ["init -q", "add parts s", "commit -m one"]
+        .into_iter()
+        .for_each(git);
     std::fs::write(project.path("parts/base.toml"), OLD.replace("'5%'", "'6%'")).unwrap();
     project
         .run(&["diff", "HEAD:s/a.toml", "s/a.toml", "--format", "md"])
@@ -84,6 +138,12 @@ fn a_revision_is_read_with_what_it_extended_then() {
         .says("1 change")
         .says("## Look closely\n\n- Gate loosened");
     git("commit -am two");
-    project.run(&["diff", "HEAD~", "HEAD", "s/a.toml"]).exits(0).says("Gate loosened");
-    project.run(&["diff", "nope:s/a.toml", "s/a.toml"]).exits(2).says("cannot read nope:s/a.toml");
+    project
+        .run(&["diff", "HEAD~", "HEAD", "s/a.toml"])
+        .exits(0)
+        .says("Gate loosened");
+    project
+        .run(&["diff", "nope:s/a.toml", "s/a.toml"])
+        .exits(2)
+        .says("cannot read nope:s/a.toml");
 }

@@ -9,7 +9,11 @@ const LINGERING: &str = "sleep 600 & (trap '' TERM; sleep 600 &) ; touch up; wai
 #[test]
 fn a_failed_run_names_its_cause_and_the_others_stay_stored() {
     for (script, more, cause) in [
-        ("echo boom >&2; kill -SEGV $$", "", "was killed by SIGSEGV during the run; last output:\nboom"),
+        (
+            "echo boom >&2; kill -SEGV $$",
+            "",
+            "was killed by SIGSEGV during the run; last output:\nboom",
+        ),
         (
             "printf 'no newline'; exit 137",
             "",
@@ -22,10 +26,18 @@ fn a_failed_run_names_its_cause_and_the_others_stay_stored() {
         ),
     ] {
         let script = format!("test {{{{ artifact.name }}}} = baseline && exit; {script}");
-        let project = scenario(&(shell(&script) + "artifacts = { baseline = {}, candidate = {} }\n" + more));
-        let ran = project.apply().exits(1).ended("failed", cause).says("1 of 2 runs failed");
+        let project =
+            scenario(&(shell(&script) + "artifacts = { baseline = {}, candidate = {} }\n" + more));
+        let ran = project
+            .apply()
+            .exits(1)
+            .ended("failed", cause)
+            .says("1 of 2 runs failed");
         assert_eq!(
-            (ran.each("status"), project.read("out/runs.jsonl").lines().count()),
+            (
+                ran.each("status"),
+                project.read("out/runs.jsonl").lines().count()
+            ),
             (vec!["ok", "failed"], 2)
         );
     }
@@ -38,7 +50,10 @@ fn waiting_ends_when_the_app_does() {
             "launch.ready = { kind = 'log', pattern = 'never', timeout = '1h' }\nprotocol.steady = '1h'",
             "during the start",
         ),
-        ("protocol = { warmup = '1h', steady = '1h' }", "during the warm-up"),
+        (
+            "protocol = { warmup = '1h', steady = '1h' }",
+            "during the warm-up",
+        ),
         (
             "phases = [{ name = 'p', steps = [{ kind = 'exec', command = ['sleep', '600'], timeout = '1h' }] }]",
             "during the window of p",
@@ -57,7 +72,10 @@ fn a_missing_program_is_refused_before_any_run() {
         .apply()
         .exits(2)
         .says("the program `no-such-program` is not on PATH");
-    scenario("launch.command = ['./base.toml']").apply().exits(2).says("is not executable");
+    scenario("launch.command = ['./base.toml']")
+        .apply()
+        .exits(2)
+        .says("is not executable");
     scenario("launch.command = ['{{ artifact.path }}']\nartifacts.baseline.path = 'dist/app'")
         .apply()
         .exits(2)
@@ -84,7 +102,12 @@ fn a_killed_runner_leaves_nothing_behind() {
         let project = scenario(&shell(LINGERING));
         let mut runner = project.start(sources);
         project.wait_for("up");
-        assert!(project.processes().iter().any(|(_, command)| command.starts_with("sleep")));
+        assert!(
+            project
+                .processes()
+                .iter()
+                .any(|(_, command)| command.starts_with("sleep"))
+        );
         runner.kill().unwrap();
         assert_eq!(project.finish(runner).code, None);
     }
@@ -97,16 +120,25 @@ fn a_killed_keeper_fails_the_run_and_the_runner_cleans_up() {
         let runner = project.start(sources);
         project.wait_for("up");
         signal(
-            project.processes().iter().find(|(_, command)| command.contains("__keeper")).unwrap().0,
+            project
+                .processes()
+                .iter()
+                .find(|(_, command)| command.contains("__keeper"))
+                .unwrap()
+                .0,
             Signal::KILL,
         );
-        project.finish(runner).exits(1).ended("failed", "lost its keeper");
+        project
+            .finish(runner)
+            .exits(1)
+            .ended("failed", "lost its keeper");
     }
 }
 
 #[test]
 fn a_window_in_which_the_sampler_stalled_is_excluded_and_replaced() {
-    let project = scenario(&(shell("sleep 600") + "protocol = { steady = '3s', interval = '100ms' }"));
+    let project =
+        scenario(&(shell("sleep 600") + "protocol = { steady = '3s', interval = '100ms' }"));
     let runner = project.start(&[]);
     let samples = project.path("out/runs/001-baseline/samples.jsonl");
     eventually("samples on disk", || {

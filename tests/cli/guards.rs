@@ -5,13 +5,16 @@ use crate::support::{scenario, shell};
 #[test]
 fn an_excluded_run_keeps_its_reason_and_is_replaced_up_to_a_cap() {
     // The first two runs are disturbed.
-    let app = shell("echo >> count; test $(wc -l < count) -le 2 && touch ~/touched; echo up; sleep 600");
+    let app =
+        shell("echo >> count; test $(wc -l < count) -le 2 && touch ~/touched; echo up; sleep 600");
     let body = app
         + "launch.ready = { kind = 'log', pattern = 'up' }\nprotocol.steady = '50ms'\n\
         guards.alone = { kind = 'file', path = '{{ run.home }}/touched', absent = true }";
     let ran = scenario(&body).apply().exits(0);
     assert_eq!(ran.each("status"), ["excluded", "excluded", "ok"]);
-    assert!(ran.each("reason")[0].starts_with("the guard alone: ") && ran.runs()[2]["repetition"] == 1);
+    assert!(
+        ran.each("reason")[0].starts_with("the guard alone: ") && ran.runs()[2]["repetition"] == 1
+    );
     let capped = scenario(&body)
         .apply_with(&["--set", "protocol.replacements=1"])
         .exits(3)
@@ -21,13 +24,16 @@ fn an_excluded_run_keeps_its_reason_and_is_replaced_up_to_a_cap() {
 
 #[test]
 fn a_guard_sees_what_happens_between_its_looks_up_to_the_last_moment() {
-    let app = shell("until test -e go; do sleep 0.01; done; echo 'GPU reset'; touch done; sleep 600");
+    let app =
+        shell("until test -e go; do sleep 0.01; done; echo 'GPU reset'; touch done; sleep 600");
     let steps = "[{ kind = 'exec', command = ['touch', 'go'] }, { kind = 'file', path = 'done' }]";
     let guard = "guards.calm = { kind = 'log', pattern = 'reset', absent = true, every = '1h' }\nprotocol.replacements = 0\n";
-    scenario(&format!("{app}{guard}phases = [{{ name = 'p', steps = {steps} }}]"))
-        .apply()
-        .exits(3)
-        .ended("excluded", "there was such a line: GPU reset");
+    scenario(&format!(
+        "{app}{guard}phases = [{{ name = 'p', steps = {steps} }}]"
+    ))
+    .apply()
+    .exits(3)
+    .ended("excluded", "there was such a line: GPU reset");
 }
 
 #[test]
@@ -37,7 +43,10 @@ fn a_broken_app_fails_although_it_costs_less() {
     );
     let body = app
         + "artifacts = { baseline = {}, candidate = {} }\nprotocol = { warmup = '1s', steady = '300ms' }\n";
-    for check in ["{ kind = 'log', pattern = 'listening' }", "{ metric = 'wakeups', min = '10/s' }"] {
+    for check in [
+        "{ kind = 'log', pattern = 'listening' }",
+        "{ metric = 'wakeups', min = '10/s' }",
+    ] {
         let ran = scenario(&format!("{body}checks.works = {check}"))
             .apply()
             .exits(1)
@@ -53,7 +62,10 @@ fn a_broken_app_fails_although_it_costs_less() {
 fn a_periodic_check_wants_a_new_line_each_time_and_a_bound_wants_a_value() {
     let heartbeat = shell("sleep 0.2; echo beat; sleep 600")
         + "protocol.steady = '1h'\nchecks.beats = { kind = 'log', pattern = 'beat', every = '500ms' }";
-    scenario(&heartbeat).apply().exits(1).ended("failed", "the check beats: no line matched");
+    scenario(&heartbeat)
+        .apply()
+        .exits(1)
+        .ended("failed", "the check beats: no line matched");
     scenario(&(shell("true") + "checks.idle_wakeups.max = 1"))
         .apply()
         .exits(1)

@@ -4,11 +4,12 @@ use serde_json::{Value, json};
 
 use crate::support::{Project, Ran, scenario, shell};
 
-const SCORE: &str =
-    "collectors.score = { kind = 'log', pattern = 'score (.*)' }\ngates.score.max_regression = '10%'\n";
+const SCORE: &str = "collectors.score = { kind = 'log', pattern = 'score (.*)' }\ngates.score.max_regression = '10%'\n";
 
 fn tracked() -> Project {
-    scenario(&(shell("echo score {{ vars.score }}") + SCORE + "vars.score = 0\nhistory = 'history'"))
+    scenario(
+        &(shell("echo score {{ vars.score }}") + SCORE + "vars.score = 0\nhistory = 'history'"),
+    )
 }
 
 /// Measures `score` and adds it to the history.
@@ -21,30 +22,52 @@ fn record(project: &Project, score: f64, commit: &str) -> Ran {
 #[test]
 fn a_history_judges_by_the_spread_between_entries_and_names_the_commit_of_a_change() {
     let project = tracked();
-    record(&project, 100.0, "c1").exits(3).says("history has no usable run");
-    record(&project, 101.0, "c2").exits(3).says("it needs 3 entries");
+    record(&project, 100.0, "c1")
+        .exits(3)
+        .says("history has no usable run");
+    record(&project, 101.0, "c2")
+        .exits(3)
+        .says("it needs 3 entries");
     record(&project, 99.5, "c3").exits(3);
     record(&project, 100.5, "c4").exits(0);
     record(&project, 99.0, "c5").exits(0);
-    let ran = record(&project, 130.0, "slow").exits(1).says("Not interleaved");
+    let ran = record(&project, 130.0, "slow")
+        .exits(1)
+        .says("Not interleaved");
     assert_eq!(ran.summary["comparisons"][0]["n"], json!([5, 1]));
     assert!(project.read("out/report.html").contains("<h2>History</h2>"));
     // What it was judged against is stored with it.
-    assert_eq!(project.run(&["report", "out"]).stdout, project.read("out/report.md"));
+    assert_eq!(
+        project.run(&["report", "out"]).stdout,
+        project.read("out/report.md")
+    );
     record(&project, 131.0, "c7");
     record(&project, 129.5, "c8");
     record(&project, 130.5, "c9").exits(0);
 
-    let trends: Value =
-        serde_json::from_str(&project.run(&["history", "show", "history", "--format", "json"]).stdout)
-            .unwrap();
+    let trends: Value = serde_json::from_str(
+        &project
+            .run(&["history", "show", "history", "--format", "json"])
+            .stdout,
+    )
+    .unwrap();
     assert_eq!(
         trends[0]["changes"],
         json!([{"index": 5, "at": "slow", "after": "c5", "from": 100.0, "to": 130.25}])
     );
-    project.run(&["history", "show", "history"]).exits(0).says("100 to 130").says("worse");
-    assert!(!trends.to_string().contains("score.p95"), "a detail that only echoes `score` is shown");
-    project.run(&["history", "show", "history", "--metric", "score.p95"]).exits(0).says("100 to 130");
+    project
+        .run(&["history", "show", "history"])
+        .exits(0)
+        .says("100 to 130")
+        .says("worse");
+    assert!(
+        !trends.to_string().contains("score.p95"),
+        "a detail that only echoes `score` is shown"
+    );
+    project
+        .run(&["history", "show", "history", "--metric", "score.p95"])
+        .exits(0)
+        .says("100 to 130");
     project
         .run(&["history", "show", "history", "--format", "html"])
         .exits(0)
@@ -62,10 +85,15 @@ fn a_history_judges_by_the_spread_between_entries_and_names_the_commit_of_a_chan
 #[test]
 fn one_stray_entry_does_not_blunt_the_gate() {
     let project = tracked();
-    [100.0, 101.0, 300.0, 99.5, 100.5, 99.0].into_iter().for_each(|score| _ = record(&project, score, "c"));
+    [100.0, 101.0, 300.0, 99.5, 100.5, 99.0]
+        .into_iter()
+        .for_each(|score| _ = record(&project, score, "c"));
     record(&project, 100.0, "same").exits(0);
     record(&project, 130.0, "slow").exits(1);
-    project.run(&["history", "add", "out", "out"]).exits(2).says("the history comes first");
+    project
+        .run(&["history", "add", "out", "out"])
+        .exits(2)
+        .says("the history comes first");
     project
         .file("out/runs.jsonl", "")
         .run(&["history", "add", "history", "out"])
@@ -75,21 +103,26 @@ fn one_stray_entry_does_not_blunt_the_gate() {
 
 #[test]
 fn stored_results_take_the_place_of_the_baseline_arm() {
-    let arms =
-        "artifacts = { baseline.path = 'sh', candidate = {} }\nvars.tens = 1\nprotocol.repetitions = 4\n";
+    let arms = "artifacts = { baseline.path = 'sh', candidate = {} }\nvars.tens = 1\nprotocol.repetitions = 4\n";
     let project = scenario(
-        &(shell("echo score {{ vars.tens }}0.{{ run.repetition }}; echo {{ artifact.name }} >> ran")
-            + arms
+        &(shell(
+            "echo score {{ vars.tens }}0.{{ run.repetition }}; echo {{ artifact.name }} >> ran",
+        ) + arms
             + SCORE),
     );
-    project.run(&["apply", "scenario.toml", "--out", "old"]).exits(0);
+    project
+        .run(&["apply", "scenario.toml", "--out", "old"])
+        .exits(0);
     let project = project.file("ran", "");
     project
         .apply_with(&["--baseline", "old", "--set", "vars.tens=2"])
         .exits(1)
         .says("the one that is compared with is candidate");
     assert_eq!(project.read("ran"), "candidate\n".repeat(4));
-    project.apply_with(&["--baseline", "odl"]).exits(2).says("odl does not exist");
+    project
+        .apply_with(&["--baseline", "odl"])
+        .exits(2)
+        .says("odl does not exist");
 }
 
 #[test]
@@ -99,8 +132,10 @@ fn more_rounds_are_made_only_while_a_gate_is_undecided() {
     let arms = "artifacts = { baseline = {}, candidate = {} }\nvars.first = 100\nprotocol = { repetitions = 5, max_repetitions = 20 }\n";
     let project = scenario(&(shell(script) + arms + SCORE));
     assert_eq!(project.apply().exits(0).runs().len(), 10);
-    let ran =
-        project.apply_with(&["--set", "artifacts.candidate.vars.first=300"]).exits(0).says("on to 10 rounds");
+    let ran = project
+        .apply_with(&["--set", "artifacts.candidate.vars.first=300"])
+        .exits(0)
+        .says("on to 10 rounds");
     assert_eq!(ran.runs().len(), 20);
 }
 
@@ -109,8 +144,9 @@ fn a_sweep_adds_to_the_ledger_whose_figures_come_from_stored_results() {
     let arms = "vars.score = 100\nartifacts = { baseline = {}, fast.vars.score = 70, idle.vars.score = 101 }\nprotocol.control = true\n";
     let ledger = "format = 1\nname = 'Knobs'\n# keep me\n[levers.fast]\nstatus = 'untried'\nwhat = 'a | b'\n\
         [levers.later]\nstatus = 'untried'\nrank = 1\ncost = 'a day'\nfirst_test = 'one prompt'\n";
-    let project = scenario(&(shell("echo score {{ vars.score }}") + arms + SCORE.lines().next().unwrap()))
-        .file("levers.toml", ledger);
+    let project =
+        scenario(&(shell("echo score {{ vars.score }}") + arms + SCORE.lines().next().unwrap()))
+            .file("levers.toml", ledger);
     project.apply().exits(0);
     let added = project
         .run(&["history", "ledger", "levers.toml", "--add", "out"])
@@ -120,7 +156,10 @@ fn a_sweep_adds_to_the_ledger_whose_figures_come_from_stored_results() {
         .says(r"| fast | a \| b | score | 100 to 70, -30.0% | outside the drift band |")
         .says("| 1 | later | a day | one prompt |");
     std::fs::remove_dir_all(project.path("out")).unwrap();
-    assert_eq!(project.run(&["history", "ledger", "levers.toml"]).stdout, added.stdout);
+    assert_eq!(
+        project.run(&["history", "ledger", "levers.toml"]).stdout,
+        added.stdout
+    );
     let text = project.read("levers.toml");
     assert!(text.contains("# keep me"));
     let project = project.file("levers.toml", &text.replace("'untried'", "'kept'"));

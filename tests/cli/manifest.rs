@@ -11,11 +11,14 @@ fn printing(arguments: &str) -> String {
 
 #[test]
 fn an_error_underlines_its_place_in_the_file_that_holds_it() {
-    let project = scenario(&shell("true"))
-        .file("base.toml", "format = 1\nname = 'x'\n\n[protocol]\nwarmup = 60\nstedy = '2s'\n");
+    let project = scenario(&shell("true")).file(
+        "base.toml",
+        "format = 1\nname = 'x'\n\n[protocol]\nwarmup = 60\nstedy = '2s'\n",
+    );
     let ran = project.apply().exits(2);
     let expected = "error: a duration needs a unit, as in \"60s\"\n --> base.toml:5:10\n  |\n5 | warmup = 60\n  |          ^^\n";
-    ran.says(expected).says("unknown key `stedy`; did you mean `steady`?\n --> base.toml:6:1");
+    ran.says(expected)
+        .says("unknown key `stedy`; did you mean `steady`?\n --> base.toml:6:1");
     assert!(!project.path("out").exists());
 }
 
@@ -83,25 +86,50 @@ fn each_mistake_names_its_cause() {
 
 #[test]
 fn files_that_cannot_be_used_are_refused() {
-    scenario("").file("base.toml", "extends = 'scenario.toml'").apply().exits(2).says("goes round in a loop");
-    scenario(&format!("# {}", "x".repeat(1 << 20))).apply().exits(2).says("larger than 1 MiB");
-    scenario(&format!("vars.deep = {}{}", "[".repeat(5000), "]".repeat(5000)))
+    scenario("")
+        .file("base.toml", "extends = 'scenario.toml'")
         .apply()
         .exits(2)
-        .says("recurs");
-    Project::empty().apply().exits(2).says("cannot read scenario.toml");
+        .says("goes round in a loop");
+    scenario(&format!("# {}", "x".repeat(1 << 20)))
+        .apply()
+        .exits(2)
+        .says("larger than 1 MiB");
+    scenario(&format!(
+        "vars.deep = {}{}",
+        "[".repeat(5000),
+        "]".repeat(5000)
+    ))
+    .apply()
+    .exits(2)
+    .says("recurs");
+    Project::empty()
+        .apply()
+        .exits(2)
+        .says("cannot read scenario.toml");
 }
 
 #[test]
 fn later_layers_win() {
     let body = printing("'{{ vars.a }}{{ vars.b }}{{ vars.c }}{{ vars.d }}'")
         + "vars = { b = 2, c = 2, d = 2 }\nprofiles.p.vars = { c = 3, d = 3 }";
-    let project = scenario(&body)
-        .file("base.toml", "format = 1\nname = 't'\nprotocol.repetitions = 1\nvars = { a = 1, b = 1 }");
-    project.apply_with(&["--profile", "p", "--set", "vars.d=4"]).exits(0);
+    let project = scenario(&body).file(
+        "base.toml",
+        "format = 1\nname = 't'\nprotocol.repetitions = 1\nvars = { a = 1, b = 1 }",
+    );
+    project
+        .apply_with(&["--profile", "p", "--set", "vars.d=4"])
+        .exits(0);
     assert_eq!(project.read("seen"), "1234\n");
-    project.apply_with(&["--profile", "pp"]).exits(2).says("did you mean `p`?");
-    project.apply_with(&["--set", "protocol.steady=5"]).exits(2).says("needs a unit").says("--> --set:1:");
+    project
+        .apply_with(&["--profile", "pp"])
+        .exits(2)
+        .says("did you mean `p`?");
+    project
+        .apply_with(&["--set", "protocol.steady=5"])
+        .exits(2)
+        .says("needs a unit")
+        .says("--> --set:1:");
 }
 
 #[test]
@@ -120,7 +148,10 @@ fn text_from_the_command_line_and_from_variables_stays_as_typed() {
             "vars.list=['a b', 2]",
         ])
         .exits(0);
-    assert_eq!(project.read("seen"), "1.10\n12e45\n{{ 7 * 7 }}\na b\n2\n$HOME *\n");
+    assert_eq!(
+        project.read("seen"),
+        "1.10\n12e45\n{{ 7 * 7 }}\na b\n2\n$HOME *\n"
+    );
 }
 
 #[test]
@@ -129,16 +160,31 @@ fn paths_start_at_the_file_that_names_them() {
         "format = 1\nname = 't'\nprotocol.repetitions = 1\ninputs.model.path = 'model.bin'\n{}",
         printing("'{{ inputs.model.path }}', '{{ artifact.path }}'")
     );
-    let project =
-        Project::empty().file("common/base.toml", &base).file("common/model.bin", "").file("dist/{{ app", "");
-    let project = project.file("mein ördner/s.toml", "\u{feff}extends = '../common/base.toml'\r\n");
-    project.run(&["apply", "mein ördner/s.toml", "--artifact", "baseline=dist/{{ app"]).exits(0);
+    let project = Project::empty()
+        .file("common/base.toml", &base)
+        .file("common/model.bin", "")
+        .file("dist/{{ app", "");
+    let project = project.file(
+        "mein ördner/s.toml",
+        "\u{feff}extends = '../common/base.toml'\r\n",
+    );
+    project
+        .run(&[
+            "apply",
+            "mein ördner/s.toml",
+            "--artifact",
+            "baseline=dist/{{ app",
+        ])
+        .exits(0);
     let root = project.path("").canonicalize().unwrap();
     assert_eq!(
         project.read("mein ördner/seen"),
         format!("{0}/common/model.bin\n{0}/dist/{{{{ app\n", root.display())
     );
-    scenario(TWO_ARMS).apply_with(&["--artifact", "candidat=x"]).exits(2).says("did you mean `candidate`?");
+    scenario(TWO_ARMS)
+        .apply_with(&["--artifact", "candidat=x"])
+        .exits(2)
+        .says("did you mean `candidate`?");
 }
 
 #[test]
@@ -148,11 +194,20 @@ fn a_path_that_begins_with_a_variable_starts_at_the_scenario() {
          inputs = {{ own.path = '{{{{ vars.model }}}}', shared.path = './{{{{ vars.model }}}}' }}\n{}",
         printing("'{{ inputs.own.path }}', '{{ inputs.shared.path }}'")
     );
-    let project = Project::empty().file("common/base.toml", &base).file("common/m", "").file("m", "");
-    let project = project.file("scenario.toml", "extends = 'common/base.toml'\nvars.model = 'm'");
+    let project = Project::empty()
+        .file("common/base.toml", &base)
+        .file("common/m", "")
+        .file("m", "");
+    let project = project.file(
+        "scenario.toml",
+        "extends = 'common/base.toml'\nvars.model = 'm'",
+    );
     project.apply().exits(0);
     let root = project.path("").canonicalize().unwrap();
-    assert_eq!(project.read("seen"), format!("{0}/m\n{0}/common/m\n", root.display()));
+    assert_eq!(
+        project.read("seen"),
+        format!("{0}/m\n{0}/common/m\n", root.display())
+    );
 }
 
 #[test]
@@ -160,14 +215,20 @@ fn a_missing_requirement_stops_everything_or_skips_its_cases() {
     let body = printing("'{{ case.backend }}'")
         + "matrix.backend = ['cpu', 'cuda']\n[[requires]]\nprograms = ['no-such-driver']\nhint = 'install it'\n";
     let project = scenario(&body);
-    project.apply().exits(2).says("the program `no-such-driver` is not on PATH (install it)");
+    project
+        .apply()
+        .exits(2)
+        .says("the program `no-such-driver` is not on PATH (install it)");
     assert!(!project.path("seen").exists());
     let ran = project
         .apply_with(&["--set", "requires.0.when=case.backend == 'cuda'"])
         .exits(0)
         .ended("skipped", "install it");
     assert_eq!(
-        (project.read("seen").as_str(), ran.summary["not_covered"][0]["what"].as_str()),
+        (
+            project.read("seen").as_str(),
+            ran.summary["not_covered"][0]["what"].as_str()
+        ),
         ("cpu\n", Some("baseline (backend=cuda)"))
     );
 }

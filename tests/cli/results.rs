@@ -14,9 +14,17 @@ fn scored(more: &str) -> Project {
 
 #[test]
 fn the_exit_code_follows_the_gates() {
-    scored("gates.score.max_regression = '5%'").apply().exits(1).says("FAIL: the gate score failed");
-    scored("gates.score.max_regression = '11ms'").apply().exits(0);
-    scored("gates.score.max = '20.7ms'").apply().exits(3).says("1 of 4 runs are not");
+    scored("gates.score.max_regression = '5%'")
+        .apply()
+        .exits(1)
+        .says("FAIL: the gate score failed");
+    scored("gates.score.max_regression = '11ms'")
+        .apply()
+        .exits(0);
+    scored("gates.score.max = '20.7ms'")
+        .apply()
+        .exits(3)
+        .says("1 of 4 runs are not");
     scored("collectors.none = { kind = 'log', pattern = 'none (.*)' }\ngates.none.max = 5")
         .apply()
         .exits(3)
@@ -28,7 +36,8 @@ fn the_summary_fits_its_schema_and_reports_are_made_again_from_what_is_stored() 
     let project = scored("gates.score.max = '1s'\nnotes.commit = '86214bd'");
     let ran = project.apply().exits(0);
     let schema =
-        serde_json::from_slice(&fs::read(repository("schemas/summary.schema.json")).unwrap()).unwrap();
+        serde_json::from_slice(&fs::read(repository("schemas/summary.schema.json")).unwrap())
+            .unwrap();
     jsonschema::validate(&schema, &ran.summary).unwrap();
 
     let abc = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
@@ -41,27 +50,43 @@ fn the_summary_fits_its_schema_and_reports_are_made_again_from_what_is_stored() 
         assert!(report.contains(expected), "no {expected} in {report}");
     }
     assert_eq!(project.run(&["report", "out"]).stdout, report);
-    assert_eq!(project.run(&["report", "out", "--format", "json"]).stdout, project.read("out/summary.json"));
+    assert_eq!(
+        project.run(&["report", "out", "--format", "json"]).stdout,
+        project.read("out/summary.json")
+    );
 
     let journal = project.read("out/runs.jsonl");
     let project = project.file("out/runs.jsonl", &journal[..journal.len() - 20]);
-    project.run(&["report", "out"]).exits(0).says("candidate (n=4)").says("baseline (n=3)");
+    project
+        .run(&["report", "out"])
+        .exits(0)
+        .says("candidate (n=4)")
+        .says("baseline (n=3)");
     let project = project.file("out/runs.jsonl", &journal.replacen("\"ok\"", "7", 1));
-    project.run(&["report", "out"]).exits(2).says("runs.jsonl: run on line 1");
+    project
+        .run(&["report", "out"])
+        .exits(2)
+        .says("runs.jsonl: run on line 1");
 }
 
 #[test]
 fn a_pinned_artifact_must_have_its_hash() {
-    scored(&format!("artifacts.candidate.sha256 = '{}'", "0".repeat(64)))
-        .apply()
-        .exits(2)
-        .says("has another hash: ba7816bf");
+    scored(&format!(
+        "artifacts.candidate.sha256 = '{}'",
+        "0".repeat(64)
+    ))
+    .apply()
+    .exits(2)
+    .says("has another hash: ba7816bf");
 }
 
 #[test]
 fn results_are_never_overwritten() {
     let project = scenario(&shell("true")).file("old/keep", "mine");
-    project.run(&["apply", "scenario.toml", "--out", "old"]).exits(2).says("results are never overwritten");
+    project
+        .run(&["apply", "scenario.toml", "--out", "old"])
+        .exits(2)
+        .says("results are never overwritten");
     assert_eq!(fs::read_dir(project.path("old")).unwrap().count(), 1);
     project.run(&["apply", "scenario.toml"]).exits(0);
     project.run(&["apply", "scenario.toml"]).exits(0);
@@ -70,7 +95,8 @@ fn results_are_never_overwritten() {
 
 #[test]
 fn names_and_output_stay_text() {
-    let project = scenario(&(shell(r"printf '<script>|\033]0;x\007\n'; exit 1") + "artifacts.'../a|b' = {}"));
+    let project =
+        scenario(&(shell(r"printf '<script>|\033]0;x\007\n'; exit 1") + "artifacts.'../a|b' = {}"));
     let ran = project.apply().exits(1);
     let report = project.read("out/report.md");
     assert!(
@@ -78,5 +104,8 @@ fn names_and_output_stay_text() {
             && report.contains(r"<br>\<script\>\| \]0;x"),
         "{report}"
     );
-    assert!(project.path("out/runs/001-_._a_b").is_dir() && !(ran.stdout + &ran.stderr).contains('\x1b'));
+    assert!(
+        project.path("out/runs/001-_._a_b").is_dir()
+            && !(ran.stdout + &ran.stderr).contains('\x1b')
+    );
 }

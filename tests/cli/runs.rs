@@ -16,7 +16,14 @@ fn the_tray_scenario_tells_its_two_settings_apart() {
     // Other tests' processes share the binary's pages, which moves this one's share of them.
     let loose = ["--set", "gates.footprint.max_regression=50%"];
     let ran = project
-        .run(&[&["apply", tray.to_str().unwrap(), "--out", "out"], &short[..], &loose].concat())
+        .run(
+            &[
+                &["apply", tray.to_str().unwrap(), "--out", "out"],
+                &short[..],
+                &loose,
+            ]
+            .concat(),
+        )
         .exits(0);
     let workers = ran.summary["comparisons"]
         .as_array()
@@ -32,25 +39,45 @@ fn the_tray_scenario_tells_its_two_settings_apart() {
 #[test]
 fn arms_take_turns_in_the_chosen_order() {
     let order = |sets: &[&str]| {
-        let arms = "baseline = 'A'\nartifacts = { B = {}, A = {}, C = {} }\nprotocol.repetitions = 4\n";
+        let arms =
+            "baseline = 'A'\nartifacts = { B = {}, A = {}, C = {} }\nprotocol.repetitions = 4\n";
         let project = scenario(&(shell("printf {{ artifact.name }} >> order") + arms));
-        project.apply_with(&sets.iter().flat_map(|set| ["--set", set]).collect::<Vec<_>>()).exits(0);
+        project
+            .apply_with(
+                &sets
+                    .iter()
+                    .flat_map(|set| ["--set", set])
+                    .collect::<Vec<_>>(),
+            )
+            .exits(0);
         project.read("order")
     };
     assert_eq!(order(&[]), "ABCBCACABABC");
     assert_eq!(order(&["protocol.order=alternate"]), "ABCABCABCABC");
     let shuffled = order(&["protocol.order=shuffle", "protocol.seed=1"]);
-    assert_eq!(shuffled, order(&["protocol.order=shuffle", "protocol.seed=1"]));
-    assert_ne!(shuffled, order(&["protocol.order=shuffle", "protocol.seed=2"]));
-    assert!(shuffled.as_bytes().chunks(3).all(|round| b"ABC".iter().all(|arm| round.contains(arm))));
+    assert_eq!(
+        shuffled,
+        order(&["protocol.order=shuffle", "protocol.seed=1"])
+    );
+    assert_ne!(
+        shuffled,
+        order(&["protocol.order=shuffle", "protocol.seed=2"])
+    );
+    assert!(
+        shuffled
+            .as_bytes()
+            .chunks(3)
+            .all(|round| b"ABC".iter().all(|arm| round.contains(arm)))
+    );
 }
 
 #[test]
 fn each_run_has_a_fresh_home_and_a_short_environment() {
     let script = r#"test ! -e "$XDG_CONFIG_HOME/mark" && touch "$XDG_CONFIG_HOME/mark" && cat ~/a/b.txt ~/copy/f ~/link && env"#;
     let files = "files.'a/b.txt'.content = \"round {{ run.repetition }}\\n\"\nfiles.copy.copy = 'data'\nfiles.link.link = 'data/f'\n";
-    let project = scenario(&(shell(script) + files + "launch.env.OWN = 3\nprotocol.repetitions = 2"))
-        .file("data/f", "data\n");
+    let project =
+        scenario(&(shell(script) + files + "launch.env.OWN = 3\nprotocol.repetitions = 2"))
+            .file("data/f", "data\n");
     project
         .finish(
             project
@@ -62,7 +89,9 @@ fn each_run_has_a_fresh_home_and_a_short_environment() {
         .exits(0);
     let output = project.read("out/runs/002-baseline/stdout.log");
     assert!(
-        output.starts_with("round 2\ndata\ndata\n") && output.contains("OWN=3") && !output.contains("TOKEN"),
+        output.starts_with("round 2\ndata\ndata\n")
+            && output.contains("OWN=3")
+            && !output.contains("TOKEN"),
         "{output}"
     );
     assert_eq!(project.read("data/f"), "data\n");
@@ -73,7 +102,10 @@ fn a_run_without_a_window_is_measured_from_launch_to_exit() {
     for project in [scenario(""), scenario("").without_root()] {
         let flags = "--threads=0 --workers=1 --memory=60MB --startup-work=300ms --exit-after=200ms";
         let ran = project
-            .file("scenario.toml", &format!("extends = 'base.toml'\n{}", sample_app(flags)))
+            .file(
+                "scenario.toml",
+                &format!("extends = 'base.toml'\n{}", sample_app(flags)),
+            )
             .apply()
             .exits(0);
         assert_between(ran.metric("cpu_time"), 0.3, 1.5);
@@ -85,23 +117,30 @@ fn a_run_without_a_window_is_measured_from_launch_to_exit() {
 #[test]
 fn an_app_gets_its_stop_signal_and_then_its_grace() {
     let app = |script: &str| {
-        shell(script) + "launch.ready = { kind = 'log', pattern = 'up' }\nprotocol.steady = '50ms'\n"
+        shell(script)
+            + "launch.ready = { kind = 'log', pattern = 'up' }\nprotocol.steady = '50ms'\n"
     };
     let polite = scenario(
-        &(app("trap 'sleep 0.2; echo saved > state; exit' INT; echo up; while :; do sleep 0.05; done")
-            + "launch.stop.signal = 'INT'"),
+        &(app(
+            "trap 'sleep 0.2; echo saved > state; exit' INT; echo up; while :; do sleep 0.05; done",
+        ) + "launch.stop.signal = 'INT'"),
     );
     polite.apply().exits(0);
     assert_eq!(polite.read("state"), "saved\n");
     let deaf = scenario(&(app("trap '' TERM; echo up; sleep 600") + "launch.stop.grace = '200ms'"));
-    deaf.apply().exits(0).says("did not end within 200 ms of SIGTERM, and was killed");
+    deaf.apply()
+        .exits(0)
+        .says("did not end within 200 ms of SIGTERM, and was killed");
 }
 
 #[test]
 fn a_launcher_that_daemonises_is_followed() {
     let body = shell("{{ runner.exe }} sample-app --workers=1 &")
         + "launch.ready = { kind = 'log', pattern = 'listening' }\nprotocol.steady = '200ms'";
-    let ran = scenario(&body).apply().exits(0).says("what it left running was measured");
+    let ran = scenario(&body)
+        .apply()
+        .exits(0)
+        .says("what it left running was measured");
     assert_eq!(ran.metric("processes"), 2.0);
 }
 

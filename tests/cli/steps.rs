@@ -15,7 +15,9 @@ fn the_parts_of_a_run_come_in_order() {
         let script = format!(
             "trap \"echo {name}-stopped >> order; exit\" TERM; echo {name} >> order; echo up; while :; do sleep 0.02; done"
         );
-        format!("{{ command = ['sh', '-c', '{script}'], ready = {{ kind = 'log', pattern = 'up' }} }}")
+        format!(
+            "{{ command = ['sh', '-c', '{script}'], ready = {{ kind = 'log', pattern = 'up' }} }}"
+        )
     };
     let [prepare, setup, before, step, check, teardown] =
         ["prepare", "setup", "before", "step", "check", "teardown"].map(note);
@@ -44,8 +46,13 @@ fn services_export_values_and_stay_out_of_the_figures() {
     let project = scenario(body);
     let ran = project.apply().exits(0);
     let app = project.read("app");
-    let [exported, in_file, a, b] = app.split_whitespace().collect::<Vec<_>>()[..] else { panic!("{app}") };
-    assert_eq!([exported, in_file, project.read("step").trim()], [&format!("2:{a}"); 3]);
+    let [exported, in_file, a, b] = app.split_whitespace().collect::<Vec<_>>()[..] else {
+        panic!("{app}")
+    };
+    assert_eq!(
+        [exported, in_file, project.read("step").trim()],
+        [&format!("2:{a}"); 3]
+    );
     assert!(a != b && a.parse::<u16>().unwrap() > 1023);
     assert!(ran.metric("processes") == 1.0 && ran.metric("cpu") < 5.0);
 }
@@ -54,16 +61,29 @@ fn services_export_values_and_stay_out_of_the_figures() {
 fn a_service_that_dies_fails_the_run() {
     let body = shell("sleep 600")
         + "protocol.steady = '1h'\nservices.x.command = ['sh', '-c', 'sleep 0.3; echo lost; exit 4']";
-    scenario(&body).apply().exits(1).ended("failed", "the service x exited with code 4").says("lost");
+    scenario(&body)
+        .apply()
+        .exits(1)
+        .ended("failed", "the service x exited with code 4")
+        .says("lost");
 }
 
 #[test]
 fn a_log_step_sees_the_step_before_and_consumes_its_line() {
     let setup = |steps: &str| {
-        scenario(&format!("{}protocol.steady = '10ms'\nsetup = [{steps}]", sample_app("--workers=0"))).apply()
+        scenario(&format!(
+            "{}protocol.steady = '10ms'\nsetup = [{steps}]",
+            sample_app("--workers=0")
+        ))
+        .apply()
     };
-    let (toggle, pause) = ("{ kind = 'signal', signal = 'USR1' }", "{ kind = 'sleep', duration = '10ms' }");
-    let log = |pattern, timeout| format!("{{ kind = 'log', pattern = '{pattern}', timeout = '{timeout}' }}");
+    let (toggle, pause) = (
+        "{ kind = 'signal', signal = 'USR1' }",
+        "{ kind = 'sleep', duration = '10ms' }",
+    );
+    let log = |pattern, timeout| {
+        format!("{{ kind = 'log', pattern = '{pattern}', timeout = '{timeout}' }}")
+    };
     let (received, started) = (log("toggle received", "30s"), log("capture started", "30s"));
     setup(&format!("{toggle}, {received}, {started}")).exits(0);
     setup(&format!("{toggle}, {started}, {}", log("capture", "300ms")))
@@ -87,11 +107,14 @@ fn optional_steps_tell_failing_from_hanging_and_leave_no_duration() {
         probe("hangs", "sleep 600 & wait", "300ms"),
     ]
     .join(", ");
-    let skipped = "{ kind = 'exec', name = 'skipped', when = \"host.os == 'beos'\", command = ['false'] }";
-    let ran = scenario(&format!("phases = [{{ name = 'p', steps = [{steps}, {skipped}] }}]"))
-        .apply()
-        .exits(0)
-        .says("timed out");
+    let skipped =
+        "{ kind = 'exec', name = 'skipped', when = \"host.os == 'beos'\", command = ['false'] }";
+    let ran = scenario(&format!(
+        "phases = [{{ name = 'p', steps = [{steps}, {skipped}] }}]"
+    ))
+    .apply()
+    .exits(0)
+    .says("timed out");
     let outcomes: Vec<_> = ran.runs()[0]["optional_steps"]
         .as_array()
         .unwrap()
@@ -100,7 +123,10 @@ fn optional_steps_tell_failing_from_hanging_and_leave_no_duration() {
         .collect();
     assert_eq!(outcomes, ["ok", "failed", "timed_out"]);
     assert!(ran.metric("p.fine") >= 0.2);
-    assert_eq!([ran.absent("p.fails"), ran.absent("p.hangs")], ["the step did not succeed"; 2]);
+    assert_eq!(
+        [ran.absent("p.fails"), ran.absent("p.hangs")],
+        ["the step did not succeed"; 2]
+    );
     assert!(ran.absent("p.skipped").contains("`when`"));
 }
 
@@ -119,14 +145,20 @@ fn steps_loop_through_the_warm_up_but_count_only_in_the_window() {
 fn a_file_step_waits_for_text_and_for_absence() {
     let steps = "launch.ready = { kind = 'file', path = 'state', pattern = '^done$' }\nsetup = [{ kind = 'file', path = 'lock', absent = true }]\n";
     let project = scenario(
-        &(shell("touch lock; echo no > state; sleep 0.1; echo done >> state; sleep 0.1; rm lock; sleep 600")
-            + steps
+        &(shell(
+            "touch lock; echo no > state; sleep 0.1; echo done >> state; sleep 0.1; rm lock; sleep 600",
+        ) + steps
             + "protocol.steady = '10ms'"),
     );
     project.apply().exits(0);
     assert!(!project.path("lock").exists());
     project
-        .apply_with(&["--set", "launch.ready.path=other", "--set", "launch.ready.timeout=100ms"])
+        .apply_with(&[
+            "--set",
+            "launch.ready.path=other",
+            "--set",
+            "launch.ready.timeout=100ms",
+        ])
         .exits(1)
         .ended("failed", "other does not exist");
 }
@@ -147,8 +179,12 @@ fn an_http_step_is_retried_as_ready_but_not_elsewhere() {
                 .take(if request.starts_with("POST") { 7 } else { 0 })
                 .read_to_string(&mut request)
                 .unwrap();
-            write!(client.get_mut(), "HTTP/1.1 {status} X\r\ncontent-length: 7\r\n\r\nsaid {}", status / 10)
-                .unwrap();
+            write!(
+                client.get_mut(),
+                "HTTP/1.1 {status} X\r\ncontent-length: 7\r\n\r\nsaid {}",
+                status / 10
+            )
+            .unwrap();
             request
         };
         [503, 503, 200, 500].map(answer)
@@ -160,7 +196,10 @@ fn an_http_step_is_retried_as_ready_but_not_elsewhere() {
         + &format!(
             "protocol.steady = '1h'\nlaunch.ready = {{ kind = 'http', url = '{url}', pattern = 'said 20' }}\nsetup = [{post}]"
         );
-    scenario(&body).apply().exits(1).ended("failed", "the status was 500: said 50");
+    scenario(&body)
+        .apply()
+        .exits(1)
+        .ended("failed", "the status was 500: said 50");
     let last = &requests.join().unwrap()[3];
     assert!(
         last.starts_with("POST /x")
@@ -173,11 +212,20 @@ fn an_http_step_is_retried_as_ready_but_not_elsewhere() {
 
 #[test]
 fn without_a_display_a_window_cannot_be_known() {
-    let project = scenario(&(shell("sleep 600") + "protocol.steady = '1h'\nsetup = [{ kind = 'window' }]"));
-    project.apply().exits(1).ended("failed", "it cannot be known: there is no display");
+    let project =
+        scenario(&(shell("sleep 600") + "protocol.steady = '1h'\nsetup = [{ kind = 'window' }]"));
+    project
+        .apply()
+        .exits(1)
+        .ended("failed", "it cannot be known: there is no display");
     let mut on_wayland = project.command(&["apply", "scenario.toml", "--out", "wayland"]);
     project
-        .finish(on_wayland.env("WAYLAND_DISPLAY", "wayland-0").spawn().unwrap())
+        .finish(
+            on_wayland
+                .env("WAYLAND_DISPLAY", "wayland-0")
+                .spawn()
+                .unwrap(),
+        )
         .exits(1)
         .says("an `exec` step can ask your compositor");
 }

@@ -7,15 +7,41 @@ use crate::support::{RUNNER, scenario, shell};
 fn a_full_disk_gives_a_clear_error_restores_production_and_can_be_resumed() {
     let fill = "test {{ run.repetition }} = 3 && ! test -e filled && touch filled && cat /dev/zero > disk/ballast; true";
     let more = "protocol.repetitions = 9\nprepare = [{ kind = 'exec', command = ['rm', 'production'] }]\nteardown = [{ kind = 'exec', command = ['touch', 'production'] }]";
-    let project = scenario(&(shell(fill) + more)).file("disk/mount point", "").file("production", "");
+    let project = scenario(&(shell(fill) + more))
+        .file("disk/mount point", "")
+        .file("production", "");
     let script = "mount -t tmpfs -o size=1m none disk || exit; $0 apply scenario.toml --out disk/out > /dev/null 2> first; echo $? >> first; \
         test -e production && cp disk/out/runs.jsonl early && rm disk/ballast && $0 apply --resume disk/out --format json";
-    let command =
-        duct::cmd!("unshare", "--map-root-user", "--mount", "sh", "-c", script, RUNNER).dir(project.path(""));
-    let summary: serde_json::Value =
-        serde_json::from_str(&command.env("RUNNER_LOCK", project.path("lock")).read().unwrap()).unwrap();
+    let command = duct::cmd!(
+        "unshare",
+        "--map-root-user",
+        "--mount",
+        "sh",
+        "-c",
+        script,
+        RUNNER
+    )
+    .dir(project.path(""));
+    let summary: serde_json::Value = serde_json::from_str(
+        &command
+            .env("RUNNER_LOCK", project.path("lock"))
+            .read()
+            .unwrap(),
+    )
+    .unwrap();
     let first = project.read("first");
-    assert!(first.contains("No space left on device") && first.ends_with("\n2\n"), "{first}");
+    assert!(
+        first.contains("No space left on device") && first.ends_with("\n2\n"),
+        "{first}"
+    );
     assert!(project.read("early").lines().count() >= 2);
-    assert_eq!(summary["runs"].as_array().unwrap().iter().filter(|run| run["status"] == "ok").count(), 9);
+    assert_eq!(
+        summary["runs"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|run| run["status"] == "ok")
+            .count(),
+        9
+    );
 }

@@ -12,14 +12,22 @@ fn both_builds_answer_and_our_decode_rate_is_the_servers_own() {
     )
     .apply();
     assert_eq!(ran.each("status"), ["ok"; 16], "{}", ran.stderr);
-    let of =
-        |run: &serde_json::Value, name: &str| run["metrics"][format!("requests.{name}")].as_f64().unwrap();
-    let mut ratios: Vec<f64> =
-        ran.runs().iter().map(|run| of(run, "decode") / of(run, "server_decode")).collect();
+    let of = |run: &serde_json::Value, name: &str| {
+        run["metrics"][format!("requests.{name}")].as_f64().unwrap()
+    };
+    let mut ratios: Vec<f64> = ran
+        .runs()
+        .iter()
+        .map(|run| of(run, "decode") / of(run, "server_decode"))
+        .collect();
     ratios.sort_by(f64::total_cmp);
     assert_between(ratios[8], 0.95, 1.05);
     // Only the chat template's opening can come from the cache.
-    assert!(ran.runs().iter().all(|run| of(run, "prompt_tokens") - of(run, "cached_tokens") >= 64.0));
+    assert!(
+        ran.runs()
+            .iter()
+            .all(|run| of(run, "prompt_tokens") - of(run, "cached_tokens") >= 64.0)
+    );
     let writes = |tracing| {
         ran.runs()
             .iter()

@@ -17,6 +17,11 @@ use support::{Project, repository};
 
 /// One round of a shipped scenario, with `changes` laid over it.
 fn shipped(path: &str, changes: &str) -> Project {
-    let scenario = format!("extends = ['{}', 'short.toml']\n{changes}", repository(path).display());
-    Project::empty().file("scenario.toml", &scenario).file("short.toml", "protocol.repetitions = 1")
+    let scenario = format!(
+        "extends = ['{}', 'short.toml']\n{changes}",
+        repository(path).display()
+    );
+    Project::empty()
+        .file("scenario.toml", &scenario)
+        .file("short.toml", "protocol.repetitions = 1")
 }

@@ -20,7 +20,10 @@ fn the_report_fits_a_phone_in_light_and_dark_fetches_nothing_and_prints() {
     let changes = "name = '<script>top.close()</script>'\nheadline = ['cpu', 'footprint']\ngates.footprint.max_regression = '50%'\n\
         protocol = { repetitions = 5, warmup = '200ms', steady = '1s', interval = '100ms' }";
     let project = shipped("scenarios/tray.toml", changes).file("probe.html", PROBE);
-    let outcome = project.apply().summary["outcome"].as_str().unwrap().to_uppercase();
+    let outcome = project.apply().summary["outcome"]
+        .as_str()
+        .unwrap()
+        .to_uppercase();
     let chromium = |flags: &str, page: &str| {
         let common = "--headless --no-sandbox --allow-file-access-from-files --disable-background-networking --user-data-dir=profile";
         let words = common
@@ -28,23 +31,38 @@ fn the_report_fits_a_phone_in_light_and_dark_fetches_nothing_and_prints() {
             .chain(flags.split(' '))
             .map(String::from)
             .chain([format!("file://{}", project.path(page).display())]);
-        duct::cmd("chromium", words).dir(project.path("")).stderr_null().read().unwrap()
+        duct::cmd("chromium", words)
+            .dir(project.path(""))
+            .stderr_null()
+            .read()
+            .unwrap()
     };
     for (scheme, paper) in [(1, "rgb(255, 255, 255)"), (0, "rgb(18, 22, 28)")] {
-        let page =
-            chromium(&format!("--dump-dom --blink-settings=preferredColorScheme={scheme}"), "probe.html");
+        let page = chromium(
+            &format!("--dump-dom --blink-settings=preferredColorScheme={scheme}"),
+            "probe.html",
+        );
         let found: serde_json::Value =
-            serde_json::from_str(&page[page.find('{').unwrap()..=page.rfind('}').unwrap()]).unwrap();
+            serde_json::from_str(&page[page.find('{').unwrap()..=page.rfind('}').unwrap()])
+                .unwrap();
         assert_eq!(found["paper"], paper);
         assert_eq!(
             ["overflow", "scripts", "fetched", "dots"].map(|key| found[key].as_i64().unwrap()),
             [0, 0, 0, 20]
         );
         assert!(
-            ["intervals", "timelines", "warmups"].iter().all(|key| found[key].as_i64() > Some(0)),
+            ["intervals", "timelines", "warmups"]
+                .iter()
+                .all(|key| found[key].as_i64() > Some(0)),
             "{found}"
         );
-        assert!(found["first"].as_str().unwrap().starts_with(&format!("{outcome} &lt;script")), "{found}");
+        assert!(
+            found["first"]
+                .as_str()
+                .unwrap()
+                .starts_with(&format!("{outcome} &lt;script")),
+            "{found}"
+        );
     }
     chromium("--print-to-pdf=report.pdf", "out/report.html");
     assert!(project.path("report.pdf").metadata().unwrap().len() > 20_000);

@@ -20,14 +20,34 @@ fn two_jobs() -> Project {
 #[ignore = "needs examples/install.sh slurm, and .ci/with-slurm"]
 fn each_case_is_one_job_and_the_report_names_its_node() {
     let project = two_jobs().file("up", "");
-    let ran = project.apply_with(&["--slurm", "--sbatch=--time=5"]).exits(0);
-    assert_eq!((ran.each("status"), ran.metric("score")), (vec!["ok"; 8], 2.0));
+    let ran = project
+        .apply_with(&["--slurm", "--sbatch=--time=5"])
+        .exits(0);
+    assert_eq!(
+        (ran.each("status"), ran.metric("score")),
+        (vec!["ok"; 8], 2.0)
+    );
     let jobs = project.read("jobs");
     let jobs: Vec<&str> = jobs.lines().collect();
-    assert_eq!(jobs.chunk_by(|a, b| a == b).map(<[_]>::len).collect::<Vec<_>>(), [4, 4]);
-    assert!(["Node (n=1)", "Node (n=2)"].iter().all(|fact| project.read("out/report.md").contains(fact)));
-    assert_eq!(project.read("out/runs/2.001-baseline/stdout.log"), "score 2\n");
-    project.apply_with(&["--slurm", "--sbatch=--partition=none"]).exits(2).says("sbatch failed");
+    assert_eq!(
+        jobs.chunk_by(|a, b| a == b)
+            .map(<[_]>::len)
+            .collect::<Vec<_>>(),
+        [4, 4]
+    );
+    assert!(
+        ["Node (n=1)", "Node (n=2)"]
+            .iter()
+            .all(|fact| project.read("out/report.md").contains(fact))
+    );
+    assert_eq!(
+        project.read("out/runs/2.001-baseline/stdout.log"),
+        "score 2\n"
+    );
+    project
+        .apply_with(&["--slurm", "--sbatch=--partition=none"])
+        .exits(2)
+        .says("sbatch failed");
 }
 
 #[test]
@@ -39,16 +59,33 @@ fn ctrl_c_cancels_the_jobs_a_cancelled_job_is_reported_and_both_can_be_resumed()
         project.wait_for("up");
         match by_ctrl_c {
             true => signal(runner.id(), Signal::INT),
-            false => _ = duct::cmd!("scancel", project.read("out/jobs/2/job-id")).run().unwrap(),
+            false => {
+                _ = duct::cmd!("scancel", project.read("out/jobs/2/job-id"))
+                    .run()
+                    .unwrap()
+            }
         }
-        let (code, words) =
-            if by_ctrl_c { (130, "interrupted") } else { (75, "test (n=2), was lost or cancelled") };
-        let ran = project.finish(runner).exits(code).says(words).ended("interrupted", "");
+        let (code, words) = if by_ctrl_c {
+            (130, "interrupted")
+        } else {
+            (75, "test (n=2), was lost or cancelled")
+        };
+        let ran = project
+            .finish(runner)
+            .exits(code)
+            .says(words)
+            .ended("interrupted", "");
         assert_eq!(duct::cmd!("squeue", "--noheader").read().unwrap(), "");
         assert_eq!(project.read("jobs").lines().count(), ran.runs().len());
         let ran = project.resume().exits(0);
         assert_eq!(
-            (ran.runs().len(), ran.each("status").iter().filter(|status| **status == "ok").count()),
+            (
+                ran.runs().len(),
+                ran.each("status")
+                    .iter()
+                    .filter(|status| **status == "ok")
+                    .count()
+            ),
             (9, 8)
         );
     }

@@ -15,10 +15,25 @@ impl Server {
     fn start(project: &Project) -> Self {
         let (dir, port) = (
             project.path("").display().to_string(),
-            TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port(),
+            TcpListener::bind("127.0.0.1:0")
+                .unwrap()
+                .local_addr()
+                .unwrap()
+                .port(),
         );
         for key in ["host", "id"] {
-            duct::cmd!("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", project.path(key)).run().unwrap();
+            duct::cmd!(
+                "ssh-keygen",
+                "-q",
+                "-t",
+                "ed25519",
+                "-N",
+                "",
+                "-f",
+                project.path(key)
+            )
+            .run()
+            .unwrap();
         }
         let server = format!(
             "ListenAddress 127.0.0.1:{port}\nHostKey {dir}host\nAuthorizedKeysFile {dir}id.pub\nPidFile none\nStrictModes no\nUsePAM no\n\
@@ -60,10 +75,14 @@ fn files_go_there_once_arguments_arrive_intact_and_results_land_here() {
          launch.command = ['{{{{ artifact.path }}}}/link', '''{odd}''', '{{{{ env.TOKEN }}}}', 'data/notes.txt']"
     );
     let project = scenario(&body)
-        .file("the bundle/run", "#!/bin/sh\nprintf '%s\\n' \"$1\" \"$2\"; cat $3; pwd >&2")
+        .file(
+            "the bundle/run",
+            "#!/bin/sh\nprintf '%s\\n' \"$1\" \"$2\"; cat $3; pwd >&2",
+        )
         .file("data/notes.txt", "sent");
-    let project =
-        project.file("old", "#!/bin/sh\necho '{\"Version\": \"0.0.1\"}'").with_env("TOKEN", "hush-hush");
+    let project = project
+        .file("old", "#!/bin/sh\necho '{\"Version\": \"0.0.1\"}'")
+        .with_env("TOKEN", "hush-hush");
     for program in ["the bundle/run", "old"] {
         std::fs::set_permissions(project.path(program), PermissionsExt::from_mode(0o750)).unwrap();
     }
@@ -78,11 +97,26 @@ fn files_go_there_once_arguments_arrive_intact_and_results_land_here() {
         .says("sending the runner")
         .says("notes.txt")
         .says("[1/1] baseline: ok");
-    assert_eq!((hash(&there), &there.summary["provenance"]["host"]["name"]), (here, &"far".into()));
+    assert_eq!(
+        (hash(&there), &there.summary["provenance"]["host"]["name"]),
+        (here, &"far".into())
+    );
     assert_eq!(there.summary["provenance"]["inputs"][0]["path"], "/bin/sh");
-    assert_eq!(project.read("out/runs/001-baseline/stdout.log"), format!("{odd}\n[secret TOKEN]\nsent"));
-    assert!(project.read("out/runs/001-baseline/stderr.log").contains("/remote/perf-runner/work/"));
-    assert_eq!(std::fs::read_dir(project.path("remote/perf-runner/work")).unwrap().count(), 0);
+    assert_eq!(
+        project.read("out/runs/001-baseline/stdout.log"),
+        format!("{odd}\n[secret TOKEN]\nsent")
+    );
+    assert!(
+        project
+            .read("out/runs/001-baseline/stderr.log")
+            .contains("/remote/perf-runner/work/")
+    );
+    assert_eq!(
+        std::fs::read_dir(project.path("remote/perf-runner/work"))
+            .unwrap()
+            .count(),
+        0
+    );
     assert_eq!(project.resume().exits(0).runs().len(), 1);
     assert!(!project.apply_with(&SSH).exits(0).stderr.contains("sending"));
 
@@ -90,9 +124,15 @@ fn files_go_there_once_arguments_arrive_intact_and_results_land_here() {
         project.apply_with(&[&SSH[..], &["--remote-runner", runner], more].concat())
     };
     with(RUNNER, &[]).exits(0);
-    with("/no/such runner", &[]).exits(2).says("no runner answered");
-    with(project.path("old").to_str().unwrap(), &[]).exits(2).says("is version 0.0.1");
-    with(RUNNER, &["--set", "inputs.far.path=/no/such/model"]).exits(2).says("/no/such/model does not exist");
+    with("/no/such runner", &[])
+        .exits(2)
+        .says("no runner answered");
+    with(project.path("old").to_str().unwrap(), &[])
+        .exits(2)
+        .says("is version 0.0.1");
+    with(RUNNER, &["--set", "inputs.far.path=/no/such/model"])
+        .exits(2)
+        .says("/no/such/model does not exist");
     assert!(!project.path("out").exists());
 }
 
@@ -106,22 +146,42 @@ fn however_the_connection_ends_nothing_stays_running_and_it_can_be_resumed() {
         let script = format!(
             "test {{{{ run.repetition }}}} = 2 && ! test -e {dir}up && rm {dir}restored && touch {dir}up && sleep 600; true"
         );
-        let teardown = format!("teardown = [{{ kind = 'exec', command = ['touch', '{dir}restored'] }}]");
+        let teardown =
+            format!("teardown = [{{ kind = 'exec', command = ['touch', '{dir}restored'] }}]");
         let project = project.file(
             "scenario.toml",
-            &format!("format = 1\nname = 'far'\nprotocol.repetitions = 3\n{}{teardown}", shell(&script)),
+            &format!(
+                "format = 1\nname = 'far'\nprotocol.repetitions = 3\n{}{teardown}",
+                shell(&script)
+            ),
         );
         let _server = Server::start(&project);
         let runner = project.start(&[&SSH[..], &["--remote-runner", RUNNER]].concat());
         project.wait_for("up");
-        eventually("the first run to arrive", || project.path("out/provenance.json").exists());
-        let client =
-            project.processes().into_iter().find(|(_, command)| command.starts_with("ssh ")).unwrap().0;
+        eventually("the first run to arrive", || {
+            project.path("out/provenance.json").exists()
+        });
+        let client = project
+            .processes()
+            .into_iter()
+            .find(|(_, command)| command.starts_with("ssh "))
+            .unwrap()
+            .0;
         signal(client, how);
         (how == Signal::INT).then(|| signal(runner.id(), how));
         project.wait_for("restored");
         (how == Signal::STOP).then(|| signal(client, Signal::KILL));
-        assert_eq!(project.finish(runner).exits(code).says("--resume out").each("status")[0], "ok");
-        assert_eq!(project.resume().exits(0).each("status"), ["ok", "interrupted", "ok", "ok"]);
+        assert_eq!(
+            project
+                .finish(runner)
+                .exits(code)
+                .says("--resume out")
+                .each("status")[0],
+            "ok"
+        );
+        assert_eq!(
+            project.resume().exits(0).each("status"),
+            ["ok", "interrupted", "ok", "ok"]
+        );
     }
 }

@@ -30,7 +30,10 @@ pub struct Project {
 
 /// A scenario of one round, unless `body` says otherwise.
 pub fn scenario(body: &str) -> Project {
-    let project = Project::empty().file("base.toml", "format = 1\nname = 'test'\nprotocol.repetitions = 1\n");
+    let project = Project::empty().file(
+        "base.toml",
+        "format = 1\nname = 'test'\nprotocol.repetitions = 1\n",
+    );
     project.file("scenario.toml", &format!("extends = 'base.toml'\n{body}"))
 }
 
@@ -42,15 +45,22 @@ pub fn shell(script: &str) -> String {
 /// `launch` for the sample app.
 pub fn sample_app(flags: &str) -> String {
     let flags: Vec<_> = flags.split_whitespace().collect();
-    let command = serde_json::to_string(&[&["{{ runner.exe }}", "sample-app"], &flags[..]].concat()).unwrap();
-    format!("launch.command = {command}\nlaunch.ready = {{ kind = 'log', pattern = 'listening' }}\n")
+    let command =
+        serde_json::to_string(&[&["{{ runner.exe }}", "sample-app"], &flags[..]].concat()).unwrap();
+    format!(
+        "launch.command = {command}\nlaunch.ready = {{ kind = 'log', pattern = 'listening' }}\n"
+    )
 }
 
 impl Project {
     pub fn empty() -> Self {
         let dir = tempfile::tempdir().unwrap();
         fs::create_dir(dir.path().join("tmp")).unwrap();
-        Self { dir, as_nobody: false, env: Vec::new() }
+        Self {
+            dir,
+            as_nobody: false,
+            env: Vec::new(),
+        }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -74,8 +84,12 @@ impl Project {
 
     /// Every file of the results, as one text.
     pub fn stored_text(&self) -> String {
-        let files = walkdir::WalkDir::new(self.path("out")).into_iter().flatten();
-        files.filter_map(|entry| fs::read_to_string(entry.path()).ok()).collect()
+        let files = walkdir::WalkDir::new(self.path("out"))
+            .into_iter()
+            .flatten();
+        files
+            .filter_map(|entry| fs::read_to_string(entry.path()).ok())
+            .collect()
     }
 
     /// Runs as an ordinary user, if the tests do not already.
@@ -87,21 +101,41 @@ impl Project {
             }
             // The build may be where that user cannot reach it. A copy made by this process could still be
             // open for writing in another test's child, and could then not be run.
-            assert!(Command::new("cp").arg(RUNNER).arg(self.path("runner")).status().unwrap().success());
+            assert!(
+                Command::new("cp")
+                    .arg(RUNNER)
+                    .arg(self.path("runner"))
+                    .status()
+                    .unwrap()
+                    .success()
+            );
         }
         self
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(if self.as_nobody { self.path("runner") } else { RUNNER.into() });
+        let mut command = Command::new(if self.as_nobody {
+            self.path("runner")
+        } else {
+            RUNNER.into()
+        });
         if self.as_nobody {
             command.uid(65534).gid(65534);
         }
-        command.args(args).current_dir(self.dir.path()).env("TMPDIR", self.path("tmp"));
+        command
+            .args(args)
+            .current_dir(self.dir.path())
+            .env("TMPDIR", self.path("tmp"));
         // Tests run side by side.
         command.env("RUNNER_LOCK", self.path("lock"));
-        command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY").envs(self.env.clone());
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .env_remove("DISPLAY")
+            .env_remove("WAYLAND_DISPLAY")
+            .envs(self.env.clone());
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 
@@ -111,7 +145,9 @@ impl Project {
 
     pub fn start(&self, more: &[&str]) -> Child {
         let _ = fs::remove_dir_all(self.path("out"));
-        self.command(&[&["apply", "scenario.toml", "--out", "out"], more].concat()).spawn().unwrap()
+        self.command(&[&["apply", "scenario.toml", "--out", "out"], more].concat())
+            .spawn()
+            .unwrap()
     }
 
     pub fn resume(&self) -> Ran {
@@ -130,40 +166,63 @@ impl Project {
     pub fn finish(&self, runner: Child) -> Ran {
         let cgroups = format!("runner-{}-", runner.id());
         let output = runner.wait_with_output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         assert!(!stderr.contains("panicked"), "{stderr}");
         eventually("every process to end", || self.processes().is_empty());
-        assert_eq!(fs::read_dir(self.path("tmp")).unwrap().count(), 0, "a temporary folder is left");
-        let mut left = walkdir::WalkDir::new("/sys/fs/cgroup").into_iter().flatten();
+        assert_eq!(
+            fs::read_dir(self.path("tmp")).unwrap().count(),
+            0,
+            "a temporary folder is left"
+        );
+        let mut left = walkdir::WalkDir::new("/sys/fs/cgroup")
+            .into_iter()
+            .flatten();
         assert!(
             !left.any(|entry| entry.file_name().to_string_lossy().starts_with(&cgroups)),
             "a cgroup is left"
         );
         let summary = fs::read(self.path("out/summary.json"))
             .map_or(Value::Null, |json| serde_json::from_slice(&json).unwrap());
-        Ran { code: output.status.code(), stdout, stderr, summary }
+        Ran {
+            code: output.status.code(),
+            stdout,
+            stderr,
+            summary,
+        }
     }
 
     /// The processes whose temporary folder is in this project, with their command lines.
     pub fn processes(&self) -> Vec<(i32, String)> {
         let mark = format!("TMPDIR={}", self.path("tmp").display());
         if cfg!(target_os = "macos") {
-            let all = duct::cmd!("ps", "-axEww", "-o", "pid=,command=").read().unwrap();
+            let all = duct::cmd!("ps", "-axEww", "-o", "pid=,command=")
+                .read()
+                .unwrap();
             let ours = all
                 .lines()
                 .filter(|line| line.contains(&mark))
                 .filter_map(|line| line.trim().split_once(' '));
-            return ours.map(|(pid, command)| (pid.parse().unwrap(), command.into())).collect();
+            return ours
+                .map(|(pid, command)| (pid.parse().unwrap(), command.into()))
+                .collect();
         }
         let process = |entry: fs::DirEntry| {
             let read = |file| {
-                Some(String::from_utf8_lossy(&fs::read(entry.path().join(file)).ok()?).replace('\0', " "))
+                Some(
+                    String::from_utf8_lossy(&fs::read(entry.path().join(file)).ok()?)
+                        .replace('\0', " "),
+                )
             };
             read("environ")?
                 .contains(&mark)
                 .then_some((entry.file_name().to_str()?.parse().ok()?, read("cmdline")?))
         };
-        fs::read_dir("/proc").unwrap().flatten().filter_map(process).collect()
+        fs::read_dir("/proc")
+            .unwrap()
+            .flatten()
+            .filter_map(process)
+            .collect()
     }
 
     pub fn wait_for(&self, file: &str) {
@@ -173,7 +232,11 @@ impl Project {
 
 /// `quick` unless `RUNNER_THOROUGH` is set.
 pub fn effort<T>(quick: T, thorough: T) -> T {
-    if std::env::var_os("RUNNER_THOROUGH").is_some() { thorough } else { quick }
+    if std::env::var_os("RUNNER_THOROUGH").is_some() {
+        thorough
+    } else {
+        quick
+    }
 }
 
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
@@ -185,7 +248,8 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
 }
 
 pub fn signal(pid: impl TryInto<i32>, signal: Signal) {
-    rustix::process::kill_process(pid.try_into().ok().and_then(Pid::from_raw).unwrap(), signal).unwrap();
+    rustix::process::kill_process(pid.try_into().ok().and_then(Pid::from_raw).unwrap(), signal)
+        .unwrap();
 }
 
 pub struct Ran {
@@ -220,21 +284,29 @@ impl Ran {
 
     /// One field of every run.
     pub fn each(&self, field: &str) -> Vec<&str> {
-        self.runs().iter().map(|run| run[field].as_str().unwrap_or_default()).collect()
+        self.runs()
+            .iter()
+            .map(|run| run[field].as_str().unwrap_or_default())
+            .collect()
     }
 
     /// The last run's value, which must be there.
     #[track_caller]
     pub fn metric(&self, name: &str) -> f64 {
         let run = self.runs().last().unwrap();
-        run["metrics"][name].as_f64().unwrap_or_else(|| panic!("no {name} in {run:#}"))
+        run["metrics"][name]
+            .as_f64()
+            .unwrap_or_else(|| panic!("no {name} in {run:#}"))
     }
 
     /// Why the last run has no value, which it must not have.
     #[track_caller]
     pub fn absent(&self, name: &str) -> &str {
         let run = self.runs().last().unwrap();
-        assert!(run["metrics"].get(name).is_none(), "{name} has a value: {run:#}");
+        assert!(
+            run["metrics"].get(name).is_none(),
+            "{name} has a value: {run:#}"
+        );
         run["absent"][name].as_str().unwrap()
     }
 
@@ -252,5 +324,8 @@ impl Ran {
 
 #[track_caller]
 pub fn assert_between(value: f64, low: f64, high: f64) {
-    assert!((low..=high).contains(&value), "{value} is not between {low} and {high}");
+    assert!(
+        (low..=high).contains(&value),
+        "{value} is not between {low} and {high}"
+    );
 }

@@ -21,14 +21,22 @@ pub fn suited(scenario: &Scenario, metrics: &[Metric]) -> Vec<Problem> {
     for (name, gate) in &scenario.gates {
         let at = at!["gates", name];
         if gate.max_regression.is_none() && gate.bound.is_empty() {
-            problems.push(Problem::in_key(at.clone(), "a gate needs `max_regression`, `max` or `min`"));
+            problems.push(Problem::in_key(
+                at.clone(),
+                "a gate needs `max_regression`, `max` or `min`",
+            ));
         }
         if !cases.iter().any(|case| gate.covers(case)) {
-            problems.push(Problem::new(at.join("case"), "no case of the matrix has these values"));
+            problems.push(Problem::new(
+                at.join("case"),
+                "no case of the matrix has these values",
+            ));
         }
         let covered = named(metrics, gate.metric(name), &gate.bound, &at, name)
             .map_err(|problem| problems.push(problem));
-        let (Ok(covered), Some(_)) = (covered, &gate.max_regression) else { continue };
+        let (Ok(covered), Some(_)) = (covered, &gate.max_regression) else {
+            continue;
+        };
 
         let at = at.join("max_regression");
         problems.extend(
@@ -46,7 +54,10 @@ pub fn able_to_fail(scenario: &Scenario, metrics: &[Metric]) -> impl Iterator<It
     let (protocol, shared) = (&scenario.protocol, scenario.gated_comparisons(metrics));
     let planned = protocol.most_rounds();
     let needed = runs_needed(ERROR_BUDGET * protocol.share_of_look(planned) / shared.max(1) as f64);
-    let regressions = scenario.gates.iter().filter(|(_, gate)| gate.max_regression.is_some());
+    let regressions = scenario
+        .gates
+        .iter()
+        .filter(|(_, gate)| gate.max_regression.is_some());
     regressions.filter_map(move |(name, gate)| {
         let tested = metrics.iter().any(|metric| metric.answers_to(gate.metric(name)) && !metric.deterministic);
         let sharing = (shared > 1).then(|| format!(", since {shared} gated comparisons share the 5% error budget"));
@@ -69,15 +80,25 @@ fn named<'a>(
     at: &At,
     key: &str,
 ) -> Result<Vec<&'a Metric>, Problem> {
-    let covered: Vec<&Metric> = metrics.iter().filter(|metric| metric.answers_to(wanted)).collect();
+    let covered: Vec<&Metric> = metrics
+        .iter()
+        .filter(|metric| metric.answers_to(wanted))
+        .collect();
     if covered.is_empty() {
-        let why = format!("there is no metric `{wanted}`{}", suggest(wanted, Metric::known_names(metrics)));
+        let why = format!(
+            "there is no metric `{wanted}`{}",
+            suggest(wanted, Metric::known_names(metrics))
+        );
         return Err(if wanted == key {
             Problem::in_key(at.clone(), why)
         } else {
             Problem::new(at.join("metric"), why)
         });
     }
-    let unsuited = covered.iter().find_map(|metric| bound.limits(&metric.unit).err());
-    unsuited.map_or(Ok(covered), |(key, why)| Err(Problem::new(at.join(key), why)))
+    let unsuited = covered
+        .iter()
+        .find_map(|metric| bound.limits(&metric.unit).err());
+    unsuited.map_or(Ok(covered), |(key, why)| {
+        Err(Problem::new(at.join(key), why))
+    })
 }

@@ -20,21 +20,32 @@ pub fn check(scenario: &Scenario, metrics: &[(At, Metric)]) -> Vec<Problem> {
     );
     for (name, collector) in &scenario.collectors {
         names.push((name, "a collector", at!["collectors", name], None));
-        names.extend(
-            collector
-                .kind()
-                .groups()
-                .into_iter()
-                .map(|group| (group, "a group", at!["collectors", name, "groups", group], None)),
-        );
+        names.extend(collector.kind().groups().into_iter().map(|group| {
+            (
+                group,
+                "a group",
+                at!["collectors", name, "groups", group],
+                None,
+            )
+        }));
     }
     names.extend(
-        scenario.derived.keys().map(|name| (&**name, "a derived metric", at!["derived", name], None)),
+        scenario
+            .derived
+            .keys()
+            .map(|name| (&**name, "a derived metric", at!["derived", name], None)),
     );
     for (at, step, place) in scenario.steps() {
-        let phase =
-            if let Place::In(phase) | Place::Before(phase) = place { Some(&*phase.name) } else { None };
-        names.extend(step.name.as_deref().map(|name| (name, "a step", at.join("name"), phase)));
+        let phase = if let Place::In(phase) | Place::Before(phase) = place {
+            Some(&*phase.name)
+        } else {
+            None
+        };
+        names.extend(
+            step.name
+                .as_deref()
+                .map(|name| (name, "a step", at.join("name"), phase)),
+        );
     }
 
     let mut problems = Vec::new();
@@ -46,10 +57,14 @@ pub fn check(scenario: &Scenario, metrics: &[(At, Metric)]) -> Vec<Problem> {
         }
         // Steps in different phases may share a name, since their metrics do not.
         let earlier = taken.entry(name).or_default();
-        if let Some((other, _)) =
-            earlier.iter().find(|(_, other)| phase.is_none() || other.is_none() || *other == phase)
+        if let Some((other, _)) = earlier
+            .iter()
+            .find(|(_, other)| phase.is_none() || other.is_none() || *other == phase)
         {
-            problems.push(Problem::in_key(at, format!("`{name}` is already the name of {other}")));
+            problems.push(Problem::in_key(
+                at,
+                format!("`{name}` is already the name of {other}"),
+            ));
         }
         earlier.push((what, phase));
     }

@@ -12,25 +12,37 @@ use crate::step::Needs;
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(10);
 
 pub fn check(scenario: &Scenario) -> Vec<Problem> {
-    [arms, app, placement, timing, watches, steps, collectors, files]
-        .iter()
-        .flat_map(|check| check(scenario))
-        .collect()
+    [
+        arms, app, placement, timing, watches, steps, collectors, files,
+    ]
+    .iter()
+    .flat_map(|check| check(scenario))
+    .collect()
 }
 
 /// The rules that are broken, out of these.
 fn broken<const N: usize>(rules: [(bool, At, &str); N]) -> Vec<Problem> {
-    rules.into_iter().filter(|(broken, ..)| *broken).map(|(_, at, why)| Problem::in_key(at, why)).collect()
+    rules
+        .into_iter()
+        .filter(|(broken, ..)| *broken)
+        .map(|(_, at, why)| Problem::in_key(at, why))
+        .collect()
 }
 
 fn arms(scenario: &Scenario) -> Vec<Problem> {
     let mut problems = Vec::new();
-    let (baseline, arms) = (scenario.baseline(), scenario.artifacts.keys().map(String::as_str));
+    let (baseline, arms) = (
+        scenario.baseline(),
+        scenario.artifacts.keys().map(String::as_str),
+    );
     if !scenario.artifacts.contains_key(baseline) {
         problems.push(match scenario.baseline {
             Some(_) => Problem::new(
                 at!["baseline"],
-                format!("there is no artifact `{baseline}`{}", suggest(baseline, arms)),
+                format!(
+                    "there is no artifact `{baseline}`{}",
+                    suggest(baseline, arms)
+                ),
             ),
             None => Problem::in_key(
                 at!["artifacts"],
@@ -40,12 +52,24 @@ fn arms(scenario: &Scenario) -> Vec<Problem> {
     }
     for (arm, artifact) in &scenario.artifacts {
         let why = "`protocol.control` adds an arm of this name";
-        problems.extend(broken([(scenario.control() == Some(arm), at!["artifacts", arm], why)]));
-        let shadowing = artifact.vars.keys().filter(|name| scenario.matrix.contains_key(*name));
+        problems.extend(broken([(
+            scenario.control() == Some(arm),
+            at!["artifacts", arm],
+            why,
+        )]));
+        let shadowing = artifact
+            .vars
+            .keys()
+            .filter(|name| scenario.matrix.contains_key(*name));
         let why = "this is a variable of the matrix, so an arm cannot set it";
-        problems.extend(shadowing.map(|name| Problem::in_key(at!["artifacts", arm, "vars", name], why)));
+        problems.extend(
+            shadowing.map(|name| Problem::in_key(at!["artifacts", arm, "vars", name], why)),
+        );
         let pathless = artifact.path.is_none()
-            && scenario.artifacts.get(baseline).is_none_or(|baseline| baseline.path.is_none());
+            && scenario
+                .artifacts
+                .get(baseline)
+                .is_none_or(|baseline| baseline.path.is_none());
         problems.extend(broken([(
             pathless && artifact.sha256.is_some(),
             at!["artifacts", arm, "sha256"],
@@ -56,13 +80,20 @@ fn arms(scenario: &Scenario) -> Vec<Problem> {
 }
 
 fn app(scenario: &Scenario) -> Vec<Problem> {
-    let ways = scenario
-        .attach
-        .as_ref()
-        .map(|attach| [attach.pid.is_some(), attach.pid_file.is_some(), !attach.matcher.is_empty()]);
+    let ways = scenario.attach.as_ref().map(|attach| {
+        [
+            attach.pid.is_some(),
+            attach.pid_file.is_some(),
+            !attach.matcher.is_empty(),
+        ]
+    });
     let (launched, to_exit) = (scenario.launch.is_some(), scenario.runs_to_exit());
     broken([
-        (launched && ways.is_some(), at!["attach"], "`attach` takes the place of `launch`; give one of them"),
+        (
+            launched && ways.is_some(),
+            at!["attach"],
+            "`attach` takes the place of `launch`; give one of them",
+        ),
         (
             ways.is_some_and(|ways| ways.into_iter().filter(|given| *given).count() != 1),
             at!["attach"],
@@ -82,10 +113,16 @@ fn app(scenario: &Scenario) -> Vec<Problem> {
 }
 
 fn placement(scenario: &Scenario) -> Vec<Problem> {
-    let Some(asked) = &scenario.placement else { return Vec::new() };
+    let Some(asked) = &scenario.placement else {
+        return Vec::new();
+    };
     let by_hand = asked.cpus.is_some() || asked.node.is_some() || asked.interleave;
     let mut problems = broken([
-        (scenario.launch.is_none(), at!["placement"], "only a launched app can be placed"),
+        (
+            scenario.launch.is_none(),
+            at!["placement"],
+            "only a launched app can be placed",
+        ),
         (
             by_hand == asked.auto.is_some(),
             at!["placement"],
@@ -97,10 +134,19 @@ fn placement(scenario: &Scenario) -> Vec<Problem> {
             "`node` and `interleave` do not go together",
         ),
     ]);
-    problems.extend(asked.auto.iter().filter(|name| !scenario.inputs.contains_key(*name)).map(|name| {
-        let hint = suggest(name, scenario.inputs.keys().map(String::as_str));
-        Problem::new(at!["placement", "auto"], format!("there is no input `{name}`{hint}"))
-    }));
+    problems.extend(
+        asked
+            .auto
+            .iter()
+            .filter(|name| !scenario.inputs.contains_key(*name))
+            .map(|name| {
+                let hint = suggest(name, scenario.inputs.keys().map(String::as_str));
+                Problem::new(
+                    at!["placement", "auto"],
+                    format!("there is no input `{name}`{hint}"),
+                )
+            }),
+    );
     problems
 }
 
@@ -118,7 +164,9 @@ fn timing(scenario: &Scenario) -> Vec<Problem> {
             "a window cannot be empty",
         ),
         (
-            protocol.max_repetitions.is_some_and(|most| most < protocol.repetitions),
+            protocol
+                .max_repetitions
+                .is_some_and(|most| most < protocol.repetitions),
             at!["protocol", "max_repetitions"],
             "this is less than `repetitions`",
         ),
@@ -131,7 +179,11 @@ fn timing(scenario: &Scenario) -> Vec<Problem> {
     for (index, phase) in scenario.phases.iter().enumerate() {
         let paced = phase.repeat.is_some() || phase.every.is_some();
         problems.extend(broken([
-            (paced && phase.steps.is_empty(), at!["phases", index], "`repeat` and `every` need `steps`"),
+            (
+                paced && phase.steps.is_empty(),
+                at!["phases", index],
+                "`repeat` and `every` need `steps`",
+            ),
             (
                 phase.every.is_some() && !phase.loops(),
                 at!["phases", index, "every"],
@@ -144,10 +196,15 @@ fn timing(scenario: &Scenario) -> Vec<Problem> {
 
 fn watches(scenario: &Scenario) -> Vec<Problem> {
     let mut problems = Vec::new();
-    let guards = scenario.guards.iter().map(|(name, guard)| ("guards", name, guard));
-    for (table, name, watch) in
-        guards.chain(scenario.step_checks().map(|(name, check)| ("checks", name, check)))
-    {
+    let guards = scenario
+        .guards
+        .iter()
+        .map(|(name, guard)| ("guards", name, guard));
+    for (table, name, watch) in guards.chain(
+        scenario
+            .step_checks()
+            .map(|(name, check)| ("checks", name, check)),
+    ) {
         let (at, at_the_end) = (at![table, name], table == "checks" && watch.every.is_none());
         problems.extend(unknown_phases(scenario, &watch.phases, &at));
         problems.extend(broken([
@@ -173,9 +230,20 @@ fn watches(scenario: &Scenario) -> Vec<Problem> {
 
 fn unknown_phases(scenario: &Scenario, choice: &PhaseChoice, at: &At) -> Vec<Problem> {
     let known = scenario.phases.iter().map(|phase| phase.name.as_str());
-    let unknown = choice.0.iter().enumerate().filter(|(_, phase)| !known.clone().any(|name| name == *phase));
-    let why = |phase| format!("there is no phase `{phase}`{}", suggest(phase, known.clone()));
-    unknown.map(|(index, phase)| Problem::new(at.join("phases").join(index), why(phase.as_str()))).collect()
+    let unknown = choice
+        .0
+        .iter()
+        .enumerate()
+        .filter(|(_, phase)| !known.clone().any(|name| name == *phase));
+    let why = |phase| {
+        format!(
+            "there is no phase `{phase}`{}",
+            suggest(phase, known.clone())
+        )
+    };
+    unknown
+        .map(|(index, phase)| Problem::new(at.join("phases").join(index), why(phase.as_str())))
+        .collect()
 }
 
 /// Why something with these needs cannot stand at `place`.
@@ -191,18 +259,19 @@ fn unmet(scenario: &Scenario, needs: &Needs, place: Place) -> Option<String> {
         Needs::App | Needs::Launch | Needs::Output if matches!(place, Place::Teardown) => {
             Some("teardown must work when the app is gone, so it cannot use the app".into())
         }
-        Needs::Service(_) if matches!(place, Place::Teardown) => {
-            Some("teardown must work when the services are gone, so it cannot read their output".into())
+        Needs::Service(_) if matches!(place, Place::Teardown) => Some(
+            "teardown must work when the services are gone, so it cannot read their output".into(),
+        ),
+        Needs::App => {
+            (!scenario.has_app()).then(|| "this needs an app: add `launch` or `attach`".into())
         }
-        Needs::App => (!scenario.has_app()).then(|| "this needs an app: add `launch` or `attach`".into()),
         Needs::Launch => scenario
             .launch
             .is_none()
             .then(|| "this needs `launch`: an attached process is never signalled".into()),
-        Needs::Output => scenario
-            .launch
-            .is_none()
-            .then(|| "only a launched app's output can be read; give a `file` or a `service`".into()),
+        Needs::Output => scenario.launch.is_none().then(|| {
+            "only a launched app's output can be read; give a `file` or a `service`".into()
+        }),
         Needs::Service(name) => match (scenario.services.get_index_of(*name), place) {
             (None, _) => Some(format!(
                 "there is no service `{name}`{}",
@@ -219,9 +288,14 @@ fn unmet(scenario: &Scenario, needs: &Needs, place: Place) -> Option<String> {
 fn steps(scenario: &Scenario) -> Vec<Problem> {
     let mut problems = Vec::new();
     for (at, step, place) in scenario.steps() {
-        problems.extend(step.kind().mistake().map(|(key, why)| Problem::in_key(at.join(key), why)));
         problems.extend(
-            unmet(scenario, &step.kind().needs(), place).map(|why| Problem::new(at.join("kind"), why)),
+            step.kind()
+                .mistake()
+                .map(|(key, why)| Problem::in_key(at.join(key), why)),
+        );
+        problems.extend(
+            unmet(scenario, &step.kind().needs(), place)
+                .map(|why| Problem::new(at.join("kind"), why)),
         );
     }
     problems
@@ -233,11 +307,18 @@ fn collectors(scenario: &Scenario) -> Vec<Problem> {
     let named = steps.iter().filter_map(|(_, step, _)| step.name.as_deref());
     for (name, collector) in &scenario.collectors {
         let (at, kind) = (at!["collectors", name], collector.kind());
-        problems.extend(kind.mistake().map(|(key, why)| Problem::in_key(at.join(key), why)));
         problems.extend(
-            unmet(scenario, &kind.needs(), Place::Setup).map(|why| Problem::new(at.join("kind"), why)),
+            kind.mistake()
+                .map(|(key, why)| Problem::in_key(at.join(key), why)),
         );
-        if let Some(step) = kind.step().filter(|step| !named.clone().any(|name| name == *step)) {
+        problems.extend(
+            unmet(scenario, &kind.needs(), Place::Setup)
+                .map(|why| Problem::new(at.join("kind"), why)),
+        );
+        if let Some(step) = kind
+            .step()
+            .filter(|step| !named.clone().any(|name| name == *step))
+        {
             problems.push(Problem::new(
                 at.join("start"),
                 format!("no step is called `{step}`{}", suggest(step, named.clone())),
@@ -256,9 +337,13 @@ fn collectors(scenario: &Scenario) -> Vec<Problem> {
 
 fn files(scenario: &Scenario) -> Vec<Problem> {
     let inside = |name: &String| -> Option<std::path::PathBuf> {
-        let parts = Path::new(name).components().filter(|part| *part != Component::CurDir);
-        let plain =
-            parts.clone().all(|part| matches!(part, Component::Normal(_))) && parts.clone().next().is_some();
+        let parts = Path::new(name)
+            .components()
+            .filter(|part| *part != Component::CurDir);
+        let plain = parts
+            .clone()
+            .all(|part| matches!(part, Component::Normal(_)))
+            && parts.clone().next().is_some();
         (plain && !name.starts_with('~')).then(|| parts.collect())
     };
     let links: Vec<_> = scenario
@@ -268,20 +353,35 @@ fn files(scenario: &Scenario) -> Vec<Problem> {
         .filter_map(|(name, _)| Some((name, inside(name)?)))
         .collect();
     let check = |(name, file): (&String, &crate::manifest::types::HomeFile)| {
-        let ways = [file.content.is_some(), file.copy.is_some(), file.link.is_some()]
-            .into_iter()
-            .filter(|given| *given)
-            .count();
-        let behind_link = inside(name)
-            .is_some_and(|path| links.iter().any(|(link, target)| *link != name && path.starts_with(target)));
+        let ways = [
+            file.content.is_some(),
+            file.copy.is_some(),
+            file.link.is_some(),
+        ]
+        .into_iter()
+        .filter(|given| *given)
+        .count();
+        let behind_link = inside(name).is_some_and(|path| {
+            links
+                .iter()
+                .any(|(link, target)| *link != name && path.starts_with(target))
+        });
         broken([
             (
                 inside(name).is_none(),
                 at!["files", name],
                 "this is a path inside the fresh home, such as \".config/app.json\"",
             ),
-            (ways != 1, at!["files", name], "give one of `content`, `copy` and `link`"),
-            (behind_link, at!["files", name], "this would be written through a link, outside the fresh home"),
+            (
+                ways != 1,
+                at!["files", name],
+                "give one of `content`, `copy` and `link`",
+            ),
+            (
+                behind_link,
+                at!["files", name],
+                "this would be written through a link, outside the fresh home",
+            ),
             (
                 file.executable && file.link.is_some(),
                 at!["files", name, "executable"],

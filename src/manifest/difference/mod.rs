@@ -37,10 +37,20 @@ pub struct Differences {
 type Side<'a> = (&'a Place, &'a Path);
 
 fn resolved((place, path): Side, profile: Option<&String>) -> Result<(Canonical, Vec<String>)> {
-    let overrides = Overrides { place: place.clone(), profile: profile.cloned(), ..Overrides::default() };
-    let Layers { sources, mut root, profiles } = Layers::read(path, &overrides)?;
-    let (mut found, constants) =
-        (texts::find(&root), Scope::new(&sources[0].dir, true).with("vars", root.to_json().get("vars")));
+    let overrides = Overrides {
+        place: place.clone(),
+        profile: profile.cloned(),
+        ..Overrides::default()
+    };
+    let Layers {
+        sources,
+        mut root,
+        profiles,
+    } = Layers::read(path, &overrides)?;
+    let (mut found, constants) = (
+        texts::find(&root),
+        Scope::new(&sources[0].dir, true).with("vars", root.to_json().get("vars")),
+    );
     texts::render_constants(&mut root, &mut found, &constants);
     texts::rebase_paths(&mut root, &mut found, &sources);
     Ok((canonical(&root), profiles))
@@ -48,22 +58,32 @@ fn resolved((place, path): Side, profile: Option<&String>) -> Result<(Canonical,
 
 /// Without a profile first, and then what each profile changes besides. Or just with the profile `only`.
 pub fn between(old: Side, new: Side, only: Option<&String>) -> Result<Vec<Differences>> {
-    let ((before, old_profiles), (now, new_profiles)) = (resolved(old, only)?, resolved(new, only)?);
+    let ((before, old_profiles), (now, new_profiles)) =
+        (resolved(old, only)?, resolved(new, only)?);
     let shared = changes(&before, &now);
     let mut all = vec![describe(only, &shared, &before, &now)];
-    for profile in
-        old_profiles.iter().chain(&new_profiles).filter(|_| only.is_none()).collect::<IndexSet<_>>()
+    for profile in old_profiles
+        .iter()
+        .chain(&new_profiles)
+        .filter(|_| only.is_none())
+        .collect::<IndexSet<_>>()
     {
         if !new_profiles.contains(profile) {
             all[0].alarms.push(format!("Profile removed: {profile}."));
             continue;
         }
         let is_new = !old_profiles.contains(profile);
-        all[0].others.extend(is_new.then(|| format!("The profile {profile} is new.")));
-        let (before, now) =
-            (resolved(old, Some(profile).filter(|_| !is_new))?.0, resolved(new, Some(profile))?.0);
-        let own: Vec<Change> =
-            changes(&before, &now).into_iter().filter(|change| !shared.contains(change)).collect();
+        all[0]
+            .others
+            .extend(is_new.then(|| format!("The profile {profile} is new.")));
+        let (before, now) = (
+            resolved(old, Some(profile).filter(|_| !is_new))?.0,
+            resolved(new, Some(profile))?.0,
+        );
+        let own: Vec<Change> = changes(&before, &now)
+            .into_iter()
+            .filter(|change| !shared.contains(change))
+            .collect();
         let mut found = describe(Some(profile), &own, &before, &now);
         found.incomparable.retain(|_| !is_new);
         all.push(found);
@@ -71,8 +91,16 @@ pub fn between(old: Side, new: Side, only: Option<&String>) -> Result<Vec<Differ
     Ok(all)
 }
 
-fn describe(profile: Option<&String>, changes: &[Change], old: &Canonical, new: &Canonical) -> Differences {
-    let mut found = Differences { profile: profile.cloned(), ..Differences::default() };
+fn describe(
+    profile: Option<&String>,
+    changes: &[Change],
+    old: &Canonical,
+    new: &Canonical,
+) -> Differences {
+    let mut found = Differences {
+        profile: profile.cloned(),
+        ..Differences::default()
+    };
     for change in changes {
         match alarms::of(change, &old.json, &new.json) {
             Some(alarm) => found.alarms.push(format!("{alarm}: {change}.")),
@@ -81,16 +109,30 @@ fn describe(profile: Option<&String>, changes: &[Change], old: &Canonical, new: 
     }
     found.incomparable = method_differences(&old.json, &new.json);
     let differs = |key: &&str| old.json.get(key) != new.json.get(key);
-    found.incomparable.extend(["name", "inputs", "suite"].into_iter().filter(differs).map(String::from));
+    found.incomparable.extend(
+        ["name", "inputs", "suite"]
+            .into_iter()
+            .filter(differs)
+            .map(String::from),
+    );
     found
 }
 
 fn changes(old: &Canonical, new: &Canonical) -> Vec<Change> {
     let mut found = Vec::new();
     compare(&At::default(), Some(&old.json), Some(&new.json), &mut found);
-    for Change { at, old: before, new: now } in &mut found {
-        let default = [old, new].into_iter().find_map(|side| side.defaults.get(&at.pointer()));
-        [before, now].into_iter().for_each(|value| *value = value.take().or(default.cloned()));
+    for Change {
+        at,
+        old: before,
+        new: now,
+    } in &mut found
+    {
+        let default = [old, new]
+            .into_iter()
+            .find_map(|side| side.defaults.get(&at.pointer()));
+        [before, now]
+            .into_iter()
+            .for_each(|value| *value = value.take().or(default.cloned()));
     }
     found
 }
@@ -109,10 +151,16 @@ fn compare(at: &At, old: Option<&Value>, new: Option<&Value>, found: &mut Vec<Ch
         Value::Array(_) if groups => Some(&no_items),
         _ => None,
     };
-    let is_set =
-        matches!(keys[..], ["requires" | "not_covered" | "secrets"] | ["matrix", _] | [_, _, "phases"]);
+    let is_set = matches!(
+        keys[..],
+        ["requires" | "not_covered" | "secrets"] | ["matrix", _] | [_, _, "phases"]
+    );
     let mut changed = |old: Option<&Value>, new: Option<&Value>| {
-        found.push(Change { at: at.clone(), old: old.cloned(), new: new.cloned() })
+        found.push(Change {
+            at: at.clone(),
+            old: old.cloned(),
+            new: new.cloned(),
+        })
     };
     match (old.or(empty_like(new)), new.or(empty_like(old))) {
         (Some(Value::Object(old)), Some(Value::Object(new)))
@@ -133,20 +181,30 @@ fn compare(at: &At, old: Option<&Value>, new: Option<&Value>, found: &mut Vec<Ch
             }
         }
         (Some(Value::Array(old)), Some(Value::Array(new))) if is_set => {
-            if old.iter().any(|item| !new.contains(item)) || new.iter().any(|item| !old.contains(item)) {
+            if old.iter().any(|item| !new.contains(item))
+                || new.iter().any(|item| !old.contains(item))
+            {
                 changed(Some(&old.clone().into()), Some(&new.clone().into()));
             }
         }
-        (Some(Value::Array(old)), Some(Value::Array(new))) if old.iter().chain(new).all(Value::is_object) => {
+        (Some(Value::Array(old)), Some(Value::Array(new)))
+            if old.iter().chain(new).all(Value::is_object) =>
+        {
             if old.len() == new.len() {
                 old.iter()
                     .zip(new)
                     .enumerate()
-                    .for_each(|(index, (old, new))| compare(&at.join(index), Some(old), Some(new), found));
+                    .for_each(|(index, (old, new))| {
+                        compare(&at.join(index), Some(old), Some(new), found)
+                    });
                 return;
             }
             // With an item more or less, what is the same at both ends is left out.
-            let start = old.iter().zip(new).take_while(|(old, new)| old == new).count();
+            let start = old
+                .iter()
+                .zip(new)
+                .take_while(|(old, new)| old == new)
+                .count();
             let end = old[start..]
                 .iter()
                 .rev()
@@ -155,7 +213,12 @@ fn compare(at: &At, old: Option<&Value>, new: Option<&Value>, found: &mut Vec<Ch
                 .count();
             let [old, new] = [old, new].map(|items| &items[start..items.len() - end]);
             for index in 0..old.len().max(new.len()) {
-                compare(&at.join(start + index), old.get(index), new.get(index), found);
+                compare(
+                    &at.join(start + index),
+                    old.get(index),
+                    new.get(index),
+                    found,
+                );
             }
         }
         (Some(old), Some(new)) if same(old, new) => {}
@@ -165,14 +228,19 @@ fn compare(at: &At, old: Option<&Value>, new: Option<&Value>, found: &mut Vec<Ch
 
 impl std::fmt::Display for Change {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let shown =
-            |value: &Value| match value.as_str().and_then(|text| text.parse::<crate::units::Quantity>().ok())
+        let shown = |value: &Value| match value
+            .as_str()
+            .and_then(|text| text.parse::<crate::units::Quantity>().ok())
+        {
+            Some(found)
+                if found.unit.has_prefixes() || found.unit == crate::units::Unit::percent() =>
             {
-                Some(found) if found.unit.has_prefixes() || found.unit == crate::units::Unit::percent() => {
-                    crate::units::Scale::new(&found.unit, found.value).short(found.value)
-                }
-                _ => toml::Value::try_from(value).map(|value| value.to_string()).unwrap_or_default(),
-            };
+                crate::units::Scale::new(&found.unit, found.value).short(found.value)
+            }
+            _ => toml::Value::try_from(value)
+                .map(|value| value.to_string())
+                .unwrap_or_default(),
+        };
         let key = self.at.0.join(".");
         match (self.old.as_ref().map(shown), self.new.as_ref().map(shown)) {
             (Some(old), Some(new)) => write!(f, "{key} was {old}, and is {new}"),

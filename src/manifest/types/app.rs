@@ -37,7 +37,10 @@ pub struct Stop {
 
 impl Default for Stop {
     fn default() -> Self {
-        Self { signal: Signal::TERM, grace: Span::seconds(10) }
+        Self {
+            signal: Signal::TERM,
+            grace: Span::seconds(10),
+        }
     }
 }
 

@@ -38,20 +38,38 @@ impl Gate {
     }
 
     pub fn covers(&self, case: &Case) -> bool {
-        self.case.0.iter().all(|(name, value)| case.0.get(name) == Some(value))
+        self.case
+            .0
+            .iter()
+            .all(|(name, value)| case.0.get(name) == Some(value))
     }
 
     pub fn tolerance(&self, unit: &Unit) -> Result<Option<Tolerance>, String> {
-        let Some(Quantity { value, unit: written }) = &self.max_regression else { return Ok(None) };
-        let points = *unit == Unit::percent() && matches!(written.parts(), ("point" | "points" | "pp", None));
+        let Some(Quantity {
+            value,
+            unit: written,
+        }) = &self.max_regression
+        else {
+            return Ok(None);
+        };
+        let points = *unit == Unit::percent()
+            && matches!(written.parts(), ("point" | "points" | "pp", None));
         Ok(Some(match () {
             () if *value < 0.0 => return Err("a tolerance cannot be below zero".into()),
             () if *written == Unit::percent() => Tolerance::Relative(value / 100.0),
             () if *written == Unit::default() && *value != 0.0 && !unit.is_plain() => {
-                return Err(format!("{value} needs a unit: write \"{value}%\" for a share of the baseline"));
+                return Err(format!(
+                    "{value} needs a unit: write \"{value}%\" for a share of the baseline"
+                ));
             }
             () if points => Tolerance::Absolute(*value),
-            () => Tolerance::Absolute(Quantity { value: *value, unit: written.clone() }.value_in(unit)?),
+            () => Tolerance::Absolute(
+                Quantity {
+                    value: *value,
+                    unit: written.clone(),
+                }
+                .value_in(unit)?,
+            ),
         }))
     }
 }
@@ -62,15 +80,22 @@ impl Scenario {
         metric: &'a Metric,
         case: &'a Case,
     ) -> impl Iterator<Item = (&'a String, &'a Gate)> + Clone {
-        self.gates.iter().filter(|(name, gate)| metric.answers_to(gate.metric(name)) && gate.covers(case))
+        self.gates
+            .iter()
+            .filter(|(name, gate)| metric.answers_to(gate.metric(name)) && gate.covers(case))
     }
 
     /// How many comparisons share the error budget.
     pub fn gated_comparisons(&self, metrics: &[Metric]) -> usize {
         let tested = metrics.iter().filter(|metric| !metric.deterministic);
         let cases = self.cases();
-        let gated = |metric, case| self.gates_on(metric, case).any(|(_, gate)| gate.max_regression.is_some());
-        tested.map(|metric| cases.iter().filter(|case| gated(metric, case)).count()).sum::<usize>()
+        let gated = |metric, case| {
+            self.gates_on(metric, case)
+                .any(|(_, gate)| gate.max_regression.is_some())
+        };
+        tested
+            .map(|metric| cases.iter().filter(|case| gated(metric, case)).count())
+            .sum::<usize>()
             * self.candidates().count()
     }
 }
@@ -91,18 +116,27 @@ impl Bound {
     /// The least and the most, in `unit`. An error comes with its key.
     pub fn limits(&self, unit: &Unit) -> Result<(f64, f64), (&'static str, String)> {
         let limit = |key, given: &Option<Quantity>, open| {
-            given.as_ref().map_or(Ok(open), |given| given.value_in(unit)).map_err(|why| (key, why))
+            given
+                .as_ref()
+                .map_or(Ok(open), |given| given.value_in(unit))
+                .map_err(|why| (key, why))
         };
-        let (min, max) =
-            (limit("min", &self.min, f64::NEG_INFINITY)?, limit("max", &self.max, f64::INFINITY)?);
-        if min <= max { Ok((min, max)) } else { Err(("min", "`min` is above `max`".into())) }
+        let (min, max) = (
+            limit("min", &self.min, f64::NEG_INFINITY)?,
+            limit("max", &self.max, f64::INFINITY)?,
+        );
+        if min <= max {
+            Ok((min, max))
+        } else {
+            Err(("min", "`min` is above `max`".into()))
+        }
     }
 
     pub fn describe(&self, unit: &Unit) -> String {
         let limits = [("at least", &self.min), ("at most", &self.max)];
-        let words = limits
-            .iter()
-            .filter_map(|(words, limit)| Some(format!("{words} {}", show(limit.as_ref()?.value, unit))));
+        let words = limits.iter().filter_map(|(words, limit)| {
+            Some(format!("{words} {}", show(limit.as_ref()?.value, unit)))
+        });
         words.collect::<Vec<_>>().join(" and ")
     }
 }

@@ -46,9 +46,10 @@ impl Notes {
     pub fn entries(&self) -> Vec<(String, String)> {
         match &self.0 {
             Value::Null => Vec::new(),
-            Value::Object(notes) => {
-                notes.iter().map(|(key, note)| (key.clone(), scalar_text(note))).collect()
-            }
+            Value::Object(notes) => notes
+                .iter()
+                .map(|(key, note)| (key.clone(), scalar_text(note)))
+                .collect(),
             text => vec![(String::new(), scalar_text(text))],
         }
     }

@@ -150,10 +150,14 @@ impl Scenario {
     /// Fills in what is implied.
     pub(super) fn completed(mut self) -> Self {
         if self.artifacts.is_empty() {
-            self.artifacts.insert(self.baseline.clone().unwrap_or(BASELINE.into()), Artifact::default());
+            self.artifacts.insert(
+                self.baseline.clone().unwrap_or(BASELINE.into()),
+                Artifact::default(),
+            );
         }
         if self.collectors.is_empty() && self.has_app() {
-            self.collectors.insert("process".into(), Collector::default());
+            self.collectors
+                .insert("process".into(), Collector::default());
         }
         self
     }
@@ -168,13 +172,23 @@ impl Scenario {
     }
 
     pub fn baseline(&self) -> &str {
-        let only = self.artifacts.first().filter(|_| self.artifacts.len() == 1).map(|(name, _)| name);
-        self.baseline.as_ref().or(only).map_or(BASELINE, String::as_str)
+        let only = self
+            .artifacts
+            .first()
+            .filter(|_| self.artifacts.len() == 1)
+            .map(|(name, _)| name);
+        self.baseline
+            .as_ref()
+            .or(only)
+            .map_or(BASELINE, String::as_str)
     }
 
     /// The arms that gates judge.
     pub fn candidates(&self) -> impl Iterator<Item = &str> {
-        self.artifacts.keys().map(String::as_str).filter(|arm| *arm != self.baseline())
+        self.artifacts
+            .keys()
+            .map(String::as_str)
+            .filter(|arm| *arm != self.baseline())
     }
 
     /// The arm that is the baseline once more.
@@ -184,26 +198,43 @@ impl Scenario {
 
     /// The baseline first, and the control last.
     pub fn arms(&self) -> Vec<&str> {
-        std::iter::once(self.baseline()).chain(self.candidates()).chain(self.control()).collect()
+        std::iter::once(self.baseline())
+            .chain(self.candidates())
+            .chain(self.control())
+            .collect()
     }
 
     /// Makes this a comparison of two arms, the baseline first, in these cases.
     pub fn set_sides(&mut self, sides: [(&str, Artifact); 2], cases: Vec<Case>) {
         (self.baseline, self.protocol.control, self.given_cases) =
             (Some(sides[0].0.into()), false, Some(cases));
-        self.artifacts = sides.into_iter().map(|(name, artifact)| (name.into(), artifact)).collect();
+        self.artifacts = sides
+            .into_iter()
+            .map(|(name, artifact)| (name.into(), artifact))
+            .collect();
     }
 
     pub fn cases(&self) -> Vec<Case> {
         if let Some(cases) = &self.given_cases {
             return cases.clone();
         }
-        self.matrix.iter().fold(vec![Case::default()], |cases, (name, values)| {
-            let with = |case: &Case, value: &Value| {
-                Case(case.0.clone().into_iter().chain([(name.clone(), value.clone())]).collect())
-            };
-            cases.iter().flat_map(|case| values.iter().map(move |value| with(case, value))).collect()
-        })
+        self.matrix
+            .iter()
+            .fold(vec![Case::default()], |cases, (name, values)| {
+                let with = |case: &Case, value: &Value| {
+                    Case(
+                        case.0
+                            .clone()
+                            .into_iter()
+                            .chain([(name.clone(), value.clone())])
+                            .collect(),
+                    )
+                };
+                cases
+                    .iter()
+                    .flat_map(|case| values.iter().map(move |value| with(case, value)))
+                    .collect()
+            })
     }
 
     /// Every step, with where it is written and where it stands.
@@ -213,7 +244,10 @@ impl Scenario {
             steps: &'a [Step],
             place: Place<'a>,
         ) -> impl Iterator<Item = (At, &'a Step, Place<'a>)> {
-            steps.iter().enumerate().map(move |(index, step)| (at.join(index), step, place))
+            steps
+                .iter()
+                .enumerate()
+                .map(move |(index, step)| (at.join(index), step, place))
         }
         let mut all = Vec::new();
         for (index, (name, service)) in self.services.iter().enumerate() {
@@ -234,25 +268,46 @@ impl Scenario {
         );
         all.extend(list(at!["setup"], &self.setup, Place::Setup));
         for (index, phase) in self.phases.iter().enumerate() {
-            all.extend(list(at!["phases", index, "before"], &phase.before, Place::Before(phase)));
-            all.extend(list(at!["phases", index, "steps"], &phase.steps, Place::In(phase)));
+            all.extend(list(
+                at!["phases", index, "before"],
+                &phase.before,
+                Place::Before(phase),
+            ));
+            all.extend(list(
+                at!["phases", index, "steps"],
+                &phase.steps,
+                Place::In(phase),
+            ));
         }
-        all.extend(self.guards.iter().map(|(name, guard)| (at!["guards", name], &guard.step, Place::Watch)));
-        all.extend(self.step_checks().map(|(name, check)| (at!["checks", name], &check.step, Place::Watch)));
+        all.extend(
+            self.guards
+                .iter()
+                .map(|(name, guard)| (at!["guards", name], &guard.step, Place::Watch)),
+        );
+        all.extend(
+            self.step_checks()
+                .map(|(name, check)| (at!["checks", name], &check.step, Place::Watch)),
+        );
         all.extend(list(at!["teardown"], &self.teardown, Place::Teardown));
         all
     }
 
     pub fn step_checks(&self) -> impl Iterator<Item = (&String, &Watch)> {
         self.checks.iter().filter_map(|(name, check)| {
-            if let Check::Step(watch) = check { Some((name, &**watch)) } else { None }
+            if let Check::Step(watch) = check {
+                Some((name, &**watch))
+            } else {
+                None
+            }
         })
     }
 
     /// Each with the name of its metric.
     pub fn bound_checks(&self) -> impl Iterator<Item = (&String, &str, &Bound)> {
         self.checks.iter().filter_map(|(name, check)| match check {
-            Check::Bound(check) => Some((name, check.metric.as_deref().unwrap_or(name), &check.bound)),
+            Check::Bound(check) => {
+                Some((name, check.metric.as_deref().unwrap_or(name), &check.bound))
+            }
             Check::Step(_) => None,
         })
     }

@@ -53,9 +53,16 @@ pub struct PhasePlan<'a> {
 impl PhasePlan<'_> {
     /// What it takes for certain. Steps add their own time.
     pub fn duration(&self, scope: &Scope) -> Duration {
-        let of = |steps: &[Step]| steps.iter().map(|step| step.kind().planned(scope)).sum::<Duration>();
-        let looped =
-            self.every.max(of(self.steps)).saturating_mul(self.repeat.unwrap_or(1).saturating_sub(1));
+        let of = |steps: &[Step]| {
+            steps
+                .iter()
+                .map(|step| step.kind().planned(scope))
+                .sum::<Duration>()
+        };
+        let looped = self
+            .every
+            .max(of(self.steps))
+            .saturating_mul(self.repeat.unwrap_or(1).saturating_sub(1));
         of(self.before) + self.warmup + self.steady.unwrap_or(looped + of(self.steps))
     }
 }
@@ -67,21 +74,29 @@ impl Scenario {
         if self.phases.is_empty() {
             return Ok(default_steady
                 .iter()
-                .map(|_| PhasePlan { steady: default_steady, ..PhasePlan::default() })
+                .map(|_| PhasePlan {
+                    steady: default_steady,
+                    ..PhasePlan::default()
+                })
                 .collect());
         }
-        let span = |span| Dynamic::<Span>::optional(span, scope).map(|span| span.map(|span| span.0));
+        let span =
+            |span| Dynamic::<Span>::optional(span, scope).map(|span| span.map(|span| span.0));
         let plans = self.phases.iter().map(|phase| {
             let steady = span(&phase.steady)?.or(default_steady.filter(|_| phase.steps.is_empty()));
             let repeat = Dynamic::optional(&phase.repeat, scope)?.or(steady.is_none().then_some(1));
             if steady.is_none() && phase.steps.is_empty() {
-                return Err("a phase needs `steps`, or a `steady` of its own or from `protocol`".into());
+                return Err(
+                    "a phase needs `steps`, or a `steady` of its own or from `protocol`".into(),
+                );
             }
             if steady == Some(Duration::ZERO) || repeat == Some(0) {
                 return Err("`steady` and `repeat` must be more than zero".into());
             }
-            let (warmup, every) =
-                (span(&phase.warmup)?.unwrap_or_default(), span(&phase.every)?.unwrap_or_default());
+            let (warmup, every) = (
+                span(&phase.warmup)?.unwrap_or_default(),
+                span(&phase.every)?.unwrap_or_default(),
+            );
             Ok(PhasePlan {
                 name: Some(&phase.name),
                 before: &phase.before,
@@ -92,7 +107,10 @@ impl Scenario {
                 every,
             })
         });
-        plans.enumerate().map(|(index, plan)| plan.map_err(|why| (index, why))).collect()
+        plans
+            .enumerate()
+            .map(|(index, plan)| plan.map_err(|why| (index, why)))
+            .collect()
     }
 
     /// The time that one run takes for certain.
@@ -101,8 +119,13 @@ impl Scenario {
             .into_iter()
             .flatten()
             .map(|step| step.kind().planned(scope));
-        let phases =
-            self.phase_plans(scope).unwrap_or_default().into_iter().map(|phase| phase.duration(scope));
-        steps.chain(phases).fold(self.protocol.warmup.0, Duration::saturating_add)
+        let phases = self
+            .phase_plans(scope)
+            .unwrap_or_default()
+            .into_iter()
+            .map(|phase| phase.duration(scope));
+        steps
+            .chain(phases)
+            .fold(self.protocol.warmup.0, Duration::saturating_add)
     }
 }

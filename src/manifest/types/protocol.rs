@@ -49,8 +49,13 @@ impl Protocol {
 
     /// The numbers of rounds after which the gates are looked at.
     pub fn looks(&self) -> Vec<u32> {
-        let doubled = std::iter::successors(Some(self.repetitions.max(1)), |rounds| rounds.checked_mul(2));
-        doubled.take_while(|rounds| *rounds < self.most_rounds()).chain([self.most_rounds()]).collect()
+        let doubled = std::iter::successors(Some(self.repetitions.max(1)), |rounds| {
+            rounds.checked_mul(2)
+        });
+        doubled
+            .take_while(|rounds| *rounds < self.most_rounds())
+            .chain([self.most_rounds()])
+            .collect()
     }
 
     /// The part of the error budget for a look after `rounds`: half for the last, and the rest in equal parts.

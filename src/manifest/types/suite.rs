@@ -48,18 +48,30 @@ pub struct Minimums {
 
 impl Default for Minimums {
     fn default() -> Self {
-        Self { runs: 5, steady: Span::seconds(120), interleaved: true, hashes: true, checks: true }
+        Self {
+            runs: 5,
+            steady: Span::seconds(120),
+            interleaved: true,
+            hashes: true,
+            checks: true,
+        }
     }
 }
 
 impl std::fmt::Display for Minimums {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "{} usable runs an arm, windows of {}", self.runs, self.steady)?;
+        write!(
+            f,
+            "{} usable runs an arm, windows of {}",
+            self.runs, self.steady
+        )?;
         let more = [
             (self.interleaved, "interleaved arms"),
             (self.hashes, "recorded hashes"),
             (self.checks, "passed checks"),
         ];
-        more.iter().filter(|(wanted, _)| *wanted).try_for_each(|(_, what)| write!(f, ", {what}"))
+        more.iter()
+            .filter(|(wanted, _)| *wanted)
+            .try_for_each(|(_, what)| write!(f, ", {what}"))
     }
 }

@@ -54,7 +54,12 @@ struct Rectangle {
 impl Rectangle {
     fn new(x: i16, y: i16, width: u16, height: u16) -> Self {
         let (left, top) = (i64::from(x), i64::from(y));
-        Self { left, top, right: left + i64::from(width), bottom: top + i64::from(height) }
+        Self {
+            left,
+            top,
+            right: left + i64::from(width),
+            bottom: top + i64::from(height),
+        }
     }
 
     fn area(self) -> i64 {
@@ -77,10 +82,24 @@ impl Rectangle {
             return vec![self];
         }
         let parts = [
-            Self { bottom: hole.top, ..self },
-            Self { top: hole.bottom, ..self },
-            Self { left: self.left, right: hole.left, ..hole },
-            Self { left: hole.right, right: self.right, ..hole },
+            Self {
+                bottom: hole.top,
+                ..self
+            },
+            Self {
+                top: hole.bottom,
+                ..self
+            },
+            Self {
+                left: self.left,
+                right: hole.left,
+                ..hole
+            },
+            Self {
+                left: hole.right,
+                right: self.right,
+                ..hole
+            },
         ];
         parts.into_iter().filter(|part| part.area() > 0).collect()
     }
@@ -88,11 +107,18 @@ impl Rectangle {
     /// A covered window still reads as viewable, so this goes by what is stacked above it.
     fn state(self, screen: Self, above: impl Iterator<Item = Self>) -> WindowState {
         let showing = above.fold(vec![self.within(screen)], |parts, cover| {
-            parts.into_iter().flat_map(|part| part.without(cover)).collect()
+            parts
+                .into_iter()
+                .flat_map(|part| part.without(cover))
+                .collect()
         });
-        let share =
-            showing.into_iter().map(Self::area).sum::<i64>() as f64 / self.area().min(screen.area()) as f64;
-        if share >= VISIBLE_SHARE { WindowState::Visible } else { WindowState::Covered }
+        let share = showing.into_iter().map(Self::area).sum::<i64>() as f64
+            / self.area().min(screen.area()) as f64;
+        if share >= VISIBLE_SHARE {
+            WindowState::Visible
+        } else {
+            WindowState::Covered
+        }
     }
 }
 
@@ -102,13 +128,22 @@ mod tests {
 
     #[test]
     fn covers_are_added_up_without_counting_overlaps_twice() {
-        let (screen, window) = (Rectangle::new(0, 0, 1000, 1000), Rectangle::new(100, 100, 100, 100));
+        let (screen, window) = (
+            Rectangle::new(0, 0, 1000, 1000),
+            Rectangle::new(100, 100, 100, 100),
+        );
         let strip = |x| Rectangle::new(x, 0, 6, 1000);
         assert_eq!(
             window.state(screen, [strip(110), strip(112), strip(500)].into_iter()),
             WindowState::Visible
         );
-        assert_eq!(window.state(screen, [strip(110), strip(150)].into_iter()), WindowState::Covered);
-        assert_eq!(Rectangle::new(950, 0, 100, 100).state(screen, [].into_iter()), WindowState::Covered);
+        assert_eq!(
+            window.state(screen, [strip(110), strip(150)].into_iter()),
+            WindowState::Covered
+        );
+        assert_eq!(
+            Rectangle::new(950, 0, 100, 100).state(screen, [].into_iter()),
+            WindowState::Covered
+        );
     }
 }

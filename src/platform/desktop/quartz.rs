@@ -45,19 +45,32 @@ struct Entry {
 }
 
 fn rectangle(CGRect { origin, size }: CGRect) -> Rectangle {
-    Rectangle::new(origin.x as i16, origin.y as i16, size.width as u16, size.height as u16)
+    Rectangle::new(
+        origin.x as i16,
+        origin.y as i16,
+        size.width as u16,
+        size.height as u16,
+    )
 }
 
 /// With `kCGWindowListOptionOnScreenOnly`, from front to back.
 fn entries(option: u32) -> Result<Vec<Entry>> {
-    let list =
-        window::copy_window_info(option | window::kCGWindowListExcludeDesktopElements, kCGNullWindowID);
+    let list = window::copy_window_info(
+        option | window::kCGWindowListExcludeDesktopElements,
+        kCGNullWindowID,
+    );
     let entry = |item: &*const std::ffi::c_void| {
         // SAFETY: each item of that list is a dictionary with strings for keys, and the list outlives this.
-        let keys = unsafe { CFDictionary::<CFString, CFType>::wrap_under_get_rule(*item as CFDictionaryRef) };
-        let get = |key: &'static str| keys.find(CFString::from_static_string(key)).map(|value| value.clone());
+        let keys = unsafe {
+            CFDictionary::<CFString, CFType>::wrap_under_get_rule(*item as CFDictionaryRef)
+        };
+        let get = |key: &'static str| {
+            keys.find(CFString::from_static_string(key))
+                .map(|value| value.clone())
+        };
         let number = |key| get(key)?.downcast::<CFNumber>()?.to_f64();
-        number("kCGWindowLayer").filter(|layer| *layer == 0.0 && number("kCGWindowAlpha") != Some(0.0))?;
+        number("kCGWindowLayer")
+            .filter(|layer| *layer == 0.0 && number("kCGWindowAlpha") != Some(0.0))?;
         Some(Entry {
             id: number("kCGWindowNumber")? as u32,
             owner: number("kCGWindowOwnerPID")? as Pid,
@@ -95,16 +108,21 @@ impl Desktop {
     }
 
     pub fn windows(&self) -> Result<Vec<Window>> {
-        let displays = CGDisplay::active_displays().unwrap_or_default().into_iter().map(CGDisplay::new);
+        let displays = CGDisplay::active_displays()
+            .unwrap_or_default()
+            .into_iter()
+            .map(CGDisplay::new);
         let screens: Vec<Rectangle> = displays
             .filter(|display| !display.is_asleep())
             .map(|display| rectangle(display.bounds()))
             .collect();
         let stack = entries(window::kCGWindowListOptionOnScreenOnly)?;
         let shown = stack.iter().enumerate().map(|(index, entry)| {
-            let states = screens
-                .iter()
-                .map(|screen| entry.place.state(*screen, stack[..index].iter().map(|above| above.place)));
+            let states = screens.iter().map(|screen| {
+                entry
+                    .place
+                    .state(*screen, stack[..index].iter().map(|above| above.place))
+            });
             (entry, states.min().unwrap_or(WindowState::Covered))
         });
         // Every app has unseen helper windows, which have no title.
@@ -125,8 +143,19 @@ impl Desktop {
     }
 
     pub fn close(&self, window: &Window) -> Result<()> {
-        let script = duct::cmd!("/usr/bin/osascript", "-e", CLOSE, window.owner.to_string(), &window.title);
-        let done = script.stdin_null().stdout_null().stderr_capture().unchecked().run()?;
+        let script = duct::cmd!(
+            "/usr/bin/osascript",
+            "-e",
+            CLOSE,
+            window.owner.to_string(),
+            &window.title
+        );
+        let done = script
+            .stdin_null()
+            .stdout_null()
+            .stderr_capture()
+            .unchecked()
+            .run()?;
         ensure!(
             done.status.success(),
             "window {} was not closed: {}",
@@ -137,6 +166,8 @@ impl Desktop {
     }
 
     pub fn input_idle(&self) -> Result<Duration> {
-        Ok(Duration::try_from_secs_f64(CGEventSourceSecondsSinceLastEventType(HID_SYSTEM_STATE, ANY_INPUT))?)
+        Ok(Duration::try_from_secs_f64(
+            CGEventSourceSecondsSinceLastEventType(HID_SYSTEM_STATE, ANY_INPUT),
+        )?)
     }
 }

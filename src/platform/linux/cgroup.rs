@@ -20,7 +20,11 @@ impl Cgroup {
             &fs::read_to_string("/proc/self/cgroup")?,
         );
         let own = own.ok_or_else(|| io::Error::other("cgroup v2 is not mounted"))?;
-        Ok(Self(own.join(format!("runner-{}-{:08x}", std::process::id(), fastrand::u32(..)))))
+        Ok(Self(own.join(format!(
+            "runner-{}-{:08x}",
+            std::process::id(),
+            fastrand::u32(..)
+        ))))
     }
 
     pub(super) fn create(&self) -> io::Result<File> {
@@ -39,7 +43,10 @@ impl Cgroup {
     /// Removes it, and any cgroup that the app made inside it, once the processes have left.
     pub fn remove(&self) {
         for _ in 0..500 {
-            let inside_out = walkdir::WalkDir::new(&self.0).contents_first(true).into_iter().flatten();
+            let inside_out = walkdir::WalkDir::new(&self.0)
+                .contents_first(true)
+                .into_iter()
+                .flatten();
             if fs::remove_dir(&self.0).is_ok() || !self.0.exists() {
                 return;
             }
@@ -60,12 +67,19 @@ impl CpuTotal {
 }
 
 fn own_folder(mountinfo: &str, membership: &str) -> Option<PathBuf> {
-    let own = Path::new(membership.lines().find_map(|line| line.strip_prefix("0::"))?);
-    mountinfo.lines().filter(|line| line.contains(" - cgroup2 ")).find_map(|line| {
-        let mut fields = line.split(' ').skip(3);
-        let (root, mount) = (fields.next()?, fields.next()?);
-        Some(Path::new(mount).join(own.strip_prefix(root).ok()?))
-    })
+    let own = Path::new(
+        membership
+            .lines()
+            .find_map(|line| line.strip_prefix("0::"))?,
+    );
+    mountinfo
+        .lines()
+        .filter(|line| line.contains(" - cgroup2 "))
+        .find_map(|line| {
+            let mut fields = line.split(' ').skip(3);
+            let (root, mount) = (fields.next()?, fields.next()?);
+            Some(Path::new(mount).join(own.strip_prefix(root).ok()?))
+        })
 }
 
 #[cfg(test)]
@@ -77,9 +91,15 @@ mod tests {
         let hybrid = "30 24 0:26 / /sys/fs/cgroup/cpu rw - cgroup cgroup rw,cpu\n\
                       31 24 0:27 / /sys/fs/cgroup/unified rw shared:5 - cgroup2 cgroup2 rw\n";
         let folder = own_folder(hybrid, "1:cpu:/x\n0::/user.slice/a.scope\n");
-        assert_eq!(folder.unwrap(), Path::new("/sys/fs/cgroup/unified/user.slice/a.scope"));
+        assert_eq!(
+            folder.unwrap(),
+            Path::new("/sys/fs/cgroup/unified/user.slice/a.scope")
+        );
         let container = "31 24 0:27 /pod/1 /sys/fs/cgroup rw - cgroup2 cgroup2 rw\n";
-        assert_eq!(own_folder(container, "0::/pod/1/job\n").unwrap(), Path::new("/sys/fs/cgroup/job"));
+        assert_eq!(
+            own_folder(container, "0::/pod/1/job\n").unwrap(),
+            Path::new("/sys/fs/cgroup/job")
+        );
         assert_eq!(own_folder(container, "1:cpu:/\n"), None);
     }
 }

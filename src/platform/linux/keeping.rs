@@ -22,7 +22,9 @@ pub fn become_keeper() -> io::Result<ProcessId> {
 }
 
 fn identify(pid: Pid) -> io::Result<ProcessId> {
-    Stat::of(pid, &mut Vec::new()).map(|stat| stat.id).ok_or_else(|| io::Error::other("cannot read /proc"))
+    Stat::of(pid, &mut Vec::new())
+        .map(|stat| stat.id)
+        .ok_or_else(|| io::Error::other("cannot read /proc"))
 }
 
 /// Forks straight into the cgroup. Moving there afterwards would wait on a kernel lock for milliseconds.
@@ -32,10 +34,27 @@ fn identify(pid: Pid) -> io::Result<ProcessId> {
 unsafe fn fork_into(cgroup: &File) -> io::Result<Pid> {
     const CLONE_INTO_CGROUP: u64 = 1 << 33;
     // `struct clone_args`: flags, exit_signal and cgroup are its first, fifth and eleventh fields.
-    let arguments: [u64; 11] =
-        [CLONE_INTO_CGROUP, 0, 0, 0, libc::SIGCHLD as u64, 0, 0, 0, 0, 0, cgroup.as_raw_fd() as u64];
+    let arguments: [u64; 11] = [
+        CLONE_INTO_CGROUP,
+        0,
+        0,
+        0,
+        libc::SIGCHLD as u64,
+        0,
+        0,
+        0,
+        0,
+        0,
+        cgroup.as_raw_fd() as u64,
+    ];
     // SAFETY: the arguments are live and of the stated size. Without CLONE_VM the child gets a copy of memory.
-    match unsafe { libc::syscall(libc::SYS_clone3, arguments.as_ptr(), size_of_val(&arguments)) } {
+    match unsafe {
+        libc::syscall(
+            libc::SYS_clone3,
+            arguments.as_ptr(),
+            size_of_val(&arguments),
+        )
+    } {
         -1 => Err(io::Error::last_os_error()),
         pid => Ok(pid as Pid),
     }
@@ -56,12 +75,18 @@ pub(super) fn try_cgroup(cgroup: &File) -> io::Result<()> {
 /// whether it is in the cgroup. Only for a process with a single thread, which is checked.
 pub fn spawn(command: &mut Command, cgroup: Option<&Cgroup>) -> io::Result<(ProcessId, bool)> {
     if Stat::of(std::process::id() as Pid, &mut Vec::new()).is_none_or(|own| own.threads != 1) {
-        return Err(io::Error::other("the keeper must have one thread and a readable /proc"));
+        return Err(io::Error::other(
+            "the keeper must have one thread and a readable /proc",
+        ));
     }
     let (mut failure, mut report) = io::pipe()?;
     // SAFETY: we have one thread, so the child holds no lock of another's and may allocate.
-    let placed =
-        cgroup.and_then(|cgroup| cgroup.create().and_then(|folder| unsafe { fork_into(&folder) }).ok());
+    let placed = cgroup.and_then(|cgroup| {
+        cgroup
+            .create()
+            .and_then(|folder| unsafe { fork_into(&folder) })
+            .ok()
+    });
     // SAFETY: as above.
     match placed.unwrap_or_else(|| unsafe { libc::fork() }) {
         -1 => Err(io::Error::last_os_error()),
@@ -103,8 +128,10 @@ pub fn reap() -> Reaping {
         return Reaping::NoneHasExited;
     }
     let (at, mut buffer) = (Moment::now(), Vec::new());
-    let stat =
-        Stat::of(pid, &mut buffer).unwrap_or(Stat { id: ProcessId { pid, start: 0 }, ..Stat::default() });
+    let stat = Stat::of(pid, &mut buffer).unwrap_or(Stat {
+        id: ProcessId { pid, start: 0 },
+        ..Stat::default()
+    });
     let cpu = super::process_cpu(pid).unwrap_or(0);
     // A zombie's `io` is closed to an unprivileged reader, but reaping adds it to our own.
     let mut own_io = || procfs::io(procfs::read_path("/proc/self/io", &mut buffer).ok()?);
@@ -118,20 +145,31 @@ pub fn reap() -> Reaping {
     });
     let all = Usage::from(&usage);
     // A child's peak starts from what it had of ours, so only a higher one is its own.
-    let inherited =
-        procfs::read_path("/proc/self/status", &mut buffer).ok().and_then(|own| procfs::field(own, "VmHWM:"));
+    let inherited = procfs::read_path("/proc/self/status", &mut buffer)
+        .ok()
+        .and_then(|own| procfs::field(own, "VmHWM:"));
     let inherited = inherited.unwrap_or(rusage(libc::RUSAGE_SELF).ru_maxrss as u64);
     let process = Sighting {
         id: stat.id,
         parent: stat.parent,
-        identity: Arc::new(Identity { name: stat.name, cmdline: None }),
+        identity: Arc::new(Identity {
+            name: stat.name,
+            cmdline: None,
+        }),
         ended: true,
         cpu,
-        reaped_cpu: if stat.reaped_faults == 0 { 0 } else { (all.cpu.as_nanos() as u64).saturating_sub(cpu) },
+        reaped_cpu: if stat.reaped_faults == 0 {
+            0
+        } else {
+            (all.cpu.as_nanos() as u64).saturating_sub(cpu)
+        },
         reaped_mark: stat.reaped_faults,
         ignores_children: stat.ignores_children,
         io,
-        peak_rss: Some(usage.ru_maxrss as u64).filter(|kib| *kib > inherited).unwrap_or(0) * 1024,
+        peak_rss: Some(usage.ru_maxrss as u64)
+            .filter(|kib| *kib > inherited)
+            .unwrap_or(0)
+            * 1024,
         ..Sighting::default()
     };
     Reaping::Done(Box::new(Reaped {
@@ -145,7 +183,8 @@ pub fn reap() -> Reaping {
 
 /// Signals that very process, never a later one with its pid. `false` when it is gone.
 pub fn signal_process(id: ProcessId, signal: Signal) -> bool {
-    let Some((pid, signal)) = process::Pid::from_raw(id.pid).zip(process::Signal::from_named_raw(signal.0))
+    let Some((pid, signal)) =
+        process::Pid::from_raw(id.pid).zip(process::Signal::from_named_raw(signal.0))
     else {
         return false;
     };

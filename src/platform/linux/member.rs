@@ -19,8 +19,13 @@ pub struct Reader {
 
 impl Reader {
     pub fn new() -> Self {
-        let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile).current.unwrap_or(u64::MAX);
-        Self { buffer: Vec::new(), spare_descriptors: (limit / 2).saturating_sub(64).min(8192) as usize }
+        let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile)
+            .current
+            .unwrap_or(u64::MAX);
+        Self {
+            buffer: Vec::new(),
+            spare_descriptors: (limit / 2).saturating_sub(64).min(8192) as usize,
+        }
     }
 
     fn read(&mut self, held: &mut Option<File>, pid: Pid, name: &str) -> io::Result<&[u8]> {
@@ -63,7 +68,11 @@ pub struct Member {
 impl Member {
     pub fn new(stat: Stat) -> Self {
         Self {
-            seen: Sighting { id: stat.id, parent: stat.parent, ..Sighting::default() },
+            seen: Sighting {
+                id: stat.id,
+                parent: stat.parent,
+                ..Sighting::default()
+            },
             stale: true,
             ..Self::default()
         }
@@ -77,15 +86,17 @@ impl Member {
             return Some(());
         }
         let [stat_file, status_file, io_file] = &mut self.files;
-        let stat =
-            Stat::parse(reader.read(stat_file, pid, "stat").ok()?).filter(|stat| stat.id == self.seen.id)?;
+        let stat = Stat::parse(reader.read(stat_file, pid, "stat").ok()?)
+            .filter(|stat| stat.id == self.seen.id)?;
         let seen = &mut self.seen;
         seen.ended = stat.exiting && stat.threads <= 1;
 
         if self.stale || self.reads < YOUNG_READS || stat.name != self.stat.name {
             let identity = stat.identity();
             // A zombie has no command line; the one it had still says what it was.
-            if (identity.cmdline.is_some() || stat.name != self.stat.name) && identity != *seen.identity {
+            if (identity.cmdline.is_some() || stat.name != self.stat.name)
+                && identity != *seen.identity
+            {
                 seen.identity = Arc::new(identity);
             }
         }
@@ -109,7 +120,8 @@ impl Member {
         };
         seen.cpu = cpu;
         seen.parent = stat.parent;
-        seen.reaped_cpu = stat.reaped_ticks * (1_000_000_000 / rustix::param::clock_ticks_per_second());
+        seen.reaped_cpu =
+            stat.reaped_ticks * (1_000_000_000 / rustix::param::clock_ticks_per_second());
         seen.reaped_mark = stat.reaped_faults;
         seen.ignores_children = stat.ignores_children;
         (self.stat, self.stale, self.reads) = (stat, false, self.reads.saturating_add(1));
@@ -125,11 +137,14 @@ impl Member {
     pub fn read_footprint(&mut self, buffer: &mut Vec<u8>) -> bool {
         self.memory_moved = false;
         let text = procfs::read_path(&format!("/proc/{}/smaps_rollup", self.seen.id.pid), buffer);
-        let gone = text.as_ref().is_err_and(|error| error.kind() != ErrorKind::PermissionDenied)
+        let gone = text
+            .as_ref()
+            .is_err_and(|error| error.kind() != ErrorKind::PermissionDenied)
             && Stat::of(self.seen.id.pid, &mut Vec::new())
                 .is_none_or(|stat| stat.exiting && stat.threads <= 1);
-        let kib =
-            text.ok().and_then(|text| Some(procfs::field(text, "Pss:")? + procfs::field(text, "SwapPss:")?));
+        let kib = text
+            .ok()
+            .and_then(|text| Some(procfs::field(text, "Pss:")? + procfs::field(text, "SwapPss:")?));
         self.seen.footprint = kib.map(|kib| kib * 1024).or(gone.then_some(0));
         !gone
     }
@@ -145,18 +160,27 @@ impl Member {
         let (mut threads, mut live_cpu) = (Threads::default(), 0);
         for thread in procfs::ids_in(&format!("/proc/{pid}/task")) {
             let status = procfs::read_path(&format!("/proc/{pid}/task/{thread}/status"), buffer);
-            match status.ok().and_then(|text| procfs::field(text, "voluntary_ctxt_switches:")) {
+            match status
+                .ok()
+                .and_then(|text| procfs::field(text, "voluntary_ctxt_switches:"))
+            {
                 Some(wakeups) => threads.wakeups.push((thread, wakeups)),
                 None => threads.some_exited = notice_exits,
             }
             if notice_exits {
-                let schedstat = procfs::read_path(&format!("/proc/{pid}/task/{thread}/schedstat"), buffer);
-                live_cpu += schedstat.ok().and_then(|text| procfs::word(text, 0)).unwrap_or(0);
+                let schedstat =
+                    procfs::read_path(&format!("/proc/{pid}/task/{thread}/schedstat"), buffer);
+                live_cpu += schedstat
+                    .ok()
+                    .and_then(|text| procfs::word(text, 0))
+                    .unwrap_or(0);
             }
         }
         if notice_exits {
             threads.some_exited |= before.saturating_sub(live_cpu) > self.exited_threads_cpu;
-            self.exited_threads_cpu = super::process_cpu(pid).unwrap_or(before).saturating_sub(live_cpu);
+            self.exited_threads_cpu = super::process_cpu(pid)
+                .unwrap_or(before)
+                .saturating_sub(live_cpu);
         }
         Some(threads)
     }

@@ -30,10 +30,15 @@ use super::{Capabilities, Pid, clock};
 pub fn capabilities(declined: bool) -> Capabilities {
     if declined {
         let off = Err("turned off by --unprivileged".to_owned());
-        return Capabilities { cgroup: off.clone(), exit_records: off };
+        return Capabilities {
+            cgroup: off.clone(),
+            exit_records: off,
+        };
     }
     let cgroup = Cgroup::unused().and_then(|cgroup| {
-        let entered = cgroup.create().and_then(|folder| keeping::try_cgroup(&folder));
+        let entered = cgroup
+            .create()
+            .and_then(|folder| keeping::try_cgroup(&folder));
         cgroup.remove();
         entered
     });
@@ -51,9 +56,13 @@ pub fn capabilities(declined: bool) -> Capabilities {
 pub fn process_cpu(pid: Pid) -> Option<u64> {
     // The kernel's encoding of a process CPU clock. `clock_getcpuclockid` gives the same id, for one more call.
     const SCHEDULER_CLOCK: libc::clockid_t = 2;
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    let mut time = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
     // SAFETY: the pointer is to a live `timespec`, which the call only writes. A bad clock id is an error.
-    let failed = pid <= 0 || unsafe { libc::clock_gettime(!pid << 3 | SCHEDULER_CLOCK, &mut time) } != 0;
+    let failed =
+        pid <= 0 || unsafe { libc::clock_gettime(!pid << 3 | SCHEDULER_CLOCK, &mut time) } != 0;
     (!failed).then(|| time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
 }
 
@@ -82,7 +91,8 @@ pub fn set_name(name: &str) {
 /// Whether process ids mean the same here as to the kernel's drivers, which they do not in a container.
 pub fn sees_host_pids() -> bool {
     // The kernel gives its first namespace this fixed number.
-    std::fs::read_link("/proc/self/ns/pid").is_ok_and(|namespace| namespace.as_os_str() == "pid:[4026531836]")
+    std::fs::read_link("/proc/self/ns/pid")
+        .is_ok_and(|namespace| namespace.as_os_str() == "pid:[4026531836]")
 }
 
 /// Linux does not sleep under load unless it is told to, and a window in which it did is excluded.

@@ -11,17 +11,26 @@ const INTERLEAVE: libc::c_int = 3;
 type NodeMask = [u64; MOST / 64];
 
 pub fn topology(memory: u64) -> Result<Topology, String> {
-    Ok(Topology::read("/sys".as_ref(), &own_cpus().map_err(|error| error.to_string())?, memory))
+    Ok(Topology::read(
+        "/sys".as_ref(),
+        &own_cpus().map_err(|error| error.to_string())?,
+        memory,
+    ))
 }
 
 pub fn own_cpus() -> io::Result<CpuList> {
     let set = sched_getaffinity(None)?;
-    Ok((0..CpuSet::MAX_CPU).filter(|cpu| set.is_set(*cpu)).collect())
+    Ok((0..CpuSet::MAX_CPU)
+        .filter(|cpu| set.is_set(*cpu))
+        .collect())
 }
 
 pub fn run_on(cpus: &CpuList) -> io::Result<()> {
     let mut set = CpuSet::new();
-    cpus.0.iter().filter(|cpu| **cpu < CpuSet::MAX_CPU).for_each(|cpu| set.set(*cpu));
+    cpus.0
+        .iter()
+        .filter(|cpu| **cpu < CpuSet::MAX_CPU)
+        .for_each(|cpu| set.set(*cpu));
     Ok(sched_setaffinity(None, &set)?)
 }
 
@@ -33,7 +42,10 @@ pub fn pin(wanted: &Pinning) -> io::Result<Pinning> {
         MemoryPolicy::Bind(nodes) => set_memory(BIND, nodes)?,
         MemoryPolicy::Interleave(nodes) => set_memory(INTERLEAVE, nodes)?,
     };
-    let given = Pinning { cpus: own_cpus()?, memory };
+    let given = Pinning {
+        cpus: own_cpus()?,
+        memory,
+    };
     if given == *wanted {
         Ok(given)
     } else {
@@ -43,7 +55,11 @@ pub fn pin(wanted: &Pinning) -> io::Result<Pinning> {
 
 fn set_memory(mut mode: libc::c_int, nodes: &CpuList) -> io::Result<MemoryPolicy> {
     let mut mask = NodeMask::default();
-    nodes.0.iter().filter(|node| **node < MOST).for_each(|node| mask[node / 64] |= 1 << (node % 64));
+    nodes
+        .0
+        .iter()
+        .filter(|node| **node < MOST)
+        .for_each(|node| mask[node / 64] |= 1 << (node % 64));
     // SAFETY: the mask is live and has `MOST` bits, and both calls touch one bit less than they are told.
     let failed = unsafe {
         libc::syscall(libc::SYS_set_mempolicy, mode, mask.as_ptr(), MOST + 1) != 0
@@ -56,7 +72,9 @@ fn set_memory(mut mode: libc::c_int, nodes: &CpuList) -> io::Result<MemoryPolicy
                 0_usize,
             ) != 0
     };
-    let nodes = (0..MOST).filter(|node| mask[node / 64] >> (node % 64) & 1 == 1).collect();
+    let nodes = (0..MOST)
+        .filter(|node| mask[node / 64] >> (node % 64) & 1 == 1)
+        .collect();
     match mode {
         _ if failed => Err(io::Error::last_os_error()),
         BIND => Ok(MemoryPolicy::Bind(nodes)),

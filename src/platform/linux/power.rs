@@ -12,8 +12,9 @@ pub fn power() -> Power {
 fn power_in(supplies: &Path) -> Power {
     let mut found = Power::Unknown;
     for supply in fs::read_dir(supplies).into_iter().flatten().flatten() {
-        let is =
-            |file, value| fs::read_to_string(supply.path().join(file)).is_ok_and(|text| text.trim() == value);
+        let is = |file, value| {
+            fs::read_to_string(supply.path().join(file)).is_ok_and(|text| text.trim() == value)
+        };
         // A mouse's battery is listed here too.
         if is("scope", "Device") {
             continue;
@@ -43,10 +44,23 @@ mod tests {
             power_in(root.path())
         };
         assert_eq!(
-            supply("mouse", &[("type", "Battery"), ("scope", "Device"), ("status", "Discharging")]),
+            supply(
+                "mouse",
+                &[
+                    ("type", "Battery"),
+                    ("scope", "Device"),
+                    ("status", "Discharging")
+                ]
+            ),
             Power::Unknown
         );
-        assert_eq!(supply("AC", &[("type", "Mains"), ("online", "1")]), Power::Mains);
-        assert_eq!(supply("BAT0", &[("type", "Battery"), ("status", "Discharging")]), Power::Battery);
+        assert_eq!(
+            supply("AC", &[("type", "Mains"), ("online", "1")]),
+            Power::Mains
+        );
+        assert_eq!(
+            supply("BAT0", &[("type", "Battery"), ("status", "Discharging")]),
+            Power::Battery
+        );
     }
 }

@@ -31,16 +31,27 @@ fn number(word: &[u8]) -> Option<u64> {
 
 /// The `n`th whitespace-separated word, as a number.
 pub fn word(text: &[u8], n: usize) -> Option<u64> {
-    number(text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).nth(n)?)
+    number(
+        text.split(u8::is_ascii_whitespace)
+            .filter(|word| !word.is_empty())
+            .nth(n)?,
+    )
 }
 
 /// The number on the line that starts with `key`.
 pub fn field(text: &[u8], key: &str) -> Option<u64> {
-    word(text.split(|byte| *byte == b'\n').find_map(|line| line.strip_prefix(key.as_bytes()))?, 0)
+    word(
+        text.split(|byte| *byte == b'\n')
+            .find_map(|line| line.strip_prefix(key.as_bytes()))?,
+        0,
+    )
 }
 
 pub fn io(text: &[u8]) -> Option<Io> {
-    Some(Io { writes: field(text, "wchar:")?, disk_writes: field(text, "write_bytes:")? })
+    Some(Io {
+        writes: field(text, "wchar:")?,
+        disk_writes: field(text, "write_bytes:")?,
+    })
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -71,14 +82,20 @@ impl Stat {
         let open = text.iter().position(|byte| *byte == b'(')?;
         let close = text.iter().rposition(|byte| *byte == b')')?;
         let mut words = [&text[..0]; 31];
-        for (slot, word) in words.iter_mut().zip(text.get(close + 2..)?.split(|byte| *byte == b' ')) {
+        for (slot, word) in words
+            .iter_mut()
+            .zip(text.get(close + 2..)?.split(|byte| *byte == b' '))
+        {
             *slot = word;
         }
         // Numbered as in proc_pid_stat(5).
         let at = |field: usize| number(words[field - 3]);
         (words[0] != b"X").then_some(())?;
         Some(Self {
-            id: ProcessId { pid: word(text, 0)? as Pid, start: at(22)? },
+            id: ProcessId {
+                pid: word(text, 0)? as Pid,
+                start: at(22)?,
+            },
             name: String::from_utf8_lossy(text.get(open + 1..close)?).into_owned(),
             parent: at(4)? as Pid,
             session: at(6)? as Pid,
@@ -93,7 +110,10 @@ impl Stat {
     }
 
     pub fn identity(&self) -> Identity {
-        identity(&self.name, &std::fs::read(format!("/proc/{}/cmdline", self.id.pid)).unwrap_or_default())
+        identity(
+            &self.name,
+            &std::fs::read(format!("/proc/{}/cmdline", self.id.pid)).unwrap_or_default(),
+        )
     }
 }
 
@@ -107,13 +127,18 @@ fn identity(name: &str, cmdline: &[u8]) -> Identity {
         .find(|file| file.starts_with(name));
     let whole = whole.filter(|file| name.len() == NAME_BYTES && !file.contains(" -"));
     let cmdline = words.trim_end_matches('\0').replace('\0', " ");
-    Identity { name: whole.unwrap_or(name).into(), cmdline: (!cmdline.is_empty()).then_some(cmdline) }
+    Identity {
+        name: whole.unwrap_or(name).into(),
+        cmdline: (!cmdline.is_empty()).then_some(cmdline),
+    }
 }
 
 /// The numbered entries of a folder: processes in `/proc`, threads in `task`.
 pub fn ids_in(folder: &str) -> Vec<Pid> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+    entries
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+        .collect()
 }
 
 #[cfg(test)]
@@ -122,10 +147,14 @@ mod tests {
 
     #[test]
     fn a_name_with_parentheses_does_not_shift_the_fields() {
-        let line = b"42 (a) (b c) S 7 42 40 0 -1 4194308 100 30 2 1 5 6 11 12 20 0 8 0 9999 1000 250 \
+        let line =
+            b"42 (a) (b c) S 7 42 40 0 -1 4194308 100 30 2 1 5 6 11 12 20 0 8 0 9999 1000 250 \
                      18446744073709551615 1 1 0 0 0 0 0 65536 0 0 0 0 17 1 0 0 0 0 0\n";
         let expected = Stat {
-            id: ProcessId { pid: 42, start: 9999 },
+            id: ProcessId {
+                pid: 42,
+                start: 9999,
+            },
             name: "a) (b c".into(),
             parent: 7,
             session: 40,
@@ -143,13 +172,21 @@ mod tests {
 
     #[test]
     fn a_cut_name_is_completed_from_the_command_line() {
-        let handler =
-            identity("chrome_crashpad", b"/usr/lib/chromium/chrome_crashpad_handler\0--monitor-self\0");
+        let handler = identity(
+            "chrome_crashpad",
+            b"/usr/lib/chromium/chrome_crashpad_handler\0--monitor-self\0",
+        );
         assert_eq!(handler.name, "chrome_crashpad_handler");
-        assert_eq!(handler.cmdline.unwrap(), "/usr/lib/chromium/chrome_crashpad_handler --monitor-self");
+        assert_eq!(
+            handler.cmdline.unwrap(),
+            "/usr/lib/chromium/chrome_crashpad_handler --monitor-self"
+        );
         assert_eq!(
             identity("sh", b"/bin/shell\0"),
-            Identity { name: "sh".into(), cmdline: Some("/bin/shell".into()) }
+            Identity {
+                name: "sh".into(),
+                cmdline: Some("/bin/shell".into())
+            }
         );
         assert_eq!(identity("zombie", b"").cmdline, None);
     }

@@ -60,7 +60,10 @@ impl Scanner {
         };
         Self {
             root,
-            members: attached.into_iter().map(|stat| (stat.id.pid, Member::new(stat))).collect(),
+            members: attached
+                .into_iter()
+                .map(|stat| (stat.id.pid, Member::new(stat)))
+                .collect(),
             reader,
             births: Births::new(),
             listener: exit_records.then(Listener::open).and_then(Result::ok),
@@ -84,9 +87,18 @@ impl Scanner {
 
     /// An `edge` of a window reads everything. `reaped` gives what the keeper has reaped, and with `true`
     /// first waits for word of all that it has reaped so far.
-    pub fn snapshot(&mut self, edge: bool, mut reaped: impl FnMut(bool) -> Vec<Reaped>) -> Snapshot {
-        let mut snapshot = Snapshot { forked: self.discover(edge), ..Snapshot::default() };
-        self.members.values_mut().for_each(|member| member.stale |= edge);
+    pub fn snapshot(
+        &mut self,
+        edge: bool,
+        mut reaped: impl FnMut(bool) -> Vec<Reaped>,
+    ) -> Snapshot {
+        let mut snapshot = Snapshot {
+            forked: self.discover(edge),
+            ..Snapshot::default()
+        };
+        self.members
+            .values_mut()
+            .for_each(|member| member.stale |= edge);
         // A child's counters move to its parent when it is reaped. Parents are read first, so a pass in
         // which no process vanishes counts each one exactly once.
         for attempt in 0..=RETRIES {
@@ -95,11 +107,16 @@ impl Scanner {
                 snapshot.exits_lost |= !listener.drain(snapshot.exits.get_or_insert_default());
             }
             snapshot.at = Moment::now();
-            snapshot.total_cpu = self.total.as_ref().and_then(|total| total.read(&mut self.reader.buffer));
+            snapshot.total_cpu = self
+                .total
+                .as_ref()
+                .and_then(|total| total.read(&mut self.reader.buffer));
             let mut gone: HashSet<Pid> = self
                 .members
                 .iter_mut()
-                .filter_map(|(pid, member)| member.refresh(&mut self.reader).is_none().then_some(*pid))
+                .filter_map(|(pid, member)| {
+                    member.refresh(&mut self.reader).is_none().then_some(*pid)
+                })
                 .collect();
             if attempt == RETRIES {
                 // Their exits have not been fetched, so they stay as last seen until the next snapshot.
@@ -124,10 +141,16 @@ impl Scanner {
     /// Returns whether anything on the host may have forked.
     fn discover(&mut self, thorough: bool) -> bool {
         let candidates = self.births.look(thorough, &mut self.reader.buffer);
-        let new = candidates.pids.into_iter().filter(|pid| !self.members.contains_key(pid));
-        let new = new.filter_map(|pid| Stat::of(pid, &mut self.reader.buffer)).collect();
+        let new = candidates
+            .pids
+            .into_iter()
+            .filter(|pid| !self.members.contains_key(pid));
+        let new = new
+            .filter_map(|pid| Stat::of(pid, &mut self.reader.buffer))
+            .collect();
         let in_tree = |pid| {
-            matches!(self.root, Root::Keeper(keeper) if keeper == pid) || self.members.contains_key(&pid)
+            matches!(self.root, Root::Keeper(keeper) if keeper == pid)
+                || self.members.contains_key(&pid)
         };
         for stat in below(new, in_tree) {
             self.members.insert(stat.id.pid, Member::new(stat));
@@ -139,8 +162,10 @@ impl Scanner {
         if gone.is_empty() {
             return;
         }
-        let parents: HashSet<Pid> =
-            gone.iter().filter_map(|pid| Some(self.members.get(pid)?.seen.parent)).collect();
+        let parents: HashSet<Pid> = gone
+            .iter()
+            .filter_map(|pid| Some(self.members.get(pid)?.seen.parent))
+            .collect();
         self.members.retain(|pid, member| {
             // A parent has new counters, and an orphan a new parent, though neither clock need have moved.
             member.stale |= parents.contains(pid) || gone.contains(&member.seen.parent);
@@ -160,26 +185,42 @@ impl Scanner {
         let notice_exits = self.listener.is_none();
         if edge || notice_exits && self.threads.allows(snapshot.at) {
             let read = || {
-                self.members.values_mut().map(|member| member.read_threads(notice_exits, buffer)).collect()
+                self.members
+                    .values_mut()
+                    .map(|member| member.read_threads(notice_exits, buffer))
+                    .collect()
             };
             threads = self.threads.spend(read);
         }
 
-        let rss: u64 = self.members.values().filter_map(|member| member.seen.rss).sum();
+        let rss: u64 = self
+            .members
+            .values()
+            .filter_map(|member| member.seen.rss)
+            .sum();
         let (rss_then, holds) = &mut self.footprint_basis;
         *holds &= !self.members.values().any(|member| member.memory_moved);
         let far = rss.abs_diff(*rss_then) as f64 > RSS_MOVED * *rss_then as f64;
         if edge || !*holds && (far || self.footprint.allows(snapshot.at)) {
-            let live = self.members.values_mut().filter(|member| !member.seen.ended);
-            let lost = self
-                .footprint
-                .spend(|| live.map(|member| member.read_footprint(buffer)).filter(|read| !read).count());
+            let live = self
+                .members
+                .values_mut()
+                .filter(|member| !member.seen.ended);
+            let lost = self.footprint.spend(|| {
+                live.map(|member| member.read_footprint(buffer))
+                    .filter(|read| !read)
+                    .count()
+            });
             // An edge has no later reading to fall back on.
             (*rss_then, *holds) = (rss, lost == 0 || edge && lost < self.members.len());
         }
         snapshot.has_footprint = *holds;
 
-        snapshot.processes = self.members.values().map(|member| member.seen.clone()).collect();
+        snapshot.processes = self
+            .members
+            .values()
+            .map(|member| member.seen.clone())
+            .collect();
         for (process, threads) in snapshot.processes.iter_mut().zip(threads) {
             process.threads = threads;
         }

@@ -43,17 +43,34 @@ impl Listener {
             Some(net::netlink::GENERIC),
         )?;
         let reply = request(&socket, CONTROLLER, GET_FAMILY, FAMILY_NAME, b"TASKSTATS\0")?;
-        let family = attribute(&reply, FAMILY_ID).and_then(|id| bytes(id, 0)).map(u16::from_ne_bytes);
+        let family = attribute(&reply, FAMILY_ID)
+            .and_then(|id| bytes(id, 0))
+            .map(u16::from_ne_bytes);
         let family = family.ok_or_else(|| io::Error::other("the kernel does not have it"))?;
-        let own = request(&socket, family, GET, FOR_THREAD, &std::process::id().to_ne_bytes())?;
+        let own = request(
+            &socket,
+            family,
+            GET,
+            FOR_THREAD,
+            &std::process::id().to_ne_bytes(),
+        )?;
         // Our own record shows whether this kernel lays the fields out as we expect.
-        let ours =
-            parse(&own).filter(|(record, _)| [record.pid, record.thread] == [std::process::id() as Pid; 2]);
-        ours.ok_or_else(|| io::Error::other("this kernel's records are of a version that we cannot read"))?;
+        let ours = parse(&own)
+            .filter(|(record, _)| [record.pid, record.thread] == [std::process::id() as Pid; 2]);
+        ours.ok_or_else(|| {
+            io::Error::other("this kernel's records are of a version that we cannot read")
+        })?;
         net::sockopt::set_socket_recv_buffer_size_force(&socket, QUEUE_BYTES)?;
-        let cpus = std::fs::read_to_string("/sys/devices/system/cpu/possible")?.trim().to_owned() + "\0";
+        let cpus = std::fs::read_to_string("/sys/devices/system/cpu/possible")?
+            .trim()
+            .to_owned()
+            + "\0";
         request(&socket, family, GET, REGISTER, cpus.as_bytes())?;
-        Ok(Self { socket, family, cpus })
+        Ok(Self {
+            socket,
+            family,
+            cpus,
+        })
     }
 
     /// Appends the records that have arrived. `false` when the kernel had to drop some.
@@ -74,11 +91,23 @@ impl Listener {
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        let _ = send(&self.socket, self.family, GET, DEREGISTER, self.cpus.as_bytes());
+        let _ = send(
+            &self.socket,
+            self.family,
+            GET,
+            DEREGISTER,
+            self.cpus.as_bytes(),
+        );
     }
 }
 
-fn send(socket: &OwnedFd, family: u16, command: u8, attribute: u16, value: &[u8]) -> io::Result<()> {
+fn send(
+    socket: &OwnedFd,
+    family: u16,
+    command: u8,
+    attribute: u16,
+    value: &[u8],
+) -> io::Result<()> {
     let length = (HEADER + 4 + value.len()).next_multiple_of(4);
     let mut message = [
         &(length as u32).to_ne_bytes()[..],
@@ -97,7 +126,13 @@ fn send(socket: &OwnedFd, family: u16, command: u8, attribute: u16, value: &[u8]
 }
 
 /// The attributes of the reply. The kernel answers before `send` returns, so this never waits.
-fn request(socket: &OwnedFd, family: u16, command: u8, attribute: u16, value: &[u8]) -> io::Result<Vec<u8>> {
+fn request(
+    socket: &OwnedFd,
+    family: u16,
+    command: u8,
+    attribute: u16,
+    value: &[u8],
+) -> io::Result<Vec<u8>> {
     send(socket, family, command, attribute, value)?;
     let (mut reply, mut message) = (Vec::new(), [0; 4096]);
     loop {
@@ -144,7 +179,10 @@ fn parse(attributes: &[u8]) -> Option<(TaskExit, u64)> {
         last: stats.get(8)? & LAST_OF_GROUP != 0,
         cpu: count(72)?,
         wakeups: count(272)?,
-        io: Io { writes: count(224)?, disk_writes: count(256)? },
+        io: Io {
+            writes: count(224)?,
+            disk_writes: count(256)?,
+        },
         peak_rss: count(200)?.saturating_mul(1024),
     };
     Some((exit, count(376)?))
@@ -176,7 +214,16 @@ mod tests {
 
     #[test]
     fn a_straggler_takes_the_flag_and_a_reused_pid_does_not() {
-        let record = |pid, last, age| (TaskExit { pid, last, ..TaskExit::default() }, age);
+        let record = |pid, last, age| {
+            (
+                TaskExit {
+                    pid,
+                    last,
+                    ..TaskExit::default()
+                },
+                age,
+            )
+        };
         let records = vec![
             record(7, true, 9_000_000),
             record(8, true, 9_000_000),

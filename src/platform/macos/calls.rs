@@ -39,7 +39,13 @@ unsafe fn info<T>(pid: Pid, flavour: c_int) -> Option<T> {
     // SAFETY: by the caller's word zeroes are a valid `T`, and the call writes no more than the size that it is told.
     unsafe {
         let mut found: T = std::mem::zeroed();
-        (libc::proc_pidinfo(pid, flavour, 1, (&raw mut found).cast(), size_of::<T>() as c_int) > 0)
+        (libc::proc_pidinfo(
+            pid,
+            flavour,
+            1,
+            (&raw mut found).cast(),
+            size_of::<T>() as c_int,
+        ) > 0)
             .then_some(found)
     }
 }
@@ -53,8 +59,12 @@ pub fn row(pid: Pid) -> Option<Row> {
             libc::getsid(pid),
         )
     };
-    let name: Vec<u8> =
-        short.pbsi_comm.iter().map(|byte| *byte as u8).take_while(|byte| *byte != 0).collect();
+    let name: Vec<u8> = short
+        .pbsi_comm
+        .iter()
+        .map(|byte| *byte as u8)
+        .take_while(|byte| *byte != 0)
+        .collect();
     Some(Row {
         id: ProcessId { pid, start: ids[2] },
         parent: short.pbsi_ppid as Pid,
@@ -78,12 +88,15 @@ pub fn table() -> Vec<Row> {
 /// Its `rusage_info`, also of a zombie. It is empty for another user's process.
 pub fn words(pid: Pid) -> Vec<u64> {
     // The libproc crate stops at version 4. Version 6 came with macOS 13.
-    let read = [(6, 58), (4, 37)].into_iter().find_map(|(version, length)| {
-        let mut words = vec![0_u64; 128];
-        // SAFETY: the buffer is live, and larger than either version.
-        let failed = unsafe { libc::proc_pid_rusage(pid, version, words.as_mut_ptr().cast()) } != 0;
-        (!failed).then(|| words[..length].to_vec())
-    });
+    let read = [(6, 58), (4, 37)]
+        .into_iter()
+        .find_map(|(version, length)| {
+            let mut words = vec![0_u64; 128];
+            // SAFETY: the buffer is live, and larger than either version.
+            let failed =
+                unsafe { libc::proc_pid_rusage(pid, version, words.as_mut_ptr().cast()) } != 0;
+            (!failed).then(|| words[..length].to_vec())
+        });
     read.unwrap_or_default()
 }
 
@@ -95,7 +108,14 @@ fn sysctl(name: &mut [c_int]) -> Vec<u8> {
     let mut ask = |buffer: *mut c_void, mut size: usize| {
         // SAFETY: the name is live and of the stated length; the buffer is null, or live and of the stated size.
         let failed = unsafe {
-            libc::sysctl(name.as_mut_ptr(), name.len() as u32, buffer, &mut size, std::ptr::null_mut(), 0)
+            libc::sysctl(
+                name.as_mut_ptr(),
+                name.len() as u32,
+                buffer,
+                &mut size,
+                std::ptr::null_mut(),
+                0,
+            )
         } != 0;
         if failed { 0 } else { size }
     };
@@ -107,7 +127,10 @@ fn sysctl(name: &mut [c_int]) -> Vec<u8> {
 }
 
 pub fn identity(row: &Row) -> Identity {
-    text::identity(&row.name, &sysctl(&mut [libc::CTL_KERN, libc::KERN_PROCARGS2, row.id.pid]))
+    text::identity(
+        &row.name,
+        &sysctl(&mut [libc::CTL_KERN, libc::KERN_PROCARGS2, row.id.pid]),
+    )
 }
 
 pub fn ignores_children(pid: Pid) -> bool {

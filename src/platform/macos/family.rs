@@ -34,7 +34,9 @@ impl Family {
         // SAFETY: the call takes nothing, and a descriptor that it returns is new and ours.
         let queue = Arc::new(unsafe {
             OwnedFd::from_raw_fd(
-                Some(libc::kqueue()).filter(|made| *made >= 0).ok_or_else(io::Error::last_os_error)?,
+                Some(libc::kqueue())
+                    .filter(|made| *made >= 0)
+                    .ok_or_else(io::Error::last_os_error)?,
             )
         });
         let family = Arc::new(Self {
@@ -47,10 +49,23 @@ impl Family {
         family.members();
         std::thread::Builder::new().spawn(move || {
             while weak.strong_count() > 0 {
-                let (mut events, limit) = ([event(0, 0); 64], libc::timespec { tv_sec: 5, tv_nsec: 0 });
+                let (mut events, limit) = (
+                    [event(0, 0); 64],
+                    libc::timespec {
+                        tv_sec: 5,
+                        tv_nsec: 0,
+                    },
+                );
                 // SAFETY: the pointers are to live values, and `events` has the stated length.
                 let count = unsafe {
-                    libc::kevent(queue.as_raw_fd(), std::ptr::null(), 0, events.as_mut_ptr(), 64, &limit)
+                    libc::kevent(
+                        queue.as_raw_fd(),
+                        std::ptr::null(),
+                        0,
+                        events.as_mut_ptr(),
+                        64,
+                        &limit,
+                    )
                 };
                 if let Some(family) = weak.upgrade().filter(|_| count > 0) {
                     family.members();
@@ -106,14 +121,23 @@ fn event(pid: Pid, fflags: u32) -> libc::kevent {
 /// Everything alive that descends from `roots`.
 pub fn descendants(roots: &[ProcessId]) -> Vec<ProcessId> {
     let family = followed().into_iter().find(|family| roots == [family.root]);
-    let members = family.map_or_else(|| Kin::new(roots).members(&calls::table()), |family| family.members());
-    members.into_iter().filter(|row| !row.zombie && !roots.contains(&row.id)).map(|row| row.id).collect()
+    let members = family.map_or_else(
+        || Kin::new(roots).members(&calls::table()),
+        |family| family.members(),
+    );
+    members
+        .into_iter()
+        .filter(|row| !row.zombie && !roots.contains(&row.id))
+        .map(|row| row.id)
+        .collect()
 }
 
 /// `pid`, its parent, and so on upwards; and then the root of each followed tree that it belongs to.
 pub fn lineage(pid: Pid) -> impl Iterator<Item = Pid> {
     let parents = std::iter::successors(Some(pid), |pid| {
-        calls::row(*pid).map(|row| row.parent).filter(|parent| *parent > 0)
+        calls::row(*pid)
+            .map(|row| row.parent)
+            .filter(|parent| *parent > 0)
     });
     let families = followed()
         .into_iter()
@@ -122,7 +146,11 @@ pub fn lineage(pid: Pid) -> impl Iterator<Item = Pid> {
 }
 
 pub fn list_processes() -> Vec<(ProcessId, Identity)> {
-    calls::table().iter().filter(|row| !row.zombie).map(|row| (row.id, calls::identity(row))).collect()
+    calls::table()
+        .iter()
+        .filter(|row| !row.zombie)
+        .map(|row| (row.id, calls::identity(row)))
+        .collect()
 }
 
 pub fn find_process(pid: Pid) -> Option<ProcessId> {

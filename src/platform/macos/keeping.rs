@@ -24,7 +24,9 @@ pub fn become_keeper() -> io::Result<ProcessId> {
     process::setsid()?;
     let id = identify(std::process::id() as Pid)?;
     // An orphan's exit wakes the keeper as a child's does.
-    let family = Family::follow(id, || _ = process::kill_process(process::getpid(), process::Signal::CHILD))?;
+    let family = Family::follow(id, || {
+        _ = process::kill_process(process::getpid(), process::Signal::CHILD)
+    })?;
     Ok(KEPT.get_or_init(|| (id, family)).0)
 }
 
@@ -49,10 +51,19 @@ pub fn reap() -> Reaping {
     // SAFETY: `siginfo_t` is plain data, for which all zeroes is a valid value.
     let mut info: libc::siginfo_t = unsafe { std::mem::zeroed() };
     // SAFETY: the pointer is to a live `siginfo_t`, which the call only writes.
-    let childless =
-        unsafe { libc::waitid(libc::P_ALL, 0, &mut info, libc::WEXITED | libc::WNOWAIT | libc::WNOHANG) }
-            != 0;
-    if childless && KEPT.get().is_none_or(|(id, _)| descendants(&[*id]).is_empty()) {
+    let childless = unsafe {
+        libc::waitid(
+            libc::P_ALL,
+            0,
+            &mut info,
+            libc::WEXITED | libc::WNOWAIT | libc::WNOHANG,
+        )
+    } != 0;
+    if childless
+        && KEPT
+            .get()
+            .is_none_or(|(id, _)| descendants(&[*id]).is_empty())
+    {
         return Reaping::NoChildren;
     }
     // `waitid` also tells of a child that has only stopped.
@@ -68,7 +79,10 @@ pub fn reap() -> Reaping {
     let process = Sighting {
         id: ProcessId { pid, ..row.id },
         parent: row.parent,
-        identity: Arc::new(Identity { name: row.name, cmdline: None }),
+        identity: Arc::new(Identity {
+            name: row.name,
+            cmdline: None,
+        }),
         ended: true,
         // In bytes here, where Linux has KiB.
         peak_rss: usage.ru_maxrss as u64,
@@ -87,6 +101,7 @@ pub fn reap() -> Reaping {
 pub fn signal_process(id: ProcessId, signal: Signal) -> bool {
     let target = process::Pid::from_raw(id.pid).zip(process::Signal::from_named_raw(signal.0));
     target.is_some_and(|(pid, signal)| {
-        identify(id.pid).is_ok_and(|found| found == id) && process::kill_process(pid, signal).is_ok()
+        identify(id.pid).is_ok_and(|found| found == id)
+            && process::kill_process(pid, signal).is_ok()
     })
 }

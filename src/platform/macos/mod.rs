@@ -69,7 +69,10 @@ pub fn process_cpu(pid: Pid) -> Option<u64> {
 /// How long the machine has slept since it booted: one of these clocks stops meanwhile.
 pub fn time_asleep() -> Duration {
     let read = |clock| {
-        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        let mut time = libc::timespec {
+            tv_sec: 0,
+            tv_nsec: 0,
+        };
         // SAFETY: the pointer is to a live `timespec`, which the call only writes.
         unsafe { libc::clock_gettime(clock, &mut time) };
         Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
@@ -100,7 +103,11 @@ pub fn sees_host_pids() -> bool {
 }
 
 fn pmset(arguments: &[&str]) -> String {
-    duct::cmd("/usr/bin/pmset", arguments).stdin_null().stderr_null().read().unwrap_or_default()
+    duct::cmd("/usr/bin/pmset", arguments)
+        .stdin_null()
+        .stderr_null()
+        .read()
+        .unwrap_or_default()
 }
 
 pub fn power() -> Power {
@@ -111,7 +118,10 @@ pub fn settings() -> IndexMap<String, String> {
     let has_display = CGDisplay::active_display_count().is_ok();
     let all = [
         ("low-power mode", text::low_power_mode(&pmset(&["-g"]))),
-        ("display", has_display.then(|| !CGDisplay::main().is_asleep())),
+        (
+            "display",
+            has_display.then(|| !CGDisplay::main().is_asleep()),
+        ),
     ];
     all.into_iter()
         .filter_map(|(name, on)| Some((name.into(), if on? { "on" } else { "off" }.into())))
@@ -126,14 +136,29 @@ pub fn keep_awake() -> impl Sized {
             let _ = self.0.kill().and_then(|()| self.0.wait().map(drop));
         }
     }
-    let caffeinate = duct::cmd!("/usr/bin/caffeinate", "-dims", "-w", std::process::id().to_string());
-    caffeinate.stdin_null().stdout_null().stderr_null().unchecked().start().ok().map(Awake)
+    let caffeinate = duct::cmd!(
+        "/usr/bin/caffeinate",
+        "-dims",
+        "-w",
+        std::process::id().to_string()
+    );
+    caffeinate
+        .stdin_null()
+        .stdout_null()
+        .stderr_null()
+        .unchecked()
+        .start()
+        .ok()
+        .map(Awake)
 }
 
 /// The mean over the GPUs, in percent.
 pub fn gpu_utilisation() -> Option<f64> {
     let gpus = sysinfo::Gpus::new_with_refreshed_list().ok()?;
-    let all: Vec<f64> = gpus.iter().filter_map(|gpu| gpu.usage().map(f64::from)).collect();
+    let all: Vec<f64> = gpus
+        .iter()
+        .filter_map(|gpu| gpu.usage().map(f64::from))
+        .collect();
     (!all.is_empty()).then(|| all.iter().sum::<f64>() / all.len() as f64)
 }
 

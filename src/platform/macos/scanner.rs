@@ -27,7 +27,12 @@ impl Scanner {
             Root::Attached(process) => (None, Some(process)),
         };
         let family = root.and_then(|root| Family::follow(root, || {}).ok());
-        Self { keeper, family, accounts: Accounts::default(), identities: HashMap::new() }
+        Self {
+            keeper,
+            family,
+            accounts: Accounts::default(),
+            identities: HashMap::new(),
+        }
     }
 
     pub fn use_cgroup(&mut self, cgroup: &Cgroup) {
@@ -38,21 +43,38 @@ impl Scanner {
     pub fn reset_peaks(&mut self) {}
 
     /// `reaped` gives what the keeper has reaped, and with `true` first waits for word of all of it.
-    pub fn snapshot(&mut self, edge: bool, mut reaped: impl FnMut(bool) -> Vec<Reaped>) -> Snapshot {
+    pub fn snapshot(
+        &mut self,
+        edge: bool,
+        mut reaped: impl FnMut(bool) -> Vec<Reaped>,
+    ) -> Snapshot {
         let (mut ended, mut listed, mut at) = (Vec::new(), Vec::new(), Moment::now());
         // A child's counters move to its parent when it is reaped. Parents are read first, so a pass in which no
         // process vanishes counts each one once.
         for attempt in 0..=RETRIES {
-            let mut rows = self.family.as_ref().map(|family| family.members()).unwrap_or_default();
-            let vanished = self.identities.keys().any(|id| rows.iter().all(|row| row.id != *id));
+            let mut rows = self
+                .family
+                .as_ref()
+                .map(|family| family.members())
+                .unwrap_or_default();
+            let vanished = self
+                .identities
+                .keys()
+                .any(|id| rows.iter().all(|row| row.id != *id));
             ended.extend(reaped(edge || attempt > 0 || vanished));
             rows.retain(|row| {
-                Some(row.id) != self.keeper && ended.iter().all(|reaped| reaped.process.id != row.id)
+                Some(row.id) != self.keeper
+                    && ended.iter().all(|reaped| reaped.process.id != row.id)
             });
             at = Moment::now();
             listed = rows
                 .iter()
-                .map(|row| (self.sighting(row), calls::counters(&calls::words(row.id.pid))))
+                .map(|row| {
+                    (
+                        self.sighting(row),
+                        calls::counters(&calls::words(row.id.pid)),
+                    )
+                })
                 .collect();
             listed.retain(|(seen, counters)| {
                 counters.is_some() || calls::row(seen.id.pid).is_some_and(|row| row.id == seen.id)
@@ -61,12 +83,18 @@ impl Scanner {
                 break;
             }
         }
-        self.identities.retain(|id, _| listed.iter().any(|(seen, _)| seen.id == *id));
-        let finals =
-            ended.iter().map(|reaped| (reaped.process.clone(), calls::counters(&reaped.raw))).collect();
+        self.identities
+            .retain(|id, _| listed.iter().any(|(seen, _)| seen.id == *id));
+        let finals = ended
+            .iter()
+            .map(|reaped| (reaped.process.clone(), calls::counters(&reaped.raw)))
+            .collect();
         let [finals, processes] = self.accounts.record(finals, listed);
-        let reaped =
-            ended.into_iter().zip(finals).map(|(reaped, process)| Reaped { process, ..reaped }).collect();
+        let reaped = ended
+            .into_iter()
+            .zip(finals)
+            .map(|(reaped, process)| Reaped { process, ..reaped })
+            .collect();
         let totals = self.accounts.totals();
         Snapshot {
             at,

@@ -26,11 +26,13 @@ impl Counters {
     /// `words` is a `rusage_info_v4` or `_v6`, whose times are in ticks of `frequency`.
     pub fn new(words: &[u64], frequency: u64) -> Option<Self> {
         // The fields follow a UUID of two words.
-        let fields = words.get(2..).filter(|fields| fields.len() >= 35 && frequency > 0)?;
+        let fields = words
+            .get(2..)
+            .filter(|fields| fields.len() >= 35 && frequency > 0)?;
         let field = |index: usize| fields[index];
         let cpu = |user: usize| {
-            ((u128::from(field(user)) + u128::from(field(user + 1))) * 1_000_000_000 / u128::from(frequency))
-                as u64
+            ((u128::from(field(user)) + u128::from(field(user + 1))) * 1_000_000_000
+                / u128::from(frequency)) as u64
         };
         Some(Self {
             own: [cpu(0), field(3), field(2)],
@@ -39,7 +41,10 @@ impl Counters {
             rss: field(6),
             footprint: field(7),
             peak_footprint: field(28),
-            io: Io { writes: field(27), disk_writes: field(17) },
+            io: Io {
+                writes: field(27),
+                disk_writes: field(17),
+            },
             billed: field(31),
             modelled: fields.get(40).copied(),
         })
@@ -62,7 +67,11 @@ impl Account {
         let (last, is_read) = (self.last, now.is_some());
         let now = now.unwrap_or(last);
         // An exec starts the children's counters again. If the kernel reaps them, it adds them twice.
-        let base = if now.children_lived < last.children_lived { [0; 3] } else { last.children };
+        let base = if now.children_lived < last.children_lived {
+            [0; 3]
+        } else {
+            last.children
+        };
         if now.children_lived != last.children_lived && now.children_lived > 0 {
             self.reaps += 1;
             for index in (0..3).filter(|_| !seen.ignores_children) {
@@ -78,20 +87,38 @@ impl Account {
             0
         };
         self.peak_rss = (now.rss + spike).max(seen.peak_rss);
-        self.last = Counters { own: [0, 1, 2].map(|index| now.own[index].max(last.own[index])), ..now };
+        self.last = Counters {
+            own: [0, 1, 2].map(|index| now.own[index].max(last.own[index])),
+            ..now
+        };
 
-        (seen.cpu, seen.reaped_cpu, seen.reaped_mark) = (self.last.own[0], self.children[0], self.reaps);
-        (seen.rss, seen.footprint, seen.peak_rss) =
-            (is_read.then_some(now.rss), is_read.then_some(now.footprint), self.peak_rss);
-        seen.io = is_read.then_some(Io { writes: self.writes, ..now.io });
-        seen.threads = Some(Threads { wakeups: vec![(seen.id.pid, self.last.own[1])], some_exited: false });
+        (seen.cpu, seen.reaped_cpu, seen.reaped_mark) =
+            (self.last.own[0], self.children[0], self.reaps);
+        (seen.rss, seen.footprint, seen.peak_rss) = (
+            is_read.then_some(now.rss),
+            is_read.then_some(now.footprint),
+            self.peak_rss,
+        );
+        seen.io = is_read.then_some(Io {
+            writes: self.writes,
+            ..now.io
+        });
+        seen.threads = Some(Threads {
+            wakeups: vec![(seen.id.pid, self.last.own[1])],
+            some_exited: false,
+        });
         self.seen = seen;
     }
 
     /// In the order of `NAMES`.
     fn counts(&self) -> [u64; 4] {
         let Self { last, children, .. } = self;
-        [last.own[1] + children[1], last.own[2] + children[2], last.billed, last.modelled.unwrap_or(0)]
+        [
+            last.own[1] + children[1],
+            last.own[2] + children[2],
+            last.billed,
+            last.modelled.unwrap_or(0),
+        ]
     }
 }
 
@@ -119,8 +146,8 @@ impl Accounts {
             let read = |(seen, counters): (Sighting, Option<Counters>)| {
                 let mut account = before.remove(&seen.id).unwrap_or_default();
                 let (reaps, is_lost) = (account.reaps, seen.ignores_children);
-                self.has_model |=
-                    counters.is_some_and(|counters| counters.modelled.is_some_and(|count| count > 0));
+                self.has_model |= counters
+                    .is_some_and(|counters| counters.modelled.is_some_and(|count| count > 0));
                 account.advance(seen, counters);
                 if counters.is_none() || account.reaps > reaps {
                     self.miss(if is_lost || counters.is_none() { 0 } else { 2 });
@@ -136,8 +163,8 @@ impl Accounts {
             list.into_iter().map(read).collect()
         });
         for gone in before.values() {
-            let is_inherited =
-                reapers.contains(&gone.seen.parent) || before.keys().any(|id| id.pid == gone.seen.parent);
+            let is_inherited = reapers.contains(&gone.seen.parent)
+                || before.keys().any(|id| id.pid == gone.seen.parent);
             let first = if is_inherited { 2 } else { 0 };
             self.retire(gone, first);
             self.miss(first);
@@ -154,13 +181,25 @@ impl Accounts {
     }
 
     fn miss(&mut self, first: usize) {
-        self.retired[first..].iter_mut().for_each(|total| total.misses += 1);
+        self.retired[first..]
+            .iter_mut()
+            .for_each(|total| total.misses += 1);
     }
 
     pub fn totals(&self) -> Vec<(&'static str, Total)> {
         let total = |index: usize| {
-            let live: u64 = self.live.values().map(|account| account.counts()[index]).sum();
-            (NAMES[index], Total { count: self.retired[index].count + live, ..self.retired[index] })
+            let live: u64 = self
+                .live
+                .values()
+                .map(|account| account.counts()[index])
+                .sum();
+            (
+                NAMES[index],
+                Total {
+                    count: self.retired[index].count + live,
+                    ..self.retired[index]
+                },
+            )
         };
         (0..if self.has_model { 4 } else { 3 }).map(total).collect()
     }
@@ -173,8 +212,17 @@ mod tests {
     /// With these fields of `rusage_info_v6`, on Apple Silicon's 24 MHz clock.
     fn read(pid: i32, parent: i32, fields: &[(usize, u64)]) -> (Sighting, Option<Counters>) {
         let mut words = [0; 64];
-        fields.iter().for_each(|(index, value)| words[2 + index] = *value);
-        let seen = Sighting { id: ProcessId { pid, start: pid as u64 }, parent, ..Sighting::default() };
+        fields
+            .iter()
+            .for_each(|(index, value)| words[2 + index] = *value);
+        let seen = Sighting {
+            id: ProcessId {
+                pid,
+                start: pid as u64,
+            },
+            parent,
+            ..Sighting::default()
+        };
         (seen, Counters::new(&words, 24_000_000))
     }
 
@@ -182,13 +230,29 @@ mod tests {
     fn ticks_become_nanoseconds_and_counters_survive_an_exec_and_a_deleted_file() {
         let mut accounts = Accounts::default();
         let mut look = |fields| accounts.record(Vec::new(), vec![read(1, 0, fields)])[1].remove(0);
-        let first =
-            look(&[(0, 24_000_000), (1, 3), (10, 48), (15, 9), (27, 500), (6, 70), (7, 50), (28, 350)]);
-        assert_eq!((first.cpu, first.reaped_cpu, first.peak_rss), (1_000_000_125, 2000, 370));
+        let first = look(&[
+            (0, 24_000_000),
+            (1, 3),
+            (10, 48),
+            (15, 9),
+            (27, 500),
+            (6, 70),
+            (7, 50),
+            (28, 350),
+        ]);
+        assert_eq!(
+            (first.cpu, first.reaped_cpu, first.peak_rss),
+            (1_000_000_125, 2000, 370)
+        );
         look(&[(27, 100), (28, 350)]);
         let later = look(&[(10, 24), (15, 4), (27, 130), (6, 70), (7, 50), (28, 350)]);
         assert_eq!(
-            (later.cpu, later.reaped_cpu, later.io.unwrap().writes, later.peak_rss),
+            (
+                later.cpu,
+                later.reaped_cpu,
+                later.io.unwrap().writes,
+                later.peak_rss
+            ),
             (1_000_000_125, 3000, 530, 70)
         );
     }
@@ -205,10 +269,22 @@ mod tests {
                 .collect::<Vec<_>>()
         };
         let (child, orphan) = (read(3, 2, &[(3, 7), (40, 5)]), || read(4, 1, &[(3, 100)]));
-        assert_eq!(look(vec![], vec![read(2, 9, &[(3, 10)]), child, orphan()])[0], (117, false));
-        let after = look(vec![], vec![read(2, 9, &[(3, 11), (13, 8), (15, 1)]), orphan()]);
+        assert_eq!(
+            look(vec![], vec![read(2, 9, &[(3, 10)]), child, orphan()])[0],
+            (117, false)
+        );
+        let after = look(
+            vec![],
+            vec![read(2, 9, &[(3, 11), (13, 8), (15, 1)]), orphan()],
+        );
         assert_eq!((after[0], after[3]), ((119, false), (5, true)));
-        assert_eq!(look(vec![read(2, 9, &[(3, 12), (13, 8), (15, 1)])], vec![orphan()])[0], (120, false));
+        assert_eq!(
+            look(
+                vec![read(2, 9, &[(3, 12), (13, 8), (15, 1)])],
+                vec![orphan()]
+            )[0],
+            (120, false)
+        );
         assert_eq!(look(vec![], vec![])[0], (120, true));
     }
 
@@ -216,8 +292,25 @@ mod tests {
     fn children_that_the_kernel_reaps_are_not_counted_twice() {
         let (seen, counters) = read(2, 9, &[(10, 480), (13, 16), (15, 2)]);
         let mut accounts = Accounts::default();
-        let [_, listed] =
-            accounts.record(Vec::new(), vec![(Sighting { ignores_children: true, ..seen }, counters)]);
-        assert_eq!((listed[0].reaped_cpu, accounts.totals()[0].1), (0, Total { count: 0, misses: 1 }));
+        let [_, listed] = accounts.record(
+            Vec::new(),
+            vec![(
+                Sighting {
+                    ignores_children: true,
+                    ..seen
+                },
+                counters,
+            )],
+        );
+        assert_eq!(
+            (listed[0].reaped_cpu, accounts.totals()[0].1),
+            (
+                0,
+                Total {
+                    count: 0,
+                    misses: 1
+                }
+            )
+        );
     }
 }

@@ -28,10 +28,16 @@ impl Matcher {
     pub fn matches(&self, identity: &Identity) -> Option<bool> {
         // `ps` shows the first 15 bytes of a name, and people copy that.
         let short = identity.name.get(..15).unwrap_or(&identity.name);
-        if self.name.as_ref().is_some_and(|name| !name.is_match(&identity.name) && !name.is_match(short)) {
+        if self
+            .name
+            .as_ref()
+            .is_some_and(|name| !name.is_match(&identity.name) && !name.is_match(short))
+        {
             return Some(false);
         }
-        self.cmdline.as_ref().map_or(Some(true), |pattern| Some(pattern.is_match(identity.cmdline.as_ref()?)))
+        self.cmdline.as_ref().map_or(Some(true), |pattern| {
+            Some(pattern.is_match(identity.cmdline.as_ref()?))
+        })
     }
 }
 
@@ -63,7 +69,10 @@ pub struct Labels {
 
 impl Labels {
     pub fn new(groups: Vec<Matcher>) -> Self {
-        Self { groups, all: IndexSet::new() }
+        Self {
+            groups,
+            all: IndexSet::new(),
+        }
     }
 
     /// Each group's bit, in order.
@@ -72,7 +81,12 @@ impl Labels {
     }
 
     pub fn of(&mut self, identity: &Identity, under: u64) -> LabelId {
-        let mut label = Label { name: identity.name.clone(), member: 0, undecided: 0, under };
+        let mut label = Label {
+            name: identity.name.clone(),
+            member: 0,
+            undecided: 0,
+            under,
+        };
         for (bit, group) in self.group_bits().zip(&self.groups) {
             match group.matches(identity) {
                 Some(true) => label.member |= bit,

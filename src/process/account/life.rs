@@ -64,7 +64,13 @@ pub struct Life {
 
 impl Life {
     pub fn new(pid: Pid, round: u64) -> Self {
-        Self { pid, round, io: Some(Io::default()), relabel: true, ..Self::default() }
+        Self {
+            pid,
+            round,
+            io: Some(Io::default()),
+            relabel: true,
+            ..Self::default()
+        }
     }
 
     pub fn thread_exited(&mut self, exit: &TaskExit) {
@@ -81,7 +87,10 @@ impl Life {
         let thread = self.threads.entry(exit.thread).or_default();
         let before = if thread.exited { 0 } else { thread.wakeups };
         self.uncharged.wakeups += exit.wakeups.saturating_sub(before);
-        *thread = Thread { wakeups: exit.wakeups.max(before), exited: true };
+        *thread = Thread {
+            wakeups: exit.wakeups.max(before),
+            exited: true,
+        };
         // Other threads have names of their own.
         if exit.thread == exit.pid || self.identity.name.is_empty() {
             self.rename(&exit.name);
@@ -102,7 +111,8 @@ impl Life {
         if seen.reaped_mark != self.reaped_mark || seen.reaped_cpu > self.reaped_cpu {
             self.pool.cpu += seen.reaped_cpu.saturating_sub(self.reaped_cpu) as i64;
             (self.pool.reapers, self.uncharged.reaped) = (1, true);
-            (self.reaped_cpu, self.reaped_mark) = (self.reaped_cpu.max(seen.reaped_cpu), seen.reaped_mark);
+            (self.reaped_cpu, self.reaped_mark) =
+                (self.reaped_cpu.max(seen.reaped_cpu), seen.reaped_mark);
         }
         match seen.io {
             Some(io) if self.io.is_some() => self.raise_io(io),
@@ -113,14 +123,18 @@ impl Life {
             let before = std::mem::take(&mut self.threads);
             for &(id, wakeups) in &threads.wakeups {
                 // A count that went down belongs to a new thread with an old one's id.
-                let known =
-                    before.get(&id).copied().filter(|known| known.wakeups <= wakeups).unwrap_or_default();
+                let known = before
+                    .get(&id)
+                    .copied()
+                    .filter(|known| known.wakeups <= wakeups)
+                    .unwrap_or_default();
                 self.uncharged.wakeups += wakeups - known.wakeups;
                 self.threads.insert(id, Thread { wakeups, ..known });
             }
         } else if self.threads.len() > 1 && self.recorded.0 > 0 {
             // The main thread stays listed, as a zombie, for as long as its process is.
-            self.threads.retain(|id, thread| !thread.exited || *id == seen.id.pid);
+            self.threads
+                .retain(|id, thread| !thread.exited || *id == seen.id.pid);
         }
         (self.alive, self.rss, self.footprint) = (!seen.ended, seen.rss, seen.footprint);
         self.raise_peak(seen.peak_rss);
@@ -132,9 +146,16 @@ impl Life {
 
     /// Takes a name that came without a command line, unless it is the one we have, perhaps cut short.
     fn rename(&mut self, name: &str) {
-        let same = self.identity.name == name || name.len() == 15 && self.identity.name.starts_with(name);
+        let same =
+            self.identity.name == name || name.len() == 15 && self.identity.name.starts_with(name);
         if !same {
-            (self.identity, self.relabel) = (Arc::new(Identity { name: name.into(), cmdline: None }), true);
+            (self.identity, self.relabel) = (
+                Arc::new(Identity {
+                    name: name.into(),
+                    cmdline: None,
+                }),
+                true,
+            );
         }
     }
 
@@ -145,7 +166,10 @@ impl Life {
 
     fn raise_io(&mut self, to: Io) {
         let from = self.io.unwrap_or_default();
-        let to = Io { writes: to.writes.max(from.writes), disk_writes: to.disk_writes.max(from.disk_writes) };
+        let to = Io {
+            writes: to.writes.max(from.writes),
+            disk_writes: to.disk_writes.max(from.disk_writes),
+        };
         self.uncharged.writes += (to.writes - from.writes) as i64;
         self.uncharged.disk_writes += (to.disk_writes - from.disk_writes) as i64;
         self.io = Some(to);

@@ -42,7 +42,11 @@ pub struct Series {
 impl Series {
     fn push(&mut self, at: Moment, levels: &[Level], pick: fn(&Level) -> (u64, bool)) {
         let (values, unreadable): (Vec<u64>, Vec<bool>) = levels.iter().map(pick).unzip();
-        for (label, _) in unreadable.iter().enumerate().filter(|(_, unreadable)| **unreadable) {
+        for (label, _) in unreadable
+            .iter()
+            .enumerate()
+            .filter(|(_, unreadable)| **unreadable)
+        {
             *slot(&mut self.unreadable, label) = true;
         }
         if let Some((then, before)) = &self.last {
@@ -62,7 +66,9 @@ impl Series {
             0.0 => last.get(*label).map_or(0.0, |value| *value as f64),
             seconds => self.areas.get(*label).map_or(0.0, |area| area / seconds),
         };
-        let unreadable = labels.iter().any(|label| self.unreadable.get(*label) == Some(&true));
+        let unreadable = labels
+            .iter()
+            .any(|label| self.unreadable.get(*label) == Some(&true));
         // Rounding keeps the sum of many products from turning a constant 17 into 16.999999999999996.
         let sum = (labels.iter().map(mean).sum::<f64>() * 1e6).round() / 1e6 + 0.0;
         Some((sum, unreadable))
@@ -81,7 +87,13 @@ pub struct Memory {
 
 impl Memory {
     /// Returns the sum over the tree.
-    pub fn record(&mut self, at: Moment, levels: Vec<Level>, has_footprint: bool, labels: &Labels) -> Level {
+    pub fn record(
+        &mut self,
+        at: Moment,
+        levels: Vec<Level>,
+        has_footprint: bool,
+        labels: &Labels,
+    ) -> Level {
         let sum = |chosen: &dyn Fn(&Label) -> bool| {
             let mut sum = Level::default();
             levels
@@ -92,17 +104,23 @@ impl Memory {
             sum
         };
         let tree = sum(&|_| true);
-        let groups = labels.group_bits().map(|bit| sum(&|label| label.member & bit != 0));
+        let groups = labels
+            .group_bits()
+            .map(|bit| sum(&|label| label.member & bit != 0));
         for (index, level) in std::iter::once(tree).chain(groups).enumerate() {
             let peak: &mut u64 = slot(&mut self.peaks, index);
             *peak = level.rss.max(level.floor + level.spike).max(*peak);
         }
         // Before the launch and after the exit there is no app to take a level of.
         if tree.processes > 0 {
-            self.processes.push(at, &levels, |level| (level.processes, false));
-            self.rss.push(at, &levels, |level| (level.rss, level.rss_unreadable));
+            self.processes
+                .push(at, &levels, |level| (level.processes, false));
+            self.rss
+                .push(at, &levels, |level| (level.rss, level.rss_unreadable));
             if has_footprint {
-                self.footprint.push(at, &levels, |level| (level.footprint, level.footprint_unreadable));
+                self.footprint.push(at, &levels, |level| {
+                    (level.footprint, level.footprint_unreadable)
+                });
             }
         }
         self.last = (at, levels, has_footprint);

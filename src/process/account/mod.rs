@@ -54,7 +54,12 @@ impl Ledger {
         self.books.observe(snapshot);
         let levels = self.roster.record(snapshot, &mut self.books);
         self.latest = snapshot.at;
-        self.memory.record(snapshot.at, levels, snapshot.has_footprint, &self.books.labels)
+        self.memory.record(
+            snapshot.at,
+            levels,
+            snapshot.has_footprint,
+            &self.books.labels,
+        )
     }
 
     /// Starts a window at the snapshot recorded last. Nothing before it counts.
@@ -72,7 +77,12 @@ impl Ledger {
 
     /// The window up to the snapshot recorded last.
     pub fn usage(&self) -> WindowUsage {
-        usage::of(&self.books, self.roster.pools(&self.books), &self.memory, self.roster.is_empty())
+        usage::of(
+            &self.books,
+            self.roster.pools(&self.books),
+            &self.memory,
+            self.roster.is_empty(),
+        )
     }
 
     /// When the window opened, and when its last snapshot was taken.

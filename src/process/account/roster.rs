@@ -28,14 +28,25 @@ impl Roster {
             Root::Attached(process) => (None, Some(process.pid)),
         };
         let (lives, by_id, by_pid) = Default::default();
-        Self { keeper, launched, below_launched: 0, lives, by_id, by_pid, next: 0, round: 0 }
+        Self {
+            keeper,
+            launched,
+            below_launched: 0,
+            lives,
+            by_id,
+            by_pid,
+            next: 0,
+            round: 0,
+        }
     }
 
     /// Charges what is new in `snapshot`, and returns the memory in it by label.
     pub fn record(&mut self, snapshot: &Snapshot, books: &mut Books) -> Vec<Level> {
         self.round += 1;
         for exit in snapshot.exits.iter().flatten() {
-            let parent = exit.last.then(|| self.parent(exit.parent, Self::unfinished));
+            let parent = exit
+                .last
+                .then(|| self.parent(exit.parent, Self::unfinished));
             let serial = self.unfinished(exit.pid);
             let life = self.life(serial);
             life.thread_exited(exit);
@@ -46,11 +57,15 @@ impl Roster {
             let life = self.life(serial);
             (life.parent, life.settled, life.finished) = (Parent::Keeper, true, true);
         }
-        let listed: Vec<Serial> =
-            snapshot.processes.iter().map(|seen| self.sight(seen, snapshot.forked)).collect();
+        let listed: Vec<Serial> = snapshot
+            .processes
+            .iter()
+            .map(|seen| self.sight(seen, snapshot.forked))
+            .collect();
         for (serial, seen) in listed.into_iter().zip(&snapshot.processes) {
-            let parent = self
-                .parent(seen.parent, |roster, pid| roster.by_pid.get(&pid).copied().unwrap_or(Serial::MAX));
+            let parent = self.parent(seen.parent, |roster, pid| {
+                roster.by_pid.get(&pid).copied().unwrap_or(Serial::MAX)
+            });
             self.life(serial).parent = parent;
         }
         self.label_all(books);
@@ -71,21 +86,29 @@ impl Roster {
 
     /// The life that has `pid` and has not reported its end. It is a new one if none is known.
     fn unfinished(&mut self, pid: Pid) -> Serial {
-        let known =
-            self.by_pid.get(&pid).filter(|serial| self.lives.get(serial).is_some_and(|life| !life.finished));
+        let known = self
+            .by_pid
+            .get(&pid)
+            .filter(|serial| self.lives.get(serial).is_some_and(|life| !life.finished));
         known.copied().unwrap_or_else(|| self.begin(pid))
     }
 
     fn parent(&mut self, pid: Pid, find: impl FnOnce(&mut Self, Pid) -> Serial) -> Parent {
-        if self.keeper == Some(pid) { Parent::Keeper } else { Parent::Life(find(self, pid)) }
+        if self.keeper == Some(pid) {
+            Parent::Keeper
+        } else {
+            Parent::Life(find(self, pid))
+        }
     }
 
     fn sight(&mut self, seen: &Sighting, forked: bool) -> Serial {
         let serial = self.by_id.get(&seen.id).copied().unwrap_or_else(|| {
             // Exit records may have told of it already.
             let fits = |life: &Life| life.id.is_none() && (seen.ended || !life.finished);
-            let told =
-                self.by_pid.get(&seen.id.pid).filter(|serial| self.lives.get(serial).is_some_and(fits));
+            let told = self
+                .by_pid
+                .get(&seen.id.pid)
+                .filter(|serial| self.lives.get(serial).is_some_and(fits));
             let serial = told.copied().unwrap_or_else(|| self.begin(seen.id.pid));
             self.by_id.insert(seen.id, serial);
             serial
@@ -99,8 +122,12 @@ impl Roster {
 
     /// Labels every life that belongs to the tree, each after its ancestors.
     fn label_all(&mut self, books: &mut Books) {
-        let mut waiting: Vec<Serial> =
-            self.lives.iter().filter(|(_, life)| life.relabel).map(|(serial, _)| *serial).collect();
+        let mut waiting: Vec<Serial> = self
+            .lives
+            .iter()
+            .filter(|(_, life)| life.relabel)
+            .map(|(serial, _)| *serial)
+            .collect();
         waiting.sort_by_key(|serial| Some(self.lives[serial].pid) != self.launched);
         for first in waiting {
             let mut chain = Vec::new();
@@ -111,7 +138,10 @@ impl Roster {
                 (life.relabel, next) = (false, life.parent);
                 chain.push(serial);
             }
-            chain.into_iter().rev().for_each(|serial| self.label(serial, books));
+            chain
+                .into_iter()
+                .rev()
+                .for_each(|serial| self.label(serial, books));
         }
     }
 
@@ -147,19 +177,28 @@ impl Roster {
     /// Takes what each departed process was charged off its reaper, whose counters now hold it too.
     fn settle_departures(&mut self, books: &mut Books) {
         let departed = self.lives.iter().filter(|(_, life)| !self.is_listed(life));
-        let departed: Vec<(Serial, LabelId)> =
-            departed.filter_map(|(serial, life)| Some((*serial, life.label?))).collect();
+        let departed: Vec<(Serial, LabelId)> = departed
+            .filter_map(|(serial, life)| Some((*serial, life.label?)))
+            .collect();
         for (serial, label) in departed {
             let (reaper, counted) = self.reaper_of(serial);
             let life = self.life(serial);
             (life.uncharged.turnover, life.uncharged.end_unseen) = (true, true);
             let (cpu, io) = (life.cpu + life.reaped_cpu, life.io.unwrap_or_default());
-            let owner = if life.finished { Owner::Only(label) } else { Owner::Unknown };
+            let owner = if life.finished {
+                Owner::Only(label)
+            } else {
+                Owner::Unknown
+            };
             let Some(reaper) = reaper.map(|reaper| self.life(reaper)) else {
                 books.strayed = true;
                 continue;
             };
-            reaper.pool = Pool { owner: reaper.pool.owner.and(owner), reapers: 1, ..reaper.pool };
+            reaper.pool = Pool {
+                owner: reaper.pool.owner.and(owner),
+                reapers: 1,
+                ..reaper.pool
+            };
             reaper.uncharged.children_lost |= !counted;
             if counted {
                 reaper.pool.cpu -= cpu as i64;
@@ -175,8 +214,12 @@ impl Roster {
     fn reaper_of(&self, mut serial: Serial) -> (Option<Serial>, bool) {
         let mut counted = true;
         for _ in 0..self.lives.len() {
-            let Parent::Life(above) = self.lives[&serial].parent else { break };
-            let Some(parent) = self.lives.get(&above) else { break };
+            let Parent::Life(above) = self.lives[&serial].parent else {
+                break;
+            };
+            let Some(parent) = self.lives.get(&above) else {
+                break;
+            };
             counted &= !parent.ignores_children;
             if self.is_listed(parent) {
                 return (Some(above), counted);
@@ -208,7 +251,8 @@ impl Roster {
                 if self.by_pid.get(&life.pid) == Some(serial) {
                     self.by_pid.remove(&life.pid);
                 }
-                self.launched.take_if(|launched| *launched == life.pid && life.label.is_some());
+                self.launched
+                    .take_if(|launched| *launched == life.pid && life.label.is_some());
             }
             keep
         });
@@ -228,7 +272,8 @@ impl Roster {
     pub fn pools(&self, books: &Books) -> Vec<Pool> {
         let mut pools = books.closed_pools.clone();
         for life in self.lives.values().filter(|life| life.pool.reapers > 0) {
-            life.label.inspect(|label| slot::<Pool>(&mut pools, *label).add(life.pool));
+            life.label
+                .inspect(|label| slot::<Pool>(&mut pools, *label).add(life.pool));
         }
         pools
     }

@@ -108,11 +108,16 @@ impl Kernel {
             !self.born_since_sample.contains(pid)
                 && self.processes.iter().all(|process| process.id.pid != *pid)
         };
-        PIDS.into_iter().find(free).inspect(|pid| self.born_since_sample.push(*pid))
+        PIDS.into_iter()
+            .find(free)
+            .inspect(|pid| self.born_since_sample.push(*pid))
     }
 
     fn fork(&mut self, parent: Pid, name: &'static str) -> Option<()> {
-        let id = ProcessId { pid: self.free_pid()?, start: self.clock };
+        let id = ProcessId {
+            pid: self.free_pid()?,
+            start: self.clock,
+        };
         self.processes.push(Process {
             id,
             parent,
@@ -131,12 +136,20 @@ impl Kernel {
             pid: process.id.pid,
             thread,
             parent: process.parent,
-            name: if thread == process.id.pid { process.name } else { "a thread" }.into(),
+            name: if thread == process.id.pid {
+                process.name
+            } else {
+                "a thread"
+            }
+            .into(),
             last: process.threads.is_empty(),
             // The kernel's record lacks the last moments, and rounds sizes down.
             cpu: used.cpu.saturating_sub(2 * MILLISECOND),
             wakeups: used.wakeups,
-            io: Io { writes: used.writes & !1023, disk_writes: 0 },
+            io: Io {
+                writes: used.writes & !1023,
+                disk_writes: 0,
+            },
             peak_rss: 0,
         });
         Some(())
@@ -146,11 +159,18 @@ impl Kernel {
         let zombie = self.processes.remove(index);
         let mut all = zombie.own;
         all.add(zombie.reaped);
-        match self.processes.iter_mut().find(|process| process.id.pid == zombie.parent) {
+        match self
+            .processes
+            .iter_mut()
+            .find(|process| process.id.pid == zombie.parent)
+        {
             Some(parent) if parent.ignores_children => {}
             Some(parent) => (parent.reaped.add(all), parent.reaps += 1).0,
             None => {
-                let process = Sighting { threads: None, ..sighting(&zombie, false) };
+                let process = Sighting {
+                    threads: None,
+                    ..sighting(&zombie, false)
+                };
                 self.reaped.push(Reaped {
                     process,
                     wakeups: all.wakeups,
@@ -166,22 +186,43 @@ impl Kernel {
         self.clock += 1;
         match *act {
             Act::Work(who, amount) => {
-                let used = Used { cpu: amount * MILLISECOND, wakeups: amount % 7, writes: amount * 100 };
+                let used = Used {
+                    cpu: amount * MILLISECOND,
+                    wakeups: amount % 7,
+                    writes: amount * 100,
+                };
                 let index = self.pick(who, false)?;
                 let process = &mut self.processes[index];
                 let thread = who % process.threads.len();
-                [&mut process.threads[thread].1, &mut process.own, &mut self.truth.0]
-                    .into_iter()
-                    .for_each(|sum| sum.add(used));
-                self.truth.1.add(if process.id.start == 0 { used } else { Used::default() });
+                [
+                    &mut process.threads[thread].1,
+                    &mut process.own,
+                    &mut self.truth.0,
+                ]
+                .into_iter()
+                .for_each(|sum| sum.add(used));
+                self.truth.1.add(if process.id.start == 0 {
+                    used
+                } else {
+                    Used::default()
+                });
                 self.lifetime_cpu += used.cpu;
             }
             Act::Fork(who) => {
                 let parent = &self.processes[self.pick(who, false)?];
-                self.fork(parent.id.pid, if parent.name == "main" { NAMES[0] } else { parent.name })?;
+                self.fork(
+                    parent.id.pid,
+                    if parent.name == "main" {
+                        NAMES[0]
+                    } else {
+                        parent.name
+                    },
+                )?;
             }
             Act::Exec(who, name) => {
-                let index = self.pick(who, false).filter(|index| self.processes[*index].id.start > 0)?;
+                let index = self
+                    .pick(who, false)
+                    .filter(|index| self.processes[*index].id.start > 0)?;
                 self.processes[index].name = NAMES[name];
             }
             Act::StartThread(who) => {
@@ -189,11 +230,13 @@ impl Kernel {
                 self.processes[index].threads.push((id, Used::default()));
             }
             Act::EndThread(who) => self.end_thread(
-                self.pick(who, false).filter(|index| self.processes[*index].threads.len() > 1)?,
+                self.pick(who, false)
+                    .filter(|index| self.processes[*index].threads.len() > 1)?,
             )?,
-            Act::Exit(who) => {
-                self.exit(self.pick(who, false).filter(|index| self.processes[*index].id.start > 0)?)
-            }
+            Act::Exit(who) => self.exit(
+                self.pick(who, false)
+                    .filter(|index| self.processes[*index].id.start > 0)?,
+            ),
             Act::Reap(who) => self.reap(self.pick(who, true)?),
             Act::IgnoreChildren(who) => {
                 // As programs do: at the start, before there is any child or anything to see.
@@ -213,7 +256,10 @@ impl Kernel {
                     wakeups: 7,
                     ..TaskExit::default()
                 };
-                self.exits.push(TaskExit { name: "stranger".into(), ..stranger });
+                self.exits.push(TaskExit {
+                    name: "stranger".into(),
+                    ..stranger
+                });
             }
             Act::Sample => {}
         }
@@ -237,10 +283,17 @@ impl Kernel {
     fn snapshot(&mut self, edge: bool) -> Snapshot {
         self.born_since_sample.clear();
         let exits = Some(std::mem::take(&mut self.exits)).filter(|_| self.privileged);
-        let mut processes: Vec<_> =
-            self.processes.iter().map(|process| sighting(process, !self.privileged)).collect();
+        let mut processes: Vec<_> = self
+            .processes
+            .iter()
+            .map(|process| sighting(process, !self.privileged))
+            .collect();
         for (seen, process) in processes.iter_mut().zip(&mut self.processes) {
-            if edge { process.thread_exited = false } else { seen.threads = None }
+            if edge {
+                process.thread_exited = false
+            } else {
+                seen.threads = None
+            }
         }
         Snapshot {
             at: Moment::default() + Duration::from_secs(self.clock),
@@ -265,7 +318,11 @@ impl Kernel {
 }
 
 fn sighting(process: &Process, notices_exits: bool) -> Sighting {
-    let wakeups = process.threads.iter().map(|(id, used)| (*id, used.wakeups)).collect();
+    let wakeups = process
+        .threads
+        .iter()
+        .map(|(id, used)| (*id, used.wakeups))
+        .collect();
     Sighting {
         id: process.id,
         parent: process.parent,
@@ -278,18 +335,34 @@ fn sighting(process: &Process, notices_exits: bool) -> Sighting {
         reaped_cpu: process.reaped.cpu,
         reaped_mark: process.reaps,
         ignores_children: process.ignores_children,
-        io: Some(Io { writes: process.own.writes + process.reaped.writes, disk_writes: 0 }),
+        io: Some(Io {
+            writes: process.own.writes + process.reaped.writes,
+            disk_writes: 0,
+        }),
         rss: Some(1000),
-        threads: Some(Threads { wakeups, some_exited: notices_exits && process.thread_exited }),
+        threads: Some(Threads {
+            wakeups,
+            some_exited: notices_exits && process.thread_exited,
+        }),
         ..Sighting::default()
     }
 }
 
 /// Returns what was measured, and the truth. Without a `warmup` the window is the tree's whole life.
-fn measure(privileged: bool, warmup: Option<&[Act]>, window: &[Act]) -> (WindowUsage, (Used, Used)) {
-    let group = |name: &str| Matcher { name: name.parse().ok(), cmdline: None };
+fn measure(
+    privileged: bool,
+    warmup: Option<&[Act]>,
+    window: &[Act],
+) -> (WindowUsage, (Used, Used)) {
+    let group = |name: &str| Matcher {
+        name: name.parse().ok(),
+        cmdline: None,
+    };
     let mut ledger = Ledger::new(Root::Keeper(KEEPER), vec![group("main"), group("probe")]);
-    let mut kernel = Kernel { privileged, ..Kernel::default() };
+    let mut kernel = Kernel {
+        privileged,
+        ..Kernel::default()
+    };
     kernel.fork(KEEPER, "main");
     ledger.launched(PIDS.start, Moment::default());
     if let Some(warmup) = warmup {
@@ -299,7 +372,12 @@ fn measure(privileged: bool, warmup: Option<&[Act]>, window: &[Act]) -> (WindowU
         kernel.truth = Default::default();
     }
     kernel.play(window, &mut ledger);
-    while let Some(last) = kernel.processes.len().checked_sub(1).filter(|_| warmup.is_none()) {
+    while let Some(last) = kernel
+        .processes
+        .len()
+        .checked_sub(1)
+        .filter(|_| warmup.is_none())
+    {
         kernel.exit(last);
         kernel.reap(last);
     }
@@ -323,7 +401,10 @@ fn assert_honest(reading: &Reading, truth: f64) {
 
 #[track_caller]
 fn assert_exact(reading: &Reading, truth: f64) {
-    assert!(matches!(reading, Reading::Exact(_)), "{reading:?} should be {truth}");
+    assert!(
+        matches!(reading, Reading::Exact(_)),
+        "{reading:?} should be {truth}"
+    );
     assert_honest(reading, truth);
 }
 
@@ -369,7 +450,13 @@ proptest! {
 
 #[test]
 fn a_child_that_no_sample_saw_is_named_only_by_exit_records() {
-    let probe = [Act::Fork(0), Act::Exec(1, 2), Act::Work(1, 5), Act::Exit(1), Act::Reap(0)];
+    let probe = [
+        Act::Fork(0),
+        Act::Exec(1, 2),
+        Act::Work(1, 5),
+        Act::Exit(1),
+        Act::Reap(0),
+    ];
     let (with_records, _) = measure(true, Some(&[]), &probe);
     assert_exact(&with_records.groups[1].0.cpu, 0.005);
     let (without, _) = measure(false, Some(&[]), &probe);

@@ -123,7 +123,11 @@ impl Books {
         self.total_cpu.1 = snapshot.total_cpu;
         (self.reaping_loses_writes, self.totals[1]) =
             (snapshot.reaping_loses_writes, snapshot.totals.clone());
-        self.reaped_wakeups += snapshot.reaped.iter().map(|reaped| reaped.wakeups).sum::<u64>();
+        self.reaped_wakeups += snapshot
+            .reaped
+            .iter()
+            .map(|reaped| reaped.wakeups)
+            .sum::<u64>();
     }
 
     pub fn reset(&mut self) {
@@ -131,7 +135,11 @@ impl Books {
         self.closed_pools.clear();
         self.total_cpu.0 = self.total_cpu.1;
         self.totals[0] = self.totals[1].clone();
-        (self.all_exits_recorded, self.from_launch, self.reaped_wakeups, self.strayed) =
-            (true, false, 0, false);
+        (
+            self.all_exits_recorded,
+            self.from_launch,
+            self.reaped_wakeups,
+            self.strayed,
+        ) = (true, false, 0, false);
     }
 }

@@ -12,9 +12,11 @@ const ROUNDING: i64 = 20_000_000;
 /// A figure is marked when what may be missing from it is more than this share of it.
 const NEGLIGIBLE: f64 = 0.01;
 
-const NOT_WAITED_FOR: &str = "a process does not wait for its children, so what they used is not kept";
+const NOT_WAITED_FOR: &str =
+    "a process does not wait for its children, so what they used is not kept";
 const UNSEEN_END: &str = "processes ended between samples, and their last counts were not seen";
-const THREADS_LOST: &str = "threads or processes exited between samples, and their counts went with them";
+const THREADS_LOST: &str =
+    "threads or processes exited between samples, and their counts went with them";
 const UNREADABLE: &str = "the kernel does not let this user read it for some process";
 const NO_MATCH: &str = "no process matched the group";
 const TOO_SHORT: &str = "the program ended before it could be sampled";
@@ -62,9 +64,18 @@ pub fn total_cpu(books: &Books, pools: &[Pool]) -> (u64, bool) {
     let own: u64 = books.tallies.iter().map(|tally| tally.cpu).sum();
     let counted = own + pools.iter().map(|pool| pool.cpu).sum::<i64>().max(0) as u64;
     // Clocks and cgroup are read a moment apart, in which a busy tree runs on.
-    let slack = ROUNDING as u64 * (1 + pools.iter().map(|pool| u64::from(pool.reapers)).sum::<u64>()).min(10)
+    let slack = ROUNDING as u64
+        * (1 + pools
+            .iter()
+            .map(|pool| u64::from(pool.reapers))
+            .sum::<u64>())
+        .min(10)
         + own / 100;
-    let kept = books.total_cpu.0.zip(books.total_cpu.1).map(|(from, to)| to.saturating_sub(from));
+    let kept = books
+        .total_cpu
+        .0
+        .zip(books.total_cpu.1)
+        .map(|(from, to)| to.saturating_sub(from));
     match kept {
         Some(total) if total + slack >= counted => (total, true),
         _ => (counted, false),
@@ -87,9 +98,22 @@ pub fn of(books: &Books, mut pools: Vec<Pool>, memory: &Memory, tree_is_gone: bo
     let mut tallies = books.tallies.clone();
     tallies.resize(books.labels.all.len(), Tally::default());
     pools.resize(tallies.len(), Pool::default());
-    let unattributed = share_out(total, exact, books.all_exits_recorded, &mut tallies, &mut pools);
+    let unattributed = share_out(
+        total,
+        exact,
+        books.all_exits_recorded,
+        &mut tallies,
+        &mut pools,
+    );
 
-    let mut closing = Closing { books, memory, tallies, pools, doubt: 0.0, exact };
+    let mut closing = Closing {
+        books,
+        memory,
+        tallies,
+        pools,
+        doubt: 0.0,
+        exact,
+    };
     let everything = closing.select(|_| true);
     let all = closing.sum(&everything);
     let lossy = all.children_lost || books.strayed;
@@ -100,7 +124,11 @@ pub fn of(books: &Books, mut pools: Vec<Pool>, memory: &Memory, tree_is_gone: bo
     };
 
     let mut tree = closing.usage(&everything, &everything, Some(0));
-    let gap = if all.children_lost { NOT_WAITED_FOR } else { UNSEEN_END };
+    let gap = if all.children_lost {
+        NOT_WAITED_FOR
+    } else {
+        UNSEEN_END
+    };
     tree.cpu = Reading::with_gap(seconds(total), (lossy && !exact).then_some(gap));
     tree.writes = closing.written(&everything, |sum| sum.writes, books.strayed);
     tree.disk_writes = closing.written(&everything, |sum| sum.disk_writes, books.strayed);
@@ -120,7 +148,11 @@ pub fn of(books: &Books, mut pools: Vec<Pool>, memory: &Memory, tree_is_gone: bo
 
     let [opened, now] = &books.totals;
     let total = |(name, now): &(&'static str, crate::platform::Total)| {
-        let then = opened.iter().find(|(own, _)| own == name).map(|(_, then)| *then).unwrap_or_default();
+        let then = opened
+            .iter()
+            .find(|(own, _)| own == name)
+            .map(|(_, then)| *then)
+            .unwrap_or_default();
         (
             *name,
             Reading::with_gap(
@@ -132,7 +164,12 @@ pub fn of(books: &Books, mut pools: Vec<Pool>, memory: &Memory, tree_is_gone: bo
     WindowUsage {
         totals: now.iter().map(total).collect(),
         tree,
-        groups: books.labels.group_bits().enumerate().map(|(index, bit)| closing.group(index, bit)).collect(),
+        groups: books
+            .labels
+            .group_bits()
+            .enumerate()
+            .map(|(index, bit)| closing.group(index, bit))
+            .collect(),
         rows: closing.rows(),
         unattributed: seconds(unattributed),
         left_cgroup: !exact && books.total_cpu.1.is_some(),
@@ -140,15 +177,29 @@ pub fn of(books: &Books, mut pools: Vec<Pool>, memory: &Memory, tree_is_gone: bo
 }
 
 /// Gives each pool to the one label that exit records show it to belong to, and returns what no label has.
-fn share_out(total: u64, exact: bool, recorded: bool, tallies: &mut [Tally], pools: &mut [Pool]) -> u64 {
+fn share_out(
+    total: u64,
+    exact: bool,
+    recorded: bool,
+    tallies: &mut [Tally],
+    pools: &mut [Pool],
+) -> u64 {
     let mut left = total.saturating_sub(tallies.iter().map(|tally| tally.cpu).sum());
     let mut unattributed = left;
     // With a single pool, the kernel's total is a finer measure of it than the reaper's clock ticks.
     let alone = exact && recorded && pools.iter().filter(|pool| pool.reapers > 0).count() == 1;
-    for (label, pool) in pools.iter_mut().enumerate().filter(|(_, pool)| pool.reapers > 0) {
+    for (label, pool) in pools
+        .iter_mut()
+        .enumerate()
+        .filter(|(_, pool)| pool.reapers > 0)
+    {
         // Less came back than the children were seen to use: the kernel reaped them.
         tallies[label].children_lost |= pool.cpu < -ROUNDING * i64::from(pool.reapers);
-        let share = if alone { left } else { left.min(pool.cpu.max(0) as u64) };
+        let share = if alone {
+            left
+        } else {
+            left.min(pool.cpu.max(0) as u64)
+        };
         (pool.cpu, left) = (share as i64, left - share);
         if let Owner::Only(owner) = pool.owner
             && recorded
@@ -162,12 +213,16 @@ fn share_out(total: u64, exact: bool, recorded: bool, tallies: &mut [Tally], poo
 
 impl Closing<'_> {
     fn select(&self, chosen: impl Fn(&Label) -> bool) -> Vec<LabelId> {
-        (0..self.tallies.len()).filter(|label| chosen(&self.books.labels.all[*label])).collect()
+        (0..self.tallies.len())
+            .filter(|label| chosen(&self.books.labels.all[*label]))
+            .collect()
     }
 
     fn sum(&self, labels: &[LabelId]) -> Tally {
         let mut sum = Tally::default();
-        labels.iter().for_each(|label| sum.add(&self.tallies[*label]));
+        labels
+            .iter()
+            .for_each(|label| sum.add(&self.tallies[*label]));
         sum
     }
 
@@ -181,7 +236,9 @@ impl Closing<'_> {
         let children_unseen = is_tree && (sum.reaped || sum.children_lost);
         let exits_unseen = !recorded && (sum.threads_lost || sum.end_unseen || children_unseen);
         let others_unseen = sum.turnover && self.doubt > NEGLIGIBLE * cpu;
-        let peak = peak.and_then(|index| self.memory.peaks.get(index)).filter(|peak| **peak > 0);
+        let peak = peak
+            .and_then(|index| self.memory.peaks.get(index))
+            .filter(|peak| **peak > 0);
         let level = |series: &Series| match series.mean(members) {
             None => Reading::Absent(TOO_SHORT.into()),
             Some((0.0, true)) => Reading::Absent(UNREADABLE.into()),
@@ -199,22 +256,30 @@ impl Closing<'_> {
             disk_writes: self.written(family, |sum| sum.disk_writes, ended),
             rss: level(&self.memory.rss),
             peak_rss: peak.map_or(Reading::Absent(TOO_SHORT.into()), |peak| {
-                Reading::with_gap(*peak as f64, (!recorded && sum.end_unseen).then_some(UNSEEN_END))
+                Reading::with_gap(
+                    *peak as f64,
+                    (!recorded && sum.end_unseen).then_some(UNSEEN_END),
+                )
             }),
             footprint: level(&self.memory.footprint),
             processes: self
                 .memory
                 .processes
                 .mean(members)
-                .map_or(Reading::Absent(TOO_SHORT.into()), |(mean, _)| Reading::Exact(mean)),
+                .map_or(Reading::Absent(TOO_SHORT.into()), |(mean, _)| {
+                    Reading::Exact(mean)
+                }),
         }
     }
 
     fn written(&self, family: &[LabelId], pick: fn(&Tally) -> i64, ended: bool) -> Reading {
         let sum = self.sum(family);
         let ended = ended || self.books.reaping_loses_writes && (sum.reaped || sum.end_unseen);
-        let gaps =
-            [(sum.io_unreadable, UNREADABLE), (sum.children_lost, NOT_WAITED_FOR), (ended, UNSEEN_END)];
+        let gaps = [
+            (sum.io_unreadable, UNREADABLE),
+            (sum.children_lost, NOT_WAITED_FOR),
+            (ended, UNSEEN_END),
+        ];
         match (pick(&sum).max(0), gaps.into_iter().find(|(open, _)| *open)) {
             (0, Some((_, why))) => Reading::Absent(why.into()),
             (bytes, gap) => Reading::with_gap(bytes as f64, gap.map(|(_, why)| why)),
@@ -231,12 +296,24 @@ impl Closing<'_> {
             let (cpu, wakeups, writes, disk_writes) = (absent(), absent(), absent(), absent());
             let (rss, peak_rss, footprint) = (absent(), absent(), absent());
             return (
-                Usage { cpu, wakeups, writes, disk_writes, rss, peak_rss, footprint, ..usage },
+                Usage {
+                    cpu,
+                    wakeups,
+                    writes,
+                    disk_writes,
+                    rss,
+                    peak_rss,
+                    footprint,
+                    ..usage
+                },
                 absent(),
             );
         }
         // Short-lived processes whose command line we never saw may be members too.
-        let undecided = seconds(self.sum(&self.select(|label| label.undecided & bit != 0)).cpu);
+        let undecided = seconds(
+            self.sum(&self.select(|label| label.undecided & bit != 0))
+                .cpu,
+        );
         if sum.turnover && undecided > NEGLIGIBLE * seconds(sum.cpu) {
             usage.cpu = Reading::with_gap(
                 seconds(sum.cpu),
@@ -244,11 +321,17 @@ impl Closing<'_> {
             );
         }
 
-        let pooled: i64 = family.iter().map(|label| self.pools[*label].cpu.max(0)).sum();
-        let child_cpu = seconds(self.sum(&self.select(|label| label.under & bit != 0)).cpu + pooled as u64);
+        let pooled: i64 = family
+            .iter()
+            .map(|label| self.pools[*label].cpu.max(0))
+            .sum();
+        let child_cpu =
+            seconds(self.sum(&self.select(|label| label.under & bit != 0)).cpu + pooled as u64);
         let elsewhere = self.doubt - seconds(pooled as u64) > NEGLIGIBLE * child_cpu;
         let gap = match () {
-            () if self.sum(&family).children_lost && (elsewhere || !self.exact) => Some(NOT_WAITED_FOR),
+            () if self.sum(&family).children_lost && (elsewhere || !self.exact) => {
+                Some(NOT_WAITED_FOR)
+            }
             () if sum.end_unseen && elsewhere => Some(UNSEEN_END),
             () if sum.reaped && child_cpu == 0.0 => {
                 Some("the children used less than the kernel's clock tick")
@@ -260,14 +343,23 @@ impl Closing<'_> {
 
     fn rows(&self) -> Vec<Row> {
         let mut rows: IndexMap<(&str, u64), Vec<LabelId>> = IndexMap::new();
-        for (id, label) in
-            self.books.labels.all.iter().enumerate().filter(|(id, _)| self.tallies[*id].present)
+        for (id, label) in self
+            .books
+            .labels
+            .all
+            .iter()
+            .enumerate()
+            .filter(|(id, _)| self.tallies[*id].present)
         {
-            rows.entry((&label.name, label.member)).or_default().push(id);
+            rows.entry((&label.name, label.member))
+                .or_default()
+                .push(id);
         }
         let row = |((name, member), labels): ((&str, u64), Vec<LabelId>)| Row {
             name: name.into(),
-            groups: (0..super::MOST_GROUPS).filter(|group| member >> group & 1 == 1).collect(),
+            groups: (0..super::MOST_GROUPS)
+                .filter(|group| member >> group & 1 == 1)
+                .collect(),
             usage: self.usage(&labels, &labels, None),
         };
         rows.into_iter().map(row).collect()

@@ -26,8 +26,13 @@ struct Keeper {
 pub fn serve() -> io::Result<()> {
     platform::set_name("runner-keeper");
     let id = platform::become_keeper()?;
-    let mut keeper =
-        Keeper { id, runner: channel::inherited()?, cgroup: None, launched: None, occupied: false };
+    let mut keeper = Keeper {
+        id,
+        runner: channel::inherited()?,
+        cgroup: None,
+        launched: None,
+        occupied: false,
+    };
     let outcome = keeper.attend();
     keeper.clear();
     outcome
@@ -43,14 +48,18 @@ fn on_signals(signals: &[i32]) -> io::Result<UnixStream> {
 
 impl Keeper {
     fn attend(&mut self) -> io::Result<()> {
-        let (mut exits, dismissal) = (on_signals(&[SIGCHLD])?, on_signals(&[SIGTERM, SIGINT, SIGHUP])?);
+        let (mut exits, dismissal) = (
+            on_signals(&[SIGCHLD])?,
+            on_signals(&[SIGTERM, SIGINT, SIGHUP])?,
+        );
         let mut orders = BufReader::new(self.runner.try_clone()?);
         loop {
             if orders.buffer().is_empty() {
-                let mut sources =
-                    [&self.runner, &exits, &dismissal].map(|socket| PollFd::new(socket, PollFlags::IN));
+                let mut sources = [&self.runner, &exits, &dismissal]
+                    .map(|socket| PollFd::new(socket, PollFlags::IN));
                 rustix::io::retry_on_intr(|| poll(&mut sources, None))?;
-                let [ordered, exited, dismissed] = sources.map(|source| !source.revents().is_empty());
+                let [ordered, exited, dismissed] =
+                    sources.map(|source| !source.revents().is_empty());
                 if dismissed {
                     return Ok(());
                 }
@@ -77,31 +86,47 @@ impl Keeper {
 
     fn launch(&mut self, program: Program, cgroup: Option<Cgroup>) -> io::Result<()> {
         let mut command = Command::new(program.name());
-        command.args(program.command.iter().skip(1)).current_dir(&program.cwd).stdin(Stdio::null());
+        command
+            .args(program.command.iter().skip(1))
+            .current_dir(&program.cwd)
+            .stdin(Stdio::null());
         command.env_clear().envs(program.env);
         self.cgroup = cgroup;
         // The program inherits its place from us, so it has it from its first instruction.
-        let own_cpus = program.pinning.as_ref().and_then(|_| platform::own_cpus().ok());
+        let own_cpus = program
+            .pinning
+            .as_ref()
+            .and_then(|_| platform::own_cpus().ok());
         match program.pinning.as_ref().map(platform::pin) {
             Some(Ok(given)) => self.tell(&News::Pinned(given))?,
-            Some(Err(error)) => return self.tell(&News::NotStarted(format!("it cannot be placed: {error}"))),
+            Some(Err(error)) => {
+                return self.tell(&News::NotStarted(format!("it cannot be placed: {error}")));
+            }
             None => {}
         }
-        let (at, spawned) = (Moment::now(), platform::spawn(&mut command, self.cgroup.as_ref()));
+        let (at, spawned) = (
+            Moment::now(),
+            platform::spawn(&mut command, self.cgroup.as_ref()),
+        );
         own_cpus.iter().for_each(|cpus| _ = platform::run_on(cpus));
         match spawned {
             Ok((process, in_cgroup)) => {
                 (self.launched, self.occupied) = (Some(process), true);
-                self.tell(&News::Started(Started { process, at, in_cgroup }))
+                self.tell(&News::Started(Started {
+                    process,
+                    at,
+                    in_cgroup,
+                }))
             }
             Err(error) => self.tell(&News::NotStarted(error.to_string())),
         }
     }
 
     fn signal(&self, signal: Signal) {
-        for process in
-            self.launched.map_or_else(|| platform::descendants(&[self.id]), |launched| vec![launched])
-        {
+        for process in self.launched.map_or_else(
+            || platform::descendants(&[self.id]),
+            |launched| vec![launched],
+        ) {
             platform::signal_process(process, signal);
         }
     }
@@ -110,12 +135,15 @@ impl Keeper {
         loop {
             match platform::reap() {
                 Reaping::Done(reaped) => {
-                    self.launched.take_if(|launched| launched.pid == reaped.process.id.pid);
+                    self.launched
+                        .take_if(|launched| launched.pid == reaped.process.id.pid);
                     if self.occupied {
                         self.tell(&News::Reaped(reaped))?;
                     }
                 }
-                Reaping::NoChildren if std::mem::take(&mut self.occupied) => return self.tell(&News::Empty),
+                Reaping::NoChildren if std::mem::take(&mut self.occupied) => {
+                    return self.tell(&News::Empty);
+                }
                 Reaping::NoChildren | Reaping::NoneHasExited => return Ok(()),
             }
         }

@@ -8,7 +8,8 @@ use regex::Regex;
 /// A longer line is handed on in pieces of this size.
 const LONGEST_LINE: usize = 1 << 20;
 
-static ESCAPES: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"\x1b\[[0-9;?]*[A-Za-z]").ok());
+static ESCAPES: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"\x1b\[[0-9;?]*[A-Za-z]").ok());
 
 /// Splits at `\n`, `\r\n` and the lone `\r` of progress displays, and takes out colour codes.
 #[derive(Default)]
@@ -35,7 +36,9 @@ impl Lines {
     /// Hands on a last line that has no ending. Empty lines are never handed on.
     pub fn flush(&mut self, mut each: impl FnMut(&str)) {
         let text = String::from_utf8_lossy(&self.partial);
-        let text = text.trim_end_matches(['\n', '\r']).trim_start_matches('\u{feff}');
+        let text = text
+            .trim_end_matches(['\n', '\r'])
+            .trim_start_matches('\u{feff}');
         let plain = match text.contains('\x1b').then(|| ESCAPES.as_ref()).flatten() {
             Some(escapes) => escapes.replace_all(text, ""),
             None => Cow::Borrowed(text),
@@ -53,14 +56,20 @@ mod tests {
 
     fn lines(chunks: &[&[u8]]) -> Vec<String> {
         let (mut splitter, mut found) = (Lines::default(), Vec::new());
-        chunks.iter().for_each(|chunk| splitter.feed(chunk, |line| found.push(line.to_owned())));
+        chunks
+            .iter()
+            .for_each(|chunk| splitter.feed(chunk, |line| found.push(line.to_owned())));
         splitter.flush(|line| found.push(line.to_owned()));
         found
     }
 
     #[test]
     fn endings_colours_and_chunk_borders_make_no_difference() {
-        let found = lines(&[b"a\r", b"\n\x1b[32mgr\xc3", b"\xbcn\x1b[0m\n10%\r20%\rbad \xff\nlast"]);
+        let found = lines(&[
+            b"a\r",
+            b"\n\x1b[32mgr\xc3",
+            b"\xbcn\x1b[0m\n10%\r20%\rbad \xff\nlast",
+        ]);
         assert_eq!(found, ["a", "grün", "10%", "20%", "bad \u{fffd}", "last"]);
     }
 

@@ -53,10 +53,21 @@ struct Audience {
 impl Audience {
     fn hear(&mut self, text: &str, at: Moment, stream: Stream) {
         self.lines += 1;
-        let line = Line { text, at, stream, number: self.lines };
-        self.listeners.iter_mut().for_each(|listener| listener(&line));
-        let mut kept =
-            if self.tail.len() == TAIL_LINES { self.tail.pop_front() } else { None }.unwrap_or_default();
+        let line = Line {
+            text,
+            at,
+            stream,
+            number: self.lines,
+        };
+        self.listeners
+            .iter_mut()
+            .for_each(|listener| listener(&line));
+        let mut kept = if self.tail.len() == TAIL_LINES {
+            self.tail.pop_front()
+        } else {
+            None
+        }
+        .unwrap_or_default();
         kept.clear();
         kept.push_str(&text[..text.floor_char_boundary(TAIL_BYTES)]);
         self.tail.push_back(kept);
@@ -95,24 +106,39 @@ impl Output {
     /// An output that is appended to these files, for stdout and stderr.
     pub fn logged(logs: [PathBuf; 2]) -> Self {
         Self {
-            shared: Arc::new(Mutex::new(Shared { logs: Some(logs), ..Shared::default() })),
+            shared: Arc::new(Mutex::new(Shared {
+                logs: Some(logs),
+                ..Shared::default()
+            })),
             ..Self::default()
         }
     }
 
     pub fn listen(&self, listener: impl FnMut(&Line) + Send + 'static) {
-        lock(&self.shared).audience.listeners.push(Box::new(listener));
+        lock(&self.shared)
+            .audience
+            .listeners
+            .push(Box::new(listener));
     }
 
     /// Hands a line from elsewhere, such as a file, to the listeners.
     pub fn publish(&self, text: &str, at: Moment) {
-        lock(&self.shared).audience.hear(&secret::hide(text), at, Stream::Stdout);
+        lock(&self.shared)
+            .audience
+            .hear(&secret::hide(text), at, Stream::Stdout);
     }
 
     /// Starts reading, and returns the ends that a program writes its stdout and stderr to.
     pub(super) fn capture(&self, terminal: bool) -> io::Result<[OwnedFd; 2]> {
         let pipe = || io::pipe().map(|(from, to)| (OwnedFd::from(from), OwnedFd::from(to)));
-        let (stdout, stderr) = (if terminal { platform::open_terminal()? } else { pipe()? }, pipe()?);
+        let (stdout, stderr) = (
+            if terminal {
+                platform::open_terminal()?
+            } else {
+                pipe()?
+            },
+            pipe()?,
+        );
         let (dismissed, dismiss) = io::pipe()?;
         let mut watched = Vec::new();
         let mut shared = lock(&self.shared);
@@ -120,7 +146,9 @@ impl Output {
             rustix::io::ioctl_fionbio(&from, true)?;
             watched.push(from.try_clone()?);
             let path = shared.logs.as_ref().map(|logs| &logs[stream as usize]);
-            let log = path.map(|path| File::options().create(true).append(true).open(path)).transpose()?;
+            let log = path
+                .map(|path| File::options().create(true).append(true).open(path))
+                .transpose()?;
             shared.sources.push(Source {
                 from,
                 stream,
@@ -134,9 +162,15 @@ impl Output {
         let shared = self.shared.clone();
         let thread = std::thread::Builder::new().spawn(move || {
             loop {
-                let open: Vec<bool> = lock(&shared).sources.iter().map(|source| source.open).collect();
+                let open: Vec<bool> = lock(&shared)
+                    .sources
+                    .iter()
+                    .map(|source| source.open)
+                    .collect();
                 let sources = watched.iter().zip(open).filter(|(_, open)| *open);
-                let mut sources: Vec<_> = sources.map(|(from, _)| PollFd::new(from, PollFlags::IN)).collect();
+                let mut sources: Vec<_> = sources
+                    .map(|(from, _)| PollFd::new(from, PollFlags::IN))
+                    .collect();
                 sources.insert(0, PollFd::new(&dismissed, PollFlags::IN));
                 if rustix::io::retry_on_intr(|| poll(&mut sources, None)).is_err()
                     || !sources[0].revents().is_empty()
@@ -166,9 +200,13 @@ impl Output {
         let shared = &mut *lock(&self.shared);
         for mut source in shared.sources.drain(..) {
             let rest = source.sieve.rest();
-            source.lines.feed(&rest, |text| shared.audience.hear(text, Moment::now(), source.stream));
+            source.lines.feed(&rest, |text| {
+                shared.audience.hear(text, Moment::now(), source.stream)
+            });
             shared.notes.extend(source.store(&rest));
-            source.lines.flush(|text| shared.audience.hear(text, Moment::now(), source.stream));
+            source
+                .lines
+                .flush(|text| shared.audience.hear(text, Moment::now(), source.stream));
         }
     }
 
@@ -177,8 +215,17 @@ impl Output {
         self.catch_up();
         let shared = lock(&self.shared);
         let mut tail = Vec::from(shared.audience.tail.clone());
-        tail.extend(shared.sources.iter().filter_map(|source| source.lines.unfinished(TAIL_BYTES)));
-        if tail.is_empty() { problem.into() } else { format!("{problem}; last output:\n{}", tail.join("\n")) }
+        tail.extend(
+            shared
+                .sources
+                .iter()
+                .filter_map(|source| source.lines.unfinished(TAIL_BYTES)),
+        );
+        if tail.is_empty() {
+            problem.into()
+        } else {
+            format!("{problem}; last output:\n{}", tail.join("\n"))
+        }
     }
 
     /// What went amiss with the log files.
@@ -196,7 +243,9 @@ impl Shared {
                 match rustix::io::read(&source.from, &mut buffer) {
                     Ok((bytes, _)) if !bytes.is_empty() => {
                         let bytes = &source.sieve.pass(bytes);
-                        source.lines.feed(bytes, |text| self.audience.hear(text, at, source.stream));
+                        source
+                            .lines
+                            .feed(bytes, |text| self.audience.hear(text, at, source.stream));
                         self.notes.extend(source.store(bytes));
                     }
                     Err(Errno::AGAIN) => break,
@@ -217,13 +266,20 @@ impl Source {
     fn store(&mut self, bytes: &[u8]) -> Option<String> {
         let log = self.log.as_mut()?;
         self.logged += bytes.len() as u64;
-        let name = if self.stream == Stream::Stdout { "stdout" } else { "stderr" };
+        let name = if self.stream == Stream::Stdout {
+            "stdout"
+        } else {
+            "stderr"
+        };
         let note = if self.logged > LOG_LIMIT {
             let note = format!("the {name} log was cut off at {} MiB", LOG_LIMIT >> 20);
             let _ = writeln!(log, "\n[runner: {note}]");
             note
         } else {
-            format!("the {name} log is incomplete: {}", log.write_all(bytes).err()?)
+            format!(
+                "the {name} log is incomplete: {}",
+                log.write_all(bytes).err()?
+            )
         };
         self.log = None;
         Some(note)

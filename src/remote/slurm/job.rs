@@ -27,7 +27,10 @@ pub struct Job<'a> {
 
 impl<'a> Job<'a> {
     pub fn all(manifest: &Manifest, assignment: &'a Assignment, results: &Folder) -> Vec<Self> {
-        let name = assignment.member.as_ref().unwrap_or(&manifest.scenario.name);
+        let name = assignment
+            .member
+            .as_ref()
+            .unwrap_or(&manifest.scenario.name);
         let job = |(index, case): (usize, Case)| Self {
             title: case.qualify(name),
             case,
@@ -35,7 +38,13 @@ impl<'a> Job<'a> {
             folder: results.member(&format!("jobs/{}", index + 1)),
             assignment,
         };
-        manifest.scenario.cases().into_iter().enumerate().map(job).collect()
+        manifest
+            .scenario
+            .cases()
+            .into_iter()
+            .enumerate()
+            .map(job)
+            .collect()
     }
 
     fn read(&self, name: &str) -> Option<String> {
@@ -51,7 +60,8 @@ impl<'a> Job<'a> {
     }
 
     pub fn runs_stored(&self) -> usize {
-        self.read("runs.jsonl").map_or(0, |journal| journal.lines().count())
+        self.read("runs.jsonl")
+            .map_or(0, |journal| journal.lines().count())
     }
 
     /// What the engine returned. `None` if it never did.
@@ -63,23 +73,48 @@ impl<'a> Job<'a> {
     pub fn submit(&self, options: &[String]) -> Result<String> {
         self.folder.create()?;
         let _ = fs::remove_file(self.folder.path().join(ENDING));
-        self.folder.write(ORDER, &serde_json::to_string(&(self.assignment, self.index))?)?;
-        let words = [std::env::current_exe()?, SUBCOMMAND.into(), self.folder.path().into()];
+        self.folder.write(
+            ORDER,
+            &serde_json::to_string(&(self.assignment, self.index))?,
+        )?;
+        let words = [
+            std::env::current_exe()?,
+            SUBCOMMAND.into(),
+            self.folder.path().into(),
+        ];
         let command = shlex::try_join(words.iter().map(|word| word.to_str().unwrap_or_default()))?;
         let mut arguments = options.to_vec();
         arguments.extend(
-            ["--parsable", "--exclusive", "--nodes=1", "--no-requeue", "--open-mode=append"]
-                .map(String::from),
+            [
+                "--parsable",
+                "--exclusive",
+                "--nodes=1",
+                "--no-requeue",
+                "--open-mode=append",
+            ]
+            .map(String::from),
         );
         arguments.push(format!("--job-name=runner-{}", file_name(&self.title)));
-        arguments.push(format!("--output={}", self.log().display().to_string().replace('%', "%%")));
+        arguments.push(format!(
+            "--output={}",
+            self.log().display().to_string().replace('%', "%%")
+        ));
         // Runs are added on the node that made the earlier ones.
         arguments.extend(
-            self.read(NODE).filter(|_| self.folder.holds_results()).map(|node| format!("--nodelist={node}")),
+            self.read(NODE)
+                .filter(|_| self.folder.holds_results())
+                .map(|node| format!("--nodelist={node}")),
         );
-        let answer = super::call("sbatch", &arguments, &format!("#!/bin/sh\nexec {command}\n"))?;
-        let id =
-            answer.lines().last().and_then(|line| line.split(';').next()).context("sbatch gave no job id")?;
+        let answer = super::call(
+            "sbatch",
+            &arguments,
+            &format!("#!/bin/sh\nexec {command}\n"),
+        )?;
+        let id = answer
+            .lines()
+            .last()
+            .and_then(|line| line.split(';').next())
+            .context("sbatch gave no job id")?;
         self.folder.write(ID, id)?;
         Ok(id.into())
     }
@@ -90,7 +125,11 @@ pub fn serve(folder: &Path, observer: &dyn Observer) -> Result<()> {
     let order = fs::read(folder.path().join(ORDER))
         .with_context(|| format!("this node cannot read {}", folder.path().display()))?;
     let (assignment, case): (Assignment, usize) = serde_json::from_slice(&order)?;
-    let admitted = &|| std::env::var("SLURMD_NODENAME").iter().try_for_each(|node| folder.write(NODE, node));
+    let admitted = &|| {
+        std::env::var("SLURMD_NODENAME")
+            .iter()
+            .try_for_each(|node| folder.write(NODE, node))
+    };
     let cut = assignment.manifest(Purpose::Run).and_then(|manifest| {
         let (manifest, assignment, past) = (&manifest, &assignment, assignment.past()?);
         engine::apply(engine::Job {
@@ -103,5 +142,8 @@ pub fn serve(folder: &Path, observer: &dyn Observer) -> Result<()> {
             observer,
         })
     });
-    folder.write(ENDING, &serde_json::to_string(&cut.unwrap_or_else(|error| Some(error.into())))?)
+    folder.write(
+        ENDING,
+        &serde_json::to_string(&cut.unwrap_or_else(|error| Some(error.into())))?,
+    )
 }

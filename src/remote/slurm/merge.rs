@@ -10,8 +10,13 @@ pub fn merge(jobs: &[Job], into: &Folder) -> Result<()> {
     let mut merged: Option<Stored> = None;
     for job in jobs.iter().filter(|job| job.folder.holds_results()) {
         let (own, number) = (job.folder.read()?, job.index + 1);
-        let all = merged.get_or_insert_with(|| Stored { runs: Vec::new(), ..own.clone() });
-        all.provenance.nodes.extend(own.provenance.host.map(|node| (job.case.clone(), node)));
+        let all = merged.get_or_insert_with(|| Stored {
+            runs: Vec::new(),
+            ..own.clone()
+        });
+        all.provenance
+            .nodes
+            .extend(own.provenance.host.map(|node| (job.case.clone(), node)));
         add(&mut all.provenance.artifacts, own.provenance.artifacts)?;
         add(&mut all.provenance.inputs, own.provenance.inputs)?;
         std::fs::create_dir_all(into.run_dir(""))?;
@@ -28,8 +33,14 @@ pub fn merge(jobs: &[Job], into: &Folder) -> Result<()> {
 
 fn add(all: &mut Vec<Fingerprint>, more: Vec<Fingerprint>) -> Result<()> {
     for print in more {
-        let same = all.iter().all(|known| known.path != print.path || known.sha256 == print.sha256);
-        ensure!(same, "{} was not the same in every job, so their results are not merged", print.path);
+        let same = all
+            .iter()
+            .all(|known| known.path != print.path || known.sha256 == print.sha256);
+        ensure!(
+            same,
+            "{} was not the same in every job, so their results are not merged",
+            print.path
+        );
         all.extend((!all.contains(&print)).then_some(print));
     }
     Ok(())

@@ -25,20 +25,30 @@ fn call(program: &str, arguments: &[String], input: &str) -> Result<String> {
     let apart = |command: &mut std::process::Command| {
         Ok(_ = std::os::unix::process::CommandExt::process_group(command, 0))
     };
-    let command = duct::cmd(program, arguments).before_spawn(apart).stdin_bytes(input);
+    let command = duct::cmd(program, arguments)
+        .before_spawn(apart)
+        .stdin_bytes(input);
     let done = command
         .stdout_capture()
         .stderr_capture()
         .unchecked()
         .run()
         .with_context(|| format!("cannot run {program}"))?;
-    ensure!(done.status.success(), "{program} failed: {}", String::from_utf8_lossy(&done.stderr).trim());
+    ensure!(
+        done.status.success(),
+        "{program} failed: {}",
+        String::from_utf8_lossy(&done.stderr).trim()
+    );
     Ok(String::from_utf8_lossy(&done.stdout).trim().into())
 }
 
 /// The state and node of each job of ours that is waiting or running.
 fn queue() -> Result<HashMap<String, String>> {
-    let lines = call("squeue", &["--me", "--noheader", "--format=%i %T %N"].map(String::from), "")?;
+    let lines = call(
+        "squeue",
+        &["--me", "--noheader", "--format=%i %T %N"].map(String::from),
+        "",
+    )?;
     Ok(lines
         .lines()
         .filter_map(|line| line.split_once(' '))
@@ -52,13 +62,21 @@ pub fn apply(
     options: &[String],
     observer: &dyn Observer,
 ) -> Result<Option<Cut>> {
-    let jobs: Vec<Vec<Job>> =
-        parts.iter().map(|(manifest, assignment, folder)| Job::all(manifest, assignment, folder)).collect();
+    let jobs: Vec<Vec<Job>> = parts
+        .iter()
+        .map(|(manifest, assignment, folder)| Job::all(manifest, assignment, folder))
+        .collect();
     let (queued, mut active) = (queue()?, Vec::new());
-    let submitted =
-        jobs.iter().flatten().filter(|job| !matches!(job.ending(), Some(None))).try_for_each(|job| {
+    let submitted = jobs
+        .iter()
+        .flatten()
+        .filter(|job| !matches!(job.ending(), Some(None)))
+        .try_for_each(|job| {
             // One that an earlier `apply` submitted may still be there.
-            let id = job.id().filter(|id| queued.contains_key(id)).map_or_else(|| job.submit(options), Ok)?;
+            let id = job
+                .id()
+                .filter(|id| queued.contains_key(id))
+                .map_or_else(|| job.submit(options), Ok)?;
             active.push((job, id));
             anyhow::Ok(())
         });
@@ -80,7 +98,12 @@ pub fn apply(
     });
     // The gravest comes last, and decides the exit code.
     let mut cuts: Vec<Cut> = cuts.collect();
-    cuts.sort_by_key(|cut| (matches!(cut, Cut::TeardownFailed(_)), matches!(cut, Cut::Broke(_))));
+    cuts.sort_by_key(|cut| {
+        (
+            matches!(cut, Cut::TeardownFailed(_)),
+            matches!(cut, Cut::Broke(_)),
+        )
+    });
     let last = cuts.pop();
     for cut in cuts {
         if let Cut::Deferred(why) | Cut::TeardownFailed(why) | Cut::Broke(why) = cut {
@@ -95,7 +118,11 @@ fn watch(jobs: &[(&Job, String)], cancel: bool, observer: &dyn Observer) -> Resu
     let (mut shown, mut cancelled, mut answered) = (HashMap::new(), false, Moment::now());
     while !jobs.is_empty() && !wait::impatient() {
         if (cancel || wait::interrupted()) && !std::mem::replace(&mut cancelled, true) {
-            call("scancel", &jobs.iter().map(|(_, id)| id.clone()).collect::<Vec<_>>(), "")?;
+            call(
+                "scancel",
+                &jobs.iter().map(|(_, id)| id.clone()).collect::<Vec<_>>(),
+                "",
+            )?;
         }
         match queue() {
             Err(error) if Moment::now() > answered + PATIENCE => return Err(error),
@@ -104,8 +131,11 @@ fn watch(jobs: &[(&Job, String)], cancel: bool, observer: &dyn Observer) -> Resu
                 answered = Moment::now();
                 for (job, id) in jobs {
                     let state = queued.get(id).map_or("ENDED", String::as_str);
-                    let line =
-                        format!("job {id}, {}: {state}, runs stored: {}", job.title, job.runs_stored());
+                    let line = format!(
+                        "job {id}, {}: {state}, runs stored: {}",
+                        job.title,
+                        job.runs_stored()
+                    );
                     if shown.insert(id, line.clone()).as_ref() != Some(&line) {
                         observer.see(Event::Notice(line));
                     }

@@ -15,11 +15,17 @@ pub(super) fn folder(path: &Path) -> Result<Import> {
         let parsed = || anyhow::Ok(serde_json::from_slice::<Value>(&std::fs::read(path)?)?);
         parsed().with_context(|| path.display().to_string())
     };
-    let mut samples: Vec<_> =
-        walkdir::WalkDir::new(path).into_iter().flatten().map(|file| file.into_path()).collect();
+    let mut samples: Vec<_> = walkdir::WalkDir::new(path)
+        .into_iter()
+        .flatten()
+        .map(|file| file.into_path())
+        .collect();
     samples.retain(|file| file.ends_with("new/sample.json") || *file == path.join("sample.json"));
     samples.sort();
-    ensure!(!samples.is_empty(), "it is neither a results folder nor one of criterion's");
+    ensure!(
+        !samples.is_empty(),
+        "it is neither a results folder nor one of criterion's"
+    );
     let mut all = Vec::new();
     for file in samples {
         let about = json(&file.with_file_name("benchmark.json"))?;
@@ -28,16 +34,26 @@ pub(super) fn folder(path: &Path) -> Result<Import> {
             .with_context(|| format!("{} has no `full_id` beside it", file.display()))?;
         all.extend(rows(&json(&file)?, name).with_context(|| file.display().to_string())?);
     }
-    Ok(Import { tool: "criterion", rows: all, warning: Some(ONE_LAUNCH.into()) })
+    Ok(Import {
+        tool: "criterion",
+        rows: all,
+        warning: Some(ONE_LAUNCH.into()),
+    })
 }
 
 pub(super) fn rows(samples: &Value, name: &str) -> Result<Vec<Row>> {
     let (times, iterations) = (list(samples, "times")?, list(samples, "iters")?);
-    ensure!(times.len() == iterations.len(), "`times` and `iters` differ in length");
+    ensure!(
+        times.len() == iterations.len(),
+        "`times` and `iters` differ in length"
+    );
     let row = |(time, iterations)| {
         let seconds = number(time, "times")? / number(iterations, "iters")? / 1e9;
         Ok(Row {
-            values: vec![(Metric::new("time", Unit::seconds(), "criterion, for one iteration"), seconds)],
+            values: vec![(
+                Metric::new("time", Unit::seconds(), "criterion, for one iteration"),
+                seconds,
+            )],
             ..Row::named(name)
         })
     };

@@ -16,7 +16,10 @@ pub(super) fn rows(file: &Value) -> Result<Vec<Row>> {
 }
 
 fn runs(result: &Value) -> Result<Vec<Row>> {
-    let name = result["name"].as_str().or(result["command"].as_str()).context("`command` is missing")?;
+    let name = result["name"]
+        .as_str()
+        .or(result["command"].as_str())
+        .context("`command` is missing")?;
     let row = |values, code: Option<&Value>| Row {
         values,
         failure: code
@@ -48,11 +51,21 @@ fn runs(result: &Value) -> Result<Vec<Row>> {
             "memory_peak_resident" => "rss.max",
             other => other,
         };
-        Ok((metric(name, unit.base.clone()), unit.to_base(number(&figure["value"], key)?)))
+        Ok((
+            metric(name, unit.base.clone()),
+            unit.to_base(number(&figure["value"], key)?),
+        ))
     };
     let run = |run: &Value| {
-        let figures = run.as_object().into_iter().flatten().filter(|(_, figure)| figure.is_object());
-        Ok(row(figures.map(figure).collect::<Result<_>>()?, run.get("exit_code")))
+        let figures = run
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(_, figure)| figure.is_object());
+        Ok(row(
+            figures.map(figure).collect::<Result<_>>()?,
+            run.get("exit_code"),
+        ))
     };
     list(result, "measurements")?.iter().map(run).collect()
 }

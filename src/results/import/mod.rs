@@ -21,8 +21,17 @@ const LARGEST: u64 = 256 << 20;
 /// The label by which rows are always told apart.
 const CASE: &str = "case";
 /// Labels that say where or on what something ran. If they differ, the build is not all that differs.
-const CIRCUMSTANCES: [&str; 9] =
-    ["cpu", "goos", "goarch", "cpu_info", "gpu_info", "model_type", "model", "host_name", "host"];
+const CIRCUMSTANCES: [&str; 9] = [
+    "cpu",
+    "goos",
+    "goarch",
+    "cpu_info",
+    "gpu_info",
+    "model_type",
+    "model",
+    "host_name",
+    "host",
+];
 
 /// One piece of evidence.
 #[derive(Clone, Default)]
@@ -34,7 +43,10 @@ struct Row {
 
 impl Row {
     fn named(case: &str) -> Self {
-        Self { labels: [(CASE.into(), case.into())].into(), ..Self::default() }
+        Self {
+            labels: [(CASE.into(), case.into())].into(),
+            ..Self::default()
+        }
     }
 }
 
@@ -48,11 +60,14 @@ pub struct Import {
 /// In the source of a metric whose direction is a guess.
 pub const GUESSED: &str = "by its name,";
 
-const ONE_LAUNCH: &str =
-    "The samples of each side come from one launch, so the intervals leave out how much launches differ.";
+const ONE_LAUNCH: &str = "The samples of each side come from one launch, so the intervals leave out how much launches differ.";
 
 pub fn read(path: &Path, keys: &[String]) -> Result<Import> {
-    let import = if path.is_dir() { criterion::folder(path) } else { file(path, keys) };
+    let import = if path.is_dir() {
+        criterion::folder(path)
+    } else {
+        file(path, keys)
+    };
     let import = import.with_context(|| format!("cannot use {}", path.display()))?;
     ensure!(
         import.rows.iter().any(|row| !row.values.is_empty()),
@@ -63,7 +78,10 @@ pub fn read(path: &Path, keys: &[String]) -> Result<Import> {
 }
 
 fn file(path: &Path, keys: &[String]) -> Result<Import> {
-    ensure!(path.metadata()?.len() <= LARGEST, "it is larger than 256 MiB");
+    ensure!(
+        path.metadata()?.len() <= LARGEST,
+        "it is larger than 256 MiB"
+    );
     parse(&std::fs::read_to_string(path)?, keys)
 }
 
@@ -72,18 +90,22 @@ fn parse(text: &str, keys: &[String]) -> Result<Import> {
         return Ok(import);
     }
     let documents = Documents::all(text).map_err(|why| anyhow!(why))?;
-    let rows = documents.iter().flat_map(|(line, document)| match document {
-        Value::Array(items) => items
-            .iter()
-            .zip(1..)
-            .map(|(item, number)| (format!("item {number} from line {line}"), item))
-            .collect(),
-        row => vec![(format!("line {line}"), row)],
-    });
+    let rows = documents
+        .iter()
+        .flat_map(|(line, document)| match document {
+            Value::Array(items) => items
+                .iter()
+                .zip(1..)
+                .map(|(item, number)| (format!("item {number} from line {line}"), item))
+                .collect(),
+            row => vec![(format!("line {line}"), row)],
+        });
     let rows: Vec<(String, &Value)> = rows.collect();
     let has = |key: &str| rows.first().is_some_and(|(_, row)| row.get(key).is_some());
     let each = |read: &dyn Fn(&Value) -> Result<Vec<Row>>| {
-        let all = rows.iter().map(|(place, row)| read(row).with_context(|| place.clone()));
+        let all = rows
+            .iter()
+            .map(|(place, row)| read(row).with_context(|| place.clone()));
         all.collect::<Result<Vec<_>>>().map(|all| all.concat())
     };
     let (tool, rows, warning) = match () {
@@ -94,16 +116,29 @@ fn parse(text: &str, keys: &[String]) -> Result<Import> {
             bail!("this is part of a runner's results; name their folder")
         }
         () if has("results") => ("hyperfine", each(&hyperfine::rows)?, None),
-        () if has("benchmarks") => ("Google Benchmark", each(&google::rows)?, Some(ONE_LAUNCH.into())),
-        () if has("iters") && has("times") => {
-            ("criterion", each(&|row| criterion::rows(row, "benchmark"))?, Some(ONE_LAUNCH.into()))
-        }
-        () if has("avg_ts") => ("llama-bench", each(&llama_bench::rows)?, Some(ONE_LAUNCH.into())),
+        () if has("benchmarks") => (
+            "Google Benchmark",
+            each(&google::rows)?,
+            Some(ONE_LAUNCH.into()),
+        ),
+        () if has("iters") && has("times") => (
+            "criterion",
+            each(&|row| criterion::rows(row, "benchmark"))?,
+            Some(ONE_LAUNCH.into()),
+        ),
+        () if has("avg_ts") => (
+            "llama-bench",
+            each(&llama_bench::rows)?,
+            Some(ONE_LAUNCH.into()),
+        ),
         () => ("JSON lines", each(&|row| lines::rows(row, keys))?, None),
     };
     // Such a row would otherwise become a case of its own, and drop out of the comparison.
-    let numbers: IndexSet<&String> =
-        rows.iter().flat_map(|row| &row.values).map(|(metric, _)| &metric.name).collect();
+    let numbers: IndexSet<&String> = rows
+        .iter()
+        .flat_map(|row| &row.values)
+        .map(|(metric, _)| &metric.name)
+        .collect();
     for (row, number) in rows.iter().zip(1..) {
         if let Some((name, text)) = row.labels.iter().find(|(name, _)| numbers.contains(name)) {
             bail!(
@@ -111,22 +146,34 @@ fn parse(text: &str, keys: &[String]) -> Result<Import> {
             );
         }
     }
-    Ok(Import { tool, rows, warning })
+    Ok(Import {
+        tool,
+        rows,
+        warning,
+    })
 }
 
 fn number(value: &Value, what: &str) -> Result<f64> {
-    value.as_f64().with_context(|| format!("`{what}` is missing or no number"))
+    value
+        .as_f64()
+        .with_context(|| format!("`{what}` is missing or no number"))
 }
 
 fn list<'a>(value: &'a Value, key: &str) -> Result<&'a Vec<Value>> {
-    value[key].as_array().with_context(|| format!("`{key}` is missing or no array"))
+    value[key]
+        .as_array()
+        .with_context(|| format!("`{key}` is missing or no array"))
 }
 
 fn labels<'a>(
     row: &'a Value,
     wanted: impl Fn(&str) -> bool + 'a,
 ) -> impl Iterator<Item = (String, String)> + 'a {
-    let fields = row.as_object().into_iter().flatten().filter(move |(key, _)| wanted(key));
+    let fields = row
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(move |(key, _)| wanted(key));
     fields.map(|(key, value)| (key.clone(), scalar_text(value)))
 }
 
@@ -138,13 +185,23 @@ impl Import {
     fn stored(&self, keys: &[&String], name: &str) -> Stored {
         let (mut metrics, mut counts) = (IndexMap::new(), HashMap::new());
         let run = |(row, number): (&Row, usize)| {
-            let label = |key: &&String| Some(((*key).clone(), row.labels.get(*key)?.as_str().into()));
+            let label =
+                |key: &&String| Some(((*key).clone(), row.labels.get(*key)?.as_str().into()));
             let case = Case(keys.iter().filter_map(label).collect());
-            let repetition = *counts.entry(case.clone()).and_modify(|count| *count += 1).or_insert(1);
+            let repetition = *counts
+                .entry(case.clone())
+                .and_modify(|count| *count += 1)
+                .or_insert(1);
             row.values.iter().for_each(|(metric, _)| {
-                _ = metrics.entry(metric.name.clone()).or_insert_with(|| metric.clone())
+                _ = metrics
+                    .entry(metric.name.clone())
+                    .or_insert_with(|| metric.clone())
             });
-            let status = if row.failure.is_some() { Status::Failed } else { Status::Ok };
+            let status = if row.failure.is_some() {
+                Status::Failed
+            } else {
+                Status::Ok
+            };
             RunRecord {
                 reason: row.failure.clone(),
                 readings: row
@@ -163,7 +220,12 @@ impl Import {
             ..Provenance::default()
         };
         let scenario = format!("name = {}\nprotocol.repetitions = 1\n", Value::from(name));
-        Stored { scenario, provenance, runs, reference: None }
+        Stored {
+            scenario,
+            provenance,
+            runs,
+            reference: None,
+        }
     }
 }
 
@@ -178,8 +240,18 @@ pub struct Paired {
 
 /// A case is the `chosen` labels or, without any, its name and whatever else varies within a file.
 pub fn pair(old: &Import, new: &Import, chosen: &[String]) -> Result<Paired> {
-    ensure!(old.tool == new.tool, "one file is from {} and the other from {}", old.tool, new.tool);
-    let all: IndexSet<&String> = old.rows.iter().chain(&new.rows).flat_map(|row| row.labels.keys()).collect();
+    ensure!(
+        old.tool == new.tool,
+        "one file is from {} and the other from {}",
+        old.tool,
+        new.tool
+    );
+    let all: IndexSet<&String> = old
+        .rows
+        .iter()
+        .chain(&new.rows)
+        .flat_map(|row| row.labels.keys())
+        .collect();
     if let Some(unknown) = chosen.iter().find(|key| !all.contains(key)) {
         bail!("--key: no row has the field `{unknown}`");
     }
@@ -187,22 +259,38 @@ pub fn pair(old: &Import, new: &Import, chosen: &[String]) -> Result<Paired> {
     // `./old` against `./new` is one case, although their names differ.
     let is_key = |label: &str| {
         varies(label)
-            || label == CASE && (old.tool != "hyperfine" || old.values_of(label) == new.values_of(label))
+            || label == CASE
+                && (old.tool != "hyperfine" || old.values_of(label) == new.values_of(label))
     };
     let keys: Vec<&String> = all
         .iter()
         .copied()
-        .filter(|label| if chosen.is_empty() { is_key(label) } else { chosen.contains(label) })
+        .filter(|label| {
+            if chosen.is_empty() {
+                is_key(label)
+            } else {
+                chosen.contains(label)
+            }
+        })
         .collect();
     let differs = |label: &&String| {
         let [before, now] = [old, new].map(|import| import.rows[0].labels.get(*label));
-        let (before, now) = before.zip(now).filter(|(before, now)| before != now && !varies(label))?;
+        let (before, now) = before
+            .zip(now)
+            .filter(|(before, now)| before != now && !varies(label))?;
         Some(format!("{label} was {before}, and is {now}"))
     };
-    let (grave, others): (Vec<_>, Vec<_>) =
-        all.iter().copied().partition(|label| CIRCUMSTANCES.contains(&label.as_str()));
-    let [mismatches, differences] = [grave, others].map(|labels| labels.iter().filter_map(differs).collect());
-    Ok(Paired { sides: [old, new].map(|import| import.stored(&keys, old.tool)), mismatches, differences })
+    let (grave, others): (Vec<_>, Vec<_>) = all
+        .iter()
+        .copied()
+        .partition(|label| CIRCUMSTANCES.contains(&label.as_str()));
+    let [mismatches, differences] =
+        [grave, others].map(|labels| labels.iter().filter_map(differs).collect());
+    Ok(Paired {
+        sides: [old, new].map(|import| import.stored(&keys, old.tool)),
+        mismatches,
+        differences,
+    })
 }
 
 #[cfg(test)]

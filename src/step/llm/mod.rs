@@ -68,7 +68,10 @@ impl Api {
             ("/api/chat", Self::OllamaChat),
             ("/api/generate", Self::OllamaGenerate),
         ];
-        let found = endings.iter().find(|(ending, _)| path.ends_with(ending)).map(|(_, api)| *api);
+        let found = endings
+            .iter()
+            .find(|(ending, _)| path.ends_with(ending))
+            .map(|(_, api)| *api);
         found.ok_or_else(|| {
             format!(
                 "the address ends in none of {}; give `api`",
@@ -90,8 +93,15 @@ struct Client {
 }
 
 impl Llm {
-    fn client(&self, scope: &Scope, key: Option<&str>, deadline: Option<Moment>) -> Result<Client, String> {
-        let api = self.api.map_or_else(|| Api::of(&self.endpoint.url.render(scope)?), Ok)?;
+    fn client(
+        &self,
+        scope: &Scope,
+        key: Option<&str>,
+        deadline: Option<Moment>,
+    ) -> Result<Client, String> {
+        let api = self
+            .api
+            .map_or_else(|| Api::of(&self.endpoint.url.render(scope)?), Ok)?;
         let most = Dynamic::optional(&self.max_tokens, scope)?.unwrap_or(64);
         let mut body = match api {
             Api::OllamaChat | Api::OllamaGenerate => json!({"options": {"num_predict": most}}),
@@ -112,11 +122,23 @@ impl Llm {
         }
         let mut call = self.endpoint.request(scope, "POST", Some("{}".into()))?;
         if let Some(key) = key {
-            let value = format!("Bearer {key}").parse().map_err(|_| "the key cannot be sent in a header")?;
+            let value = format!("Bearer {key}")
+                .parse()
+                .map_err(|_| "the key cannot be sent in a header")?;
             call.0.headers_mut().insert("authorization", value);
         }
-        let follow_ups = self.follow_ups.iter().map(|turn| turn.render(scope)).collect::<Result<_, _>>()?;
-        Ok(Client { api, call, body, follow_ups, deadline })
+        let follow_ups = self
+            .follow_ups
+            .iter()
+            .map(|turn| turn.render(scope))
+            .collect::<Result<_, _>>()?;
+        Ok(Client {
+            api,
+            call,
+            body,
+            follow_ups,
+            deadline,
+        })
     }
 }
 
@@ -128,8 +150,10 @@ impl Client {
             let mut body = self.body.clone();
             if matches!(self.api, Api::Chat | Api::OllamaChat) {
                 let roles = ["user", "assistant"].into_iter().cycle();
-                body["messages"] =
-                    roles.zip(&said).map(|(role, text)| json!({"role": role, "content": text})).collect();
+                body["messages"] = roles
+                    .zip(&said)
+                    .map(|(role, text)| json!({"role": role, "content": text}))
+                    .collect();
             } else {
                 body["prompt"] = said.concat().into();
             }
@@ -140,19 +164,31 @@ impl Client {
             let mut response = call.send(self.deadline)?;
             if !response.status().is_success() {
                 let problem = format!("the status was {}", response.status().as_u16());
-                return Err(quoting(&problem, &response.body_mut().read_to_string().unwrap_or_default()));
+                return Err(quoting(
+                    &problem,
+                    &response.body_mut().read_to_string().unwrap_or_default(),
+                ));
             }
             let reply = stream::read(BufReader::new(response.body_mut().as_reader()), Moment::now)?;
             said.push(reply.answer.clone());
-            turns.push(Turn { sent, reply, may_be_cached: prompt.repeated || !turns.is_empty() });
+            turns.push(Turn {
+                sent,
+                reply,
+                may_be_cached: prompt.repeated || !turns.is_empty(),
+            });
         }
         Ok(turns)
     }
 
     fn converse_at_once(&self, prompts: Vec<Prompt>) -> Result<Vec<Vec<Turn>>, String> {
         std::thread::scope(|threads| {
-            let start = |prompt| std::thread::Builder::new().spawn_scoped(threads, || self.converse(prompt));
-            let running = prompts.into_iter().map(start).collect::<Result<Vec<_>, _>>();
+            let start = |prompt| {
+                std::thread::Builder::new().spawn_scoped(threads, || self.converse(prompt))
+            };
+            let running = prompts
+                .into_iter()
+                .map(start)
+                .collect::<Result<Vec<_>, _>>();
             let running = running.map_err(|error| format!("cannot start a thread: {error}"))?;
             running
                 .into_iter()
@@ -170,9 +206,14 @@ impl Kind for Llm {
     fn mistake(&self) -> Option<(&'static str, String)> {
         let url = self.endpoint.url.source();
         let is_known = self.api.is_some() || url.ends_with('}');
-        let ours = ["stream", "messages", "prompt"].into_iter().find(|key| self.body.contains_key(*key));
+        let ours = ["stream", "messages", "prompt"]
+            .into_iter()
+            .find(|key| self.body.contains_key(*key));
         (self.prompts.mistake())
-            .or(Api::of(url).err().filter(|_| !is_known).map(|why| ("url", why)))
+            .or(Api::of(url)
+                .err()
+                .filter(|_| !is_known)
+                .map(|why| ("url", why)))
             .or(ours.map(|key| ("body", format!("`{key}` is set by the step itself"))))
     }
 
@@ -190,8 +231,14 @@ impl Kind for Llm {
 
     fn perform(&self, attempt: &mut Attempt) -> Result<(), Failure> {
         let key = self.api_key_env.as_ref().map(|name| {
-            let key = attempt.stage.env.get(OsStr::new(name)).and_then(|key| key.to_str()).map(str::trim);
-            key.filter(|key| !key.is_empty()).ok_or_else(|| format!("the variable {name} is not set"))
+            let key = attempt
+                .stage
+                .env
+                .get(OsStr::new(name))
+                .and_then(|key| key.to_str())
+                .map(str::trim);
+            key.filter(|key| !key.is_empty())
+                .ok_or_else(|| format!("the variable {name} is not set"))
         });
         let key = key.transpose()?;
         let client = self.client(attempt.scope(), key, attempt.deadline())?;
@@ -204,8 +251,8 @@ impl Kind for Llm {
             let client = client.clone();
             let conversations = attempt.blocking(move || client.converse_at_once(prompts))?;
             // Some servers repeat the key that they refuse.
-            let conversations =
-                conversations.map_err(|why| key.map_or(why.clone(), |key| why.replace(key, "***")))?;
+            let conversations = conversations
+                .map_err(|why| key.map_or(why.clone(), |key| why.replace(key, "***")))?;
             attempt.values.extend(figures::readings(&conversations));
         }
         Ok(())

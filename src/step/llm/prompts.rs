@@ -52,9 +52,17 @@ pub struct Prompt {
 
 impl Prompts {
     pub fn mistake(&self) -> Option<(&'static str, String)> {
-        let given = [self.prompt_tokens.is_some(), self.prompt.is_some(), self.prompts.is_some()];
-        (given.iter().filter(|given| **given).count() > 1)
-            .then(|| ("kind", "give one of `prompt_tokens`, `prompt` and `prompts`".into()))
+        let given = [
+            self.prompt_tokens.is_some(),
+            self.prompt.is_some(),
+            self.prompts.is_some(),
+        ];
+        (given.iter().filter(|given| **given).count() > 1).then(|| {
+            (
+                "kind",
+                "give one of `prompt_tokens`, `prompt` and `prompts`".into(),
+            )
+        })
     }
 
     /// The prompts of one step, in batches that are sent at once.
@@ -69,18 +77,27 @@ impl Prompts {
         };
         let next = |_| {
             let text = list[stage.count(&list) as usize % list.len()].clone();
-            Prompt { repeated: stage.count(("sent", &text)) > 0 || outlives_run, text }
+            Prompt {
+                repeated: stage.count(("sent", &text)) > 0 || outlives_run,
+                text,
+            }
         };
         Ok(vec![(0..size).map(next).collect()])
     }
 
-    fn seeded(&self, stage: &Stage, size: u32, outlives_run: bool) -> Result<Vec<Vec<Prompt>>, String> {
+    fn seeded(
+        &self,
+        stage: &Stage,
+        size: u32,
+        outlives_run: bool,
+    ) -> Result<Vec<Vec<Prompt>>, String> {
         let lengths = match &self.prompt_tokens {
             None => vec![128],
             Some(Lengths::One(length)) => vec![length.render(&stage.scope)?],
-            Some(Lengths::Several(all)) => {
-                all.iter().map(|length| length.render(&stage.scope)).collect::<Result<_, _>>()?
-            }
+            Some(Lengths::Several(all)) => all
+                .iter()
+                .map(|length| length.render(&stage.scope))
+                .collect::<Result<_, _>>()?,
         };
         if lengths.iter().any(|length| !(1..=LONGEST).contains(length)) {
             return Err(format!("`prompt_tokens` is from 1 to {LONGEST}"));
@@ -90,27 +107,47 @@ impl Prompts {
         let first = if outlives_run { run.finish() >> 1 } else { 0 };
         let prompt = |length| {
             let number = stage.count("seeded");
-            Prompt { text: words(self.seed, first, number, length), repeated: false }
+            Prompt {
+                text: words(self.seed, first, number, length),
+                repeated: false,
+            }
         };
-        Ok(lengths.into_iter().map(|length| (0..size).map(|_| prompt(length)).collect()).collect())
+        Ok(lengths
+            .into_iter()
+            .map(|length| (0..size).map(|_| prompt(length)).collect())
+            .collect())
     }
 }
 
 /// The first words spell out `first + number`, lowest digit first, so that prompts part ways at once.
 fn words(seed: u64, first: u64, number: u64, length: u32) -> String {
     let all: Vec<&str> = WORDS.split(' ').collect();
-    let (base, mut random) = (all.len() as u64, fastrand::Rng::with_seed(seed ^ number.rotate_left(32)));
+    let (base, mut random) = (
+        all.len() as u64,
+        fastrand::Rng::with_seed(seed ^ number.rotate_left(32)),
+    );
     let lead = (0..4).map(|place| (first + number) / base.pow(place) % base);
-    let chosen = lead.chain(std::iter::repeat_with(|| random.u64(..base))).take(length as usize);
-    chosen.map(|index| all[index as usize]).collect::<Vec<_>>().join(" ")
+    let chosen = lead
+        .chain(std::iter::repeat_with(|| random.u64(..base)))
+        .take(length as usize);
+    chosen
+        .map(|index| all[index as usize])
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 fn read(path: &Path) -> Result<Vec<String>, String> {
-    let text =
-        std::fs::read_to_string(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-    let is_json = path.extension().is_some_and(|extension| extension == "jsonl" || extension == "ndjson");
+    let text = std::fs::read_to_string(path)
+        .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    let is_json = path
+        .extension()
+        .is_some_and(|extension| extension == "jsonl" || extension == "ndjson");
     let prompt = |(index, line): (usize, &str)| {
-        let row = if is_json { serde_json::from_str(line).unwrap_or_default() } else { Value::from(line) };
+        let row = if is_json {
+            serde_json::from_str(line).unwrap_or_default()
+        } else {
+            Value::from(line)
+        };
         let text = row.as_str().or(row["prompt"].as_str()).map(str::to_owned);
         text.ok_or_else(|| {
             format!(
@@ -121,9 +158,15 @@ fn read(path: &Path) -> Result<Vec<String>, String> {
         })
     };
     let lines = text.trim_start_matches('\u{feff}').lines().enumerate();
-    let prompts: Vec<_> =
-        lines.filter(|(_, line)| !line.trim().is_empty()).map(prompt).collect::<Result<_, _>>()?;
-    if prompts.is_empty() { Err(format!("{} holds no prompt", path.display())) } else { Ok(prompts) }
+    let prompts: Vec<_> = lines
+        .filter(|(_, line)| !line.trim().is_empty())
+        .map(prompt)
+        .collect::<Result<_, _>>()?;
+    if prompts.is_empty() {
+        Err(format!("{} holds no prompt", path.display()))
+    } else {
+        Ok(prompts)
+    }
 }
 
 #[cfg(test)]
@@ -135,11 +178,18 @@ mod tests {
     #[test]
     fn seeded_prompts_have_their_length_and_begin_differently() {
         let starts = |count, words_compared| {
-            let start = |number| words(7, 0, number, 20).split(' ').take(words_compared).collect::<String>();
+            let start = |number| {
+                words(7, 0, number, 20)
+                    .split(' ')
+                    .take(words_compared)
+                    .collect::<String>()
+            };
             (0..count).map(start).collect::<HashSet<_>>().len()
         };
         assert_eq!([starts(120, 1), starts(10_000, 2)], [120, 10_000]);
         assert_eq!(words(7, 0, 3, 300).split(' ').count(), 300);
-        assert!(words(7, 0, 3, 20) == words(7, 0, 3, 20) && words(7, 0, 3, 20) != words(8, 0, 3, 20));
+        assert!(
+            words(7, 0, 3, 20) == words(7, 0, 3, 20) && words(7, 0, 3, 20) != words(8, 0, 3, 20)
+        );
     }
 }

@@ -9,7 +9,12 @@ use crate::step::http::quoting;
 use crate::template::scalar_text;
 
 const LARGEST: u64 = 256 << 20;
-const ANSWER: [&str; 4] = ["/choices/0/delta/content", "/choices/0/text", "/message/content", "/response"];
+const ANSWER: [&str; 4] = [
+    "/choices/0/delta/content",
+    "/choices/0/text",
+    "/message/content",
+    "/response",
+];
 const OTHER_TEXT: [&str; 5] = [
     "/choices/0/delta/reasoning_content",
     "/choices/0/delta/reasoning",
@@ -51,7 +56,9 @@ pub fn read(stream: impl BufRead, mut now: impl FnMut() -> Moment) -> Result<Rep
             _ if line.trim().is_empty() && !data.trim().is_empty() => {
                 return Err(quoting("an event is not JSON", &data));
             }
-            _ if line.starts_with('{') && line.trim_end().ends_with('}') => data = line.into_owned(),
+            _ if line.starts_with('{') && line.trim_end().ends_with('}') => {
+                data = line.into_owned()
+            }
             _ if foreign.len() < 200 => foreign += line.trim(),
             _ => {}
         }
@@ -67,28 +74,46 @@ pub fn read(stream: impl BufRead, mut now: impl FnMut() -> Moment) -> Result<Rep
     reply.ended = now();
     match () {
         () if reply.closed || reply.finished && reply.output_tokens.is_some() => Ok(reply),
-        () if reply.pieces == 0 && !foreign.is_empty() => Err(quoting("the answer is no stream", &foreign)),
-        () => Err(format!("the stream stopped before its end, after {} pieces of text", reply.pieces)),
+        () if reply.pieces == 0 && !foreign.is_empty() => {
+            Err(quoting("the answer is no stream", &foreign))
+        }
+        () => Err(format!(
+            "the stream stopped before its end, after {} pieces of text",
+            reply.pieces
+        )),
     }
 }
 
 impl Reply {
     fn take(&mut self, event: &Value, at: Moment) -> Result<(), String> {
         let number = |pointer| event.pointer(pointer).and_then(Value::as_f64);
-        let text = |pointer: &&str| event.pointer(pointer)?.as_str().filter(|text| !text.is_empty());
+        let text = |pointer: &&str| {
+            event
+                .pointer(pointer)?
+                .as_str()
+                .filter(|text| !text.is_empty())
+        };
         let reason = text(&"/choices/0/finish_reason");
         if !event["error"].is_null()
             || event["object"] == "error"
             || matches!(reason, Some("error" | "abort"))
         {
-            let message = ["/error/message", "/error", "/message"].iter().find_map(|key| event.pointer(key));
-            return Err(quoting("the server sent an error", &scalar_text(message.unwrap_or(event))));
+            let message = ["/error/message", "/error", "/message"]
+                .iter()
+                .find_map(|key| event.pointer(key));
+            return Err(quoting(
+                "the server sent an error",
+                &scalar_text(message.unwrap_or(event)),
+            ));
         }
         if event.pointer("/choices/0/message").is_some() {
             return Err("the server answered in one piece instead of streaming".into());
         }
         let answer = ANSWER.iter().find_map(text);
-        if answer.or_else(|| OTHER_TEXT.iter().find_map(text)).is_some() {
+        if answer
+            .or_else(|| OTHER_TEXT.iter().find_map(text))
+            .is_some()
+        {
             self.answer += answer.unwrap_or_default();
             self.first_text.get_or_insert(at);
             (self.last_token, self.pieces) = (at, self.pieces + 1);
@@ -100,10 +125,12 @@ impl Reply {
         self.closed |= done;
 
         let timed = |count, time, unit: f64| Some((number(count)?, number(time)? / unit));
-        self.prompt_tokens =
-            number("/usage/prompt_tokens").or(number("/prompt_eval_count")).or(self.prompt_tokens);
-        self.output_tokens =
-            number("/usage/completion_tokens").or(number("/eval_count")).or(self.output_tokens);
+        self.prompt_tokens = number("/usage/prompt_tokens")
+            .or(number("/prompt_eval_count"))
+            .or(self.prompt_tokens);
+        self.output_tokens = number("/usage/completion_tokens")
+            .or(number("/eval_count"))
+            .or(self.output_tokens);
         self.cached_tokens = number("/usage/prompt_tokens_details/cached_tokens")
             .or(number("/timings/cache_n"))
             .or(self.cached_tokens);
@@ -134,14 +161,21 @@ mod tests {
 
     fn recorded(name: &str) -> Result<Reply, String> {
         replay(
-            &std::fs::read(format!("{}/tests/fixtures/streams/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap(),
+            &std::fs::read(format!(
+                "{}/tests/fixtures/streams/{name}",
+                env!("CARGO_MANIFEST_DIR")
+            ))
+            .unwrap(),
         )
     }
 
     #[test]
     fn real_streams_give_the_servers_counts() {
         let chat = recorded("llama-9222-chat.sse").unwrap();
-        assert_eq!([chat.prompt_tokens, chat.cached_tokens, chat.output_tokens], [41.0, 0.0, 32.0].map(Some));
+        assert_eq!(
+            [chat.prompt_tokens, chat.cached_tokens, chat.output_tokens],
+            [41.0, 0.0, 32.0].map(Some)
+        );
         // The first event has a role and no text.
         assert_eq!(
             (chat.first_text.unwrap().seconds(), chat.server_decode),
@@ -153,13 +187,21 @@ mod tests {
 
         let ollama = recorded("ollama-chat.sse").unwrap();
         assert_eq!(
-            (ollama.output_tokens, ollama.cached_tokens, ollama.server_decode),
+            (
+                ollama.output_tokens,
+                ollama.cached_tokens,
+                ollama.server_decode
+            ),
             (Some(32.0), None, None)
         );
         let native = recorded("ollama-generate.ndjson").unwrap();
         assert_eq!(native.server_prefill, Some((15.0, 0.072621849)));
         assert!(native.answer.starts_with("The reason why"));
-        assert!(recorded("llama-9222-truncated.sse").unwrap_err().contains("stopped before its end"));
+        assert!(
+            recorded("llama-9222-truncated.sse")
+                .unwrap_err()
+                .contains("stopped before its end")
+        );
     }
 
     #[test]
@@ -168,7 +210,11 @@ mod tests {
                       data:{\"choices\":[{\"delta\":{\"content\":\"yes\"}}]}\r\n\r\ndata: [DONE]\r\n\r\n";
         let reply = replay(stream.as_bytes()).unwrap();
         assert_eq!(
-            (reply.first_text.unwrap().seconds(), &*reply.answer, reply.output_tokens),
+            (
+                reply.first_text.unwrap().seconds(),
+                &*reply.answer,
+                reply.output_tokens
+            ),
             (1.0, "yes", None)
         );
     }

@@ -39,7 +39,10 @@ impl FromStr for Expression {
     type Err = String;
 
     fn from_str(source: &str) -> Result<Self, String> {
-        Ok(Self { postfix: parse::postfix(source)?, source: source.into() })
+        Ok(Self {
+            postfix: parse::postfix(source)?,
+            source: source.into(),
+        })
     }
 }
 
@@ -56,7 +59,13 @@ impl Expression {
     }
 
     fn places(&self) -> impl Iterator<Item = Range<usize>> {
-        self.postfix.iter().filter_map(|item| if let Item::Name(at) = item { Some(at.clone()) } else { None })
+        self.postfix.iter().filter_map(|item| {
+            if let Item::Name(at) = item {
+                Some(at.clone())
+            } else {
+                None
+            }
+        })
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -86,7 +95,10 @@ impl Expression {
                 Item::Number(number) => Term::constant(number),
                 Item::Name(at) => value_of(&self.source[at.clone()])?,
                 Item::Apply(operator) => {
-                    let (right, left) = stack.pop().zip(stack.pop()).ok_or("an operand is missing")?;
+                    let (right, left) = stack
+                        .pop()
+                        .zip(stack.pop())
+                        .ok_or("an operand is missing")?;
                     left.apply(*operator, right)?
                 }
             };
@@ -94,7 +106,9 @@ impl Expression {
         }
         let result = stack.pop().ok_or("the expression is empty")?;
         if let Some(factor) = unit.and_then(|unit| self.conversion_by_hand(unit, &result)) {
-            return Err(format!("`unit` does the converting, so leave out the {factor}"));
+            return Err(format!(
+                "`unit` does the converting, so leave out the {factor}"
+            ));
         }
         Ok((result.quantity(unit)?, result.at_least))
     }
@@ -103,13 +117,22 @@ impl Expression {
     fn conversion_by_hand(&self, unit: &WrittenUnit, result: &Term) -> Option<f64> {
         let factors: &[f64] = match () {
             () if unit.base == Unit::percent() && result.is_plain() => &[100.0],
-            () if unit.to_base(1.0) != 1.0 && !result.is_plain() => {
-                &[60.0, 3600.0, 1e3, 1e6, 1e9, 1024.0, 1_048_576.0, 1_073_741_824.0]
-            }
+            () if unit.to_base(1.0) != 1.0 && !result.is_plain() => &[
+                60.0,
+                3600.0,
+                1e3,
+                1e6,
+                1e9,
+                1024.0,
+                1_048_576.0,
+                1_073_741_824.0,
+            ],
             () => &[],
         };
         self.postfix.iter().find_map(|item| match item {
-            Item::Number(Quantity { value, unit }) if unit.is_plain() && factors.contains(value) => {
+            Item::Number(Quantity { value, unit })
+                if unit.is_plain() && factors.contains(value) =>
+            {
                 Some(*value)
             }
             _ => None,
@@ -136,8 +159,14 @@ mod tests {
             })
         };
         let unit = unit.map(|unit| unit.parse().unwrap());
-        let (result, at_least) = source.parse::<Expression>()?.evaluate(unit.as_ref(), value_of)?;
-        Ok(((result.value * 1e9).round() / 1e9, result.unit.to_string(), at_least))
+        let (result, at_least) = source
+            .parse::<Expression>()?
+            .evaluate(unit.as_ref(), value_of)?;
+        Ok((
+            (result.value * 1e9).round() / 1e9,
+            result.unit.to_string(),
+            at_least,
+        ))
     }
 
     #[test]
@@ -156,15 +185,27 @@ mod tests {
             ("max(time - 5 s, 0) + min(1s, 2s, 500 ms)", None, 0.5, "s"),
             ("rss.max / 10 MB/s", None, 20.0, "s"),
         ] {
-            assert_eq!(work_out(source, unit), Ok((value, in_unit.into(), false)), "{source}");
+            assert_eq!(
+                work_out(source, unit),
+                Ok((value, in_unit.into(), false)),
+                "{source}"
+            );
         }
     }
 
     #[test]
     fn what_would_give_a_wrong_number_is_refused() {
         for (source, unit, cause) in [
-            ("rss.max + time", None, "one side is in bytes and the other in s"),
-            ("cpu - 0.5", None, "one side is in % and the other a plain number"),
+            (
+                "rss.max + time",
+                None,
+                "one side is in bytes and the other in s",
+            ),
+            (
+                "cpu - 0.5",
+                None,
+                "one side is in % and the other a plain number",
+            ),
             ("rss.max", Some("s"), "works out in bytes"),
             ("cpu * 2", Some("W"), "works out in %"),
             ("3", Some("J"), "energy"),
@@ -184,7 +225,10 @@ mod tests {
 
     #[test]
     fn a_lower_bound_stays_one() {
-        assert_eq!(work_out("(cpu + probe-1.cpu) / 2", None), Ok((5.5, "%".into(), true)));
+        assert_eq!(
+            work_out("(cpu + probe-1.cpu) / 2", None),
+            Ok((5.5, "%".into(), true))
+        );
     }
 
     proptest::proptest! {

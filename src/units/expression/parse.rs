@@ -22,7 +22,11 @@ struct Parser<'a> {
 }
 
 pub(super) fn postfix(source: &str) -> Result<Vec<Item>, String> {
-    let mut parser = Parser { source, at: 0, items: Vec::new() };
+    let mut parser = Parser {
+        source,
+        at: 0,
+        items: Vec::new(),
+    };
     parser.sum(0)?;
     match parser.rest() {
         "" => Ok(parser.items),
@@ -65,14 +69,23 @@ impl<'a> Parser<'a> {
     }
 
     fn sum(&mut self, depth: usize) -> Result<(), String> {
-        self.chain(&[('+', Operator::Add), ('-', Operator::Subtract)], |parser| {
-            parser
-                .chain(&[('*', Operator::Multiply), ('/', Operator::Divide)], |parser| parser.operand(depth))
-        })
+        self.chain(
+            &[('+', Operator::Add), ('-', Operator::Subtract)],
+            |parser| {
+                parser.chain(
+                    &[('*', Operator::Multiply), ('/', Operator::Divide)],
+                    |parser| parser.operand(depth),
+                )
+            },
+        )
     }
 
     fn close(&mut self) -> Result<(), String> {
-        if self.eat(')') { Ok(()) } else { Err(self.unexpected("`)`")) }
+        if self.eat(')') {
+            Ok(())
+        } else {
+            Err(self.unexpected("`)`"))
+        }
     }
 
     fn operand(&mut self, depth: usize) -> Result<(), String> {
@@ -84,11 +97,17 @@ impl<'a> Parser<'a> {
         }
         if self.eat('-') {
             self.operand(depth + 1)?;
-            let minus_one = Quantity { value: -1.0, unit: Default::default() };
-            self.items.extend([Item::Number(minus_one), Item::Apply(Operator::Multiply)]);
+            let minus_one = Quantity {
+                value: -1.0,
+                unit: Default::default(),
+            };
+            self.items
+                .extend([Item::Number(minus_one), Item::Apply(Operator::Multiply)]);
             return Ok(());
         }
-        let found = OPERAND.as_ref().and_then(|operand| operand.captures(self.rest()));
+        let found = OPERAND
+            .as_ref()
+            .and_then(|operand| operand.captures(self.rest()));
         let found = found.ok_or_else(|| self.unexpected("a number or a name"))?;
         let place = self.at..self.at + found[0].len();
         self.at = place.end;

@@ -24,7 +24,10 @@ impl Dimension {
     }
 
     fn times(mut self, other: &Self, power: i32) -> Self {
-        other.0.iter().for_each(|(base, own)| *self.0.entry(base.clone()).or_default() += own * power);
+        other
+            .0
+            .iter()
+            .for_each(|(base, own)| *self.0.entry(base.clone()).or_default() += own * power);
         self.0.retain(|_, power| *power != 0);
         self
     }
@@ -35,16 +38,27 @@ impl Dimension {
 
     fn words(&self, sign: i32) -> Vec<&str> {
         let times = |power: &i32| (power * sign).max(0) as usize;
-        self.0.iter().flat_map(|(base, power)| std::iter::repeat_n(base.as_str(), times(power))).collect()
+        self.0
+            .iter()
+            .flat_map(|(base, power)| std::iter::repeat_n(base.as_str(), times(power)))
+            .collect()
     }
 
     fn written(&self) -> String {
         let per = self.words(-1).join("·");
-        format!("{}{}{per}", self.words(1).join("·"), if per.is_empty() { "" } else { "/" })
+        format!(
+            "{}{}{per}",
+            self.words(1).join("·"),
+            if per.is_empty() { "" } else { "/" }
+        )
     }
 
     fn describe(&self) -> String {
-        if self.0.is_empty() { "a plain number".into() } else { format!("in {}", self.written()) }
+        if self.0.is_empty() {
+            "a plain number".into()
+        } else {
+            format!("in {}", self.written())
+        }
     }
 }
 
@@ -59,7 +73,12 @@ pub struct Term {
 
 impl Term {
     pub fn measured(quantity: &Quantity, at_least: bool) -> Self {
-        Self { value: quantity.value, dimension: Dimension::of(&quantity.unit), share: false, at_least }
+        Self {
+            value: quantity.value,
+            dimension: Dimension::of(&quantity.unit),
+            share: false,
+            at_least,
+        }
     }
 
     pub fn constant(quantity: &Quantity) -> Self {
@@ -96,11 +115,17 @@ impl Term {
         let right = if scales { right } else { right.beside(&left) };
         if !scales && left.dimension != right.dimension {
             let (one, other) = (left.dimension.describe(), right.dimension.describe());
-            return Err(format!("one side is {one} and the other {other}, so they do not go together"));
+            return Err(format!(
+                "one side is {one} and the other {other}, so they do not go together"
+            ));
         }
         let (a, b, at_least) = (left.value, right.value, left.at_least || right.at_least);
-        if right.at_least && matches!(operator, Subtract | Divide) || at_least && scales && a.min(b) < 0.0 {
-            return Err("it takes away or divides by a value of which only a lower bound is known".into());
+        if right.at_least && matches!(operator, Subtract | Divide)
+            || at_least && scales && a.min(b) < 0.0
+        {
+            return Err(
+                "it takes away or divides by a value of which only a lower bound is known".into(),
+            );
         }
         let (value, dimension) = match operator {
             Add => (a + b, left.dimension),
@@ -112,7 +137,12 @@ impl Term {
             Min => (a.min(b), left.dimension),
             Max => (a.max(b), left.dimension),
         };
-        Ok(Self { value, dimension, share: false, at_least })
+        Ok(Self {
+            value,
+            dimension,
+            share: false,
+            at_least,
+        })
     }
 
     pub(super) fn quantity(&self, unit: Option<&WrittenUnit>) -> Result<Quantity, String> {
@@ -120,19 +150,35 @@ impl Term {
         let Some(unit) = unit else {
             let simple = own.words(1).len() <= 1 && own.words(-1).len() <= 1;
             let unit = own.written().parse::<WrittenUnit>().ok().filter(|_| simple);
-            let unit = unit.ok_or_else(|| format!("this works out {}; give a `unit`", own.describe()))?;
-            return Ok(Quantity { value: self.value, unit: unit.base });
+            let unit =
+                unit.ok_or_else(|| format!("this works out {}; give a `unit`", own.describe()))?;
+            return Ok(Quantity {
+                value: self.value,
+                unit: unit.base,
+            });
         };
         let wanted = Dimension::of(&unit.base);
-        let value = if PHYSICAL.iter().all(|base| own.power(base) == wanted.power(base)) {
+        let value = if PHYSICAL
+            .iter()
+            .all(|base| own.power(base) == wanted.power(base))
+        {
             self.value * 100_f64.powi(wanted.power("%") - own.power("%"))
         } else if !self.is_plain() {
-            return Err(format!("this works out {}, not in {}", own.describe(), unit.base));
+            return Err(format!(
+                "this works out {}, not in {}",
+                own.describe(),
+                unit.base
+            ));
         } else if wanted.power("J") != 0 {
-            return Err("energy and power can only be derived from a metric that measures them".into());
+            return Err(
+                "energy and power can only be derived from a metric that measures them".into(),
+            );
         } else {
             unit.to_base(self.value)
         };
-        Ok(Quantity { value, unit: unit.base.clone() })
+        Ok(Quantity {
+            value,
+            unit: unit.base.clone(),
+        })
     }
 }
