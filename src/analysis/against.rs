@@ -7,18 +7,18 @@ use indexmap::{IndexMap, IndexSet};
 use super::evidence::{Evidence, UNFINISHED};
 use super::summary::{Basis, BasisKind, Gap, Outcome};
 use super::trend::Series;
-use super::{Judged, summarise};
+use super::{JudgedScenario, summarise};
 use crate::manifest::{Scenario, launch_changes, method_changes};
-use crate::results::history::Past;
+use crate::results::history::StoredBaseline;
 use crate::results::{
-    Case, Fingerprint, Provenance, Readings, Reference, RunRecord, Status, Stored,
+    Case, Fingerprint, Provenance, Readings, RunRecord, RunStatus, SelectedBaseline, StoredResults,
 };
-use crate::stats::strays;
+use crate::stats::flag_outliers;
 
 pub(super) const CANDIDATE: &str = "candidate";
 
 /// Why `new` cannot be gated against `old`: another host, protocol or input.
-pub fn mismatches(old: &Stored, new: &Stored) -> Vec<String> {
+pub fn mismatches(old: &StoredResults, new: &StoredResults) -> Vec<String> {
     let [before, now] = [old, new].map(|stored| &stored.provenance);
     let mut found = Vec::new();
     if let Some((before, now)) = before
@@ -62,11 +62,13 @@ pub fn mismatches(old: &Stored, new: &Stored) -> Vec<String> {
 }
 
 /// What may be the very change that is judged, and may be a mistake.
-fn doubts(old: &Stored, new: &Stored) -> Vec<String> {
-    let mut found = Vec::from_iter(
-        (old.name() != new.name())
-            .then(|| format!("The stored results are of the scenario {}.", old.name())),
-    );
+fn doubts(old: &StoredResults, new: &StoredResults) -> Vec<String> {
+    let mut found = Vec::from_iter((old.scenario_name() != new.scenario_name()).then(|| {
+        format!(
+            "The stored results are of the scenario {}.",
+            old.scenario_name()
+        )
+    }));
     let changed = launch_changes(&old.scenario, &new.scenario);
     found.extend(
         (!changed.is_empty())
@@ -86,12 +88,15 @@ fn doubts(old: &Stored, new: &Stored) -> Vec<String> {
 
 /// Of a history, the latest entries of the same scenario that `new` can be compared with. If there are none, the
 /// latest of all, so that the gates can say what differs.
-pub fn reference(Past(mut past): Past, new: &Stored) -> Reference {
+pub fn select_baseline(
+    StoredBaseline(mut past): StoredBaseline,
+    new: &StoredResults,
+) -> SelectedBaseline {
     const MOST_ENTRIES: usize = 50;
     if past.history {
-        let name = new.name();
+        let name = new.scenario_name();
         past.entries.retain(|entry| {
-            entry.name() == name && entry.provenance.started < new.provenance.started
+            entry.scenario_name() == name && entry.provenance.started < new.provenance.started
         });
         let (mut same, mut other): (Vec<_>, Vec<_>) = past
             .entries
@@ -105,7 +110,7 @@ pub fn reference(Past(mut past): Past, new: &Stored) -> Reference {
 }
 
 /// The arms that were run, other than a control.
-fn arms(stored: &Stored) -> IndexSet<&str> {
+fn arms(stored: &StoredResults) -> IndexSet<&str> {
     let control =
         Scenario::from_resolved(&stored.scenario).is_ok_and(|scenario| scenario.protocol.control);
     stored
@@ -117,7 +122,7 @@ fn arms(stored: &Stored) -> IndexSet<&str> {
 }
 
 /// The stored arm that `arm` is compared with: its namesake, or else the only one.
-fn counterpart<'a>(stored: &'a Stored, arm: &str) -> Option<&'a str> {
+fn counterpart<'a>(stored: &'a StoredResults, arm: &str) -> Option<&'a str> {
     let arms = arms(stored);
     arms.get(arm)
         .or(arms.first().filter(|_| arms.len() == 1))
@@ -127,10 +132,10 @@ fn counterpart<'a>(stored: &'a Stored, arm: &str) -> Option<&'a str> {
 /// Judges `new` with the gates of `scenario`. Without `keep_new_cases`, those that the reference lacks are only listed.
 pub fn against(
     mut scenario: Scenario,
-    new: &Stored,
-    reference: &Reference,
+    new: &StoredResults,
+    reference: &SelectedBaseline,
     keep_new_cases: bool,
-) -> Judged {
+) -> JudgedScenario {
     let own_arms = arms(new);
     // An arm or a case that was never reached has no run to be found by below.
     let is_unfinished = new.provenance.host.is_some()
@@ -249,7 +254,7 @@ pub fn against(
         .chain(new_runs)
         .filter(|run| cases.contains(&run.case))
         .collect();
-    let notes = |stored: &Stored, arm: Option<&str>| {
+    let notes = |stored: &StoredResults, arm: Option<&str>| {
         Scenario::from_resolved(&stored.scenario)
             .ok()
             .and_then(|mut scenario| scenario.artifacts.shift_remove(arm?))
@@ -321,10 +326,10 @@ pub fn against(
         ),
     );
     summary.not_covered.extend(gaps);
-    Judged { scenario, summary }
+    JudgedScenario { scenario, summary }
 }
 
-fn runs_of(earlier: &[(&Stored, &str)]) -> Vec<RunRecord> {
+fn runs_of(earlier: &[(&StoredResults, &str)]) -> Vec<RunRecord> {
     let runs = earlier
         .iter()
         .flat_map(|(entry, arm)| entry.runs.iter().filter(move |run| run.arm == *arm));
@@ -337,7 +342,7 @@ fn runs_of(earlier: &[(&Stored, &str)]) -> Vec<RunRecord> {
 
 /// One run for each entry and case, with the entry's figure for each metric since that metric last changed.
 /// A stray figure is left out: it would widen the interval until nothing could fail.
-fn entries_as_runs(earlier: &[(&Stored, &str)]) -> Vec<RunRecord> {
+fn entries_as_runs(earlier: &[(&StoredResults, &str)]) -> Vec<RunRecord> {
     let mut runs: IndexMap<(usize, Case), Readings> = IndexMap::new();
     for series in Series::all(earlier) {
         let since = if series.metric.deterministic {
@@ -351,7 +356,7 @@ fn entries_as_runs(earlier: &[(&Stored, &str)]) -> Vec<RunRecord> {
             .collect();
         for (point, _) in series.points[since..]
             .iter()
-            .zip(strays(&values))
+            .zip(flag_outliers(&values))
             .filter(|(_, is_stray)| !is_stray)
         {
             runs.entry((point.entry, series.case.clone()))
@@ -365,7 +370,7 @@ fn entries_as_runs(earlier: &[(&Stored, &str)]) -> Vec<RunRecord> {
         RunRecord {
             started: provenance.started,
             readings,
-            ..RunRecord::new(provenance.label(), "", case, 1, Status::Ok)
+            ..RunRecord::new(provenance.label(), "", case, 1, RunStatus::Ok)
         }
     };
     runs.into_iter().map(run).collect()

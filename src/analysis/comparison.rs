@@ -5,8 +5,8 @@ use super::power::Power;
 use super::{Comparison, Verdict};
 use crate::manifest::Tolerance;
 use crate::results::Better;
-use crate::stats::{ERROR_BUDGET, Forecast, Shift, median, p_value};
-use crate::units::{Scale, percent_change};
+use crate::stats::{HodgesLehmann, Prediction, SIGNIFICANCE_LEVEL, mann_whitney_p_value, median};
+use crate::units::{Scale, format_percent_change};
 
 pub const DEFAULT_TOLERANCE: Tolerance = Tolerance::Relative(0.05);
 /// 105 against 100 is 5%, whatever the last bit of the division says.
@@ -23,8 +23,8 @@ pub struct Budget {
 
 impl Budget {
     const WHOLE: Self = Self {
-        to_pass: ERROR_BUDGET,
-        to_fail: ERROR_BUDGET,
+        to_pass: SIGNIFICANCE_LEVEL,
+        to_fail: SIGNIFICANCE_LEVEL,
     };
 }
 
@@ -36,8 +36,8 @@ pub struct Pair<'a> {
 }
 
 enum Estimator {
-    Ranks(Shift),
-    Forecast(Forecast),
+    Ranks(HodgesLehmann),
+    Forecast(Prediction),
 }
 
 /// A change on the scale of a tolerance: a fraction, or the metric's unit.
@@ -57,10 +57,10 @@ impl<'a> Pair<'a> {
         let (from, to) = (&self.baseline.values, &self.arm.values);
         match (self.history && !self.arm.metric.deterministic, relative) {
             (true, _) => {
-                Forecast::new(from, self.arm.typical()?, relative).map(Estimator::Forecast)
+                Prediction::new(from, self.arm.typical()?, relative).map(Estimator::Forecast)
             }
-            (false, true) => Shift::relative(from, to).map(Estimator::Ranks),
-            (false, false) => Shift::difference(from, to).map(Estimator::Ranks),
+            (false, true) => HodgesLehmann::relative(from, to).map(Estimator::Ranks),
+            (false, false) => HodgesLehmann::difference(from, to).map(Estimator::Ranks),
         }
     }
 
@@ -133,7 +133,7 @@ impl<'a> Pair<'a> {
             tolerance: judged.limit_at(medians[0]) / (1.0 + ROUNDING),
             p: match &share.estimator {
                 _ if arm.metric.deterministic => None,
-                Estimator::Ranks(_) => p_value(&baseline.values, &arm.values),
+                Estimator::Ranks(_) => mann_whitney_p_value(&baseline.values, &arm.values),
                 Estimator::Forecast(forecast) => forecast.p_value(),
             },
             verdict: judged.verdict(),
@@ -209,16 +209,16 @@ impl Change<'_> {
             self.estimate.abs().max(self.limit),
         );
         if self.relative {
-            percent_change(value)
+            format_percent_change(value)
         } else {
-            scale.difference(value)
+            scale.format_difference(value)
         }
     }
 
     pub fn describe(&self) -> String {
         match self.interval.filter(|[low, high]| low != high) {
             Some([low, high]) => {
-                let level = (self.budget.to_pass != ERROR_BUDGET)
+                let level = (self.budget.to_pass != SIGNIFICANCE_LEVEL)
                     .then(|| format!(" at {:.1}%", 100.0 * (1.0 - self.budget.to_pass)));
                 format!(
                     "{} ({} to {}{})",
@@ -245,7 +245,10 @@ impl Change<'_> {
         }
         let Budget { to_pass, to_fail } = self.budget;
         let Some(power) = Power::new([&baseline.values, &arm.values], self.relative) else {
-            return Some((None, crate::stats::runs_needed(to_fail) as u32));
+            return Some((
+                None,
+                crate::stats::min_runs_for_significance(to_fail) as u32,
+            ));
         };
         let detectable = power
             .detectable(to_fail)

@@ -4,14 +4,14 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::summary::Gap;
 use crate::manifest::Scenario;
-use crate::results::{RunRecord, Status};
+use crate::results::{RunRecord, RunStatus};
 
 pub fn gaps(scenario: &Scenario, runs: &[RunRecord]) -> Vec<Gap> {
     let by_design = scenario
         .not_covered
         .iter()
         .map(|what| (what.clone(), "outside this scenario".to_owned()));
-    let skipped = runs.iter().filter(|run| run.status == Status::Skipped);
+    let skipped = runs.iter().filter(|run| run.status == RunStatus::Skipped);
     let skipped = skipped.map(|run| {
         (
             run.case.qualify(&run.arm),
@@ -19,7 +19,10 @@ pub fn gaps(scenario: &Scenario, runs: &[RunRecord]) -> Vec<Gap> {
         )
     });
 
-    let ok: Vec<_> = runs.iter().filter(|run| run.status == Status::Ok).collect();
+    let ok: Vec<_> = runs
+        .iter()
+        .filter(|run| run.status == RunStatus::Ok)
+        .collect();
     let mut counts: IndexMap<(&str, &str, &str), usize> = IndexMap::new();
     for run in &ok {
         for (prefix, reasons) in [

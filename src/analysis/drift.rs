@@ -4,7 +4,7 @@ use super::comparison::DEFAULT_TOLERANCE;
 use super::evidence::Sample;
 use super::summary::{Band, Drift};
 use crate::manifest::Tolerance;
-use crate::units::show;
+use crate::units::format_value;
 
 /// Arms whose token counts differ by more than this did unequal work.
 const SAME_WORK: f64 = 0.02;
@@ -46,8 +46,8 @@ pub fn unequal_work(baseline: &Sample, arm: &Sample) -> Option<String> {
             arm.case.qualify(arm.arm),
             baseline.arm,
             metric.name,
-            show(ours, &metric.unit),
-            show(theirs, &metric.unit),
+            format_value(ours, &metric.unit),
+            format_value(theirs, &metric.unit),
         )
     })
 }

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::Level;
 use crate::manifest::Scenario;
-use crate::results::{Case, Metric, RunRecord, Status};
+use crate::results::{Case, Metric, RunRecord, RunStatus};
 use crate::stats::median;
 
 pub const UNFINISHED: &str = "the planned runs were not all made";
@@ -24,7 +24,7 @@ pub struct Sample<'a> {
     pub values: Vec<f64>,
 }
 
-fn count(runs: &[&RunRecord], status: Status) -> usize {
+fn count(runs: &[&RunRecord], status: RunStatus) -> usize {
     runs.iter().filter(|run| run.status == status).count()
 }
 
@@ -74,7 +74,7 @@ impl<'a> Evidence<'a> {
             .skip(stored_baseline.into());
         let runs = arms
             .flat_map(|arm| self.of(case, arm))
-            .filter(|run| run.status != Status::Interrupted);
+            .filter(|run| run.status != RunStatus::Interrupted);
         let (rounds, protocol) = (
             runs.map(|run| run.repetition).max().unwrap_or(0),
             &self.scenario.protocol,
@@ -83,7 +83,7 @@ impl<'a> Evidence<'a> {
             .looks()
             .into_iter()
             .find(|look| *look >= rounds)
-            .unwrap_or(protocol.most_rounds())
+            .unwrap_or(protocol.max_rounds())
     }
 
     /// Why the runs as a whole cannot support a pass.
@@ -94,17 +94,19 @@ impl<'a> Evidence<'a> {
             .iter()
             .filter(|((_, arm), _)| !stored_baseline || *arm != baseline);
         made_now
-            .filter(|(_, runs)| count(runs, Status::Skipped) == 0)
+            .filter(|(_, runs)| count(runs, RunStatus::Skipped) == 0)
             .find_map(|((case, arm), runs)| {
-                let last = runs.iter().rfind(|run| run.status != Status::Interrupted);
+                let last = runs
+                    .iter()
+                    .rfind(|run| run.status != RunStatus::Interrupted);
                 let subject = case.qualify(arm);
                 if last.is_none_or(|run| run.repetition < self.look(case, stored_baseline)) {
                     Some(UNFINISHED.into())
-                } else if count(runs, Status::Ok) == 0 {
+                } else if count(runs, RunStatus::Ok) == 0 {
                     Some(format!("no run of {subject} was usable"))
                 } else {
                     let failed =
-                        [runs, self.of(case, baseline)].map(|runs| count(runs, Status::Failed));
+                        [runs, self.of(case, baseline)].map(|runs| count(runs, RunStatus::Failed));
                     (failed[0] > failed[1])
                         .then(|| format!("{subject} failed more often than the baseline"))
                 }
@@ -117,7 +119,7 @@ impl Sample<'_> {
         self.runs
             .iter()
             .copied()
-            .filter(|run| run.status == Status::Ok)
+            .filter(|run| run.status == RunStatus::Ok)
     }
 
     pub fn by_run(&self) -> impl Iterator<Item = (&RunRecord, f64)> {
@@ -126,7 +128,7 @@ impl Sample<'_> {
     }
 
     pub fn failures(&self) -> usize {
-        count(self.runs, Status::Failed)
+        count(self.runs, RunStatus::Failed)
     }
 
     /// Why some value is incomplete.
@@ -153,7 +155,7 @@ impl Sample<'_> {
             ));
         }
         let none = || {
-            if count(self.runs, Status::Skipped) > 0 {
+            if count(self.runs, RunStatus::Skipped) > 0 {
                 format!("{arm} was skipped")
             } else {
                 format!("{arm} has no usable run")

@@ -5,8 +5,8 @@ use super::evidence::Sample;
 use super::{GateResult, Outcome, Verdict};
 use crate::manifest::{Gate, Tolerance};
 use crate::results::Aggregate;
-use crate::stats::FEWEST_ENTRIES;
-use crate::units::{Scale, Unit, show};
+use crate::stats::MIN_HISTORY_ENTRIES;
+use crate::units::{Scale, Unit, format_value};
 
 /// A run is listed beside a pass when it is beyond the baseline's worst by this share, and by the tolerance.
 const FAR: f64 = 0.25;
@@ -48,8 +48,10 @@ pub fn regression(
     let unit = &pair.arm.metric.unit;
     let tolerance = gate.tolerance(unit).ok()??;
     let allowed = match tolerance {
-        Tolerance::Relative(share) => show((share * 1e8).round() / 1e6, &Unit::percent()),
-        Tolerance::Absolute(amount) => Scale::new(unit, amount).difference(amount).replace('+', ""),
+        Tolerance::Relative(share) => format_value((share * 1e8).round() / 1e6, &Unit::percent()),
+        Tolerance::Absolute(amount) => Scale::new(unit, amount)
+            .format_difference(amount)
+            .replace('+', ""),
     };
     let (change, mut runs_needed) = (pair.change(tolerance, budget), None);
     let decision = match (
@@ -78,7 +80,7 @@ pub fn regression(
         (Some(change), None) if change.interval.is_none() && pair.history => {
             let entries = pair.baseline.values.len();
             let why = format!(
-                "it needs {FEWEST_ENTRIES} entries since the metric last changed, and the history has {entries}"
+                "it needs {MIN_HISTORY_ENTRIES} entries since the metric last changed, and the history has {entries}"
             );
             (Outcome::Inconclusive, why)
         }
@@ -158,7 +160,7 @@ pub fn bound(
             Outcome::Fail,
             format!(
                 "the {typical} is {}, and must be {limits}",
-                show(median, unit)
+                format_value(median, unit)
             ),
         ),
         (_, Some(why)) => (Outcome::Inconclusive, why),

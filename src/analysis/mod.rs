@@ -15,7 +15,7 @@ mod summary;
 mod tests;
 mod trend;
 
-pub use against::{against, reference};
+pub use against::{against, select_baseline};
 use anyhow::{Context, Result};
 use comparison::{Budget, Pair};
 use evidence::Evidence;
@@ -27,21 +27,21 @@ pub use summary::{
 pub use trend::{Trend, trends};
 
 use crate::manifest::Scenario;
-use crate::results::{Case, FORMAT, Metric, Provenance, RunRecord, Status, Stored};
-use crate::stats::ERROR_BUDGET;
+use crate::results::{Case, FORMAT, Metric, Provenance, RunRecord, RunStatus, StoredResults};
+use crate::stats::SIGNIFICANCE_LEVEL;
 
 /// A summary, with the scenario whose arms, cases and gates it is about.
-pub struct Judged {
+pub struct JudgedScenario {
     pub scenario: Scenario,
     pub summary: Summary,
 }
 
-pub fn judge(stored: Stored) -> Result<Judged> {
+pub fn judge(stored: StoredResults) -> Result<JudgedScenario> {
     let scenario =
         Scenario::from_resolved(&stored.scenario).context("cannot use the stored scenario.toml")?;
     Ok(match &stored.reference {
         Some(reference) => against(scenario, &stored, reference, true),
-        None => Judged {
+        None => JudgedScenario {
             summary: summarise(&scenario, stored.provenance, stored.runs, None),
             scenario,
         },
@@ -60,17 +60,17 @@ fn summarise(
     basis: Option<Basis>,
 ) -> Summary {
     provenance.metrics =
-        Metric::with_members(&provenance.metrics, runs.iter().map(|run| &run.readings));
+        Metric::expand_keyed(&provenance.metrics, runs.iter().map(|run| &run.readings));
     let (evidence, gated) = (
         Evidence::new(scenario, &runs),
         scenario.gated_comparisons(&provenance.metrics),
     );
     let mut found = Findings::default();
     for case in &scenario.cases() {
-        let to_pass = ERROR_BUDGET
+        let to_pass = SIGNIFICANCE_LEVEL
             * scenario
                 .protocol
-                .share_of_look(evidence.look(case, basis.is_some()));
+                .alpha_share_of_look(evidence.look(case, basis.is_some()));
         let budget = Budget {
             to_pass,
             to_fail: to_pass / gated.max(1) as f64,
@@ -220,7 +220,7 @@ fn outcome<'a>(
     };
     let failed = runs
         .clone()
-        .filter(|run| run.status == Status::Failed)
+        .filter(|run| run.status == RunStatus::Failed)
         .count();
     let too_many = (failed > scenario.protocol.allowed_failures as usize)
         .then(|| format!("{failed} of {} runs failed", runs.count()));

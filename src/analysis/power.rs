@@ -2,7 +2,7 @@
 
 use statrs::distribution::{ContinuousCDF, Normal};
 
-use crate::stats::{median, runs_needed};
+use crate::stats::{median, min_runs_for_significance};
 
 /// The normal quantile for succeeding four times in five.
 const FOUR_IN_FIVE: f64 = 0.84;
@@ -47,7 +47,7 @@ impl Power {
     /// The smallest change that these runs would usually show. `None` if they are too few to show any.
     pub fn detectable(&self, alpha: f64) -> Option<f64> {
         let change = self.reach(alpha) / self.runs.sqrt();
-        (self.runs >= runs_needed(alpha) as f64).then(|| {
+        (self.runs >= min_runs_for_significance(alpha) as f64).then(|| {
             if self.relative {
                 change.exp_m1()
             } else {
@@ -64,7 +64,7 @@ impl Power {
             distance.abs()
         };
         // Where the noise alone asks for no more runs, stray runs are what stands in the way.
-        let least = (self.runs * 1.5).max(runs_needed(alpha) as f64);
+        let least = (self.runs * 1.5).max(min_runs_for_significance(alpha) as f64);
         (self.reach(alpha) / distance)
             .powi(2)
             .max(least)

@@ -3,10 +3,10 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Judged, Outcome, Summary};
+use super::{JudgedScenario, Outcome, Summary};
 use crate::manifest::{Minimums, Scenario, Suite};
-use crate::results::{FORMAT, Status};
-use crate::units::{Unit, show};
+use crate::results::{FORMAT, RunStatus};
+use crate::units::{Unit, format_value};
 
 /// What one `apply` of a suite found.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -26,7 +26,7 @@ pub struct SuiteSummary<'a> {
 pub fn judge_suite<'a>(
     scenario: &Scenario,
     suite: &Suite,
-    parts: &[(&str, &'a Judged)],
+    parts: &[(&str, &'a JudgedScenario)],
 ) -> SuiteSummary<'a> {
     let (mut missing, mut outcomes) = (Vec::new(), Vec::new());
     for name in suite.scenarios.keys() {
@@ -53,12 +53,15 @@ pub fn judge_suite<'a>(
     }
 }
 
-fn shortfalls(Judged { scenario, summary }: &Judged, minimums: &Minimums) -> Vec<String> {
+fn shortfalls(
+    JudgedScenario { scenario, summary }: &JudgedScenario,
+    minimums: &Minimums,
+) -> Vec<String> {
     let mut found = Vec::new();
     let with = |status| summary.runs.iter().filter(move |run| run.status == status);
     for case in scenario.cases() {
         for arm in scenario.arms() {
-            let usable = with(Status::Ok)
+            let usable = with(RunStatus::Ok)
                 .filter(|run| run.arm == arm && run.case == case)
                 .count();
             let why = format!(
@@ -69,7 +72,7 @@ fn shortfalls(Judged { scenario, summary }: &Judged, minimums: &Minimums) -> Vec
             found.extend((usable < minimums.runs as usize).then_some(why));
         }
     }
-    let shortest = with(Status::Ok)
+    let shortest = with(RunStatus::Ok)
         .flat_map(|run| &run.windows)
         .min_by(|a, b| a.seconds.total_cmp(&b.seconds));
     if let Some(window) = shortest.filter(|window| window.seconds < minimums.steady.0.as_secs_f64())
@@ -80,7 +83,7 @@ fn shortfalls(Judged { scenario, summary }: &Judged, minimums: &Minimums) -> Vec
             .map_or("the window".into(), |phase| format!("the phase {phase}"));
         found.push(format!(
             "{phase} lasted {}, and must last {}",
-            show(window.seconds, &Unit::seconds()),
+            format_value(window.seconds, &Unit::seconds()),
             minimums.steady
         ));
     }
@@ -107,7 +110,7 @@ fn shortfalls(Judged { scenario, summary }: &Judged, minimums: &Minimums) -> Vec
         found.extend(
             (!is_checked).then(|| "no check shows that the app worked in every run".into()),
         );
-        let failed: Vec<&str> = with(Status::Failed).map(|run| &*run.id).collect();
+        let failed: Vec<&str> = with(RunStatus::Failed).map(|run| &*run.id).collect();
         found.extend(
             (!failed.is_empty()).then(|| format!("these runs failed: {}", failed.join(", "))),
         );

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::manifest::Protocol;
-use crate::results::{Aggregate, Case, Metric, Provenance, RunRecord, Status};
+use crate::results::{Aggregate, Case, Metric, Provenance, RunRecord, RunStatus};
 
 /// What one `apply` found.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -40,7 +40,7 @@ impl Summary {
         let open = self.outcome == Outcome::Inconclusive
             && self.gates.iter().any(|gate| gate.runs_needed.is_some());
         let done = super::made_now(&self.runs, self.basis.is_some())
-            .filter(|run| run.status != Status::Interrupted)
+            .filter(|run| run.status != RunStatus::Interrupted)
             .map(|run| run.repetition)
             .max()
             .unwrap_or(0);

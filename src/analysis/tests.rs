@@ -32,7 +32,7 @@ pub fn setup(gates: &str, baseline: &[f64], candidate: &[f64]) -> Setup {
                     arm,
                     Case::default(),
                     round,
-                    Status::Ok,
+                    RunStatus::Ok,
                 )
             }
         }));
@@ -225,7 +225,7 @@ fn failed_runs_fail_the_outcome_or_block_a_pass() {
             &scaled(0.5),
         );
         setup
-            .with(|setup| setup.runs[run].status = Status::Failed)
+            .with(|setup| setup.runs[run].status = RunStatus::Failed)
             .judge()
     };
     assert_eq!(

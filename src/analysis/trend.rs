@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::against::mismatches;
-use crate::results::{Aggregate, Case, Metric, Reading, Status, Stored};
+use crate::results::{Aggregate, Case, Metric, Reading, RunStatus, StoredResults};
 use crate::stats::{change_points, median, quantile};
 
 /// One metric in one case, with a figure for each entry that has one.
@@ -21,19 +21,19 @@ pub(super) struct Figure {
 
 impl Series {
     /// Of one arm in each entry. An entry in which a metric had another unit is left out of its series.
-    pub fn all(entries: &[(&Stored, &str)]) -> Vec<Self> {
+    pub fn all(entries: &[(&StoredResults, &str)]) -> Vec<Self> {
         let mut all: IndexMap<(Case, String), Self> = IndexMap::new();
         for (index, (entry, arm)) in entries.iter().enumerate() {
             let mut by_case: IndexMap<&Case, Vec<_>> = IndexMap::new();
             for run in entry
                 .runs
                 .iter()
-                .filter(|run| run.status == Status::Ok && run.arm == *arm)
+                .filter(|run| run.status == RunStatus::Ok && run.arm == *arm)
             {
                 by_case.entry(&run.case).or_default().push(&run.readings);
             }
             for (case, runs) in by_case {
-                for metric in Metric::with_members(&entry.provenance.metrics, runs.iter().copied())
+                for metric in Metric::expand_keyed(&entry.provenance.metrics, runs.iter().copied())
                 {
                     let values: Vec<f64> = runs
                         .iter()
@@ -51,7 +51,8 @@ impl Series {
                         .iter()
                         .find_map(|run| run.lower_bounds.get(&metric.name))
                         .map(String::as_str);
-                    let Some(reading) = figure.map(|figure| Reading::with_gap(figure, gap)) else {
+                    let Some(reading) = figure.map(|figure| Reading::lower_bound_if(figure, gap))
+                    else {
                         continue;
                     };
                     let empty = || Self {
@@ -161,20 +162,25 @@ pub struct ChangePoint {
 }
 
 /// `entries` are in the order of time. Another host, protocol or input starts a trend of its own.
-pub fn trends(entries: &[Stored]) -> Vec<Trend> {
-    let mut groups: Vec<Vec<&Stored>> = Vec::new();
+pub fn trends(entries: &[StoredResults]) -> Vec<Trend> {
+    let mut groups: Vec<Vec<&StoredResults>> = Vec::new();
     for entry in entries {
-        match groups
-            .iter_mut()
-            .find(|group| group[0].name() == entry.name() && mismatches(group[0], entry).is_empty())
-        {
+        match groups.iter_mut().find(|group| {
+            group[0].scenario_name() == entry.scenario_name()
+                && mismatches(group[0], entry).is_empty()
+        }) {
             Some(group) => group.push(entry),
             None => groups.push(vec![entry]),
         }
     }
     let mut all = Vec::new();
     for (index, group) in groups.iter().enumerate() {
-        let key = |group: &[&Stored]| (group[0].name(), group[0].provenance.host_name().to_owned());
+        let key = |group: &[&StoredResults]| {
+            (
+                group[0].scenario_name(),
+                group[0].provenance.host_name().to_owned(),
+            )
+        };
         let set = groups[..index]
             .iter()
             .filter(|earlier| key(earlier) == key(group))
@@ -196,7 +202,7 @@ pub fn trends(entries: &[Stored]) -> Vec<Trend> {
     all
 }
 
-fn trend(group: &[&Stored], comparable_set: usize, arm: &str, series: Series) -> Trend {
+fn trend(group: &[&StoredResults], comparable_set: usize, arm: &str, series: Series) -> Trend {
     let (values, cuts) = (series.values(), series.changes());
     let point = |(figure, value): (&Figure, &f64)| {
         let provenance = &group[figure.entry].provenance;
@@ -219,7 +225,7 @@ fn trend(group: &[&Stored], comparable_set: usize, arm: &str, series: Series) ->
         })
     };
     Trend {
-        scenario: group[0].name(),
+        scenario: group[0].scenario_name(),
         host: group[0].provenance.host_name().into(),
         comparable_set,
         arm: arm.into(),

@@ -6,15 +6,15 @@ use anyhow::{Result, bail};
 
 use super::choices::Choices;
 use super::orders::{Orders, Site};
-use super::output::{Format, Leniency, Output, Printer};
+use super::output::{InconclusivePolicy, OutputArgs, Printer, ReportFormat};
 use super::progress::Progress;
-use super::{Code, catch_interrupts, print, tell};
-use crate::engine::{Assignment, Cut};
+use super::{ExitStatus, catch_interrupts, print_diagnostic, print_output};
+use crate::engine::{ApplyAbort, JobSpec};
 use crate::manifest::Manifest;
 use crate::platform;
 use crate::remote::ssh;
-use crate::report::Findings;
-use crate::results::Folder;
+use crate::report::JudgedResults;
+use crate::results::ResultsFolder;
 use crate::template::secret;
 
 #[derive(clap::Args)]
@@ -43,9 +43,9 @@ pub struct Args {
     #[arg(long)]
     unprivileged: bool,
     #[command(flatten)]
-    output: Output,
+    output: OutputArgs,
     #[command(flatten)]
-    leniency: Leniency,
+    leniency: InconclusivePolicy,
     #[command(flatten, next_help_heading = "Other machines")]
     elsewhere: Elsewhere,
 }
@@ -83,7 +83,7 @@ impl Elsewhere {
             .transpose()?;
         let id = format!("{:012x}", fastrand::u64(..1 << 48));
         Ok(match self.ssh.clone() {
-            Some(host) => Site::Ssh(ssh::Target {
+            Some(host) => Site::Ssh(ssh::SshBackend {
                 host,
                 config,
                 runner: self.remote_runner.clone(),
@@ -95,9 +95,9 @@ impl Elsewhere {
     }
 }
 
-pub fn run(args: Args) -> Result<Code> {
+pub fn run(args: Args) -> Result<ExitStatus> {
     catch_interrupts()?;
-    let printer = args.output.printer(Format::Text)?;
+    let printer = args.output.printer(ReportFormat::Text)?;
     let (out, orders, manifests) = args
         .resume
         .as_ref()
@@ -106,16 +106,16 @@ pub fn run(args: Args) -> Result<Code> {
         .iter()
         .flat_map(|manifest| &manifest.scenario.secrets)
         .for_each(|name| secret::register(name));
-    let folder = Folder::at(&out)?;
+    let folder = ResultsFolder::at(&out)?;
     let cut = orders.carry_out(&manifests, &folder, &Progress::new());
     let cut = cut.unwrap_or_else(|error| Some(error.into()));
     let code = cut.as_ref().map(|cut| explain(cut, &out));
 
     let is_ours = orders.written.get();
-    let refused = matches!(cut, Some(Cut::Broke(_)));
-    if is_ours && (folder.holds_results() || folder.suite()?.is_some()) {
+    let refused = matches!(cut, Some(ApplyAbort::Broke(_)));
+    if is_ours && (folder.has_results() || folder.read_suite()?.is_some()) {
         let outcome = conclude(&out, &printer)?;
-        return Ok(code.unwrap_or(args.leniency.code(outcome)));
+        return Ok(code.unwrap_or(args.leniency.exit_status(outcome)));
     }
     // Nothing was measured, so the folder is left as it was found.
     if args.resume.is_none() && is_ours && refused && !matches!(orders.site, Site::Slurm(_)) {
@@ -128,14 +128,14 @@ pub fn run(args: Args) -> Result<Code> {
                 .map_or_else(|| std::fs::remove_dir("results"), |_| Ok(()))
         });
     }
-    Ok(code.unwrap_or(Code::Refused))
+    Ok(code.unwrap_or(ExitStatus::Refused))
 }
 
 fn begin(args: &Args) -> Result<(PathBuf, Orders, Vec<Manifest>)> {
     let site = args.elsewhere.site()?;
     let work = args.choices.load(
         &args.scenario.clone().unwrap_or_default(),
-        &platform::host(),
+        &platform::host_info(),
         site.purpose(),
     )?;
     let manifests = work
@@ -150,11 +150,11 @@ fn begin(args: &Args) -> Result<(PathBuf, Orders, Vec<Manifest>)> {
         bail!("this scenario is disruptive: {what}\nPass --allow-disruptive to run it.");
     }
     let assignment = |(member, manifest): (Option<&str>, &Manifest)| {
-        Ok(Assignment {
+        Ok(JobSpec {
             member: member.map(Into::into),
             baseline: args.choices.baseline(member, manifest)?,
             unprivileged: args.unprivileged,
-            ..Assignment::new(manifest, args.commit.clone())?
+            ..JobSpec::new(manifest, args.commit.clone())?
         })
     };
     let assignments = work
@@ -169,11 +169,11 @@ fn begin(args: &Args) -> Result<(PathBuf, Orders, Vec<Manifest>)> {
         .as_ref()
         .map(|_| work.top.resolved())
         .transpose()?;
-    let out = args
-        .out
-        .clone()
-        .map_or_else(|| Folder::claim_default(&work.top.scenario.name), Ok)?;
-    Folder::at(&out)?.ensure_unused()?;
+    let out = args.out.clone().map_or_else(
+        || ResultsFolder::create_default(&work.top.scenario.name),
+        Ok,
+    )?;
+    ResultsFolder::at(&out)?.ensure_unused()?;
     Ok((
         out,
         Orders::new(suite, assignments, site),
@@ -182,7 +182,7 @@ fn begin(args: &Args) -> Result<(PathBuf, Orders, Vec<Manifest>)> {
 }
 
 fn take_up(out: &Path, args: &Args) -> Result<(PathBuf, Orders, Vec<Manifest>)> {
-    let orders = Orders::read(&Folder::at(out)?)?;
+    let orders = Orders::read(&ResultsFolder::at(out)?)?;
     match (args.elsewhere.site()?, &orders.site) {
         (Site::Here, _) | (Site::Slurm(_), Site::Slurm(_)) => {}
         (Site::Ssh(asked), Site::Ssh(begun)) if asked.host == begun.host => {}
@@ -196,50 +196,50 @@ fn take_up(out: &Path, args: &Args) -> Result<(PathBuf, Orders, Vec<Manifest>)> 
     Ok((out.into(), orders, manifests))
 }
 
-fn explain(cut: &Cut, out: &Path) -> Code {
+fn explain(cut: &ApplyAbort, out: &Path) -> ExitStatus {
     let out_shown = out.to_string_lossy();
     let resume = format!(
         "\nTo go on: runner apply --resume {}",
         shlex::try_quote(&out_shown).unwrap_or_default()
     );
-    let resume = if Folder::at(out).is_ok_and(|folder| Orders::read(&folder).is_ok()) {
+    let resume = if ResultsFolder::at(out).is_ok_and(|folder| Orders::read(&folder).is_ok()) {
         &resume
     } else {
         ""
     };
     let (text, code) = match cut {
-        Cut::Broke(text) => (text.clone(), Code::Refused),
-        Cut::Deferred(why) => (format!("{why}{resume}"), Code::Deferred),
-        Cut::Interrupted => (
+        ApplyAbort::Broke(text) => (text.clone(), ExitStatus::Refused),
+        ApplyAbort::Deferred(why) => (format!("{why}{resume}"), ExitStatus::Deferred),
+        ApplyAbort::Interrupted => (
             format!("interrupted; the finished runs are stored{resume}"),
-            Code::Interrupted,
+            ExitStatus::Interrupted,
         ),
-        Cut::TeardownFailed(why) => (
+        ApplyAbort::TeardownFailed(why) => (
             format!(
                 "error: {why}\nNo further run was started. Check that production is restored.{resume}"
             ),
-            Code::Fail,
+            ExitStatus::Fail,
         ),
     };
-    tell(&text);
+    print_diagnostic(&text);
     code
 }
 
 /// Judges what is stored, and writes and prints the reports.
 fn conclude(out: &Path, printer: &Printer) -> Result<crate::analysis::Outcome> {
-    let folder = Folder::at(out)?;
-    let findings = Findings::read(&folder)?;
+    let folder = ResultsFolder::at(out)?;
+    let findings = JudgedResults::read(&folder)?;
     let files = [
-        ("summary.json", Format::Json),
-        ("report.md", Format::Md),
-        ("report.html", Format::Html),
+        ("summary.json", ReportFormat::Json),
+        ("report.md", ReportFormat::Md),
+        ("report.html", ReportFormat::Html),
     ];
     let stored = files.into_iter().try_for_each(|(name, format)| {
         folder.write(name, &Printer::Ours(format).render(&findings)?)
     });
-    print(&printer.render(&findings)?)?;
+    print_output(&printer.render(&findings)?)?;
     stored?;
-    tell(&format!(
+    print_diagnostic(&format!(
         "report: {}, and report.md beside it",
         out.join("report.html").display()
     ));

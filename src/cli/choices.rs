@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
 
-use super::pair;
-use crate::manifest::{Manifest, Overrides, Purpose};
-use crate::results::{Folder, Host};
+use super::parse_key_value;
+use crate::manifest::{LoadPurpose, Manifest, Overrides};
+use crate::results::{Host, ResultsFolder};
 use crate::template::Scope;
 
 #[derive(Clone, clap::Args)]
@@ -15,10 +15,10 @@ pub struct Choices {
     #[arg(long)]
     profile: Option<String>,
     /// Change one value, as in protocol.steady=10s. Can be repeated
-    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = pair)]
+    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = parse_key_value)]
     sets: Vec<(String, String)>,
     /// Give an arm another file, folder or program; in a suite, NAME can be SCENARIO.ARM. Can be repeated
-    #[arg(long = "artifact", value_name = "NAME=PATH", value_parser = pair)]
+    #[arg(long = "artifact", value_name = "NAME=PATH", value_parser = parse_key_value)]
     artifacts: Vec<(String, String)>,
     /// Judge against these stored results, or this history, and do not run the baseline arm
     #[arg(long, value_name = "DIR")]
@@ -60,7 +60,7 @@ impl Work {
 }
 
 impl Choices {
-    pub fn load(&self, path: &Path, host: &Host, purpose: Purpose) -> Result<Work> {
+    pub fn load(&self, path: &Path, host: &Host, purpose: LoadPurpose) -> Result<Work> {
         let overrides = Overrides {
             profile: self.profile.clone(),
             stored_baseline: self.baseline.is_some(),
@@ -78,7 +78,7 @@ impl Choices {
     /// Where the results are that `manifest` is judged against.
     pub fn baseline(&self, member: Option<&str>, manifest: &Manifest) -> Result<Option<PathBuf>> {
         if let Some(path) = &self.baseline {
-            let is_suite = Folder::at(path)?.suite()?.is_some();
+            let is_suite = ResultsFolder::at(path)?.read_suite()?.is_some();
             ensure!(
                 !is_suite || member.is_some(),
                 "{} holds a suite; name one of the scenarios' folders in it",

@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use super::output::{Format, Leniency, Output};
-use super::{Code, pair, print};
-use crate::analysis::{self, Judged};
-use crate::manifest::{Gates, Scenario};
-use crate::report::Findings;
-use crate::results::{Better, Folder, Reference, Stored, history, import};
+use super::output::{InconclusivePolicy, OutputArgs, ReportFormat};
+use super::{ExitStatus, parse_key_value, print_output};
+use crate::analysis::{self, JudgedScenario};
+use crate::manifest::{GateOverrides, Scenario};
+use crate::report::JudgedResults;
+use crate::results::{Better, ResultsFolder, SelectedBaseline, StoredResults, history, import};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example: runner compare old.json new.json --gate time=5%")]
@@ -19,13 +19,13 @@ pub struct Args {
     /// A results folder, or a file from the same tool
     candidate: PathBuf,
     /// Fail on a regression of more than this, as in cpu=5%. Any gate given replaces the stored ones
-    #[arg(long, value_name = "METRIC=LIMIT", value_parser = pair)]
+    #[arg(long, value_name = "METRIC=LIMIT", value_parser = parse_key_value)]
     gate: Vec<(String, String)>,
     /// Fail if the candidate is above this, as in rss.max=300MB
-    #[arg(long, value_name = "METRIC=VALUE", value_parser = pair)]
+    #[arg(long, value_name = "METRIC=VALUE", value_parser = parse_key_value)]
     max: Vec<(String, String)>,
     /// Fail if the candidate is below this
-    #[arg(long, value_name = "METRIC=VALUE", value_parser = pair)]
+    #[arg(long, value_name = "METRIC=VALUE", value_parser = parse_key_value)]
     min: Vec<(String, String)>,
     /// Take the gates of this manifest
     #[arg(long, value_name = "FILE")]
@@ -40,34 +40,34 @@ pub struct Args {
     #[arg(long, value_name = "METRIC")]
     lower: Vec<String>,
     #[command(flatten)]
-    output: Output,
+    output: OutputArgs,
     #[command(flatten)]
-    leniency: Leniency,
+    leniency: InconclusivePolicy,
 }
 
-pub fn run(args: Args) -> Result<Code> {
-    let printer = args.output.printer(Format::Text)?;
-    let findings = Findings::from(judge(&args)?);
-    print(&printer.render(&findings)?)?;
-    Ok(args.leniency.code(findings.outcome()))
+pub fn run(args: Args) -> Result<ExitStatus> {
+    let printer = args.output.printer(ReportFormat::Text)?;
+    let findings = JudgedResults::from(judge(&args)?);
+    print_output(&printer.render(&findings)?)?;
+    Ok(args.leniency.exit_status(findings.outcome()))
 }
 
 fn holds_results(path: &Path) -> Result<bool> {
-    let folder = Folder::at(path)?;
+    let folder = ResultsFolder::at(path)?;
     ensure!(
-        folder.suite()?.is_none(),
+        folder.read_suite()?.is_none(),
         "{} holds a suite; name one of the scenarios' folders in it",
         path.display()
     );
-    Ok(folder.holds_results())
+    Ok(folder.has_results())
 }
 
-fn judge(args: &Args) -> Result<Judged> {
+fn judge(args: &Args) -> Result<JudgedScenario> {
     let mut warnings = Vec::new();
     let (reference, mut new) = if holds_results(&args.candidate)? {
-        let new = Stored::read(&args.candidate)?;
+        let new = StoredResults::read(&args.candidate)?;
         (
-            analysis::reference(history::Past::read(&args.baseline)?, &new),
+            analysis::select_baseline(history::StoredBaseline::read(&args.baseline)?, &new),
             new,
         )
     } else {
@@ -92,7 +92,7 @@ fn judge(args: &Args) -> Result<Judged> {
         warnings.extend(new.warning);
         let source = args.baseline.display().to_string();
         (
-            Reference {
+            SelectedBaseline {
                 source,
                 history: false,
                 entries: vec![before],
@@ -107,7 +107,7 @@ fn judge(args: &Args) -> Result<Judged> {
                 .provenance
                 .metrics
                 .iter_mut()
-                .filter(|metric| metric.answers_to(name));
+                .filter(|metric| metric.matches_name(name));
             ensure!(
                 named
                     .map(|metric| (metric.better, metric.source) = (
@@ -133,7 +133,7 @@ fn judge(args: &Args) -> Result<Judged> {
     });
     let given = args.gates.is_some() || flags.clone().next().is_some();
     let gates = given
-        .then(|| Gates::load(args.gates.as_deref(), flags))
+        .then(|| GateOverrides::load(args.gates.as_deref(), flags))
         .transpose()?;
     let mut scenario = Scenario::from_resolved(&new.scenario)?;
     gates

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::output::Style;
-use super::{Code, print};
-use crate::manifest::{FilePlace, difference};
+use super::output::DocumentFormat;
+use super::{ExitStatus, print_output};
+use crate::manifest::{FileSource, diff};
 use crate::report::{Document, Part};
 
 #[derive(clap::Args)]
@@ -24,23 +24,23 @@ pub struct Args {
     #[arg(long)]
     profile: Option<String>,
     #[arg(long, default_value = "text")]
-    format: Style,
+    format: DocumentFormat,
 }
 
-fn side<'a>(typed: &'a str, file: Option<&'a Path>) -> (FilePlace, &'a Path) {
+fn side<'a>(typed: &'a str, file: Option<&'a Path>) -> (FileSource, &'a Path) {
     match (
         file,
         typed.split_once(':').filter(|_| !Path::new(typed).exists()),
     ) {
-        (Some(file), _) => (FilePlace::Revision(typed.into()), file),
-        (None, Some((revision, file))) => (FilePlace::Revision(revision.into()), file.as_ref()),
-        (None, None) => (FilePlace::Disk, typed.as_ref()),
+        (Some(file), _) => (FileSource::Revision(typed.into()), file),
+        (None, Some((revision, file))) => (FileSource::Revision(revision.into()), file.as_ref()),
+        (None, None) => (FileSource::Disk, typed.as_ref()),
     }
 }
 
-pub fn run(args: Args) -> Result<Code> {
+pub fn run(args: Args) -> Result<ExitStatus> {
     let [old, new] = [&args.old, &args.new].map(|typed| side(typed, args.file.as_deref()));
-    let all = difference::between((&old.0, old.1), (&new.0, new.1), args.profile.as_ref())?;
+    let all = diff::between((&old.0, old.1), (&new.0, new.1), args.profile.as_ref())?;
     let with = |profile: &Option<String>| {
         profile
             .as_ref()
@@ -48,8 +48,8 @@ pub fn run(args: Args) -> Result<Code> {
             .unwrap_or_default()
     };
     let (alarms, others): (usize, usize) = (
-        all.iter().map(|one| one.alarms.len()).sum(),
-        all.iter().map(|one| one.others.len()).sum(),
+        all.iter().map(|one| one.warnings.len()).sum(),
+        all.iter().map(|one| one.other_changes.len()).sum(),
     );
     let apart = all
         .iter()
@@ -73,20 +73,20 @@ pub fn run(args: Args) -> Result<Code> {
     let close = all.iter().map(|one| {
         Part::list(
             &format!("Look closely{}", with(&one.profile)),
-            one.alarms.clone(),
+            one.warnings.clone(),
         )
     });
     let rest = all.iter().map(|one| {
         Part::list(
             &format!("Other changes{}", with(&one.profile)),
-            one.others.clone(),
+            one.other_changes.clone(),
         )
     });
     let title = format!("From {} to {}", old.0.name(old.1), new.0.name(new.1));
-    print(
+    print_output(
         &args
             .format
             .render(&Document::new(title, lead, close.chain(rest)))?,
     )?;
-    Ok(Code::Pass)
+    Ok(ExitStatus::Pass)
 }

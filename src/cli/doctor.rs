@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
-use super::{Code, catch_interrupts, print, tell};
+use super::{ExitStatus, catch_interrupts, print_diagnostic, print_output};
 use crate::platform;
 use crate::report::{self, Table};
 use crate::selftest::{self, Trial};
-use crate::units::{Span, percent_change, show};
+use crate::units::{Span, format_percent_change, format_value};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example: runner doctor --window 10s")]
@@ -28,32 +28,35 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(args: Args) -> Result<Code> {
+pub fn run(args: Args) -> Result<ExitStatus> {
     catch_interrupts()?;
-    let (host, capabilities) = (platform::host(), platform::capabilities(args.unprivileged));
+    let (host, capabilities) = (
+        platform::host_info(),
+        platform::capabilities(args.unprivileged),
+    );
     if !args.json {
         let facts = report::host_facts(&host)
             .into_iter()
             .map(|(what, fact)| vec![what, fact]);
-        print(&report::draw(&Table::new("This host", &[], facts)))?;
+        print_output(&report::render_table(&Table::new("This host", &[], facts)))?;
         let sources = selftest::sources(&capabilities)
             .into_iter()
             .map(|(what, source)| vec![what.into(), source]);
-        print(&report::draw(&Table::new("Sources", &[], sources)))?;
+        print_output(&report::render_table(&Table::new("Sources", &[], sources)))?;
     }
     if args.no_self_test {
-        return Ok(Code::Pass);
+        return Ok(ExitStatus::Pass);
     }
     let mut trials = Vec::new();
     for load in selftest::LOADS
         .iter()
         .filter(|load| args.load.is_empty() || args.load.iter().any(|name| name == load.name))
     {
-        tell(&format!("testing {}: {}", load.name, load.description));
+        print_diagnostic(&format!("testing {}: {}", load.name, load.description));
         trials.extend(selftest::run(load, args.window, args.unprivileged)?);
     }
     if args.json {
-        print(&(serde_json::to_string_pretty(&trials)? + "\n"))?;
+        print_output(&(serde_json::to_string_pretty(&trials)? + "\n"))?;
     } else {
         let header = [
             "Load",
@@ -64,16 +67,16 @@ pub fn run(args: Args) -> Result<Code> {
             "Target",
             "Result",
         ];
-        print(&report::draw(&Table::new(
+        print_output(&report::render_table(&Table::new(
             format!("Self-test, over {}", args.window),
             &header,
             trials.iter().map(row),
         )))?;
     }
     Ok(if trials.iter().all(|trial| trial.met) {
-        Code::Pass
+        ExitStatus::Pass
     } else {
-        Code::Fail
+        ExitStatus::Fail
     })
 }
 
@@ -82,11 +85,11 @@ fn row(trial: &Trial) -> Vec<String> {
     vec![
         trial.load.into(),
         trial.metric.into(),
-        show(trial.expected, &trial.unit),
+        format_value(trial.expected, &trial.unit),
         trial.measured.map_or("absent".into(), |value| {
-            format!("{bound}{}", show(value, &trial.unit))
+            format!("{bound}{}", format_value(value, &trial.unit))
         }),
-        trial.error.map(percent_change).unwrap_or_default(),
+        trial.error.map(format_percent_change).unwrap_or_default(),
         trial
             .tolerance
             .map_or("marked as incomplete".into(), |share| {

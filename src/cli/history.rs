@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::output::Style;
-use super::{Code, print, tell};
+use super::output::DocumentFormat;
+use super::{ExitStatus, print_diagnostic, print_output};
 use crate::analysis::{self, Trend};
 use crate::manifest::Ledger;
 use crate::report::{ledger, trend};
-use crate::results::{Folder, Stored, history};
+use crate::results::{ResultsFolder, StoredResults, history};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -38,7 +38,7 @@ pub enum Command {
         #[arg(long)]
         metric: Vec<String>,
         #[arg(long, default_value = "text")]
-        format: Style,
+        format: DocumentFormat,
     },
     /// Render a ledger of kept, closed and untried levers
     #[command(
@@ -53,11 +53,11 @@ pub enum Command {
         #[arg(long, requires = "add")]
         metric: Option<String>,
         #[arg(long, default_value = "md")]
-        format: Style,
+        format: DocumentFormat,
     },
 }
 
-pub fn run(command: Command) -> Result<Code> {
+pub fn run(command: Command) -> Result<ExitStatus> {
     match command {
         Command::Add {
             history,
@@ -81,7 +81,7 @@ pub fn run(command: Command) -> Result<Code> {
                 stored.provenance.commit = commit.clone().or(stored.provenance.commit);
                 let entry = history::add(&history, stored)
                     .with_context(|| format!("cannot add {}", folder.display()))?;
-                print(&format!("{}\n", entry.display()))?;
+                print_output(&format!("{}\n", entry.display()))?;
             }
         }
         Command::Show {
@@ -93,17 +93,17 @@ pub fn run(command: Command) -> Result<Code> {
             let all = analysis::trends(&entries);
             for name in &metric {
                 ensure!(
-                    all.iter().any(|trend| trend.metric.answers_to(name)),
+                    all.iter().any(|trend| trend.metric.matches_name(name)),
                     "the history has no metric `{name}`"
                 );
             }
             let is_wanted = |trend: &&Trend| match &metric[..] {
                 [] => trend.is_notable(&all),
-                names => names.iter().any(|name| trend.metric.answers_to(name)),
+                names => names.iter().any(|name| trend.metric.matches_name(name)),
             };
             let trends: Vec<Trend> = all.iter().filter(is_wanted).cloned().collect();
-            print(&match format {
-                Style::Json => serde_json::to_string_pretty(&trends)? + "\n",
+            print_output(&match format {
+                DocumentFormat::Json => serde_json::to_string_pretty(&trends)? + "\n",
                 style => style.render(&trend::document(&trends, entries.len()))?,
             })?;
         }
@@ -115,16 +115,16 @@ pub fn run(command: Command) -> Result<Code> {
         } => {
             add.iter()
                 .try_for_each(|sweep| add_levers(&ledger, sweep, metric.as_deref()))?;
-            print(&format.render(&ledger::document(&Ledger::load(&ledger)?)?)?)?;
+            print_output(&format.render(&ledger::document(&Ledger::load(&ledger)?)?)?)?;
         }
     }
-    Ok(Code::Pass)
+    Ok(ExitStatus::Pass)
 }
 
-fn scenarios_in(results: &Path) -> Result<Vec<Folder>> {
-    let folder = Folder::at(results)?;
-    Ok(if folder.suite()?.is_some() {
-        folder.members()?
+fn scenarios_in(results: &Path) -> Result<Vec<ResultsFolder>> {
+    let folder = ResultsFolder::at(results)?;
+    Ok(if folder.read_suite()?.is_some() {
+        folder.result_subfolders()?
     } else {
         vec![folder]
     })
@@ -132,7 +132,7 @@ fn scenarios_in(results: &Path) -> Result<Vec<Folder>> {
 
 /// Results folders are seldom committed, so the figures are copied to a folder beside the ledger.
 fn add_levers(path: &Path, sweep: &Path, metric: Option<&str>) -> Result<()> {
-    let stored = Stored::read(sweep)?;
+    let stored = StoredResults::read(sweep)?;
     ensure!(
         stored.reference.is_none(),
         "a lever is decided by arms that were run in turns, and these were not"
@@ -154,7 +154,8 @@ fn add_levers(path: &Path, sweep: &Path, metric: Option<&str>) -> Result<()> {
         .iter_mut()
         .for_each(|(_, lever)| lever.results = Some(results.to_string()));
     let (text, left) = Ledger::with_added(path, levers)?;
-    left.iter()
-        .for_each(|lever| tell(&format!("{lever} is decided already, and is left as it is")));
-    Folder::at(&dir.join("."))?.write(&name, &text)
+    left.iter().for_each(|lever| {
+        print_diagnostic(&format!("{lever} is decided already, and is left as it is"))
+    });
+    ResultsFolder::at(&dir.join("."))?.write(&name, &text)
 }

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{Code, catch_interrupts, print, shipped, tell};
+use super::{ExitStatus, catch_interrupts, print_diagnostic, print_output, shipped};
 use crate::manifest::editor_schema;
-use crate::report::Template;
-use crate::results::{Status, file_name};
+use crate::report::ReportTemplate;
+use crate::results::{RunStatus, safe_file_name};
 use crate::selftest;
-use crate::template::literal;
+use crate::template::escape_literal;
 
 const SCHEMA_FILE: &str = "scenario.schema.json";
 
@@ -35,7 +35,7 @@ pub struct Args {
     command: Vec<String>,
 }
 
-pub fn run(args: Args) -> Result<Code> {
+pub fn run(args: Args) -> Result<ExitStatus> {
     let stem = args
         .command
         .first()
@@ -45,7 +45,7 @@ pub fn run(args: Args) -> Result<Code> {
     let out = args
         .out
         .clone()
-        .unwrap_or(format!("{}.toml", file_name(name)).into());
+        .unwrap_or(format!("{}.toml", safe_file_name(name)).into());
     ensure!(
         out.symlink_metadata().is_err(),
         "{} is there already; name another file with --out",
@@ -74,13 +74,13 @@ pub fn run(args: Args) -> Result<Code> {
             }
         };
         write().with_context(|| format!("cannot write {}", path.display()))?;
-        print(&format!("{}\n", path.display()))?;
+        print_output(&format!("{}\n", path.display()))?;
     }
-    tell(&format!(
+    print_diagnostic(&format!(
         "next: runner apply {}",
         shlex::try_quote(&out.to_string_lossy())?
     ));
-    Ok(Code::Pass)
+    Ok(ExitStatus::Pass)
 }
 
 fn around(args: &Args, name: &str, out: &Path) -> Result<String> {
@@ -96,7 +96,9 @@ fn around(args: &Args, name: &str, out: &Path) -> Result<String> {
     } else {
         program.into()
     };
-    let arguments = args.command[1..].iter().map(|argument| literal(argument));
+    let arguments = args.command[1..]
+        .iter()
+        .map(|argument| escape_literal(argument));
     let stays = args.stays || !args.exits && keeps_running(&found, arguments.clone(), &here)?;
 
     let quoted = |text: &str| serde_json::Value::from(text).to_string();
@@ -104,12 +106,12 @@ fn around(args: &Args, name: &str, out: &Path) -> Result<String> {
         .into_iter()
         .chain(arguments)
         .map(|word| quoted(&word));
-    Template::ours("init.toml.j2").render(serde_json::json!({
+    ReportTemplate::built_in("init.toml.j2").render(serde_json::json!({
         "file": out.file_name().map(|file| file.to_string_lossy().replace('\n', " ")),
         "name": quoted(name),
-        "program": quoted(&literal(&path.to_string_lossy())),
+        "program": quoted(&escape_literal(&path.to_string_lossy())),
         "command": format!("[{}]", command.collect::<Vec<_>>().join(", ")),
-        "cwd": back.iter().next().map(|_| quoted(&literal(&back.to_string_lossy()))),
+        "cwd": back.iter().next().map(|_| quoted(&escape_literal(&back.to_string_lossy()))),
         "stays": stays,
     }))
 }
@@ -120,8 +122,8 @@ fn keeps_running(
     cwd: &Path,
 ) -> Result<bool> {
     catch_interrupts()?;
-    tell("trying the command once, to see whether it exits or keeps running");
-    let [program, cwd] = [program, cwd].map(|path| literal(&path.to_string_lossy()));
+    print_diagnostic("trying the command once, to see whether it exits or keeps running");
+    let [program, cwd] = [program, cwd].map(|path| escape_literal(&path.to_string_lossy()));
     let command: Vec<String> = [program].into_iter().chain(arguments).collect();
     let scenario = serde_json::json!({"launch": {"command": command, "cwd": cwd}, "protocol": {"steady": "5s"}});
     let trial = selftest::once(scenario, false)?;
@@ -130,6 +132,6 @@ fn keeps_running(
         .reason
         .as_ref()
         .filter(|why| !why.starts_with("the program exited with code 0"));
-    trouble.inspect(|why| tell(&format!("warning: {why}")));
-    Ok(trial.run.status != Status::Failed)
+    trouble.inspect(|why| print_diagnostic(&format!("warning: {why}")));
+    Ok(trial.run.status != RunStatus::Failed)
 }

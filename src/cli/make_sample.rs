@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
-use super::Code;
+use super::ExitStatus;
 use crate::sample_app::write_speech;
 
 #[derive(clap::Args)]
@@ -19,7 +19,7 @@ pub struct Args {
     out: PathBuf,
 }
 
-pub fn run(Args { seed, out }: Args) -> Result<Code> {
+pub fn run(Args { seed, out }: Args) -> Result<ExitStatus> {
     let mut bytes = Vec::new();
     write_speech(seed, Cursor::new(&mut bytes))?;
     let is_other =
@@ -30,5 +30,5 @@ pub fn run(Args { seed, out }: Args) -> Result<Code> {
         out.display()
     );
     std::fs::write(&out, bytes).with_context(|| format!("cannot write {}", out.display()))?;
-    Ok(Code::Pass)
+    Ok(ExitStatus::Pass)
 }

@@ -24,10 +24,10 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use crate::engine::{Cut, warden};
+use crate::engine::{ApplyAbort, watchdog};
 use crate::process::{keeper, wait};
 use crate::remote::{agent, slurm};
-use crate::report::plain;
+use crate::report::strip_control_characters;
 use crate::sample_app;
 use crate::template::secret;
 
@@ -81,7 +81,7 @@ enum Command {
 }
 
 #[derive(Clone, Copy)]
-enum Code {
+enum ExitStatus {
     Pass = 0,
     Fail = 1,
     Refused = 2,
@@ -92,11 +92,11 @@ enum Code {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    let done = |()| Code::Pass;
+    let done = |()| ExitStatus::Pass;
     // The helpers are started for every run and step, and have no arguments to parse.
     let result = match std::env::args_os().nth(1) {
         Some(word) if word == keeper::SUBCOMMAND => keeper::serve().map(done).map_err(Into::into),
-        Some(word) if word == warden::SUBCOMMAND => warden::serve().map(done),
+        Some(word) if word == watchdog::SUBCOMMAND => watchdog::serve().map(done),
         Some(word) if word == agent::SUBCOMMAND => agent::serve(catch_interrupts).map(done),
         Some(word) if word == slurm::SUBCOMMAND => {
             let folder = std::env::args_os().nth(2).unwrap_or_default();
@@ -121,32 +121,32 @@ pub fn main() -> ExitCode {
         },
     };
     let code = result.unwrap_or_else(|error| {
-        let (text, code) = match Cut::from(error) {
-            Cut::Broke(text) => (text, Code::Refused),
-            _ => ("interrupted".into(), Code::Interrupted),
+        let (text, code) = match ApplyAbort::from(error) {
+            ApplyAbort::Broke(text) => (text, ExitStatus::Refused),
+            _ => ("interrupted".into(), ExitStatus::Interrupted),
         };
-        tell(&text);
+        print_diagnostic(&text);
         code
     });
     ExitCode::from(code as u8)
 }
 
-fn completions(shell: clap_complete::Shell) -> Result<Code> {
+fn completions(shell: clap_complete::Shell) -> Result<ExitStatus> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "runner", &mut script);
-    print(&String::from_utf8(script)?).map(|()| Code::Pass)
+    print_output(&String::from_utf8(script)?).map(|()| ExitStatus::Pass)
 }
 
-fn pair(text: &str) -> Result<(String, String), &'static str> {
+fn parse_key_value(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=')
         .map(|(key, value)| (key.trim().into(), value.into()))
         .ok_or("there is no `=` in it")
 }
 
 /// Results go to stdout. A reader that has had enough, such as `head`, is no error.
-fn print(text: &str) -> Result<()> {
+fn print_output(text: &str) -> Result<()> {
     match io::stdout()
-        .write_all(secret::hide(text).as_bytes())
+        .write_all(secret::redact(text).as_bytes())
         .and_then(|()| io::stdout().flush())
     {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
@@ -155,8 +155,9 @@ fn print(text: &str) -> Result<()> {
 }
 
 /// Progress and diagnostics go to stderr. A closed terminal must not stop a run from being cleaned up.
-fn tell(line: &str) {
-    let _ = io::stderr().write_all((plain(&secret::hide(line)) + "\n").as_bytes());
+fn print_diagnostic(line: &str) {
+    let _ =
+        io::stderr().write_all((strip_control_characters(&secret::redact(line)) + "\n").as_bytes());
 }
 
 /// From here on Ctrl-C and its like ask the engine to stop, instead of ending the process.

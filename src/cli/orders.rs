@@ -5,28 +5,28 @@ use std::cell::Cell;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{self, Assignment, Cut, Event, Job, Observer};
-use crate::manifest::{Manifest, Purpose};
+use crate::engine::{self, ApplyAbort, ApplyJob, Event, JobSpec, Observer};
+use crate::manifest::{LoadPurpose, Manifest};
 use crate::remote::{slurm, ssh};
-use crate::results::{FORMAT, Folder};
+use crate::results::{FORMAT, ResultsFolder};
 
 const FILE: &str = "apply.json";
 
 #[derive(Serialize, Deserialize)]
 pub enum Site {
     Here,
-    Ssh(ssh::Target),
+    Ssh(ssh::SshBackend),
     /// With more arguments for `sbatch`.
     Slurm(Vec<String>),
 }
 
 impl Site {
     /// What runs elsewhere has another environment, and finds out there what it lacks.
-    pub fn purpose(&self) -> Purpose {
+    pub fn purpose(&self) -> LoadPurpose {
         if matches!(self, Self::Here) {
-            Purpose::Run
+            LoadPurpose::Run
         } else {
-            Purpose::Check
+            LoadPurpose::Check
         }
     }
 }
@@ -36,7 +36,7 @@ pub struct Orders {
     format: u32,
     /// The resolved manifest, if it is a suite.
     suite: Option<String>,
-    pub assignments: Vec<Assignment>,
+    pub assignments: Vec<JobSpec>,
     pub site: Site,
     /// They are in the results folder, so what is in that is theirs.
     #[serde(skip)]
@@ -44,7 +44,7 @@ pub struct Orders {
 }
 
 impl Orders {
-    pub fn new(suite: Option<String>, assignments: Vec<Assignment>, site: Site) -> Self {
+    pub fn new(suite: Option<String>, assignments: Vec<JobSpec>, site: Site) -> Self {
         Self {
             format: FORMAT,
             suite,
@@ -54,7 +54,7 @@ impl Orders {
         }
     }
 
-    pub fn read(folder: &Folder) -> Result<Self> {
+    pub fn read(folder: &ResultsFolder) -> Result<Self> {
         let path = folder.path().join(FILE);
         let above = folder
             .path()
@@ -78,7 +78,7 @@ impl Orders {
         read().with_context(|| format!("there is nothing to resume: cannot use {}", path.display()))
     }
 
-    fn write(&self, folder: &Folder) -> Result<()> {
+    fn write(&self, folder: &ResultsFolder) -> Result<()> {
         if !self.written.get() {
             folder.ensure_unused()?;
             folder.create()?;
@@ -89,7 +89,7 @@ impl Orders {
     }
 
     /// Takes back the writing of them, for an `apply` that never began.
-    pub fn withdraw(folder: &Folder) {
+    pub fn withdraw(folder: &ResultsFolder) {
         let _ = std::fs::remove_file(folder.path().join(FILE));
     }
 
@@ -97,14 +97,14 @@ impl Orders {
     pub fn carry_out(
         &self,
         manifests: &[Manifest],
-        top: &Folder,
+        top: &ResultsFolder,
         observer: &dyn Observer,
-    ) -> Result<Option<Cut>> {
-        let folder = |assignment: &Assignment| {
+    ) -> Result<Option<ApplyAbort>> {
+        let folder = |assignment: &JobSpec| {
             assignment
                 .member
                 .as_ref()
-                .map_or(top.clone(), |name| top.member(name))
+                .map_or(top.clone(), |name| top.subfolder(name))
         };
         let parts: Vec<_> = manifests
             .iter()
@@ -116,14 +116,14 @@ impl Orders {
             manifests
                 .iter()
                 .filter(|_| !self.written.get() && matches!(self.site, Site::Here))
-                .try_for_each(engine::admit)?;
+                .try_for_each(engine::check_requirements)?;
             self.assignments
                 .iter()
-                .try_for_each(|assignment| assignment.past().map(drop))?;
+                .try_for_each(|assignment| assignment.read_stored_baseline().map(drop))?;
             self.write(top)?;
             self.suite
                 .iter()
-                .try_for_each(|suite| top.begin_suite(suite))?;
+                .try_for_each(|suite| top.initialize_suite(suite))?;
         }
         if let Site::Slurm(options) = &self.site {
             return slurm::apply(&parts, options, observer);
@@ -132,21 +132,22 @@ impl Orders {
             assignment
                 .member
                 .iter()
-                .for_each(|name| observer.see(Event::Notice(format!("== {name}"))));
+                .for_each(|name| observer.on_event(Event::Notice(format!("== {name}"))));
             // The remote removes its copy of what is finished.
             let done = folder.path().join(".finished");
             let cut = match &self.site {
                 Site::Ssh(_) if done.exists() => None,
                 Site::Ssh(target) => target.apply(manifest, assignment, folder, observer)?,
                 _ => {
-                    let (past, admitted) = (assignment.past()?, &|| self.write(top));
-                    engine::apply(Job {
+                    let (past, admitted) =
+                        (assignment.read_stored_baseline()?, &|| self.write(top));
+                    engine::apply(ApplyJob {
                         manifest,
-                        assignment,
-                        past,
+                        spec: assignment,
+                        stored_baseline: past,
                         folder,
                         only_case: None,
-                        admitted,
+                        before_first_write: admitted,
                         observer,
                     })?
                 }

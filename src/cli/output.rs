@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::Code;
+use super::ExitStatus;
 use crate::analysis::Outcome;
-use crate::report::{Document, Findings, Template, export};
+use crate::report::{Document, JudgedResults, ReportTemplate, export};
 use crate::results::Better;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Format {
+pub enum ReportFormat {
     /// The summary for a terminal
     Text,
     /// As report.md
@@ -38,44 +38,52 @@ pub enum Format {
 }
 
 #[derive(clap::Args)]
-pub struct Output {
+pub struct OutputArgs {
     /// What to print [default: text, and md for `report`]
     #[arg(long)]
-    format: Option<Format>,
+    format: Option<ReportFormat>,
     /// Print this Jinja template, which can extend "report.md.j2" or "report.html.j2"
     #[arg(long, value_name = "FILE", conflicts_with = "format")]
     template: Option<PathBuf>,
 }
 
 pub enum Printer {
-    Ours(Format),
-    Own(Template),
+    Ours(ReportFormat),
+    Own(ReportTemplate),
 }
 
-impl Output {
-    pub fn printer(&self, default: Format) -> Result<Printer> {
-        let own = self.template.as_deref().map(Template::read).transpose()?;
+impl OutputArgs {
+    pub fn printer(&self, default: ReportFormat) -> Result<Printer> {
+        let own = self
+            .template
+            .as_deref()
+            .map(ReportTemplate::read)
+            .transpose()?;
         Ok(own.map_or(Printer::Ours(self.format.unwrap_or(default)), Printer::Own))
     }
 }
 
 impl Printer {
-    pub fn render(&self, findings: &Findings) -> Result<String> {
+    pub fn render(&self, findings: &JudgedResults) -> Result<String> {
         match self {
             Self::Own(template) => findings.render(template),
-            Self::Ours(Format::Text) => Ok(findings.text()),
-            Self::Ours(Format::Md) => findings.render(&Template::ours("report.md.j2")),
-            Self::Ours(Format::Html) => findings.render(&Template::ours("report.html.j2")),
-            Self::Ours(Format::Json) => findings.json(),
-            Self::Ours(Format::Csv) => export::csv(findings),
-            Self::Ours(Format::PrComment) => findings.pr_comment(),
-            Self::Ours(Format::Junit) => findings.junit(),
-            Self::Ours(Format::Go) => Ok(export::go(findings)),
-            Self::Ours(Format::Bencher) => Ok(export::bencher(findings)),
-            Self::Ours(Format::GithubActionBenchmark) => {
+            Self::Ours(ReportFormat::Text) => Ok(findings.text()),
+            Self::Ours(ReportFormat::Md) => {
+                findings.render(&ReportTemplate::built_in("report.md.j2"))
+            }
+            Self::Ours(ReportFormat::Html) => {
+                findings.render(&ReportTemplate::built_in("report.html.j2"))
+            }
+            Self::Ours(ReportFormat::Json) => findings.json(),
+            Self::Ours(ReportFormat::Csv) => export::csv(findings),
+            Self::Ours(ReportFormat::PrComment) => findings.pr_comment(),
+            Self::Ours(ReportFormat::Junit) => findings.junit(),
+            Self::Ours(ReportFormat::Go) => Ok(export::go(findings)),
+            Self::Ours(ReportFormat::Bencher) => Ok(export::bencher(findings)),
+            Self::Ours(ReportFormat::GithubActionBenchmark) => {
                 Ok(export::github_action_benchmark(findings, Better::Lower))
             }
-            Self::Ours(Format::GithubActionBenchmarkBigger) => {
+            Self::Ours(ReportFormat::GithubActionBenchmarkBigger) => {
                 Ok(export::github_action_benchmark(findings, Better::Higher))
             }
         }
@@ -83,25 +91,25 @@ impl Printer {
 }
 
 #[derive(clap::Args)]
-pub struct Leniency {
+pub struct InconclusivePolicy {
     /// Exit with 0, not 3, when the outcome is inconclusive. The report still says that it is
     #[arg(long, alias = "allow-inconclusive")]
     accept_inconclusive: bool,
 }
 
-impl Leniency {
-    pub fn code(&self, outcome: Outcome) -> Code {
+impl InconclusivePolicy {
+    pub fn exit_status(&self, outcome: Outcome) -> ExitStatus {
         match outcome {
-            Outcome::Fail => Code::Fail,
-            Outcome::Inconclusive if !self.accept_inconclusive => Code::Inconclusive,
-            _ => Code::Pass,
+            Outcome::Fail => ExitStatus::Fail,
+            Outcome::Inconclusive if !self.accept_inconclusive => ExitStatus::Inconclusive,
+            _ => ExitStatus::Pass,
         }
     }
 }
 
 /// The formats of whatever is not a scenario's report.
 #[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Style {
+pub enum DocumentFormat {
     Text,
     #[value(alias = "markdown")]
     Md,
@@ -109,7 +117,7 @@ pub enum Style {
     Json,
 }
 
-impl Style {
+impl DocumentFormat {
     pub fn render(self, document: &Document) -> Result<String> {
         match self {
             Self::Text => Ok(document.text()),

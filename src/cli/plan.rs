@@ -6,9 +6,9 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::choices::Choices;
-use super::output::Style;
-use super::{Code, print};
-use crate::manifest::Purpose;
+use super::output::DocumentFormat;
+use super::{ExitStatus, print_output};
+use crate::manifest::LoadPurpose;
 use crate::report::{Document, plan};
 use crate::{engine, platform};
 
@@ -20,13 +20,13 @@ pub struct Args {
     #[command(flatten)]
     choices: Choices,
     #[arg(long, default_value = "text")]
-    format: Style,
+    format: DocumentFormat,
 }
 
-pub fn run(args: Args) -> Result<Code> {
+pub fn run(args: Args) -> Result<ExitStatus> {
     let work = args
         .choices
-        .load(&args.scenario, &platform::host(), Purpose::Check)?;
+        .load(&args.scenario, &platform::host_info(), LoadPurpose::Check)?;
     let (mut documents, mut total) = (Vec::new(), Duration::ZERO);
     for (name, manifest) in work.scenarios() {
         let found = engine::plan(manifest);
@@ -57,6 +57,6 @@ pub fn run(args: Args) -> Result<Code> {
     }
     documents
         .iter()
-        .try_for_each(|document| print(&args.format.render(document)?))?;
-    Ok(Code::Pass)
+        .try_for_each(|document| print_output(&args.format.render(document)?))?;
+    Ok(ExitStatus::Pass)
 }

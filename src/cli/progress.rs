@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 
 use indicatif::{FormattedDuration, ProgressBar, ProgressState, ProgressStyle};
 
-use super::tell;
+use super::print_diagnostic;
 use crate::engine::{Event, Observer};
 use crate::process::wait::lock;
-use crate::report::plain;
-use crate::results::Status;
+use crate::report::strip_control_characters;
+use crate::results::RunStatus;
 use crate::units::Span;
 
 /// Drawing costs CPU on the machine being measured, so it is done seldom.
@@ -56,24 +56,28 @@ impl Progress {
 
     fn line(&self, line: &str) {
         self.bar.as_ref().map_or_else(
-            || tell(line),
-            |bar| bar.println(plain(&crate::template::secret::hide(line))),
+            || print_diagnostic(line),
+            |bar| {
+                bar.println(strip_control_characters(&crate::template::secret::redact(
+                    line,
+                )))
+            },
         );
     }
 
     fn status(&self, text: &str, detail: &str) {
         match &self.bar {
             Some(bar) => {
-                bar.set_message(plain(text));
+                bar.set_message(strip_control_characters(text));
                 bar.force_draw();
             }
-            None => tell(&format!("{text}{detail}")),
+            None => print_diagnostic(&format!("{text}{detail}")),
         }
     }
 }
 
 impl Observer for Progress {
-    fn see(&self, event: Event) {
+    fn on_event(&self, event: Event) {
         let now = Instant::now();
         match event {
             Event::Hashing(path) => self.status(&format!("hashing {}", path.display()), ""),
@@ -128,7 +132,7 @@ impl Observer for Progress {
             Event::RunEnded { status, reason } => {
                 let reason = reason.map(|why| format!(": {why}")).unwrap_or_default();
                 let line = format!("{}: {status}{reason}", lock(&self.state).run);
-                if self.bar.is_none() || status != Status::Ok {
+                if self.bar.is_none() || status != RunStatus::Ok {
                     self.line(&line);
                 }
             }

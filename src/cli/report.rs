@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::output::{Format, Output};
-use super::{Code, print};
+use super::output::{OutputArgs, ReportFormat};
+use super::{ExitStatus, print_output};
 use crate::analysis;
-use crate::report::Findings;
-use crate::results::{Folder, Stored};
+use crate::report::JudgedResults;
+use crate::results::{ResultsFolder, StoredResults};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example: runner report results/tray-20260301T120000Z --format pr-comment")]
@@ -16,14 +16,14 @@ pub struct Args {
     /// A results folder, or an entry of a history
     dir: PathBuf,
     #[command(flatten)]
-    output: Output,
+    output: OutputArgs,
 }
 
-pub fn run(Args { dir, output }: Args) -> Result<Code> {
+pub fn run(Args { dir, output }: Args) -> Result<ExitStatus> {
     let findings = match dir.is_file() {
-        true => analysis::judge(Stored::read(&dir)?)?.into(),
-        false => Findings::read(&Folder::at(&dir)?)?,
+        true => analysis::judge(StoredResults::read(&dir)?)?.into(),
+        false => JudgedResults::read(&ResultsFolder::at(&dir)?)?,
     };
-    print(&output.printer(Format::Md)?.render(&findings)?)?;
-    Ok(Code::Pass)
+    print_output(&output.printer(ReportFormat::Md)?.render(&findings)?)?;
+    Ok(ExitStatus::Pass)
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Code, print};
+use super::{ExitStatus, print_output};
 use crate::{analysis, manifest};
 
 #[derive(clap::Args)]
@@ -26,14 +26,16 @@ enum Subject {
     Reference,
 }
 
-pub fn run(args: Args) -> Result<Code> {
+pub fn run(args: Args) -> Result<ExitStatus> {
     let schema = match args.of {
         Subject::Scenario => manifest::editor_schema(),
         Subject::Summary => analysis::schema::<analysis::Summary>(),
         Subject::SuiteSummary => analysis::schema::<analysis::SuiteSummary>(),
-        Subject::Reference => return print(&manifest::reference()).map(|()| Code::Pass),
+        Subject::Reference => {
+            return print_output(&manifest::reference_page()).map(|()| ExitStatus::Pass);
+        }
         Subject::Ledger => manifest::LEDGER_SCHEMA.clone(),
     };
-    print(&format!("{schema:#}\n"))?;
-    Ok(Code::Pass)
+    print_output(&format!("{schema:#}\n"))?;
+    Ok(ExitStatus::Pass)
 }

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use indexmap::IndexMap;
 
-use super::{Code, print, tell};
-use crate::manifest::{Diagnostic, Invalid, Manifest, Overrides, Purpose};
+use super::{ExitStatus, print_diagnostic, print_output};
+use crate::manifest::{Diagnostic, InvalidManifest, LoadPurpose, Manifest, Overrides};
 use crate::platform;
-use crate::report::plain;
+use crate::report::strip_control_characters;
 use crate::results::Host;
 
 #[derive(clap::Args)]
@@ -29,12 +29,15 @@ enum Format {
     Github,
 }
 
-pub fn run(args: Args) -> Result<Code> {
-    let (host, mut code) = (platform::host(), Code::Pass);
+pub fn run(args: Args) -> Result<ExitStatus> {
+    let (host, mut code) = (platform::host_info(), ExitStatus::Pass);
     for file in &args.files {
         let mistakes = mistakes(file, &host);
         if mistakes.is_empty() {
-            print(&plain(&format!("{}: ok\n", file.display())))?;
+            print_output(&strip_control_characters(&format!(
+                "{}: ok\n",
+                file.display()
+            )))?;
         }
         for (found, profile) in mistakes.into_values() {
             let lead = profile
@@ -42,11 +45,11 @@ pub fn run(args: Args) -> Result<Code> {
                 .unwrap_or_default();
             if args.format == Format::Github {
                 // The log of a workflow is read for commands, so a stranger's lines are not quoted there.
-                print(&annotation(&found, &lead))?;
+                print_output(&annotation(&found, &lead))?;
             } else {
-                tell(&format!("{lead}{}\n", found.drawn));
+                print_diagnostic(&format!("{lead}{}\n", found.rendered));
             }
-            code = Code::Refused;
+            code = ExitStatus::Refused;
         }
     }
     Ok(code)
@@ -63,20 +66,20 @@ fn mistakes(file: &Path, host: &Host) -> IndexMap<String, (Diagnostic, Option<St
             profile: profile.clone(),
             ..Overrides::default()
         };
-        let loaded = Manifest::load(file, &overrides, host, Purpose::Check);
+        let loaded = Manifest::load(file, &overrides, host, LoadPurpose::Check);
         let Err(error) =
-            loaded.and_then(|manifest| manifest.members(&overrides, host, Purpose::Check))
+            loaded.and_then(|manifest| manifest.members(&overrides, host, LoadPurpose::Check))
         else {
             continue;
         };
-        let found = error.downcast::<Invalid>().map_or_else(
+        let found = error.downcast::<InvalidManifest>().map_or_else(
             |error| {
                 let (file, message) = (file.display().to_string(), format!("{error:#}"));
                 vec![Diagnostic {
                     file,
                     line: 1,
                     column: 1,
-                    drawn: format!("error: {message}"),
+                    rendered: format!("error: {message}"),
                     message,
                 }]
             },
@@ -84,7 +87,7 @@ fn mistakes(file: &Path, host: &Host) -> IndexMap<String, (Diagnostic, Option<St
         );
         found.into_iter().for_each(|found| {
             _ = all
-                .entry(found.drawn.clone())
+                .entry(found.rendered.clone())
                 .or_insert((found, profile.clone()))
         });
     }
@@ -101,7 +104,11 @@ fn annotation(
     }: &Diagnostic,
     lead: &str,
 ) -> String {
-    let escaped = |text: &str| plain(text).replace('%', "%25").replace('\n', "%0A");
+    let escaped = |text: &str| {
+        strip_control_characters(text)
+            .replace('%', "%25")
+            .replace('\n', "%0A")
+    };
     let file = escaped(file.trim_start_matches("./"))
         .replace(':', "%3A")
         .replace(',', "%2C");

@@ -9,11 +9,11 @@ use serde::Deserialize;
 use super::number::{self, Decimal};
 use super::pick::JsonPath;
 use super::poll::{self, Dial, Poller};
-use super::{Circumstances, Instrument, Kind, named};
+use super::{CollectorKind, MetricContext, RunningCollector, named};
 use crate::platform::Capabilities;
 use crate::process::Stream;
-use crate::results::{Documents, Judging, Metric};
-use crate::step::{App, Invocation, Stage};
+use crate::results::{JsonScanner, Metric, MetricOptions};
+use crate::step::{App, Invocation, StepContext};
 use crate::template::Pattern;
 use crate::units::{Span, Unit, WrittenUnit};
 
@@ -63,7 +63,7 @@ pub struct Figure {
     #[serde(default)]
     counter: bool,
     #[serde(flatten)]
-    judging: Judging,
+    judging: MetricOptions,
 }
 
 impl Figure {
@@ -83,7 +83,7 @@ impl Figure {
                 };
                 output.lines().filter_map(number).collect()
             }
-            (_, Some(path), _) => Documents::all(output)?
+            (_, Some(path), _) => JsonScanner::parse_all(output)?
                 .iter()
                 .flat_map(|(_, json)| path.numbers(json))
                 .collect(),
@@ -113,8 +113,8 @@ impl Figure {
     }
 }
 
-impl Kind for Command {
-    fn metrics(&self, name: &str, _: &Circumstances) -> Vec<Metric> {
+impl CollectorKind for Command {
+    fn metrics(&self, name: &str, _: &MetricContext) -> Vec<Metric> {
         let source = format!(
             "the output of `{}`",
             self.invocation.command.program_source()
@@ -135,7 +135,7 @@ impl Kind for Command {
             .collect()
     }
 
-    fn mistake(&self) -> Option<(&'static str, String)> {
+    fn validate(&self) -> Option<(&'static str, String)> {
         let why = self
             .metrics
             .values()
@@ -163,9 +163,9 @@ impl Kind for Command {
     fn start(
         &self,
         name: &str,
-        stage: &Arc<Stage>,
+        stage: &Arc<StepContext>,
         _: &Capabilities,
-    ) -> Result<Box<dyn Instrument>, String> {
+    ) -> Result<Box<dyn RunningCollector>, String> {
         let dials = named(name, &self.own, &self.metrics).into_iter();
         let dials = dials
             .map(|(name, figure)| Dial {
@@ -173,7 +173,7 @@ impl Kind for Command {
                 counter: figure.counter,
             })
             .collect();
-        let (config, mut stage) = (self.clone(), Stage::clone(stage));
+        let (config, mut stage) = (self.clone(), StepContext::clone(stage));
         Ok(Poller::start(dials, self.at == When::End, move || {
             let app = match &stage.app {
                 App::Launched(tree) => tree.started().map(|started| started.process.pid),

@@ -7,10 +7,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Circumstances, Instrument, Kind, Sample, Sheet};
+use super::{CollectorKind, MetricContext, RawSample, RunningCollector, WindowReadings};
 use crate::platform::{self, Capabilities, Moment, rapl};
 use crate::results::{Metric, Reading};
-use crate::step::Stage;
+use crate::step::StepContext;
 use crate::units::Unit;
 
 /// No socket draws more, so a counter cannot go round sooner than its range allows at this power.
@@ -33,8 +33,8 @@ pub struct Energy {
     devices: Vec<u32>,
 }
 
-impl Kind for Energy {
-    fn metrics(&self, name: &str, _: &Circumstances) -> Vec<Metric> {
+impl CollectorKind for Energy {
+    fn metrics(&self, name: &str, _: &MetricContext) -> Vec<Metric> {
         let metrics = |(scope, source): (&str, &str)| {
             let power = Metric::new(format!("{name}.{scope}.power"), Unit::watts(), source);
             [
@@ -51,15 +51,17 @@ impl Kind for Energy {
     fn start(
         &self,
         name: &str,
-        _: &Arc<Stage>,
+        _: &Arc<StepContext>,
         _: &Capabilities,
-    ) -> Result<Box<dyn Instrument>, String> {
-        let gpu = |gpu: platform::Gpu| Counter {
+    ) -> Result<Box<dyn RunningCollector>, String> {
+        let gpu = |gpu: platform::GpuDevice| Counter {
             read: Box::new(move || gpu.microjoules()),
             range: None,
         };
         let counters = |scope| match scope {
-            "gpu" => platform::gpus(&self.devices).map(|gpus| gpus.into_iter().map(gpu).collect()),
+            "gpu" => {
+                platform::open_gpus(&self.devices).map(|gpus| gpus.into_iter().map(gpu).collect())
+            }
             kind => rapl_counters(Path::new(rapl::POWERCAP), kind),
         };
         let meters =
@@ -155,7 +157,9 @@ impl Meter {
             Ok(0) => {
                 Reading::Absent("the counter did not move, as happens in a virtual machine".into())
             }
-            Ok(sum) => Reading::with_gap(*sum as f64 / 1e6, self.may_have_lapped.then_some(gap)),
+            Ok(sum) => {
+                Reading::lower_bound_if(*sum as f64 / 1e6, self.may_have_lapped.then_some(gap))
+            }
         };
         [
             joules.clone(),
@@ -166,12 +170,12 @@ impl Meter {
 
 struct Meters([(String, Meter); 3]);
 
-impl Instrument for Meters {
+impl RunningCollector for Meters {
     fn polls(&self) -> bool {
         self.0.iter().any(|(_, meter)| meter.counters.is_ok())
     }
 
-    fn sample(&mut self) -> Sample {
+    fn sample(&mut self) -> RawSample {
         self.0
             .iter_mut()
             .for_each(|(_, meter)| meter.advance(Moment::now()));
@@ -186,18 +190,18 @@ impl Instrument for Meters {
         )
     }
 
-    fn open(&mut self, _: bool) -> Sample {
+    fn open_window(&mut self, _: bool) -> RawSample {
         self.0
             .iter_mut()
             .for_each(|(_, meter)| meter.open(Moment::now()));
         None
     }
 
-    fn close(&mut self, sheet: &mut Sheet) -> Sample {
+    fn close_window(&mut self, sheet: &mut WindowReadings) -> RawSample {
         for (name, meter) in &mut self.0 {
             let [joules, watts] = meter.close(Moment::now());
-            sheet.put(&*name, joules);
-            sheet.put(format!("{name}.power"), watts);
+            sheet.add_reading(&*name, joules);
+            sheet.add_reading(format!("{name}.power"), watts);
         }
         None
     }

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Circumstances, Instrument, Kind, Sample, Sheet};
+use super::{CollectorKind, MetricContext, RawSample, RunningCollector, WindowReadings};
 use crate::platform::{Capabilities, Moment};
 use crate::results::{Metric, Reading};
-use crate::step::Stage;
+use crate::step::StepContext;
 use crate::template::PathTemplate;
 use crate::units::Unit;
 
@@ -21,8 +21,8 @@ pub struct File {
     path: PathTemplate,
 }
 
-impl Kind for File {
-    fn metrics(&self, name: &str, _: &Circumstances) -> Vec<Metric> {
+impl CollectorKind for File {
+    fn metrics(&self, name: &str, _: &MetricContext) -> Vec<Metric> {
         let source = format!("the size of {}", self.path.source());
         let size = Metric {
             detail: true,
@@ -34,9 +34,9 @@ impl Kind for File {
     fn start(
         &self,
         name: &str,
-        stage: &Arc<Stage>,
+        stage: &Arc<StepContext>,
         _: &Capabilities,
-    ) -> Result<Box<dyn Instrument>, String> {
+    ) -> Result<Box<dyn RunningCollector>, String> {
         let path = self.path.render(&stage.scope)?;
         Ok(Box::new(Gauge {
             name: name.into(),
@@ -83,12 +83,12 @@ impl Gauge {
     }
 }
 
-impl Instrument for Gauge {
+impl RunningCollector for Gauge {
     fn polls(&self) -> bool {
         true
     }
 
-    fn sample(&mut self) -> Sample {
+    fn sample(&mut self) -> RawSample {
         let size = self.measure();
         let (before, now) = (
             std::mem::replace(&mut self.size, size).unwrap_or(0),
@@ -100,7 +100,7 @@ impl Instrument for Gauge {
         Some(serde_json::json!({ "size": size }))
     }
 
-    fn open(&mut self, _: bool) -> Sample {
+    fn open_window(&mut self, _: bool) -> RawSample {
         let sample = self.sample();
         self.growth = Growth {
             opened: Moment::now(),
@@ -110,7 +110,7 @@ impl Instrument for Gauge {
         sample
     }
 
-    fn close(&mut self, sheet: &mut Sheet) -> Sample {
+    fn close_window(&mut self, sheet: &mut WindowReadings) -> RawSample {
         let sample = self.sample();
         let Growth {
             opened,
@@ -122,13 +122,13 @@ impl Instrument for Gauge {
         let reading = |value: Option<f64>, gap| match (&trouble, value) {
             (Some(trouble), _) => Reading::Absent(trouble.clone()),
             (None, None) => Reading::Absent("the path did not exist".into()),
-            (None, Some(value)) => Reading::with_gap(value, gap),
+            (None, Some(value)) => Reading::lower_bound_if(value, gap),
         };
         let rate = existed.then(|| bytes as f64 / (Moment::now() - opened).as_secs_f64());
         let gap =
             shrank.then_some("it shrank between two samples, which hides what was added then");
-        sheet.put(&self.name, reading(rate, gap));
-        sheet.put(
+        sheet.add_reading(&self.name, reading(rate, gap));
+        sheet.add_reading(
             format!("{}.size", self.name),
             reading(self.size.map(|size| size as f64), None),
         );

@@ -7,10 +7,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::poll::{self, Dial, Poller, Values};
-use super::{Circumstances, Instrument, Kind};
+use super::{CollectorKind, MetricContext, RunningCollector};
 use crate::platform::{self, Capabilities, Pid, VideoMemory};
 use crate::results::{Better, Metric};
-use crate::step::Stage;
+use crate::step::StepContext;
 use crate::units::Unit;
 
 const DIALS: [&str; 6] = ["vram", "used", "free", "total", "utilisation", "power"];
@@ -24,17 +24,17 @@ pub struct Gpu {
     devices: Vec<u32>,
 }
 
-impl Kind for Gpu {
-    fn metrics(&self, name: &str, circumstances: &Circumstances) -> Vec<Metric> {
+impl CollectorKind for Gpu {
+    fn metrics(&self, name: &str, circumstances: &MetricContext) -> Vec<Metric> {
         let found = circumstances
             .capabilities
-            .and_then(|_| platform::gpus(&self.devices).ok());
-        let instrument = if found.is_none() && platform::SOURCES.system == "macOS" {
+            .and_then(|_| platform::open_gpus(&self.devices).ok());
+        let instrument = if found.is_none() && platform::METRIC_SOURCES.system == "macOS" {
             "IOKit"
         } else {
             "NVML"
         };
-        let devices = found.map_or("the GPU".into(), |gpus| platform::Gpu::names(&gpus));
+        let devices = found.map_or("the GPU".into(), |gpus| platform::GpuDevice::names(&gpus));
         let metrics = |dial: &str| {
             let scope = if dial == "vram" {
                 "the tree's share of"
@@ -67,14 +67,14 @@ impl Kind for Gpu {
     fn start(
         &self,
         name: &str,
-        stage: &Arc<Stage>,
+        stage: &Arc<StepContext>,
         _: &Capabilities,
-    ) -> Result<Box<dyn Instrument>, String> {
+    ) -> Result<Box<dyn RunningCollector>, String> {
         let dials = DIALS.map(|dial| Dial {
             name: format!("{name}.{dial}"),
             counter: false,
         });
-        let (gpus, ancestor) = (platform::gpus(&self.devices), stage.app.ancestor());
+        let (gpus, ancestor) = (platform::open_gpus(&self.devices), stage.app.ancestor());
         Ok(Poller::start(dials.into(), false, move || match &gpus {
             Ok(gpus) => read(gpus, ancestor),
             Err(why) => {
@@ -90,20 +90,20 @@ impl Kind for Gpu {
     }
 }
 
-fn read(gpus: &[platform::Gpu], ancestor: Option<Pid>) -> Values {
-    let memory: Result<Vec<_>, _> = gpus.iter().map(platform::Gpu::memory).collect();
+fn read(gpus: &[platform::GpuDevice], ancestor: Option<Pid>) -> Values {
+    let memory: Result<Vec<_>, _> = gpus.iter().map(platform::GpuDevice::memory).collect();
     let bytes =
         |part: fn(&VideoMemory) -> u64| Ok(memory.as_ref()?.iter().map(part).sum::<u64>() as f64);
     let vram = || {
         let ancestor = ancestor.ok_or("there is no app whose share could be told")?;
         let lists = gpus
             .iter()
-            .map(platform::Gpu::processes)
+            .map(platform::GpuDevice::processes)
             .collect::<Result<Vec<_>, _>>()?;
         share(
             &lists,
-            |pid| platform::lineage(pid).any(|pid| pid == ancestor),
-            platform::sees_host_pids(),
+            |pid| platform::self_and_ancestors(pid).any(|pid| pid == ancestor),
+            platform::in_host_pid_namespace(),
         )
     };
     vec![
@@ -114,7 +114,7 @@ fn read(gpus: &[platform::Gpu], ancestor: Option<Pid>) -> Values {
         gpus.iter()
             .map(|gpu| Ok(gpu.utilisation()? / gpus.len() as f64))
             .sum(),
-        gpus.iter().map(platform::Gpu::watts).sum(),
+        gpus.iter().map(platform::GpuDevice::watts).sum(),
     ]
 }
 

@@ -10,11 +10,14 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::pick::{JsonPath, Pick};
-use super::{Circumstances, During, Instrument, Kind, MOST_VALUES, Sheet, Timed, Window, named};
+use super::{
+    CollectorKind, During, MOST_VALUES, MetricContext, RunningCollector, TimeWindow, Timed,
+    WindowReadings, named,
+};
 use crate::platform::{Capabilities, Moment};
 use crate::process::wait::lock;
-use crate::results::{Documents, Metric};
-use crate::step::{Needs, Origin, Stage};
+use crate::results::{JsonScanner, Metric};
+use crate::step::{Dependency, LogSource, StepContext};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[schemars(inline)]
@@ -32,25 +35,25 @@ pub struct Json {
     #[schemars(extend("default" = "window"))]
     during: During,
     #[serde(flatten)]
-    origin: Origin,
+    origin: LogSource,
 }
 
-impl Kind for Json {
-    fn metrics(&self, name: &str, _: &Circumstances) -> Vec<Metric> {
+impl CollectorKind for Json {
+    fn metrics(&self, name: &str, _: &MetricContext) -> Vec<Metric> {
         named(name, &self.own, &self.metrics)
             .iter()
             .flat_map(|(name, pick)| pick.metrics(name))
             .collect()
     }
 
-    fn needs(&self) -> Needs<'_> {
-        self.origin.needs()
+    fn dependency(&self) -> Dependency<'_> {
+        self.origin.dependency()
     }
 
-    fn mistake(&self) -> Option<(&'static str, String)> {
+    fn validate(&self) -> Option<(&'static str, String)> {
         let pathless = self.metrics.iter().find(|(_, pick)| pick.path.is_none());
         let neither_or_both = self.own.path.is_some() != self.metrics.is_empty();
-        (self.origin.mistake())
+        (self.origin.validate())
             .or(pathless
                 .map(|(name, _)| ("metrics", format!("the metric `{name}` needs a `path`"))))
             .or(neither_or_both.then(|| ("kind", "give either `path` or `metrics`".into())))
@@ -67,9 +70,9 @@ impl Kind for Json {
     fn start(
         &self,
         name: &str,
-        stage: &Arc<Stage>,
+        stage: &Arc<StepContext>,
         _: &Capabilities,
-    ) -> Result<Box<dyn Instrument>, String> {
+    ) -> Result<Box<dyn RunningCollector>, String> {
         let picks = named(name, &self.own, &self.metrics)
             .into_iter()
             .map(|(name, pick)| (name, pick.clone(), Vec::new()));
@@ -87,8 +90,8 @@ impl Kind for Json {
         if file.is_none() {
             let heard = heard.clone();
             stage
-                .feeds
-                .listen(&self.origin, &stage.scope, move |line| {
+                .log_streams
+                .subscribe(&self.origin, &stage.scope, move |line| {
                     let heard = &mut *lock(&heard);
                     if let Some(document) = heard.streams[line.stream as usize].feed(line.text) {
                         heard.take(&document, line.at);
@@ -106,7 +109,7 @@ type Found = Timed<Result<(Option<String>, f64), String>>;
 struct Heard {
     rows: Option<JsonPath>,
     picks: Vec<(String, Pick, Vec<Found>)>,
-    streams: [Documents; 2],
+    streams: [JsonScanner; 2],
     documents: usize,
 }
 
@@ -160,8 +163,8 @@ impl Before {
             Some("") if now.modified == self.modified => {
                 Err("it was not written during this run".into())
             }
-            Some("") | None => Documents::all(&now.text),
-            Some(appended) => Documents::all(appended),
+            Some("") | None => JsonScanner::parse_all(&now.text),
+            Some(appended) => JsonScanner::parse_all(appended),
         };
         new.map_err(|why| format!("{}: {why}", self.path.display()))
     }
@@ -172,10 +175,10 @@ struct Reader {
     file: Option<Before>,
 }
 
-impl Instrument for Reader {
-    fn report(&mut self, window: &Window, sheet: &mut Sheet) -> Result<(), String> {
+impl RunningCollector for Reader {
+    fn report(&mut self, window: &TimeWindow, sheet: &mut WindowReadings) -> Result<(), String> {
         let heard = &mut *lock(&self.heard);
-        let mut damage = heard.streams.iter().find_map(Documents::damage);
+        let mut damage = heard.streams.iter().find_map(JsonScanner::first_error);
         match self.file.as_ref().map(Before::new_documents) {
             Some(Ok(documents)) => documents
                 .iter()

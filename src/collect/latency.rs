@@ -6,12 +6,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::number::quoted;
-use super::stamp::{Format, Stamp};
-use super::{Circumstances, During, Instrument, Kind, MOST_VALUES, Sheet, Timed, Window, series};
+use super::stamp::{Stamp, TimestampFormat};
+use super::{
+    CollectorKind, During, MOST_VALUES, MetricContext, RunningCollector, TimeWindow, Timed,
+    WindowReadings, series,
+};
 use crate::platform::{Capabilities, Moment};
 use crate::process::wait::lock;
 use crate::results::{Metric, Reading};
-use crate::step::{Needs, Origin, Stage};
+use crate::step::{Dependency, LogSource, StepContext};
 use crate::template::Pattern;
 use crate::units::Unit;
 
@@ -27,13 +30,13 @@ pub struct Latency {
     /// The line that stops the clock.
     end: Pattern,
     /// Take times from the lines' own stamps, in this format, instead of from their arrival.
-    timestamp: Option<Format>,
+    timestamp: Option<TimestampFormat>,
     /// `"run"` also takes starts from before and after the windows. The metric then has no phase.
     #[serde(default)]
     #[schemars(extend("default" = "window"))]
     during: During,
     #[serde(flatten)]
-    origin: Origin,
+    origin: LogSource,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -47,8 +50,8 @@ enum Start {
     },
 }
 
-impl Kind for Latency {
-    fn metrics(&self, name: &str, _: &Circumstances) -> Vec<Metric> {
+impl CollectorKind for Latency {
+    fn metrics(&self, name: &str, _: &MetricContext) -> Vec<Metric> {
         let start = match &self.start {
             Start::Line(pattern) => format!("`{}`", pattern.as_str()),
             Start::Step { step } => format!("the step {step}"),
@@ -73,15 +76,15 @@ impl Kind for Latency {
         metrics
     }
 
-    fn needs(&self) -> Needs<'_> {
-        self.origin.needs()
+    fn dependency(&self) -> Dependency<'_> {
+        self.origin.dependency()
     }
 
-    fn mistake(&self) -> Option<(&'static str, String)> {
-        let apart = self.step().is_some() && self.timestamp == Some(Format::Llama);
+    fn validate(&self) -> Option<(&'static str, String)> {
+        let apart = self.start_step().is_some() && self.timestamp == Some(TimestampFormat::Llama);
         let why = "these stamps count from the program's start, so they cannot be compared with the time of a step";
         self.origin
-            .mistake()
+            .validate()
             .or(apart.then(|| ("timestamp", why.into())))
     }
 
@@ -89,7 +92,7 @@ impl Kind for Latency {
         self.during
     }
 
-    fn step(&self) -> Option<&str> {
+    fn start_step(&self) -> Option<&str> {
         if let Start::Step { step } = &self.start {
             Some(step)
         } else {
@@ -100,20 +103,20 @@ impl Kind for Latency {
     fn start(
         &self,
         name: &str,
-        stage: &Arc<Stage>,
+        stage: &Arc<StepContext>,
         _: &Capabilities,
-    ) -> Result<Box<dyn Instrument>, String> {
+    ) -> Result<Box<dyn RunningCollector>, String> {
         let pairs = Arc::new(Mutex::new(Pairs::default()));
-        if let Some(step) = self.step() {
+        if let Some(step) = self.start_step() {
             let (pairs, stamped) = (pairs.clone(), self.timestamp.is_some());
-            stage.feeds.on_step(step, move |at| {
+            stage.log_streams.on_step_start(step, move |at| {
                 lock(&pairs).start(at, stamped.then(|| Stamp::Absolute(jiff::Timestamp::now())))
             });
         }
         let (shared, config) = (pairs.clone(), self.clone());
         stage
-            .feeds
-            .listen(&self.origin, &stage.scope, move |line| {
+            .log_streams
+            .subscribe(&self.origin, &stage.scope, move |line| {
                 let starts =
                     matches!(&config.start, Start::Line(start) if start.is_match(line.text));
                 let ends = config.end.is_match(line.text);
@@ -128,7 +131,7 @@ impl Kind for Latency {
                 let paired = match stamp {
                     Some(None) => Err("there is no time stamp of the given format"),
                     // A line that is both ends one pair and starts the next.
-                    _ if ends => pairs.end(line.at, stamp.flatten(), config.step().is_some()),
+                    _ if ends => pairs.end(line.at, stamp.flatten(), config.start_step().is_some()),
                     _ => Ok(()),
                 };
                 if let Err(why) = paired {
@@ -203,9 +206,9 @@ struct Timer {
     pairs: Arc<Mutex<Pairs>>,
 }
 
-impl Instrument for Timer {
+impl RunningCollector for Timer {
     /// A pair belongs to the window of its start, so that slow ones are not lost at the window's end.
-    fn report(&mut self, window: &Window, sheet: &mut Sheet) -> Result<(), String> {
+    fn report(&mut self, window: &TimeWindow, sheet: &mut WindowReadings) -> Result<(), String> {
         let pairs = lock(&self.pairs);
         pairs.error.clone().map_or(Ok(()), Err)?;
         let starts = pairs
@@ -214,7 +217,7 @@ impl Instrument for Timer {
             .filter(|start| window.contains(start.at));
         let values: Vec<f64> = starts.clone().filter_map(|start| start.what).collect();
         let unpaired = starts.count() - values.len();
-        sheet.put_series(
+        sheet.add_series(
             &self.name,
             &values,
             if unpaired > 0 {
@@ -223,7 +226,7 @@ impl Instrument for Timer {
                 "there was no start"
             },
         );
-        sheet.put(
+        sheet.add_reading(
             format!("{}.unpaired", self.name),
             Reading::Exact(unpaired as f64),
         );

@@ -6,11 +6,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::number::{self, Decimal};
-use super::{Circumstances, During, Instrument, Kind, MOST_VALUES, Sheet, Timed, Window, series};
+use super::{
+    CollectorKind, During, MOST_VALUES, MetricContext, RunningCollector, TimeWindow, Timed,
+    WindowReadings, series,
+};
 use crate::platform::Capabilities;
 use crate::process::wait::lock;
-use crate::results::{Judging, Metric, Reading};
-use crate::step::{Needs, Origin, Stage};
+use crate::results::{Metric, MetricOptions, Reading};
+use crate::step::{Dependency, LogSource, StepContext};
 use crate::template::Pattern;
 use crate::units::{Unit, WrittenUnit};
 
@@ -28,9 +31,9 @@ pub struct Log {
     #[schemars(extend("default" = "window"))]
     during: During,
     #[serde(flatten)]
-    origin: Origin,
+    origin: LogSource,
     #[serde(flatten)]
-    judging: Judging,
+    judging: MetricOptions,
 }
 
 impl Log {
@@ -50,8 +53,8 @@ impl Log {
     }
 }
 
-impl Kind for Log {
-    fn metrics(&self, name: &str, _: &Circumstances) -> Vec<Metric> {
+impl CollectorKind for Log {
+    fn metrics(&self, name: &str, _: &MetricContext) -> Vec<Metric> {
         let source = format!("lines that match `{}`", self.pattern.as_str());
         let metric = self
             .judging
@@ -63,16 +66,16 @@ impl Kind for Log {
         }
     }
 
-    fn needs(&self) -> Needs<'_> {
-        self.origin.needs()
+    fn dependency(&self) -> Dependency<'_> {
+        self.origin.dependency()
     }
 
-    fn mistake(&self) -> Option<(&'static str, String)> {
+    fn validate(&self) -> Option<(&'static str, String)> {
         let base = self.unit().base;
         let measures = base.has_prefixes() || base.parts().1.is_some() || base == Unit::percent();
         let why = "the pattern has no group to capture a number with, so it would only count lines";
         self.origin
-            .mistake()
+            .validate()
             .or((self.counts() && measures).then(|| ("pattern", why.into())))
     }
 
@@ -83,14 +86,14 @@ impl Kind for Log {
     fn start(
         &self,
         name: &str,
-        stage: &Arc<Stage>,
+        stage: &Arc<StepContext>,
         _: &Capabilities,
-    ) -> Result<Box<dyn Instrument>, String> {
+    ) -> Result<Box<dyn RunningCollector>, String> {
         let heard = Arc::new(Mutex::new(Heard::default()));
         let (list, config, unit) = (heard.clone(), self.clone(), self.unit());
         stage
-            .feeds
-            .listen(&self.origin, &stage.scope, move |line| {
+            .log_streams
+            .subscribe(&self.origin, &stage.scope, move |line| {
                 if !config.pattern.is_match(line.text) {
                     return;
                 }
@@ -140,8 +143,8 @@ struct Reader {
     heard: Arc<Mutex<Heard>>,
 }
 
-impl Instrument for Reader {
-    fn report(&mut self, window: &Window, sheet: &mut Sheet) -> Result<(), String> {
+impl RunningCollector for Reader {
+    fn report(&mut self, window: &TimeWindow, sheet: &mut WindowReadings) -> Result<(), String> {
         let heard = lock(&self.heard);
         if let Some(error) = heard.errors.iter().find(|error| window.contains(error.at)) {
             return Err(error.what.clone());
@@ -158,15 +161,15 @@ impl Instrument for Reader {
             .map(|value| value.what)
             .collect();
         if self.config.counts() {
-            sheet.put(&self.name, Reading::Exact(values.iter().sum::<f64>() + 0.0));
+            sheet.add_reading(&self.name, Reading::Exact(values.iter().sum::<f64>() + 0.0));
         } else if heard.values.is_empty() {
-            sheet.put_series(
+            sheet.add_series(
                 &self.name,
                 &values,
                 &format!("no line matched `{}`", self.config.pattern.as_str()),
             );
         } else {
-            sheet.put_series(
+            sheet.add_series(
                 &self.name,
                 &values,
                 "lines matched only outside the window; `during = \"run\"` takes those too",

@@ -22,28 +22,28 @@ use indexmap::IndexMap;
 pub use pick::JsonPath;
 use schemars::JsonSchema;
 use serde::Deserialize;
-pub use sheet::{Sheet, Window};
-pub use stamp::Format as TimestampFormat;
+pub use sheet::{TimeWindow, WindowReadings};
+pub use stamp::TimestampFormat;
 
 use crate::platform::{Capabilities, Moment};
 use crate::results::Metric;
-use crate::step::{Needs, Stage};
+use crate::step::{Dependency, StepContext};
 
 /// A source of metrics.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 pub struct Collector {
     #[serde(flatten)]
-    pub source: Source,
+    pub config: CollectorConfig,
     /// The phases that it reports on. It reports on all unless this is given.
     #[serde(default)]
-    pub phases: PhaseChoice,
+    pub phases: PhaseFilter,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[schemars(inline, extend("minItems" = 1))]
-pub struct PhaseChoice(pub Vec<String>);
+pub struct PhaseFilter(pub Vec<String>);
 
-impl PhaseChoice {
+impl PhaseFilter {
     pub fn is_all(&self) -> bool {
         self.0.is_empty()
     }
@@ -55,7 +55,7 @@ impl PhaseChoice {
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Source {
+pub enum CollectorConfig {
     /// CPU, memory, wakeups and writes of the app's whole process tree.
     Process(process::Process),
     /// How fast a file or a folder grows.
@@ -76,24 +76,24 @@ pub enum Source {
     Energy(energy::Energy),
 }
 
-impl Default for Source {
+impl Default for CollectorConfig {
     fn default() -> Self {
         Self::Process(process::Process::default())
     }
 }
 
 impl Collector {
-    pub fn kind(&self) -> &dyn Kind {
-        match &self.source {
-            Source::Process(kind) => kind,
-            Source::File(kind) => kind,
-            Source::Log(kind) => kind,
-            Source::Latency(kind) => kind,
-            Source::Json(kind) => kind,
-            Source::Command(kind) => kind,
-            Source::Prometheus(kind) => kind,
-            Source::Gpu(kind) => kind,
-            Source::Energy(kind) => kind,
+    pub fn kind(&self) -> &dyn CollectorKind {
+        match &self.config {
+            CollectorConfig::Process(kind) => kind,
+            CollectorConfig::File(kind) => kind,
+            CollectorConfig::Log(kind) => kind,
+            CollectorConfig::Latency(kind) => kind,
+            CollectorConfig::Json(kind) => kind,
+            CollectorConfig::Command(kind) => kind,
+            CollectorConfig::Prometheus(kind) => kind,
+            CollectorConfig::Gpu(kind) => kind,
+            CollectorConfig::Energy(kind) => kind,
         }
     }
 }
@@ -109,7 +109,7 @@ pub enum During {
 }
 
 /// What the names and sources of metrics depend on, besides a collector's own keys.
-pub struct Circumstances<'a> {
+pub struct MetricContext<'a> {
     /// `None` when a manifest is only checked, and the host is not asked.
     pub capabilities: Option<&'a Capabilities>,
     pub attached: bool,
@@ -118,24 +118,24 @@ pub struct Circumstances<'a> {
 }
 
 /// What each kind of collector provides.
-pub trait Kind {
+pub trait CollectorKind {
     /// Its metrics for one window.
-    fn metrics(&self, name: &str, circumstances: &Circumstances) -> Vec<Metric>;
+    fn metrics(&self, name: &str, circumstances: &MetricContext) -> Vec<Metric>;
 
     /// Called before the app is launched.
     fn start(
         &self,
         name: &str,
-        stage: &Arc<Stage>,
+        stage: &Arc<StepContext>,
         capabilities: &Capabilities,
-    ) -> Result<Box<dyn Instrument>, String>;
+    ) -> Result<Box<dyn RunningCollector>, String>;
 
-    fn needs(&self) -> Needs<'_> {
-        Needs::Nothing
+    fn dependency(&self) -> Dependency<'_> {
+        Dependency::Nothing
     }
 
     /// A mistake that the schema cannot see: the key that it is at, and what is wrong.
-    fn mistake(&self) -> Option<(&'static str, String)> {
+    fn validate(&self) -> Option<(&'static str, String)> {
         None
     }
 
@@ -149,36 +149,36 @@ pub trait Kind {
     }
 
     /// The named step that it listens for.
-    fn step(&self) -> Option<&str> {
+    fn start_step(&self) -> Option<&str> {
         None
     }
 }
 
 /// What an instrument saw at one moment, for `samples.jsonl`.
-pub type Sample = Option<serde_json::Value>;
+pub type RawSample = Option<serde_json::Value>;
 
 /// A collector at work in one run. An error fails the run.
-pub trait Instrument: Send {
+pub trait RunningCollector: Send {
     /// Whether it wants [`sample`](Self::sample) called at every interval.
     fn polls(&self) -> bool {
         false
     }
 
-    fn sample(&mut self) -> Sample {
+    fn sample(&mut self) -> RawSample {
         None
     }
 
     /// A window opens. With `at_launch` it is the app's whole life, which has not begun yet.
-    fn open(&mut self, _at_launch: bool) -> Sample {
+    fn open_window(&mut self, _at_launch: bool) -> RawSample {
         None
     }
 
-    fn close(&mut self, _: &mut Sheet) -> Sample {
+    fn close_window(&mut self, _: &mut WindowReadings) -> RawSample {
         None
     }
 
     /// After the app has stopped and all its output is in: once for each window, or once for the run.
-    fn report(&mut self, _: &Window, _: &mut Sheet) -> Result<(), String> {
+    fn report(&mut self, _: &TimeWindow, _: &mut WindowReadings) -> Result<(), String> {
         Ok(())
     }
 }

@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Sheet, number, series};
-use crate::results::{Judging, Metric, Reading};
+use super::{WindowReadings, number, series};
+use crate::results::{Metric, MetricOptions, Reading};
 use crate::stats::median;
 use crate::template::scalar_text;
 use crate::units::{Unit, WrittenUnit, manifest_string};
@@ -106,7 +106,7 @@ pub struct Pick {
     /// The unit in which the number is written.
     unit: Option<WrittenUnit>,
     #[serde(flatten)]
-    judging: Judging,
+    judging: MetricOptions,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -195,7 +195,7 @@ impl Pick {
         &self,
         name: &str,
         found: Result<Vec<(Option<String>, f64)>, String>,
-        sheet: &mut Sheet,
+        sheet: &mut WindowReadings,
     ) {
         let rows = if self.filter.is_empty() {
             "row"
@@ -210,15 +210,15 @@ impl Pick {
             }
         });
         if self.key.is_none() {
-            return sheet.put_values(
+            return sheet.add_series_or_absent(
                 name,
                 found.map(|found| found.into_iter().map(|(_, value)| value).collect()),
             );
         }
         match found.and_then(by_key) {
-            Err(why) => sheet.put(name, Reading::Absent(why)),
+            Err(why) => sheet.add_reading(name, Reading::Absent(why)),
             Ok(keys) => keys.into_iter().for_each(|(part, (_, values))| {
-                sheet.put(
+                sheet.add_reading(
                     format!("{name}.{part}"),
                     median(&values).ok_or("there was no value").into(),
                 )

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Instrument, Sample, Sheet, series};
+use super::{RawSample, RunningCollector, WindowReadings, series};
 use crate::platform::Moment;
 use crate::results::Metric;
 
@@ -42,7 +42,7 @@ impl Poller {
         dials: Vec<Dial>,
         at_end: bool,
         read: impl FnMut() -> Values + Send + 'static,
-    ) -> Box<dyn Instrument> {
+    ) -> Box<dyn RunningCollector> {
         Box::new(Self {
             dials,
             read: Box::new(read),
@@ -53,12 +53,12 @@ impl Poller {
     }
 }
 
-impl Instrument for Poller {
+impl RunningCollector for Poller {
     fn polls(&self) -> bool {
         !self.at_end
     }
 
-    fn sample(&mut self) -> Sample {
+    fn sample(&mut self) -> RawSample {
         let taken = self.taken.as_mut()?;
         let values = (self.read)();
         let shown = self
@@ -71,7 +71,7 @@ impl Instrument for Poller {
         Some(sample)
     }
 
-    fn open(&mut self, at_launch: bool) -> Sample {
+    fn open_window(&mut self, at_launch: bool) -> RawSample {
         (self.taken, self.whole_life) = (Some(Vec::new()), at_launch);
         if at_launch || self.at_end {
             None
@@ -80,7 +80,7 @@ impl Instrument for Poller {
         }
     }
 
-    fn close(&mut self, sheet: &mut Sheet) -> Sample {
+    fn close_window(&mut self, sheet: &mut WindowReadings) -> RawSample {
         let sample = if self.whole_life && !self.at_end {
             None
         } else {
@@ -94,9 +94,9 @@ impl Instrument for Poller {
                 .collect();
             let values = complete(&all, self.whole_life);
             if dial.counter {
-                sheet.put(&dial.name, values.and_then(|values| rate(&values)).into());
+                sheet.add_reading(&dial.name, values.and_then(|values| rate(&values)).into());
             } else {
-                sheet.put_values(
+                sheet.add_series_or_absent(
                     &dial.name,
                     values.map(|values| values.iter().map(|(_, value)| *value).collect()),
                 );

@@ -7,11 +7,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Circumstances, Instrument, Kind, Sample, Sheet};
-use crate::platform::{Capabilities, Moment, Root, SOURCES, Scanner};
-use crate::process::account::{Ledger, MOST_GROUPS, Matcher, Usage};
+use super::{CollectorKind, MetricContext, RawSample, RunningCollector, WindowReadings};
+use crate::platform::{Capabilities, METRIC_SOURCES, Moment, TreeRoot, TreeScanner};
+use crate::process::accounting::{MAX_GROUPS, ProcessMatcher, TreeAccounting, Usage};
 use crate::results::{Metric, ProcessRow, Reading, Readings};
-use crate::step::{App, Needs, Stage};
+use crate::step::{App, Dependency, StepContext};
 use crate::units::Unit;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -19,11 +19,11 @@ use crate::units::Unit;
 pub struct Process {
     /// Parts of the tree with metrics of their own, such as `renderer.cpu`. They may overlap.
     #[serde(default)]
-    groups: IndexMap<String, Matcher>,
+    groups: IndexMap<String, ProcessMatcher>,
 }
 
-impl Kind for Process {
-    fn metrics(&self, _: &str, circumstances: &Circumstances) -> Vec<Metric> {
+impl CollectorKind for Process {
+    fn metrics(&self, _: &str, circumstances: &MetricContext) -> Vec<Metric> {
         let has =
             |source: fn(&Capabilities) -> bool| circumstances.capabilities.is_some_and(source);
         let exits = if has(|host| host.exit_records.is_ok()) {
@@ -31,13 +31,13 @@ impl Kind for Process {
         } else {
             ""
         };
-        let clocks = format!("{}{exits}", SOURCES.cpu);
+        let clocks = format!("{}{exits}", METRIC_SOURCES.cpu);
         let total = if has(|host| host.cgroup.is_ok()) && !circumstances.attached {
             "the tree's cgroup"
         } else {
             &clocks
         };
-        let wakeups = format!("{}{exits}", SOURCES.wakeups);
+        let wakeups = format!("{}{exits}", METRIC_SOURCES.wakeups);
         let (rate, bytes, to_exit) = (
             Unit::bytes().per_second(),
             Unit::bytes(),
@@ -58,12 +58,18 @@ impl Kind for Process {
             (
                 "footprint",
                 bytes.clone(),
-                SOURCES.footprint,
+                METRIC_SOURCES.footprint,
                 !to_exit,
                 Some(!to_exit),
             ),
-            ("rss", bytes.clone(), SOURCES.rss, !to_exit, Some(false)),
-            ("rss.max", bytes, SOURCES.peak_rss, true, Some(false)),
+            (
+                "rss",
+                bytes.clone(),
+                METRIC_SOURCES.rss,
+                !to_exit,
+                Some(false),
+            ),
+            ("rss.max", bytes, METRIC_SOURCES.peak_rss, true, Some(false)),
             (
                 "wakeups",
                 Unit::count().per_second(),
@@ -74,29 +80,35 @@ impl Kind for Process {
             (
                 "idle_wakeups",
                 Unit::count().per_second(),
-                SOURCES.idle_wakeups,
+                METRIC_SOURCES.idle_wakeups,
                 false,
                 None,
             ),
             (
                 "writes",
                 rate.clone(),
-                SOURCES.writes,
+                METRIC_SOURCES.writes,
                 !to_exit,
                 Some(false),
             ),
-            ("disk_writes", rate, SOURCES.disk_writes, false, Some(false)),
+            (
+                "disk_writes",
+                rate,
+                METRIC_SOURCES.disk_writes,
+                false,
+                Some(false),
+            ),
             (
                 "cpu_proxy",
                 Unit::count().per_second(),
-                SOURCES.cpu_proxy,
+                METRIC_SOURCES.cpu_proxy,
                 false,
                 None,
             ),
             (
                 "billed_proxy",
                 Unit::count().per_second(),
-                SOURCES.billed_proxy,
+                METRIC_SOURCES.billed_proxy,
                 false,
                 None,
             ),
@@ -128,15 +140,15 @@ impl Kind for Process {
         metrics
     }
 
-    fn needs(&self) -> Needs<'_> {
-        Needs::App
+    fn dependency(&self) -> Dependency<'_> {
+        Dependency::App
     }
 
-    fn mistake(&self) -> Option<(&'static str, String)> {
+    fn validate(&self) -> Option<(&'static str, String)> {
         let empty = self.groups.iter().find(|(_, group)| group.is_empty());
         let empty = empty.map(|(name, _)| format!("the group `{name}` needs `name` or `cmdline`"));
-        let too_many = (self.groups.len() > MOST_GROUPS)
-            .then(|| format!("there can be {MOST_GROUPS} groups at most"));
+        let too_many = (self.groups.len() > MAX_GROUPS)
+            .then(|| format!("there can be {MAX_GROUPS} groups at most"));
         empty.or(too_many).map(|why| ("groups", why))
     }
 
@@ -147,21 +159,21 @@ impl Kind for Process {
     fn start(
         &self,
         _: &str,
-        stage: &Arc<Stage>,
+        stage: &Arc<StepContext>,
         capabilities: &Capabilities,
-    ) -> Result<Box<dyn Instrument>, String> {
+    ) -> Result<Box<dyn RunningCollector>, String> {
         let root = match &stage.app {
             App::Launched(tree) => {
                 tree.take_reaped(false);
-                Root::Keeper(tree.keeper())
+                TreeRoot::Keeper(tree.keeper_pid())
             }
-            App::Attached(process) => Root::Attached(*process),
+            App::Attached(process) => TreeRoot::Attached(*process),
             App::None => return Err("there is no app to measure".into()),
         };
         Ok(Box::new(Accountant {
             app: stage.app.clone(),
-            scanner: Scanner::new(root, capabilities.exit_records.is_ok()),
-            ledger: Ledger::new(root, self.groups.values().cloned().collect()),
+            scanner: TreeScanner::new(root, capabilities.exit_records.is_ok()),
+            ledger: TreeAccounting::new(root, self.groups.values().cloned().collect()),
             groups: self.groups.keys().cloned().collect(),
             expects_cgroup: capabilities.cgroup.is_ok(),
             launched: false,
@@ -173,8 +185,8 @@ impl Kind for Process {
 
 struct Accountant {
     app: App,
-    scanner: Scanner,
-    ledger: Ledger,
+    scanner: TreeScanner,
+    ledger: TreeAccounting,
     groups: Vec<String>,
     expects_cgroup: bool,
     launched: bool,
@@ -184,7 +196,7 @@ struct Accountant {
 }
 
 impl Accountant {
-    fn look(&mut self, edge: bool) -> Sample {
+    fn look(&mut self, edge: bool) -> RawSample {
         let tree = if let App::Launched(tree) = &self.app {
             Some(tree)
         } else {
@@ -219,16 +231,16 @@ impl Accountant {
     }
 }
 
-impl Instrument for Accountant {
+impl RunningCollector for Accountant {
     fn polls(&self) -> bool {
         true
     }
 
-    fn sample(&mut self) -> Sample {
+    fn sample(&mut self) -> RawSample {
         self.look(false)
     }
 
-    fn open(&mut self, at_launch: bool) -> Sample {
+    fn open_window(&mut self, at_launch: bool) -> RawSample {
         self.to_exit = at_launch;
         if at_launch {
             return None;
@@ -238,17 +250,17 @@ impl Instrument for Accountant {
             self.scanner.reset_peaks();
         }
         let sample = self.look(true);
-        self.ledger.open();
-        self.previous = Some((self.ledger.span().0, 0));
+        self.ledger.open_window();
+        self.previous = Some((self.ledger.window_bounds().0, 0));
         sample
     }
 
-    fn close(&mut self, sheet: &mut Sheet) -> Sample {
+    fn close_window(&mut self, sheet: &mut WindowReadings) -> RawSample {
         let sample = self.look(true);
-        let (opened, mut closed) = self.ledger.span();
+        let (opened, mut closed) = self.ledger.window_bounds();
         if let App::Launched(tree) = &self.app {
             closed = tree
-                .life()
+                .status()
                 .exit
                 .filter(|_| self.to_exit)
                 .map_or(closed, |(_, at)| at);
@@ -263,10 +275,10 @@ impl Instrument for Accountant {
         let usage = self.ledger.usage();
         let percent = |cpu: Reading| cpu.map(|cpu| cpu / seconds * 100.0);
 
-        sheet.put("cpu_time", usage.tree.cpu.clone());
-        sheet.put("wall_time", Reading::Exact(seconds));
+        sheet.add_reading("cpu_time", usage.tree.cpu.clone());
+        sheet.add_reading("wall_time", Reading::Exact(seconds));
         let mut tree: IndexMap<&str, Reading> = readings(usage.tree, seconds).into();
-        let lacking = Reading::Absent(format!("{} has no such counter", SOURCES.system));
+        let lacking = Reading::Absent(format!("{} has no such counter", METRIC_SOURCES.system));
         tree.extend(
             ["idle_wakeups", "cpu_proxy", "billed_proxy"].map(|name| (name, lacking.clone())),
         );
@@ -277,12 +289,12 @@ impl Instrument for Accountant {
                 .map(|(name, count)| (name, count.map(|count| count / seconds))),
         );
         tree.into_iter()
-            .for_each(|(name, reading)| sheet.put(name, reading));
+            .for_each(|(name, reading)| sheet.add_reading(name, reading));
         for (group, (members, child_cpu)) in self.groups.iter().zip(usage.groups) {
             let all = readings(members, seconds)
                 .into_iter()
                 .chain([("child_cpu", percent(child_cpu))]);
-            all.for_each(|(name, reading)| sheet.put(format!("{group}.{name}"), reading));
+            all.for_each(|(name, reading)| sheet.add_reading(format!("{group}.{name}"), reading));
         }
         for row in usage.rows {
             let groups = row

@@ -9,11 +9,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::poll::{self, Dial, Poller};
-use super::{Circumstances, Instrument, Kind, named};
+use super::{CollectorKind, MetricContext, RunningCollector, named};
 use crate::platform::{Capabilities, Moment};
-use crate::results::{Judging, Metric};
-use crate::step::{Endpoint, Stage, quoting};
-use crate::template::nearest;
+use crate::results::{Metric, MetricOptions};
+use crate::step::{Endpoint, StepContext, with_body_excerpt};
+use crate::template::closest_match;
 use crate::units::{Unit, WrittenUnit};
 
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -55,7 +55,7 @@ pub struct Selection {
     /// name that ends in `_total`, `_sum` or `_count`.
     counter: Option<bool>,
     #[serde(flatten)]
-    judging: Judging,
+    judging: MetricOptions,
 }
 
 impl Selection {
@@ -105,7 +105,7 @@ impl Selection {
             let names = sample
                 .captures_iter(page)
                 .filter_map(|found| Some(found.name("name")?.as_str()));
-            match nearest(self.name(), names) {
+            match closest_match(self.name(), names) {
                 Some(name) if name == self.name() => format!("no series {name} has these labels"),
                 Some(near) => format!(
                     "the page has no series {}; did you mean {near}?",
@@ -117,8 +117,8 @@ impl Selection {
     }
 }
 
-impl Kind for Prometheus {
-    fn metrics(&self, name: &str, _: &Circumstances) -> Vec<Metric> {
+impl CollectorKind for Prometheus {
+    fn metrics(&self, name: &str, _: &MetricContext) -> Vec<Metric> {
         let metrics = |(name, series): (String, &Selection)| {
             let metric = Metric::new(
                 name,
@@ -133,7 +133,7 @@ impl Kind for Prometheus {
             .collect()
     }
 
-    fn mistake(&self) -> Option<(&'static str, String)> {
+    fn validate(&self) -> Option<(&'static str, String)> {
         let nameless = self
             .metrics
             .iter()
@@ -151,9 +151,9 @@ impl Kind for Prometheus {
     fn start(
         &self,
         name: &str,
-        stage: &Arc<Stage>,
+        stage: &Arc<StepContext>,
         _: &Capabilities,
-    ) -> Result<Box<dyn Instrument>, String> {
+    ) -> Result<Box<dyn RunningCollector>, String> {
         let call = self.endpoint.request(&stage.scope, "GET", None)?;
         let dial = |(name, series): (String, &Selection)| {
             (
@@ -174,7 +174,10 @@ impl Kind for Prometheus {
                     .fetch(Some(Moment::now() + PATIENCE))
                     .and_then(|(status, page)| match status {
                         200 => Ok(page),
-                        _ => Err(quoting(&format!("the status was {status}"), &page)),
+                        _ => Err(with_body_excerpt(
+                            &format!("the status was {status}"),
+                            &page,
+                        )),
                     });
             wanted
                 .iter()

@@ -10,7 +10,7 @@ use jiff::{SignedDuration, Timestamp};
 use regex::Regex;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Format {
+pub enum TimestampFormat {
     /// RFC 3339, and Python logging's, which differs in a space, a comma and being local.
     Calendar,
     Epoch,
@@ -19,7 +19,7 @@ pub enum Format {
     Strftime(String),
 }
 
-impl FromStr for Format {
+impl FromStr for TimestampFormat {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -43,7 +43,7 @@ impl FromStr for Format {
     }
 }
 
-crate::units::manifest_string!(Format, "Timestamp", {
+crate::units::manifest_string!(TimestampFormat, "Timestamp", {
     "type": "string",
     "description": "rfc3339, python, epoch, llama.cpp, or a strftime format.",
     "examples": ["python", "%H:%M:%S.%f"]
@@ -101,7 +101,7 @@ static SHAPES: LazyLock<Option<[Regex; 3]>> = LazyLock::new(|| {
     ])
 });
 
-impl Format {
+impl TimestampFormat {
     /// The first such stamp in `line`.
     pub fn find(&self, line: &str) -> Option<Stamp> {
         let [calendar, epoch, llama] = SHAPES.as_ref()?;
@@ -198,7 +198,7 @@ mod tests {
                 2.0,
             ),
         ] {
-            let format: Format = format.parse().unwrap();
+            let format: TimestampFormat = format.parse().unwrap();
             let found = format
                 .find(end)
                 .unwrap()
@@ -207,7 +207,7 @@ mod tests {
             assert!((found - seconds).abs() < 1e-9, "{format:?}: {found}");
             assert_eq!(format.find("no stamp here"), None);
         }
-        assert!("iso".parse::<Format>().is_err());
+        assert!("iso".parse::<TimestampFormat>().is_err());
     }
 
     proptest::proptest! {
@@ -215,7 +215,7 @@ mod tests {
         #[test]
         fn no_line_panics(line in "[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-9]{2}[-+Z0-9:,]{0,8}|[0-9.:é٣ ]{0,24}") {
             for format in ["python", "epoch", "llama.cpp", "%H:%M:%S.%f"] {
-                format.parse::<Format>().unwrap().find(&line);
+                format.parse::<TimestampFormat>().unwrap().find(&line);
             }
         }
     }

@@ -3,13 +3,13 @@
 use std::ffi::OsString;
 
 use super::home;
-use crate::manifest::{Invalid, Launch, Manifest, Problem, Requirement, Setting, at};
-use crate::template::{Condition, STAND_IN, Scope, secret};
+use crate::manifest::{ArmCase, InvalidManifest, Launch, Manifest, Problem, Requirement, key_path};
+use crate::template::{Condition, PLACEHOLDER, Scope, secret};
 
 /// For each setting, what this host lacks of its requirements; and the problems, if that stops an `apply`.
 pub fn requirements(manifest: &Manifest) -> (Vec<Option<String>>, Vec<Problem>) {
     let (mut problems, mut skips, mut skip_problems) = (Vec::new(), Vec::new(), Vec::new());
-    for setting in &manifest.settings {
+    for setting in &manifest.arm_cases {
         let mut skip = None;
         for (index, requirement) in manifest.scenario.requires.iter().enumerate() {
             let Some(why) = unmet(requirement, &setting.scope).unwrap_or_else(Some) else {
@@ -20,7 +20,7 @@ pub fn requirements(manifest: &Manifest) -> (Vec<Option<String>>, Vec<Problem>) 
             } else {
                 &mut problems
             };
-            list.push(Problem::in_key(at!["requires", index], &why));
+            list.push(Problem::in_key(key_path!["requires", index], &why));
             skip.get_or_insert(why);
         }
         skips.push(skip);
@@ -32,20 +32,20 @@ pub fn requirements(manifest: &Manifest) -> (Vec<Option<String>>, Vec<Problem>) 
 }
 
 /// For each setting, why it is skipped, if it is.
-pub fn admit(manifest: &Manifest) -> Result<Vec<Option<String>>, Invalid> {
+pub fn admit(manifest: &Manifest) -> Result<Vec<Option<String>>, InvalidManifest> {
     let (skips, problems) = requirements(manifest);
     // A requirement's hint says more than the errors that follow from it.
-    manifest.refuse(problems)?;
+    manifest.fail_on_problems(problems)?;
     let running = || {
         manifest
-            .settings
+            .arm_cases
             .iter()
             .zip(&skips)
             .filter(|(_, skip)| skip.is_none())
             .map(|(setting, _)| setting)
     };
-    manifest.refuse(running().flat_map(missing_material).collect())?;
-    manifest.refuse(
+    manifest.fail_on_problems(running().flat_map(missing_material).collect())?;
+    manifest.fail_on_problems(
         running()
             .flat_map(|setting| missing_programs(manifest, setting))
             .collect(),
@@ -54,7 +54,7 @@ pub fn admit(manifest: &Manifest) -> Result<Vec<Option<String>>, Invalid> {
         // A container may forbid the system calls. The thread takes its placement with it.
         Ok(placed) => std::thread::scope(|threads| {
             threads
-                .spawn(|| crate::platform::pin(&placed.pinning))
+                .spawn(|| crate::platform::apply_pinning(&placed.pinning))
                 .join()
                 .ok()?
                 .err()
@@ -62,9 +62,9 @@ pub fn admit(manifest: &Manifest) -> Result<Vec<Option<String>>, Invalid> {
         .map(|error| format!("{} cannot be had: {error}", placed.pinning)),
         Err(why) => Some(why.clone()),
     });
-    manifest.refuse(
+    manifest.fail_on_problems(
         misplaced
-            .map(|why| Problem::in_key(at!["placement"], why))
+            .map(|why| Problem::in_key(key_path!["placement"], why))
             .collect(),
     )?;
     let unset = manifest
@@ -72,7 +72,10 @@ pub fn admit(manifest: &Manifest) -> Result<Vec<Option<String>>, Invalid> {
         .steps()
         .into_iter()
         .filter_map(|(at, step, _)| {
-            let name = step.kind().key_variable().filter(|_| step.when.is_none())?;
+            let name = step
+                .kind()
+                .api_key_variable()
+                .filter(|_| step.when.is_none())?;
             let why = format!("the variable {name} is not set");
             std::env::var_os(name)
                 .is_none_or(|key| key.is_empty())
@@ -86,15 +89,15 @@ pub fn admit(manifest: &Manifest) -> Result<Vec<Option<String>>, Invalid> {
         .filter_map(|(index, name)| {
             let why = match std::env::var(name).unwrap_or_default().trim().len() {
                 0 => format!("the environment variable {name} is not set"),
-                1..secret::SHORTEST => format!(
+                1..secret::MIN_LENGTH => format!(
                     "{name} is shorter than {} bytes, so it cannot be told from other text",
-                    secret::SHORTEST
+                    secret::MIN_LENGTH
                 ),
                 _ => return None,
             };
-            Some(Problem::new(at!["secrets", index], why))
+            Some(Problem::new(key_path!["secrets", index], why))
         });
-    manifest.refuse(unset.chain(unhidden).collect())?;
+    manifest.fail_on_problems(unset.chain(unhidden).collect())?;
     // Unless the run itself may start the process, it must be there now.
     let scenario = &manifest.scenario;
     if let Some(attach) = scenario
@@ -103,11 +106,11 @@ pub fn admit(manifest: &Manifest) -> Result<Vec<Option<String>>, Invalid> {
         .filter(|_| scenario.prepare.is_empty() && scenario.services.is_empty())
     {
         let missing = running().filter_map(|setting| {
-            super::attach::find(attach, &manifest.rehearsal_scope(setting)).err()
+            super::attach::find(attach, &manifest.dry_run_scope(setting)).err()
         });
-        manifest.refuse(
+        manifest.fail_on_problems(
             missing
-                .map(|why| Problem::in_key(at!["attach"], why))
+                .map(|why| Problem::in_key(key_path!["attach"], why))
                 .collect(),
         )?;
     }
@@ -115,7 +118,7 @@ pub fn admit(manifest: &Manifest) -> Result<Vec<Option<String>>, Invalid> {
 }
 
 fn unmet(requirement: &Requirement, scope: &Scope) -> Result<Option<String>, String> {
-    if !Condition::allows(&requirement.when, scope)? {
+    if !Condition::applies(&requirement.when, scope)? {
         return Ok(None);
     }
     let mut missing = Vec::new();
@@ -148,7 +151,7 @@ fn unmet(requirement: &Requirement, scope: &Scope) -> Result<Option<String>, Str
 
 fn cannot_run(program: &str, path: Option<OsString>, scope: &Scope) -> Option<String> {
     let place = scope.dir().join(program);
-    let in_bundle = crate::platform::bundle::program(&place)
+    let in_bundle = crate::platform::bundle::executable_path(&place)
         .ok()
         .filter(|inner| *inner != place);
     which::which_in(in_bundle.unwrap_or(program.into()), path, scope.dir()).err()?;
@@ -164,7 +167,7 @@ fn cannot_run(program: &str, path: Option<OsString>, scope: &Scope) -> Option<St
     Some(format!("the program `{program}` {why}"))
 }
 
-fn missing_material(setting: &Setting) -> impl Iterator<Item = Problem> {
+fn missing_material(setting: &ArmCase) -> impl Iterator<Item = Problem> {
     let missing = setting
         .artifact
         .iter()
@@ -172,20 +175,20 @@ fn missing_material(setting: &Setting) -> impl Iterator<Item = Problem> {
         .filter(|material| !material.path.exists());
     missing.map(|material| {
         Problem::new(
-            material.at.clone(),
+            material.key_path.clone(),
             format!("{} does not exist", material.path.display()),
         )
     })
 }
 
-fn missing_programs(manifest: &Manifest, setting: &Setting) -> Vec<Problem> {
-    let (scenario, scope) = (&manifest.scenario, manifest.rehearsal_scope(setting));
+fn missing_programs(manifest: &Manifest, setting: &ArmCase) -> Vec<Problem> {
+    let (scenario, scope) = (&manifest.scenario, manifest.dry_run_scope(setting));
     let services = scenario
         .services
         .iter()
-        .filter(|(_, service)| Condition::allows(&service.when, &scope) == Ok(true));
-    let services = services.map(|(name, service)| (at!["services", name], &service.launch));
-    let check = |(at, launch): (crate::manifest::At, &Launch)| {
+        .filter(|(_, service)| Condition::applies(&service.when, &scope) == Ok(true));
+    let services = services.map(|(name, service)| (key_path!["services", name], &service.launch));
+    let check = |(at, launch): (crate::manifest::KeyPath, &Launch)| {
         let at = at.join("command").join(0);
         let program = match launch
             .invocation
@@ -200,17 +203,22 @@ fn missing_programs(manifest: &Manifest, setting: &Setting) -> Vec<Problem> {
             .find(|(name, _)| name == "PATH")
             .map(|(_, path)| path.clone());
         // What a run makes for itself cannot be looked for yet.
-        let later = program.name().contains(STAND_IN)
+        let later = program.name().contains(PLACEHOLDER)
             || path
                 .as_ref()
-                .is_some_and(|path| path.to_string_lossy().contains(STAND_IN))
+                .is_some_and(|path| path.to_string_lossy().contains(PLACEHOLDER))
             || program.name().contains('/') && !scenario.prepare.is_empty();
         cannot_run(program.name(), path, &scope)
             .filter(|_| !later)
             .map(|why| Problem::new(at, why))
     };
     services
-        .chain(scenario.launch.iter().map(|launch| (at!["launch"], launch)))
+        .chain(
+            scenario
+                .launch
+                .iter()
+                .map(|launch| (key_path!["launch"], launch)),
+        )
         .filter_map(check)
         .collect()
 }

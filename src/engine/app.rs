@@ -10,11 +10,11 @@ use super::run::{Findings, Run, demise};
 use super::sampler::{Length, Sampler};
 use super::services::Exports;
 use super::{attach, watches};
-use crate::collect::{During, Sheet, Window};
+use crate::collect::{During, TimeWindow, WindowReadings};
 use crate::manifest::Launch;
-use crate::platform::{self, Cgroup, Exit, Moment};
-use crate::process::{Output, Program, Tree, wait};
-use crate::step::{App, Cursor, Manner, Needs, Stage};
+use crate::platform::{self, Cgroup, Moment, ProcessExit};
+use crate::process::{CapturedOutput, ProcessTree, Program, wait};
+use crate::step::{App, Dependency, LogCursor, StepContext, StepMode};
 use crate::units::Span;
 
 /// A program that hangs must not hold up an unattended `apply` for ever.
@@ -26,15 +26,16 @@ const WORD_OF_A_CRASH: Duration = Duration::from_millis(250);
 
 pub fn live(
     run: &Run,
-    stage: &Stage,
+    stage: &StepContext,
     exports: &Exports,
     findings: &mut Findings,
 ) -> Result<(), Ending> {
     let scenario = run.scenario;
-    let output = Output::logged([run.dir.join("stdout.log"), run.dir.join("stderr.log")]);
-    stage.feeds.add(None, output.clone());
-    run.listen(stage, |needs| !matches!(needs, Needs::Service(_)))?;
-    let mut cursor = Cursor::at(Moment::default());
+    let output =
+        CapturedOutput::with_log_files([run.dir.join("stdout.log"), run.dir.join("stderr.log")]);
+    stage.log_streams.add(None, output.clone());
+    run.listen(stage, |needs| !matches!(needs, Dependency::Service(_)))?;
+    let mut cursor = LogCursor::starting_at(Moment::default());
     if !scenario.prepare.is_empty() {
         run.enter("prepare", None);
         run.script
@@ -50,13 +51,13 @@ pub fn live(
                 .cgroup
                 .as_ref()
                 .ok()
-                .and_then(|()| Cgroup::unused().ok());
+                .and_then(|()| Cgroup::with_unused_name().ok());
             App::Launched(run.keep(output.clone(), launch.pty, cgroup)?)
         }
         (None, Some(attach)) => App::Attached(attach::find(attach, &stage.scope)?),
         (None, None) => App::None,
     };
-    let stage = Arc::new(Stage {
+    let stage = Arc::new(StepContext {
         app,
         ..stage.clone()
     });
@@ -88,7 +89,7 @@ pub fn live(
             .notes
             .extend(stop(tree, launch, scenario.runs_to_exit()).filter(|_| outcome.is_ok()));
     }
-    stage.feeds.finish();
+    stage.log_streams.finish();
     findings
         .notes
         .extend(output.notes().into_iter().chain(sampler.note()));
@@ -96,7 +97,7 @@ pub fn live(
     outcome.and(reported.map_err(Ending::Failed))
 }
 
-fn start_sampler(run: &Run, stage: &Arc<Stage>) -> Result<Sampler, String> {
+fn start_sampler(run: &Run, stage: &Arc<StepContext>) -> Result<Sampler, String> {
     let mut instruments = Vec::new();
     for (name, collector) in &run.scenario.collectors {
         let instrument = collector
@@ -106,7 +107,8 @@ fn start_sampler(run: &Run, stage: &Arc<Stage>) -> Result<Sampler, String> {
         instruments.push((name, collector, instrument));
     }
     // The tree's own figures are read closest to the window's edges.
-    instruments.sort_by_key(|(_, collector, _)| !matches!(collector.kind().needs(), Needs::App));
+    instruments
+        .sort_by_key(|(_, collector, _)| !matches!(collector.kind().dependency(), Dependency::App));
     let log = File::create(run.dir.join("samples.jsonl"));
     let sampler = log.and_then(|log| {
         Sampler::start(
@@ -121,9 +123,9 @@ fn start_sampler(run: &Run, stage: &Arc<Stage>) -> Result<Sampler, String> {
 
 struct Life<'a> {
     run: &'a Run<'a>,
-    stage: &'a Stage,
+    stage: &'a StepContext,
     sampler: &'a Sampler,
-    cursor: Cursor,
+    cursor: LogCursor,
     measured: Vec<Measured>,
     findings: &'a mut Findings,
 }
@@ -155,7 +157,7 @@ impl Life<'_> {
                 pinning: run.pinning.cloned(),
                 ..program
             })?;
-            self.findings.placement = tree.pinned().map(|given| given.to_string());
+            self.findings.placement = tree.applied_pinning().map(|given| given.to_string());
         }
         self.set_up()?;
 
@@ -163,7 +165,7 @@ impl Life<'_> {
             run.halt.enter("the run");
             let measured = watches::during(run, stage, None, true, || {
                 let exited = || {
-                    tree.life()
+                    tree.status()
                         .exit
                         .filter(|(exit, _)| exit.success())
                         .map(|_| Ok(()))
@@ -192,11 +194,15 @@ impl Life<'_> {
 
     /// `ready`, then `setup`.
     fn set_up(&mut self) -> Result<(), Ending> {
-        let (run, app, halted) = (self.run, self.stage.app.clone(), self.stage.halted.clone());
+        let (run, app, halted) = (
+            self.run,
+            self.stage.app.clone(),
+            self.stage.is_cancelled.clone(),
+        );
         // In a run to exit the exit is no hazard, but these steps still cannot go on after it.
-        let gone = move || matches!(&app, App::Launched(tree) if tree.life().empty);
-        let stage = Stage {
-            halted: Arc::new(move || gone() || halted()),
+        let gone = move || matches!(&app, App::Launched(tree) if tree.status().empty);
+        let stage = StepContext {
+            is_cancelled: Arc::new(move || gone() || halted()),
             ..self.stage.clone()
         };
         if let Some(ready) = run
@@ -205,9 +211,13 @@ impl Life<'_> {
             .as_ref()
             .and_then(|launch| launch.ready.as_ref())
         {
-            let ready = run
-                .script
-                .step(ready, None, &stage, &mut self.cursor, Manner::Await);
+            let ready = run.script.step(
+                ready,
+                None,
+                &stage,
+                &mut self.cursor,
+                StepMode::UntilSuccess,
+            );
             ready.map_err(|why| {
                 run.ending(why.map(|why| format!("the program did not get ready: {why}")))
             })?;
@@ -238,7 +248,7 @@ impl Life<'_> {
         match app.clone() {
             App::Launched(tree) => halt.watch(move |stage| {
                 let as_planned =
-                    to_exit && tree.life().exit.is_some_and(|(exit, _)| exit.success());
+                    to_exit && tree.status().exit.is_some_and(|(exit, _)| exit.success());
                 let early = |at: Moment| {
                     at < began + TIME_TO_DAEMONISE
                         || measuring.get().is_none_or(|opened| at < *opened)
@@ -271,7 +281,7 @@ impl Life<'_> {
                 let why = (Moment::now() >= began + limit.0)
                     .then(|| format!("timed out during {stage}: `protocol.timeout` is {limit}"))?;
                 Some(if let App::Launched(tree) = &app {
-                    tree.output.explain(&why)
+                    tree.output.with_last_lines(&why)
                 } else {
                     why
                 })
@@ -283,24 +293,24 @@ impl Life<'_> {
 }
 
 /// Returns what was unusual about it.
-fn stop(tree: &Tree, launch: &Launch, to_exit: bool) -> Option<String> {
+fn stop(tree: &ProcessTree, launch: &Launch, to_exit: bool) -> Option<String> {
     // Word that the tree is empty comes just after word of the exit.
     tree.take_reaped(true);
-    let (before, signal) = (tree.life(), launch.stop.signal);
+    let (before, signal) = (tree.status(), launch.stop.signal);
     if !tree.stop(signal, launch.stop.grace.0) {
         return Some(format!(
             "the program did not end within {} of {signal}, and was killed",
             launch.stop.grace
         ));
     }
-    match (before.exit, tree.life().exit) {
+    match (before.exit, tree.status().exit) {
         (Some(_), _) if !to_exit => {
             Some("the launched process exited early, and what it left running was measured".into())
         }
         (Some(_), _) if !before.empty => {
             Some("processes outlived the program, and were measured until its exit only".into())
         }
-        (None, Some((exit @ Exit::Signal(_), _))) if !exit.is_by(signal) => {
+        (None, Some((exit @ ProcessExit::Signal(_), _))) if !exit.is_by_signal(signal) => {
             Some(format!("when told to stop, the program {exit}"))
         }
         _ => None,
@@ -314,8 +324,8 @@ fn report(
     measured: Vec<Measured>,
     findings: &mut Findings,
 ) -> Result<(), String> {
-    let mut sheet = Sheet::default();
-    let mut outcome = sampler.report(During::Run, &Window::whole_run(), &mut sheet, None);
+    let mut sheet = WindowReadings::default();
+    let mut outcome = sampler.report(During::Run, &TimeWindow::whole_run(), &mut sheet, None);
     findings.add(None, sheet);
     for Measured {
         mut window,
@@ -324,7 +334,7 @@ fn report(
     } in measured
     {
         if run.scenario.runs_to_exit() {
-            window = Window::whole_run();
+            window = TimeWindow::whole_run();
         }
         outcome = outcome.and(sampler.report(
             During::Window,

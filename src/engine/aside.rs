@@ -8,9 +8,9 @@ pub struct Aside(CpuList);
 
 impl Aside {
     pub fn step(pinning: &Pinning, notes: &mut Vec<String>) -> Option<Self> {
-        let own = platform::own_cpus().ok()?;
+        let own = platform::cpu_affinity().ok()?;
         let others: CpuList = own.0.difference(&pinning.cpus.0).copied().collect();
-        let moved = !others.0.is_empty() && platform::run_on(&others).is_ok();
+        let moved = !others.0.is_empty() && platform::set_cpu_affinity(&others).is_ok();
         notes.extend(
             (!moved).then(|| "the runner shared the app's CPUs, as there are no others".into()),
         );
@@ -20,6 +20,6 @@ impl Aside {
 
 impl Drop for Aside {
     fn drop(&mut self) {
-        let _ = platform::run_on(&self.0);
+        let _ = platform::set_cpu_affinity(&self.0);
     }
 }

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::manifest::{Manifest, Overrides, Purpose, Scenario};
+use crate::manifest::{LoadPurpose, Manifest, Overrides, Scenario};
 use crate::platform;
-use crate::results::Reference;
-use crate::results::history::Past;
+use crate::results::SelectedBaseline;
+use crate::results::history::StoredBaseline;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Assignment {
+pub struct JobSpec {
     /// Its name in a suite.
     pub member: Option<String>,
     /// The resolved manifest.
@@ -25,7 +25,7 @@ pub struct Assignment {
     pub unprivileged: bool,
 }
 
-impl Assignment {
+impl JobSpec {
     /// Without a `commit`, it is the note of that name, or else what git has checked out.
     pub fn new(manifest: &Manifest, commit: Option<String>) -> Result<Self> {
         let git = || {
@@ -55,23 +55,23 @@ impl Assignment {
         }
     }
 
-    pub fn manifest(&self, purpose: Purpose) -> Result<Manifest> {
+    pub fn manifest(&self, purpose: LoadPurpose) -> Result<Manifest> {
         Manifest::reload(
             &self.scenario,
             &self.dir,
             &self.overrides(),
-            &platform::host(),
+            &platform::host_info(),
             purpose,
         )
     }
 
-    pub fn past(&self) -> Result<Option<Past>> {
+    pub fn read_stored_baseline(&self) -> Result<Option<StoredBaseline>> {
         let read = |path: &PathBuf| match path.exists() {
-            true => Past::read(path),
-            false => Ok(Past(Reference {
+            true => StoredBaseline::read(path),
+            false => Ok(StoredBaseline(SelectedBaseline {
                 source: path.display().to_string(),
                 history: true,
-                ..Reference::default()
+                ..SelectedBaseline::default()
             })),
         };
         self.baseline.as_ref().map(read).transpose()

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use crate::manifest::Attach;
 use crate::platform::{self, Pid, ProcessId};
-use crate::template::{Dynamic, Scope};
+use crate::template::{Scope, Templated};
 
 pub fn find(attach: &Attach, scope: &Scope) -> Result<ProcessId, String> {
-    let mut pid = Dynamic::optional(&attach.pid, scope)?;
+    let mut pid = Templated::render_optional(&attach.pid, scope)?;
     if let Some(file) = &attach.pid_file {
         let path = file.render(scope)?;
         let text = std::fs::read_to_string(&path)
@@ -24,7 +24,7 @@ pub fn find(attach: &Attach, scope: &Scope) -> Result<ProcessId, String> {
         Some(pid) => {
             let process = Pid::try_from(pid)
                 .ok()
-                .filter(|pid| platform::process_cpu(*pid).is_some());
+                .filter(|pid| platform::process_cpu_time(*pid).is_some());
             process
                 .and_then(platform::find_process)
                 .ok_or_else(|| format!("there is no process {pid}"))
@@ -37,14 +37,14 @@ pub fn find(attach: &Attach, scope: &Scope) -> Result<ProcessId, String> {
 fn by_pattern(attach: &Attach) -> Result<ProcessId, String> {
     // Our own command line, and that of the shell above us, may well hold the pattern.
     let own = std::process::id() as Pid;
-    let above: HashSet<Pid> = platform::lineage(own).collect();
+    let above: HashSet<Pid> = platform::self_and_ancestors(own).collect();
     let mut matches = platform::list_processes();
     matches.retain(|(process, identity)| {
         attach.matcher.matches(identity) == Some(true) && !above.contains(&process.pid)
     });
     let pids: HashSet<Pid> = matches.iter().map(|(process, _)| process.pid).collect();
     matches.retain(|(process, _)| {
-        !platform::lineage(process.pid)
+        !platform::self_and_ancestors(process.pid)
             .skip(1)
             .any(|pid| pid == own || pids.contains(&pid))
     });

@@ -2,11 +2,11 @@
 
 use indexmap::IndexMap;
 
-use crate::manifest::{Scenario, constant, operand};
+use crate::manifest::{Scenario, derived_constant, find_operand};
 use crate::results::{Aggregate, FitRecord, Metric, Reading, RunRecord};
-use crate::stats::{Line, least_squares};
+use crate::stats::{LinearFit, least_squares};
 use crate::template::Scope;
-use crate::units::{Expression, Quantity, Term, WrittenUnit, show};
+use crate::units::{Expression, Quantity, Term, WrittenUnit, format_value};
 
 /// The single values behind each metric that has many, with a hole where one is missing.
 pub type Series = IndexMap<String, Vec<Option<f64>>>;
@@ -30,10 +30,10 @@ pub fn all(
         {
             let phase = metric.phase.as_deref();
             let find = |name: &str| {
-                operand(metrics, phase, name).ok_or_else(|| format!("{name} was not measured"))
+                find_operand(metrics, phase, name).ok_or_else(|| format!("{name} was not measured"))
             };
             if let Some(expr) = &derived.expr {
-                let value_of = |name: &str| match constant(name, scope) {
+                let value_of = |name: &str| match derived_constant(name, scope) {
                     Some(value) => Ok((value?, None)),
                     None => find(name)
                         .and_then(|metric| measured(metric, record.readings.get(&metric.name))),
@@ -41,10 +41,12 @@ pub fn all(
                 let reading = work_out(expr, derived.unit.as_ref(), metric, value_of)
                     .unwrap_or_else(Reading::Absent);
                 let shown = |name: &str| {
-                    value_of(name).map_or("?".into(), |(found, _)| show(found.value, &found.unit))
+                    value_of(name).map_or("?".into(), |(found, _)| {
+                        format_value(found.value, &found.unit)
+                    })
                 };
                 let working =
-                    (metric.aggregate != Aggregate::Median).then(|| expr.written_with(shown));
+                    (metric.aggregate != Aggregate::Median).then(|| expr.substitute_names(shown));
                 record
                     .workings
                     .extend(working.map(|working| (metric.name.clone(), working)));
@@ -99,7 +101,7 @@ fn work_out(
 ) -> Result<Reading, String> {
     let (result, at_least) = expr.evaluate(unit, |name| {
         let (value, gap) = value_of(name)?;
-        let is_constant = constant(name, &Scope::new("".as_ref(), true)).is_some();
+        let is_constant = derived_constant(name, &Scope::new("".as_ref(), true)).is_some();
         Ok(if is_constant {
             Term::constant(&value)
         } else {
@@ -116,7 +118,7 @@ fn work_out(
         .names()
         .find_map(|name| value_of(name).ok()?.1)
         .filter(|_| at_least);
-    Ok(Reading::with_gap(result.value, gap.as_deref()))
+    Ok(Reading::lower_bound_if(result.value, gap.as_deref()))
 }
 
 fn fit(name: String, x: &Metric, y: &Metric, series: &Series) -> Result<FitRecord, String> {
@@ -135,7 +137,7 @@ fn fit(name: String, x: &Metric, y: &Metric, series: &Series) -> Result<FitRecor
         .zip(ys)
         .filter_map(|(x, y)| Some([(*x)?, (*y)?]))
         .collect();
-    let Line { intercept, slope } = least_squares(&points).ok_or_else(|| {
+    let LinearFit { intercept, slope } = least_squares(&points).ok_or_else(|| {
         format!(
             "a fit needs three points or more, and two values of {}",
             x.name

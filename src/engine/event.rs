@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::results::Status;
+use crate::results::RunStatus;
 
 #[derive(Serialize, Deserialize)]
 pub enum Event {
@@ -26,11 +26,11 @@ pub enum Event {
     },
     /// It is stored by now.
     RunEnded {
-        status: Status,
+        status: RunStatus,
         reason: Option<String>,
     },
 }
 
 pub trait Observer: Sync {
-    fn see(&self, event: Event);
+    fn on_event(&self, event: Event);
 }

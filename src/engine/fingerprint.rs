@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 
 use super::{Event, Interrupted, Observer};
-use crate::manifest::{Manifest, Material, Problem, Setting};
+use crate::manifest::{ArmCase, HashedPath, Manifest, Problem};
 use crate::process::wait;
 use crate::results::Fingerprint;
 
@@ -71,21 +71,24 @@ impl Prints {
     /// Each path is read once.
     pub fn take<'a>(
         manifest: &Manifest,
-        settings: impl Iterator<Item = &'a Setting>,
+        settings: impl Iterator<Item = &'a ArmCase>,
         observer: &dyn Observer,
     ) -> Result<Self> {
         let (mut prints, mut problems) = (Self::default(), Vec::new());
         for setting in settings {
             let artifacts = setting.artifact.iter().map(|artifact| (artifact, true));
             for (
-                Material {
-                    name, path, pin, ..
+                HashedPath {
+                    name,
+                    path,
+                    expected_sha256: pin,
+                    ..
                 },
                 is_artifact,
             ) in artifacts.chain(setting.inputs.iter().map(|input| (input, false)))
             {
                 if !prints.known.contains_key(path) {
-                    observer.see(Event::Hashing(path.clone()));
+                    observer.on_event(Event::Hashing(path.clone()));
                     let (before, (sha256, bytes)) = (
                         stamp(path),
                         hash(path).with_context(|| format!("cannot hash {}", path.display()))?,
@@ -116,17 +119,17 @@ impl Prints {
                 list.extend((!list.contains(&print)).then_some(print));
             }
         }
-        manifest.refuse(problems)?;
+        manifest.fail_on_problems(problems)?;
         Ok(prints)
     }
 
     /// Says which artifact or input of `setting` is no longer what was hashed, if there is one.
-    pub fn changed(&mut self, setting: &Setting) -> Option<String> {
+    pub fn changed(&mut self, setting: &ArmCase) -> Option<String> {
         setting
             .artifact
             .iter()
             .chain(&setting.inputs)
-            .find_map(|Material { path, .. }| {
+            .find_map(|HashedPath { path, .. }| {
                 let (sha256, _, now) = self.known.get_mut(path)?;
                 let before = std::mem::replace(now, stamp(path));
                 if before == *now || hash(path).is_ok_and(|(found, _)| found == *sha256) {

@@ -21,27 +21,27 @@ mod sampler;
 mod script;
 mod services;
 mod teardown;
-pub mod warden;
+pub mod watchdog;
 mod watches;
 
 use std::fmt;
 
 use anyhow::{Context, Result, bail, ensure};
-pub use assignment::Assignment;
+pub use assignment::JobSpec;
 pub use event::{Event, Observer};
 use fingerprint::Prints;
 pub use fingerprint::hash_file;
 pub use home::remove as remove_folder;
 pub use plan::{Plan, plan};
 use serde::{Deserialize, Serialize};
-pub use teardown::OWED;
-use warden::Warden;
+pub use teardown::PENDING_TEARDOWN_FILE;
+use watchdog::Watchdog;
 
-use crate::manifest::{Invalid, Manifest};
+use crate::manifest::{InvalidManifest, Manifest};
 use crate::platform::{self, Capabilities};
 use crate::process::wait;
-use crate::results::history::Past;
-use crate::results::{FORMAT, Folder, Host, Metric, Provenance, Stored};
+use crate::results::history::StoredBaseline;
+use crate::results::{FORMAT, Host, Metric, Provenance, ResultsFolder, StoredResults};
 
 /// The user asked us to stop.
 #[derive(Debug)]
@@ -57,7 +57,7 @@ impl std::error::Error for Interrupted {}
 
 /// Why not every planned run took place. What did finish is stored.
 #[derive(Serialize, Deserialize)]
-pub enum Cut {
+pub enum ApplyAbort {
     Interrupted,
     /// It is worth trying again later.
     Deferred(String),
@@ -67,9 +67,9 @@ pub enum Cut {
     Broke(String),
 }
 
-impl From<anyhow::Error> for Cut {
+impl From<anyhow::Error> for ApplyAbort {
     fn from(error: anyhow::Error) -> Self {
-        match error.downcast_ref::<Invalid>() {
+        match error.downcast_ref::<InvalidManifest>() {
             _ if error.is::<Interrupted>() => Self::Interrupted,
             Some(invalid) => Self::Broke(invalid.to_string()),
             None => Self::Broke(format!("error: {error:#}")),
@@ -77,59 +77,59 @@ impl From<anyhow::Error> for Cut {
     }
 }
 
-pub struct Job<'a> {
+pub struct ApplyJob<'a> {
     pub manifest: &'a Manifest,
-    pub assignment: &'a Assignment,
-    pub past: Option<Past>,
+    pub spec: &'a JobSpec,
+    pub stored_baseline: Option<StoredBaseline>,
     /// If it holds results, they are added to.
-    pub folder: &'a Folder,
+    pub folder: &'a ResultsFolder,
     /// The index of the one case to run, where each is a job of its own.
     pub only_case: Option<usize>,
     /// Called when nothing stands in the way any more, before anything is written.
-    pub admitted: &'a dyn Fn() -> Result<()>,
+    pub before_first_write: &'a dyn Fn() -> Result<()>,
     pub observer: &'a dyn Observer,
 }
 
 /// What all the runs of one `apply` share.
 struct Session<'a> {
     manifest: &'a Manifest,
-    folder: &'a Folder,
+    folder: &'a ResultsFolder,
     observer: &'a dyn Observer,
     capabilities: Capabilities,
     metrics: Vec<Metric>,
-    warden: Warden,
+    watchdog: Watchdog,
 }
 
 /// Fails if this host lacks what the scenario needs.
-pub fn admit(manifest: &Manifest) -> Result<()> {
+pub fn check_requirements(manifest: &Manifest) -> Result<()> {
     Ok(admission::admit(manifest).map(drop)?)
 }
 
 /// Measures and stores. An error means that nothing was run.
-pub fn apply(job: Job) -> Result<Option<Cut>> {
-    let Job {
+pub fn apply(job: ApplyJob) -> Result<Option<ApplyAbort>> {
+    let ApplyJob {
         manifest,
-        assignment,
+        spec: assignment,
         folder,
         observer,
         ..
     } = job;
     // What can never run should not wait for its turn. But production comes first.
-    if !folder.holds_results() {
-        admit(manifest)?;
+    if !folder.has_results() {
+        check_requirements(manifest)?;
     }
     let (turn, cut) = quiet::take_turn(manifest.scenario.preflight.wait, observer)?;
     if let Err(error) = cut
         .as_ref()
         .map_or_else(|| teardown::settle(folder), |_| Ok(()))
     {
-        return Ok(Some(Cut::TeardownFailed(format!("{error:#}"))));
+        return Ok(Some(ApplyAbort::TeardownFailed(format!("{error:#}"))));
     }
     let skips = admission::admit(manifest)?;
     let arms = manifest.scenario.arms().len();
     let is_ours = |setting: usize| job.only_case.is_none_or(|case| setting / arms == case);
     let running = manifest
-        .settings
+        .arm_cases
         .iter()
         .enumerate()
         .filter(|(index, _)| skips[*index].is_none() && is_ours(*index));
@@ -143,27 +143,27 @@ pub fn apply(job: Job) -> Result<Option<Cut>> {
         started: Some(jiff::Timestamp::now()),
         commit: assignment.commit.clone(),
         profile: assignment.profile.clone(),
-        host: Some(named(platform::host())),
+        host: Some(named(platform::host_info())),
         nodes: Vec::new(),
         artifacts: prints.artifacts.clone(),
         inputs: prints.inputs.clone(),
         metrics: manifest.metrics(Some(&capabilities)),
     };
-    let warden = Warden::start(folder, &turn).context("cannot set up a temporary folder")?;
-    (job.admitted)()?;
-    if folder.holds_results() {
+    let watchdog = Watchdog::start(folder, &turn).context("cannot set up a temporary folder")?;
+    (job.before_first_write)()?;
+    if folder.has_results() {
         refuse_changes(&folder.read()?.provenance, &provenance)?;
     } else {
-        let mut start = Stored {
+        let mut start = StoredResults {
             scenario: assignment.scenario.clone(),
             provenance: provenance.clone(),
             runs: Vec::new(),
             reference: None,
         };
         start.reference = job
-            .past
-            .map(|past| crate::analysis::reference(past, &start));
-        folder.begin(&start)?;
+            .stored_baseline
+            .map(|past| crate::analysis::select_baseline(past, &start));
+        folder.initialize(&start)?;
     }
     if cut.is_some() {
         return Ok(cut);
@@ -175,7 +175,7 @@ pub fn apply(job: Job) -> Result<Option<Cut>> {
         observer,
         capabilities,
         metrics: provenance.metrics,
-        warden,
+        watchdog,
     };
     Ok(session
         .rounds(&skips, &is_ours, &mut prints)

@@ -1,6 +1,6 @@
 //! The order of the runs.
 
-use crate::manifest::{Order, Protocol};
+use crate::manifest::{Protocol, RunOrder};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Slot {
@@ -13,15 +13,15 @@ pub struct Slot {
 pub fn slots(protocol: &Protocol, cases: usize, arms: usize) -> Vec<Slot> {
     let mut random = fastrand::Rng::with_seed(protocol.seed);
     let mut slots = Vec::new();
-    for repetition in 1..=protocol.most_rounds() {
+    for repetition in 1..=protocol.max_rounds() {
         for case in 0..cases {
             let mut all: Vec<usize> = (0..arms).collect();
             // The control closes every round.
             let turns = &mut all[..arms - usize::from(protocol.control)];
             match protocol.order {
-                Order::Rotate => turns.rotate_left((repetition as usize - 1) % turns.len()),
-                Order::Alternate => {}
-                Order::Shuffle => random.shuffle(turns),
+                RunOrder::Rotate => turns.rotate_left((repetition as usize - 1) % turns.len()),
+                RunOrder::Alternate => {}
+                RunOrder::Shuffle => random.shuffle(turns),
             }
             slots.extend(all.into_iter().map(|arm| Slot {
                 setting: case * arms + arm,

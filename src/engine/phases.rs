@@ -7,12 +7,12 @@ use super::halt::{Ending, next_tick};
 use super::run::Run;
 use super::sampler::{Length, STALL, Sampler, stalled};
 use super::watches;
-use crate::collect::{Sheet, Window};
+use crate::collect::{TimeWindow, WindowReadings};
 use crate::manifest::PhasePlan;
 use crate::platform::{self, Moment};
 use crate::process::wait;
 use crate::results::WindowRecord;
-use crate::step::{App, Cursor, Stage};
+use crate::step::{App, LogCursor, StepContext};
 use crate::units::Span;
 
 /// The two clocks that tell of a suspend are read a moment apart.
@@ -20,15 +20,15 @@ const SHORTEST_SLEEP: Duration = Duration::from_millis(100);
 
 /// A window that was measured to its end.
 pub struct Measured {
-    pub window: Window,
+    pub window: TimeWindow,
     pub record: WindowRecord,
-    pub sheet: Sheet,
+    pub sheet: WindowReadings,
 }
 
 /// A window that is open.
 pub struct Open<'a> {
     sampler: &'a Sampler,
-    stage: &'a Stage,
+    stage: &'a StepContext,
     phase: Option<&'a str>,
     pub opened: Moment,
     asleep: Duration,
@@ -36,28 +36,28 @@ pub struct Open<'a> {
     cost: (Moment, Duration),
 }
 
-fn own_cost(stage: &Stage) -> (Moment, Duration) {
+fn own_cost(stage: &StepContext) -> (Moment, Duration) {
     let keeper = if let App::Launched(tree) = &stage.app {
-        platform::process_cpu(tree.keeper())
+        platform::process_cpu_time(tree.keeper_pid())
     } else {
         None
     };
     (
         Moment::now(),
-        platform::own_cpu() + Duration::from_nanos(keeper.unwrap_or(0)),
+        platform::own_cpu_time() + Duration::from_nanos(keeper.unwrap_or(0)),
     )
 }
 
 impl<'a> Open<'a> {
     pub fn new(
         sampler: &'a Sampler,
-        stage: &'a Stage,
+        stage: &'a StepContext,
         length: Length,
         phase: Option<&'a str>,
     ) -> Self {
-        let (cost, asleep) = (own_cost(stage), platform::time_asleep());
+        let (cost, asleep) = (own_cost(stage), platform::time_suspended());
         // Lines that are waiting in a pipe are from before the window.
-        stage.feeds.catch_up();
+        stage.log_streams.read_pending();
         Self {
             sampler,
             stage,
@@ -69,16 +69,16 @@ impl<'a> Open<'a> {
     }
 
     pub fn close(self, run: &Run) -> Measured {
-        self.stage.feeds.catch_up();
+        self.stage.log_streams.read_pending();
         let (window, mut sheet) = (
-            Window {
+            TimeWindow {
                 opened: self.opened,
                 closed: Moment::now(),
             },
-            Sheet::default(),
+            WindowReadings::default(),
         );
         self.sampler.close(&mut sheet, self.phase);
-        let slept = platform::time_asleep().saturating_sub(self.asleep);
+        let slept = platform::time_suspended().saturating_sub(self.asleep);
         if slept > SHORTEST_SLEEP {
             run.halt.raise(Ending::Excluded(format!(
                 "the machine slept for {} inside a window",
@@ -107,22 +107,22 @@ impl<'a> Open<'a> {
 /// An error means that the window was not completed. The run may have to end although it was.
 pub fn measure(
     run: &Run,
-    stage: &Stage,
+    stage: &StepContext,
     sampler: &Sampler,
     plan: &PhasePlan,
-    cursor: &mut Cursor,
+    cursor: &mut LogCursor,
 ) -> Result<Measured, Ending> {
     let label = |what: &str| {
         plan.name
             .map_or_else(|| what.to_owned(), |phase| format!("{what} of {phase}"))
     };
-    let mut lead_up = Sheet::default();
+    let mut lead_up = WindowReadings::default();
     if !plan.before.is_empty() {
         run.enter(&label("the lead-up"), None);
         run.script
             .steps(plan.before, plan.name, stage, cursor)
             .map_err(|why| run.ending(why))?;
-        run.script.collapse(&Window::whole_run(), &mut lead_up);
+        run.script.collapse(&TimeWindow::whole_run(), &mut lead_up);
     }
     let warm_up = || {
         run.warm_up(&label("the warm-up"), plan.warmup)?;
@@ -176,9 +176,9 @@ pub fn measure(
 /// halfway through it.
 fn repeat(
     run: &Run,
-    stage: &Stage,
+    stage: &StepContext,
     plan: &PhasePlan,
-    cursor: &mut Cursor,
+    cursor: &mut LogCursor,
     end: &OnceLock<Moment>,
 ) -> Result<(), Ending> {
     let origin = Moment::now();
@@ -186,7 +186,11 @@ fn repeat(
     for _ in 0..plan.repeat.map_or(u64::MAX, u64::from) {
         // The window's end is known once it has opened, which is news too.
         let past_end = || end.get().is_some_and(|end| due.max(Moment::now()) >= *end);
-        if wait::until(Some(due), || (past_end() || (stage.halted)()).then_some(())).is_some() {
+        if wait::until(Some(due), || {
+            (past_end() || (stage.is_cancelled)()).then_some(())
+        })
+        .is_some()
+        {
             break;
         }
         due = next_tick(origin, plan.every);

@@ -3,28 +3,30 @@
 use std::time::Duration;
 
 use super::{admission, order};
-use crate::manifest::{Manifest, Setting};
+use crate::manifest::{ArmCase, Manifest};
 
 pub struct Plan<'a> {
     /// Up to `max_repetitions`.
     pub runs: Vec<PlannedRun<'a>>,
     /// For each setting, what this host lacks.
-    pub lacks: Vec<Option<String>>,
+    pub unmet_requirements: Vec<Option<String>>,
     /// `apply` would not start for what is lacking, where it otherwise skips those settings.
-    pub refused: bool,
+    pub is_blocked: bool,
 }
 
 pub struct PlannedRun<'a> {
-    pub setting: &'a Setting,
+    pub arm_case: &'a ArmCase,
     pub round: u32,
     /// What it takes for certain, with its cooldown.
-    pub length: Duration,
+    pub duration: Duration,
 }
 
 pub fn plan(manifest: &Manifest) -> Plan<'_> {
     let (
         Manifest {
-            scenario, settings, ..
+            scenario,
+            arm_cases: settings,
+            ..
         },
         (lacks, problems),
     ) = (manifest, admission::requirements(manifest));
@@ -38,9 +40,9 @@ pub fn plan(manifest: &Manifest) -> Plan<'_> {
         .filter(|slot| refused || lacks[slot.setting].is_none())
         .enumerate()
         .map(|(index, slot)| PlannedRun {
-            setting: &settings[slot.setting],
+            arm_case: &settings[slot.setting],
             round: slot.repetition,
-            length: lengths[slot.setting]
+            duration: lengths[slot.setting]
                 + if index > 0 {
                     scenario.protocol.cooldown.0
                 } else {
@@ -49,7 +51,7 @@ pub fn plan(manifest: &Manifest) -> Plan<'_> {
         });
     Plan {
         runs: runs.collect(),
-        lacks,
-        refused,
+        unmet_requirements: lacks,
+        is_blocked: refused,
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::order::Slot;
 use crate::manifest::Manifest;
-use crate::results::{RunRecord, Status};
+use crate::results::{RunRecord, RunStatus};
 
 #[derive(Default)]
 pub struct Progress {
@@ -18,17 +18,21 @@ pub struct Progress {
 pub fn progress(manifest: &Manifest, planned: Vec<Slot>, runs: &[RunRecord]) -> Progress {
     let (mut found, mut done) = (Progress::default(), HashMap::new());
     let index: HashMap<_, _> = manifest
-        .settings
+        .arm_cases
         .iter()
         .zip(0..)
         .map(|(setting, index)| ((&setting.arm, &setting.case), index))
         .collect();
-    for run in runs.iter().filter(|run| run.status != Status::Interrupted) {
+    for run in runs
+        .iter()
+        .filter(|run| run.status != RunStatus::Interrupted)
+    {
         let Some(&setting) = index.get(&(&run.arm, &run.case)) else {
             continue;
         };
         let replaced = found.replaced.entry(setting).or_default();
-        if run.status == Status::Excluded && *replaced < manifest.scenario.protocol.replacements {
+        if run.status == RunStatus::Excluded && *replaced < manifest.scenario.protocol.replacements
+        {
             *replaced += 1;
         } else {
             done.insert((setting, run.repetition), run);
@@ -47,7 +51,7 @@ pub fn progress(manifest: &Manifest, planned: Vec<Slot>, runs: &[RunRecord]) -> 
         .into_iter()
         .filter(|slot| {
             unfinished.contains(&round(slot))
-                && record(slot).is_none_or(|run| run.status == Status::Ok)
+                && record(slot).is_none_or(|run| run.status == RunStatus::Ok)
         })
         .collect();
     found.superseded = found

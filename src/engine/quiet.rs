@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::{Cut, Event, Observer, attach};
+use super::{ApplyAbort, Event, Observer, attach};
 use crate::manifest::{Manifest, Preflight};
 use crate::platform::{self, Moment, Pid};
 use crate::process::wait;
-use crate::results::Power;
-use crate::units::{Span, Unit, show};
+use crate::results::PowerSource;
+use crate::units::{Span, Unit, format_value};
 
 const LOAD_WINDOW: Duration = Duration::from_secs(1);
 
@@ -28,19 +28,19 @@ fn outwait(
     every: Duration,
     observer: &dyn Observer,
     mut obstacle: impl FnMut() -> Option<String>,
-) -> Option<Cut> {
+) -> Option<ApplyAbort> {
     let (give_up, mut told) = (Moment::now() + limit.0, false);
     loop {
         let found = obstacle();
         if wait::interrupted() {
-            return Some(Cut::Interrupted);
+            return Some(ApplyAbort::Interrupted);
         }
         let why = found?;
         if Moment::now() >= give_up {
-            return Some(Cut::Deferred(format!("the host is busy: {why}")));
+            return Some(ApplyAbort::Deferred(format!("the host is busy: {why}")));
         }
         if !std::mem::replace(&mut told, true) {
-            observer.see(Event::Notice(format!(
+            observer.on_event(Event::Notice(format!(
                 "waiting up to {limit}, because {why}"
             )));
         }
@@ -49,7 +49,7 @@ fn outwait(
 }
 
 /// The file is the lock that keeps other `apply`s from measuring. It is held unless there is a cut.
-pub fn take_turn(limit: Span, observer: &dyn Observer) -> Result<(File, Option<Cut>)> {
+pub fn take_turn(limit: Span, observer: &dyn Observer) -> Result<(File, Option<ApplyAbort>)> {
     // Not under TMPDIR, which differs between users and jobs.
     let path =
         std::env::var_os("RUNNER_LOCK").map_or("/tmp/perf-runner.lock".into(), PathBuf::from);
@@ -76,8 +76,8 @@ pub fn take_turn(limit: Span, observer: &dyn Observer) -> Result<(File, Option<C
     Ok((file, cut))
 }
 
-pub fn preflight(manifest: &Manifest, observer: &dyn Observer) -> Option<Cut> {
-    let (scenario, scope) = (&manifest.scenario, &manifest.settings[0].scope);
+pub fn preflight(manifest: &Manifest, observer: &dyn Observer) -> Option<ApplyAbort> {
+    let (scenario, scope) = (&manifest.scenario, &manifest.arm_cases[0].scope);
     let attached = scenario
         .attach
         .as_ref()
@@ -93,20 +93,24 @@ pub fn preflight(manifest: &Manifest, observer: &dyn Observer) -> Option<Cut> {
 
 fn obstacle(asked: &Preflight, attached: Option<Pid>) -> Option<String> {
     let own = std::process::id() as Pid;
-    let is_ours = |pid| platform::lineage(pid).any(|above| above == own || Some(above) == attached);
-    let battery =
-        || (asked.mains && platform::power() == Power::Battery).then(|| "it is on battery".into());
+    let is_ours = |pid| {
+        platform::self_and_ancestors(pid).any(|above| above == own || Some(above) == attached)
+    };
+    let battery = || {
+        (asked.mains && platform::power_source() == PowerSource::Battery)
+            .then(|| "it is on battery".into())
+    };
     let memory = || {
         let (least, free) = (asked.min_free_memory?.0, platform::available_memory()?);
         let [least_shown, free_shown] =
-            [least, free].map(|bytes| show(bytes as f64, &Unit::bytes()));
+            [least, free].map(|bytes| format_value(bytes as f64, &Unit::bytes()));
         (free < least)
             .then(|| format!("{free_shown} of memory is available, and {least_shown} must be"))
     };
     let competitor = || {
         asked.competing.first()?;
         // The shell that started us may well have the pattern in its command line.
-        let above: Vec<Pid> = platform::lineage(own).collect();
+        let above: Vec<Pid> = platform::self_and_ancestors(own).collect();
         platform::list_processes()
             .into_iter()
             .find_map(|(process, identity)| {
@@ -129,7 +133,7 @@ fn obstacle(asked: &Preflight, attached: Option<Pid>) -> Option<String> {
             .collect();
         let spent = || {
             ours.iter()
-                .filter_map(|pid| platform::process_cpu(*pid))
+                .filter_map(|pid| platform::process_cpu_time(*pid))
                 .sum::<u64>()
         };
         let before = spent();

@@ -8,12 +8,12 @@ use anyhow::{Result, bail};
 use super::fingerprint::Prints;
 use super::order::{self, Slot};
 use super::progress::{Progress, progress};
-use super::{Cut, Event, Session, quiet, run};
+use super::{ApplyAbort, Event, Session, quiet, run};
 use crate::analysis;
 use crate::manifest::Manifest;
 use crate::platform::{self, Moment};
 use crate::process::wait;
-use crate::results::{Journal, RunRecord, Status};
+use crate::results::{Journal, RunRecord, RunStatus};
 
 struct Rounds<'a> {
     session: &'a Session<'a>,
@@ -34,9 +34,11 @@ impl Session<'_> {
         skips: &[Option<String>],
         is_ours: &dyn Fn(usize) -> bool,
         prints: &mut Prints,
-    ) -> Result<Option<Cut>> {
+    ) -> Result<Option<ApplyAbort>> {
         let Manifest {
-            scenario, settings, ..
+            scenario,
+            arm_cases: settings,
+            ..
         } = self.manifest;
         let (protocol, arms) = (&scenario.protocol, scenario.arms().len());
         let mut slots = order::slots(protocol, settings.len() / arms, arms);
@@ -44,7 +46,7 @@ impl Session<'_> {
         slots.retain(|slot| {
             is_ours(slot.setting) && (skips[slot.setting].is_none() || slot.repetition == 1)
         });
-        let (journal, made) = (self.folder.journal()?, self.folder.read()?.runs);
+        let (journal, made) = (self.folder.open_journal()?, self.folder.read()?.runs);
         let (progress, number) = (
             progress(self.manifest, slots, &made),
             made.len().max(self.folder.last_run_number()),
@@ -78,7 +80,7 @@ impl Session<'_> {
                 .next_look(protocol)
                 .filter(|next| *next > last);
             look.inspect(|next| {
-                self.observer.see(Event::Notice(format!(
+                self.observer.on_event(Event::Notice(format!(
                     "a gate is undecided, so on to {next} rounds"
                 )))
             });
@@ -88,10 +90,12 @@ impl Session<'_> {
 }
 
 impl Rounds<'_> {
-    fn work_off(&mut self, mut queue: VecDeque<Slot>) -> Result<Option<Cut>> {
+    fn work_off(&mut self, mut queue: VecDeque<Slot>) -> Result<Option<ApplyAbort>> {
         let (
             Manifest {
-                scenario, settings, ..
+                scenario,
+                arm_cases: settings,
+                ..
             },
             observer,
         ) = (self.session.manifest, self.session.observer);
@@ -119,7 +123,7 @@ impl Rounds<'_> {
                 .chain([&slot])
                 .map(|slot| planned[slot.setting])
                 .sum();
-            observer.see(Event::RunStarted {
+            observer.on_event(Event::RunStarted {
                 subject,
                 round: slot.repetition,
                 number,
@@ -129,12 +133,12 @@ impl Rounds<'_> {
             let mut record = run::blank_record(number, setting, slot.repetition);
             let mut teardown = Ok(());
             if let Some(why) = skip {
-                (record.status, record.reason) = (Status::Skipped, Some(why.clone()));
+                (record.status, record.reason) = (RunStatus::Skipped, Some(why.clone()));
             } else {
                 (record.started, record.load, record.power) = (
                     Some(jiff::Timestamp::now()),
-                    platform::load().map(|load| load[0]),
-                    platform::power(),
+                    platform::load_average().map(|load| load[0]),
+                    platform::power_source(),
                 );
                 teardown = run::perform(self.session, setting, &mut record)?;
             }
@@ -143,18 +147,18 @@ impl Rounds<'_> {
                 .changed(setting)
                 .filter(|_| !wait::interrupted());
             if changed.is_some() {
-                (record.status, record.reason) = (Status::Excluded, changed.clone());
+                (record.status, record.reason) = (RunStatus::Excluded, changed.clone());
             }
             self.store(&mut record)?;
 
             match (teardown, changed) {
-                (Err(why), _) => return Ok(Some(Cut::TeardownFailed(why))),
+                (Err(why), _) => return Ok(Some(ApplyAbort::TeardownFailed(why))),
                 (_, Some(why)) => bail!("{why}, so no further run was started"),
-                _ if wait::interrupted() => return Ok(Some(Cut::Interrupted)),
+                _ if wait::interrupted() => return Ok(Some(ApplyAbort::Interrupted)),
                 _ => {}
             }
             let used = self.progress.replaced.entry(slot.setting).or_default();
-            if record.status == Status::Excluded && *used < scenario.protocol.replacements {
+            if record.status == RunStatus::Excluded && *used < scenario.protocol.replacements {
                 *used += 1;
                 queue.push_front(slot);
             }
@@ -163,7 +167,7 @@ impl Rounds<'_> {
     }
 
     /// The cooldown and, before a new round, the preflight.
-    fn rest_before(&mut self, round: u32) -> Option<Cut> {
+    fn rest_before(&mut self, round: u32) -> Option<ApplyAbort> {
         let Session {
             manifest, observer, ..
         } = self.session;
@@ -172,7 +176,7 @@ impl Rounds<'_> {
             manifest.scenario.protocol.cooldown.0,
         );
         if last.is_some() && !cooldown.is_zero() {
-            observer.see(Event::Stage {
+            observer.on_event(Event::Stage {
                 name: "cooldown".into(),
                 length: Some(cooldown),
             });
@@ -183,13 +187,13 @@ impl Rounds<'_> {
         let busy = (last != Some(round))
             .then(|| quiet::preflight(manifest, *observer))
             .flatten();
-        busy.or(wait::interrupted().then_some(Cut::Interrupted))
+        busy.or(wait::interrupted().then_some(ApplyAbort::Interrupted))
     }
 
     fn store(&mut self, record: &mut RunRecord) -> Result<()> {
         record.supersedes = std::mem::take(&mut self.progress.superseded);
         self.journal.append(record)?;
-        self.session.observer.see(Event::RunEnded {
+        self.session.observer.on_event(Event::RunEnded {
             status: record.status,
             reason: record.reason.clone(),
         });

@@ -16,14 +16,14 @@ use super::script::{Script, Stopped};
 use super::services::Services;
 use super::teardown::Owed;
 use super::{Event, Session, app, derive, watches};
-use crate::collect::{Sheet, Window};
-use crate::manifest::{Place, Scenario, Setting};
+use crate::collect::{TimeWindow, WindowReadings};
+use crate::manifest::{ArmCase, Scenario, StepPosition};
 use crate::platform::topology::Pinning;
 use crate::platform::{self, Cgroup, Moment};
 use crate::process::wait::{self, lock};
-use crate::process::{Output, Tree};
-use crate::results::{Metric, Readings, RunRecord, Status, WindowRecord, file_name};
-use crate::step::{App, Needs, Stage};
+use crate::process::{CapturedOutput, ProcessTree};
+use crate::results::{Metric, Readings, RunRecord, RunStatus, WindowRecord, safe_file_name};
+use crate::step::{App, Dependency, StepContext};
 
 const WORD_OF_AN_EXIT: Duration = Duration::from_millis(50);
 
@@ -53,7 +53,7 @@ pub struct Findings {
 }
 
 impl Findings {
-    pub fn add(&mut self, phase: Option<&str>, sheet: Sheet) {
+    pub fn add(&mut self, phase: Option<&str>, sheet: WindowReadings) {
         sheet.readings.into_iter().for_each(|(name, reading)| {
             self.readings
                 .insert(Metric::full_name(phase, &name), reading)
@@ -69,27 +69,27 @@ impl Findings {
 
     /// Takes what the steps outside phases have measured.
     pub fn add_steps(&mut self, script: &Script) {
-        let mut sheet = Sheet::default();
-        script.collapse(&Window::whole_run(), &mut sheet);
+        let mut sheet = WindowReadings::default();
+        script.collapse(&TimeWindow::whole_run(), &mut sheet);
         self.add(None, sheet);
     }
 }
 
-pub fn blank_record(number: usize, setting: &Setting, repetition: u32) -> RunRecord {
-    let id = format!("{number:03}-{}", file_name(&setting.arm));
+pub fn blank_record(number: usize, setting: &ArmCase, repetition: u32) -> RunRecord {
+    let id = format!("{number:03}-{}", safe_file_name(&setting.arm));
     RunRecord::new(
         id,
         &setting.arm,
         setting.case.clone(),
         repetition,
-        Status::Ok,
+        RunStatus::Ok,
     )
 }
 
 /// Fills in `record`. The outer error is this host's, such as a full disk; the inner one is teardown's.
 pub fn perform(
     session: &Session,
-    setting: &Setting,
+    setting: &ArmCase,
     record: &mut RunRecord,
 ) -> Result<Result<(), String>> {
     let (folder, scenario) = (session.folder, &session.manifest.scenario);
@@ -98,7 +98,7 @@ pub fn perform(
         session,
         scenario,
         dir: folder.create_run_dir(&record.id)?,
-        home: Home::create(session.warden.scratch().join(number))
+        home: Home::create(session.watchdog.scratch().join(number))
             .context("cannot create a fresh home")?,
         pinning: setting
             .placement
@@ -112,10 +112,10 @@ pub fn perform(
         warmups: Mutex::default(),
     };
     let mut stage = run.stage(setting, record.repetition)?;
-    let mut services = Services::new(&run, &stage.feeds);
+    let mut services = Services::new(&run, &stage.log_streams);
     let (mut findings, mut owed) = (Findings::default(), None);
 
-    platform::adopt_orphans(true);
+    platform::set_subreaper(true);
     let aside = run
         .pinning
         .and_then(|pinning| Aside::step(pinning, &mut findings.notes));
@@ -124,7 +124,7 @@ pub fn perform(
         let debt = Owed {
             scope: stage.scope.clone(),
             exports: services.exports.clone(),
-            log: stage.log.clone(),
+            log: stage.log_path.clone(),
         };
         debt.write_down(folder)?;
         owed = Some(debt);
@@ -132,8 +132,8 @@ pub fn perform(
     outcome = outcome.and_then(|()| app::live(&run, &stage, &services.exports, &mut findings));
     // What an unfinished phase's steps measured belongs to no window.
     run.script
-        .collapse(&Window::whole_run(), &mut Sheet::default());
-    lock(&stage.leftovers).clear();
+        .collapse(&TimeWindow::whole_run(), &mut WindowReadings::default());
+    lock(&stage.background_trees).clear();
     // Production must not come back confined to the CPUs that were left over.
     drop(aside);
     // When a whole job is ended, the app is signalled along with us, and that is not its failure.
@@ -147,13 +147,13 @@ pub fn perform(
     let teardown = owed.map_or(Ok(()), |owed| {
         run.enter("teardown", None);
         // What teardown starts is not ours to end.
-        platform::adopt_orphans(false);
+        platform::set_subreaper(false);
         let paid = owed.pay(&scenario.teardown, folder, &run.script);
-        platform::adopt_orphans(true);
+        platform::set_subreaper(true);
         paid
     });
     services.stop();
-    platform::adopt_orphans(false);
+    platform::set_subreaper(false);
     findings.add_steps(&run.script);
 
     record.readings = findings.readings;
@@ -165,7 +165,7 @@ pub fn perform(
         record,
     );
     // A run that ended early says why once, not for each metric that it lacks.
-    let metrics = Metric::with_members(&session.metrics, [&record.readings].into_iter());
+    let metrics = Metric::expand_keyed(&session.metrics, [&record.readings].into_iter());
     let all = metrics
         .iter()
         .map(|metric| (&metric.name, record.readings.get(&metric.name)));
@@ -177,11 +177,11 @@ pub fn perform(
         .notes
         .extend(teardown.clone().err().filter(|_| outcome.is_err()));
     (record.status, record.reason) = match outcome.and_then(|()| Ok(teardown.clone()?)) {
-        Ok(()) => (Status::Ok, None),
-        Err(Ending::Failed(why)) => (Status::Failed, Some(why)),
-        Err(Ending::Excluded(why)) => (Status::Excluded, Some(why)),
+        Ok(()) => (RunStatus::Ok, None),
+        Err(Ending::Failed(why)) => (RunStatus::Failed, Some(why)),
+        Err(Ending::Excluded(why)) => (RunStatus::Excluded, Some(why)),
         Err(Ending::Interrupted) => (
-            Status::Interrupted,
+            RunStatus::Interrupted,
             Some("the runner was told to stop".into()),
         ),
     };
@@ -196,7 +196,7 @@ pub fn perform(
 }
 
 impl<'a> Run<'a> {
-    fn stage(&self, setting: &Setting, repetition: u32) -> Result<Stage> {
+    fn stage(&self, setting: &ArmCase, repetition: u32) -> Result<StepContext> {
         // All are held until each has been given out, so that no two are the same.
         let held = self
             .session
@@ -213,7 +213,7 @@ impl<'a> Run<'a> {
             .collect();
         let run = json!({"dir": self.dir.to_string_lossy(), "home": self.home.path().to_string_lossy(), "repetition": repetition});
         let halt = self.halt.clone();
-        Ok(Stage {
+        Ok(StepContext {
             scope: setting
                 .scope
                 .clone()
@@ -222,17 +222,17 @@ impl<'a> Run<'a> {
                 .with("services", json!({})),
             env: std::env::vars_os().collect(),
             app: App::None,
-            feeds: Arc::default(),
-            log: self.dir.join("steps.log"),
-            halted: Arc::new(move || halt.cause().is_some()),
+            log_streams: Arc::default(),
+            log_path: self.dir.join("steps.log"),
+            is_cancelled: Arc::new(move || halt.cause().is_some()),
             detach: false,
-            leftovers: Arc::default(),
+            background_trees: Arc::default(),
             counts: Arc::default(),
         })
     }
 
     /// Fills the home and starts the services.
-    fn furnish(&self, stage: &mut Stage, services: &mut Services<'a>) -> Result<(), Ending> {
+    fn furnish(&self, stage: &mut StepContext, services: &mut Services<'a>) -> Result<(), Ending> {
         // A service may need a file, and a file may need what a service exports.
         let mut later = Vec::new();
         for (name, file) in &self.scenario.files {
@@ -241,7 +241,7 @@ impl<'a> Run<'a> {
                 Err(_) => later.push((name, file)),
             }
         }
-        self.listen(stage, |needs| matches!(needs, Needs::Service(_)))?;
+        self.listen(stage, |needs| matches!(needs, Dependency::Service(_)))?;
         services.start(self, stage)?;
         Ok(later
             .into_iter()
@@ -249,24 +249,26 @@ impl<'a> Run<'a> {
     }
 
     /// Has the steps with these needs start listening.
-    pub fn listen(&self, stage: &Stage, chosen: impl Fn(&Needs) -> bool) -> Result<(), String> {
-        let steps = self
-            .scenario
-            .steps()
-            .into_iter()
-            .filter(|(_, _, place)| !matches!(place, Place::Service(_) | Place::Teardown));
+    pub fn listen(
+        &self,
+        stage: &StepContext,
+        chosen: impl Fn(&Dependency) -> bool,
+    ) -> Result<(), String> {
+        let steps = self.scenario.steps().into_iter().filter(|(_, _, place)| {
+            !matches!(place, StepPosition::Service(_) | StepPosition::Teardown)
+        });
         let applies = |step: &crate::step::Step| {
-            crate::template::Condition::allows(&step.when, &stage.scope) != Ok(false)
+            crate::template::Condition::applies(&step.when, &stage.scope) != Ok(false)
         };
         let mut steps = steps
             .map(|(_, step, _)| step)
-            .filter(|step| chosen(&step.kind().needs()) && applies(step));
-        steps.try_for_each(|step| step.kind().listen(&stage.feeds, &stage.scope))
+            .filter(|step| chosen(&step.kind().dependency()) && applies(step));
+        steps.try_for_each(|step| step.kind().subscribe(&stage.log_streams, &stage.scope))
     }
 
     pub fn enter(&self, stage: &str, length: Option<Duration>) {
         self.halt.enter(stage);
-        self.session.observer.see(Event::Stage {
+        self.session.observer.on_event(Event::Stage {
             name: stage.trim_start_matches("the ").into(),
             length,
         });
@@ -294,13 +296,13 @@ impl<'a> Run<'a> {
 
     pub fn keep(
         &self,
-        output: Output,
+        output: CapturedOutput,
         terminal: bool,
         cgroup: Option<Cgroup>,
-    ) -> Result<Arc<Tree>, String> {
-        let tree = Tree::keep(output, terminal, cgroup)
+    ) -> Result<Arc<ProcessTree>, String> {
+        let tree = ProcessTree::start_keeper(output, terminal, cgroup)
             .map_err(|error| format!("cannot start a keeper: {error}"))?;
-        self.session.warden.outlast(tree.keeper());
+        self.session.watchdog.outlast(tree.keeper_pid());
         Ok(Arc::new(tree))
     }
 }
@@ -308,19 +310,19 @@ impl<'a> Run<'a> {
 /// Why a tree that should be running is not. A clean exit that leaves processes behind is a program that has
 /// daemonised, if `may_daemonise` allows it at that moment.
 pub fn demise(
-    tree: &Tree,
+    tree: &ProcessTree,
     subject: &str,
     stage: &str,
     may_daemonise: impl Fn(Moment) -> bool,
 ) -> Option<String> {
-    let life = tree.life();
+    let life = tree.status();
     let what = match life.exit {
         Some((exit, at)) if !exit.success() || life.empty || !may_daemonise(at) => exit.to_string(),
-        _ if life.unkept => "lost its keeper, which was killed".into(),
+        _ if life.keeper_lost => "lost its keeper, which was killed".into(),
         _ => return None,
     };
     Some(
         tree.output
-            .explain(&format!("{subject} {what} during {stage}")),
+            .with_last_lines(&format!("{subject} {what} during {stage}")),
     )
 }

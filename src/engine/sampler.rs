@@ -9,7 +9,9 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::halt::{Ending, Halt, Over, next_tick};
-use crate::collect::{Collector, During, Instrument, PhaseChoice, Sample, Sheet, Window};
+use crate::collect::{
+    Collector, During, PhaseFilter, RawSample, RunningCollector, TimeWindow, WindowReadings,
+};
 use crate::platform::Moment;
 use crate::process::wait::{self, lock};
 use crate::units::Span;
@@ -31,8 +33,8 @@ pub enum Length {
 struct Station {
     name: String,
     during: During,
-    phases: PhaseChoice,
-    instrument: Mutex<Box<dyn Instrument>>,
+    phases: PhaseFilter,
+    instrument: Mutex<Box<dyn RunningCollector>>,
     schedule: Mutex<Schedule>,
 }
 
@@ -73,14 +75,14 @@ pub struct Sampler {
 
 impl Sampler {
     pub fn start(
-        instruments: Vec<(&String, &Collector, Box<dyn Instrument>)>,
+        instruments: Vec<(&String, &Collector, Box<dyn RunningCollector>)>,
         interval: Duration,
         log: File,
         halt: Arc<Halt>,
     ) -> std::io::Result<Self> {
         let origin = Moment::now();
         let station =
-            |(name, collector, instrument): (&String, &Collector, Box<dyn Instrument>)| {
+            |(name, collector, instrument): (&String, &Collector, Box<dyn RunningCollector>)| {
                 let due = instrument.polls().then(|| origin + interval);
                 let schedule = Schedule {
                     origin,
@@ -146,7 +148,7 @@ impl Sampler {
         for station in self.stations(phase).rev() {
             let mut instrument = lock(&station.instrument);
             self.shared
-                .store(station, Some("open"), instrument.open(at_launch));
+                .store(station, Some("open"), instrument.open_window(at_launch));
             opened = Moment::now();
             let closes = if let Length::Fixed(steady) = length {
                 Some(opened + steady)
@@ -169,7 +171,7 @@ impl Sampler {
         opened
     }
 
-    pub fn close(&self, sheet: &mut Sheet, phase: Option<&str>) {
+    pub fn close(&self, sheet: &mut WindowReadings, phase: Option<&str>) {
         self.shared
             .stations
             .iter()
@@ -179,7 +181,7 @@ impl Sampler {
             (schedule.in_window, schedule.closes) = (false, None);
         }
         for station in self.stations(phase) {
-            let sample = lock(&station.instrument).close(sheet);
+            let sample = lock(&station.instrument).close_window(sheet);
             self.shared.store(station, Some("close"), sample);
         }
     }
@@ -193,8 +195,8 @@ impl Sampler {
     pub fn report(
         &self,
         during: During,
-        window: &Window,
-        sheet: &mut Sheet,
+        window: &TimeWindow,
+        sheet: &mut WindowReadings,
         phase: Option<&str>,
     ) -> Result<(), String> {
         for station in self
@@ -256,7 +258,7 @@ impl Shared {
         }
     }
 
-    fn store(&self, station: &Station, edge: Option<&str>, sample: Sample) {
+    fn store(&self, station: &Station, edge: Option<&str>, sample: RawSample) {
         let Some(values) = sample else { return };
         let mut line = json!({"t": (Moment::now().seconds() * 1e3).round() / 1e3, "collector": station.name, "values": values});
         edge.inspect(|edge| line["edge"] = json!(edge));

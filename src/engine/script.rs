@@ -4,11 +4,11 @@ use std::sync::Mutex;
 
 use indexmap::IndexMap;
 
-use crate::collect::{Sheet, Window};
+use crate::collect::{TimeWindow, WindowReadings};
 use crate::platform::Moment;
 use crate::process::wait::lock;
 use crate::results::{OptionalStep, Reading, StepOutcome};
-use crate::step::{Cursor, Done, Failure, Manner, Stage, Step};
+use crate::step::{LogCursor, Step, StepContext, StepFailure, StepMode, StepResult};
 
 /// Why a step failed, or `None` if the run's ending cut it short.
 pub type Stopped = Option<String>;
@@ -31,9 +31,9 @@ impl Script {
         &self,
         step: &Step,
         phase: Option<&str>,
-        stage: &Stage,
-        cursor: &mut Cursor,
-        manner: Manner,
+        stage: &StepContext,
+        cursor: &mut LogCursor,
+        manner: StepMode,
     ) -> Result<IndexMap<String, String>, Stopped> {
         let Some(done) = step.perform(stage, cursor, manner) else {
             self.keep_absent(step, Moment::now(), "the step's `when` left it out");
@@ -46,7 +46,7 @@ impl Script {
                 let duration = step
                     .name
                     .iter()
-                    .map(|name| (name.clone(), Reading::Exact(done.took.as_secs_f64())));
+                    .map(|name| (name.clone(), Reading::Exact(done.duration.as_secs_f64())));
                 let own = done
                     .values
                     .into_iter()
@@ -61,15 +61,17 @@ impl Script {
         &self,
         steps: &[Step],
         phase: Option<&str>,
-        stage: &Stage,
-        cursor: &mut Cursor,
+        stage: &StepContext,
+        cursor: &mut LogCursor,
     ) -> Result<(), Stopped> {
-        steps.iter().try_for_each(|step| match (stage.halted)() {
-            true => Err(None),
-            false => self
-                .step(step, phase, stage, cursor, Manner::InTurn)
-                .map(drop),
-        })
+        steps
+            .iter()
+            .try_for_each(|step| match (stage.is_cancelled)() {
+                true => Err(None),
+                false => self
+                    .step(step, phase, stage, cursor, StepMode::Once)
+                    .map(drop),
+            })
     }
 
     /// Whether the step succeeded. An error only if the run cannot go on.
@@ -78,13 +80,13 @@ impl Script {
         label: &str,
         step: &Step,
         phase: Option<&str>,
-        done: &Done,
+        done: &StepResult,
     ) -> Result<bool, Stopped> {
         let (outcome, why) = match &done.result {
             Ok(()) => (StepOutcome::Ok, None),
-            Err(Failure::Failed(why)) => (StepOutcome::Failed, Some(why.clone())),
-            Err(Failure::TimedOut(why)) => (StepOutcome::TimedOut, Some(why.clone())),
-            Err(Failure::Halted) => return Err(None),
+            Err(StepFailure::Failed(why)) => (StepOutcome::Failed, Some(why.clone())),
+            Err(StepFailure::TimedOut(why)) => (StepOutcome::TimedOut, Some(why.clone())),
+            Err(StepFailure::Cancelled) => return Err(None),
         };
         if !step.optional {
             return why.map_or(Ok(true), |why| Err(Some(why)));
@@ -101,7 +103,7 @@ impl Script {
         };
         let entry = all.entry((phase, step, outcome)).or_insert(first);
         entry.count += 1;
-        entry.seconds += (done.took.as_secs_f64() - entry.seconds) / f64::from(entry.count);
+        entry.seconds += (done.duration.as_secs_f64() - entry.seconds) / f64::from(entry.count);
         Ok(outcome == StepOutcome::Ok)
     }
 
@@ -121,7 +123,7 @@ impl Script {
 
     /// Moves what steps have measured since the last call to `sheet`. A step belongs to the window in which it
     /// started, so that slow ones are not lost at the window's end.
-    pub fn collapse(&self, window: &Window, sheet: &mut Sheet) {
+    pub fn collapse(&self, window: &TimeWindow, sheet: &mut WindowReadings) {
         for (name, readings) in std::mem::take(&mut *lock(&self.values)) {
             let inside = readings
                 .iter()
@@ -129,7 +131,7 @@ impl Script {
                 .map(|(_, reading)| reading);
             let values = inside.clone().map(Reading::value).collect();
             let why = inside.filter_map(Reading::reason).next();
-            sheet.put_with_holes(
+            sheet.add_series_with_gaps(
                 &name,
                 values,
                 why.unwrap_or("the step did not start inside the window"),

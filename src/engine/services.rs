@@ -10,8 +10,8 @@ use super::halt::Ending;
 use super::run::Run;
 use crate::manifest::{Launch, Service};
 use crate::platform::Moment;
-use crate::process::{Output, Tree};
-use crate::step::{Cursor, Environment, Feeds, Manner, Stage};
+use crate::process::{CapturedOutput, ProcessTree};
+use crate::step::{Environment, LogCursor, LogStreams, StepContext, StepMode};
 use crate::template::Condition;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -36,19 +36,23 @@ impl Exports {
 #[derive(Default)]
 pub struct Services<'a> {
     pub exports: Exports,
-    outputs: IndexMap<&'a str, Output>,
+    outputs: IndexMap<&'a str, CapturedOutput>,
     values: IndexMap<&'a str, IndexMap<String, String>>,
-    running: Vec<(&'a Launch, Arc<Tree>)>,
+    running: Vec<(&'a Launch, Arc<ProcessTree>)>,
 }
 
 impl<'a> Services<'a> {
     /// Makes each service's output available to listeners, before any is started.
-    pub fn new(run: &Run<'a>, feeds: &Feeds) -> Self {
+    pub fn new(run: &Run<'a>, feeds: &LogStreams) -> Self {
         let output = |name: &'a String| {
-            let log = run
-                .dir
-                .join(format!("service-{}.log", crate::results::file_name(name)));
-            (name.as_str(), Output::logged([log.clone(), log]))
+            let log = run.dir.join(format!(
+                "service-{}.log",
+                crate::results::safe_file_name(name)
+            ));
+            (
+                name.as_str(),
+                CapturedOutput::with_log_files([log.clone(), log]),
+            )
         };
         let outputs: IndexMap<_, _> = run.scenario.services.keys().map(output).collect();
         outputs
@@ -61,9 +65,9 @@ impl<'a> Services<'a> {
     }
 
     /// Adds what they export to `stage`.
-    pub fn start(&mut self, run: &Run<'a>, stage: &mut Stage) -> Result<(), Ending> {
+    pub fn start(&mut self, run: &Run<'a>, stage: &mut StepContext) -> Result<(), Ending> {
         for (name, service) in &run.scenario.services {
-            if Condition::allows(&service.when, &stage.scope)? {
+            if Condition::applies(&service.when, &stage.scope)? {
                 run.enter(&format!("the start of {name}"), None);
                 self.start_one(run, stage, name, service)?;
             }
@@ -74,7 +78,7 @@ impl<'a> Services<'a> {
     fn start_one(
         &mut self,
         run: &Run,
-        stage: &mut Stage,
+        stage: &mut StepContext,
         name: &'a str,
         service: &'a Service,
     ) -> Result<(), Ending> {
@@ -86,23 +90,23 @@ impl<'a> Services<'a> {
             .map_err(named)?;
 
         // In its `ready`, the service's own output takes the place of the app's.
-        let own = Stage {
-            feeds: Arc::default(),
+        let own = StepContext {
+            log_streams: Arc::default(),
             ..stage.clone()
         };
-        own.feeds.add(None, output.clone());
+        own.log_streams.add(None, output.clone());
         self.outputs
             .iter()
-            .for_each(|(name, output)| own.feeds.add(Some(name), output.clone()));
+            .for_each(|(name, output)| own.log_streams.add(Some(name), output.clone()));
         launch
             .ready
             .iter()
-            .try_for_each(|ready| ready.kind().listen(&own.feeds, &own.scope))
+            .try_for_each(|ready| ready.kind().subscribe(&own.log_streams, &own.scope))
             .map_err(named)?;
 
         let tree = run.keep(output, launch.pty, None)?;
         self.running.push((launch, tree.clone()));
-        let mut cursor = Cursor::at(Moment::now());
+        let mut cursor = LogCursor::starting_at(Moment::now());
         tree.launch(&program).map_err(named)?;
         let subject = format!("the service {name}");
         run.halt
@@ -110,7 +114,7 @@ impl<'a> Services<'a> {
 
         let ready = launch.ready.as_ref().map(|ready| {
             run.script
-                .step(ready, None, &own, &mut cursor, Manner::Await)
+                .step(ready, None, &own, &mut cursor, StepMode::UntilSuccess)
         });
         let captures = ready
             .transpose()

@@ -13,11 +13,11 @@ use super::services::Exports;
 use crate::manifest::Scenario;
 use crate::platform::Moment;
 use crate::process::wait;
-use crate::results::Folder;
-use crate::step::{App, Cursor, Feeds, Manner, Stage, Step};
+use crate::results::ResultsFolder;
+use crate::step::{App, LogCursor, LogStreams, Step, StepContext, StepMode};
 use crate::template::{Scope, secret};
 
-pub const OWED: &str = "teardown-owed.json";
+pub const PENDING_TEARDOWN_FILE: &str = "teardown-owed.json";
 
 /// What the steps in the stored scenario need in order to run. The caller's environment is not stored.
 #[derive(Serialize, Deserialize)]
@@ -28,31 +28,36 @@ pub struct Owed {
 }
 
 impl Owed {
-    pub fn write_down(&self, folder: &Folder) -> Result<()> {
-        folder.write(OWED, &serde_json::to_string(self)?)
+    pub fn write_down(&self, folder: &ResultsFolder) -> Result<()> {
+        folder.write(PENDING_TEARDOWN_FILE, &serde_json::to_string(self)?)
     }
 
     /// Attempts every step. It stays owed unless all succeed.
-    pub fn pay(self, steps: &[Step], folder: &Folder, script: &Script) -> Result<(), String> {
-        let stage = Stage {
+    pub fn pay(
+        self,
+        steps: &[Step],
+        folder: &ResultsFolder,
+        script: &Script,
+    ) -> Result<(), String> {
+        let stage = StepContext {
             scope: self.scope,
             env: self.exports.over(std::env::vars_os().collect()),
             app: App::None,
-            feeds: Arc::new(Feeds::default()),
-            log: self.log,
-            halted: Arc::new(wait::impatient),
+            log_streams: Arc::new(LogStreams::default()),
+            log_path: self.log,
+            is_cancelled: Arc::new(wait::interrupted_twice),
             detach: true,
-            leftovers: Arc::default(),
+            background_trees: Arc::default(),
             counts: Arc::default(),
         };
-        let mut cursor = Cursor::at(Moment::now());
+        let mut cursor = LogCursor::starting_at(Moment::now());
         // A step that cannot listen says so when its turn comes.
         steps
             .iter()
-            .for_each(|step| _ = step.kind().listen(&stage.feeds, &stage.scope));
+            .for_each(|step| _ = step.kind().subscribe(&stage.log_streams, &stage.scope));
         let outcomes = steps
             .iter()
-            .map(|step| script.step(step, None, &stage, &mut cursor, Manner::InTurn));
+            .map(|step| script.step(step, None, &stage, &mut cursor, StepMode::Once));
         let failures: Vec<String> = outcomes
             .filter_map(Result::err)
             .map(|why| why.unwrap_or("cut short".into()))
@@ -60,23 +65,23 @@ impl Owed {
         if !failures.is_empty() {
             return Err(format!("teardown failed: {}", failures.join("; ")));
         }
-        let _ = fs::remove_file(folder.path().join(OWED));
+        let _ = fs::remove_file(folder.path().join(PENDING_TEARDOWN_FILE));
         Ok(())
     }
 }
 
 /// Runs the teardown that a results folder says is owed, if any is.
-pub fn settle(folder: &Folder) -> Result<()> {
-    let Ok(owed) = fs::read_to_string(folder.path().join(OWED)) else {
+pub fn settle(folder: &ResultsFolder) -> Result<()> {
+    let Ok(owed) = fs::read_to_string(folder.path().join(PENDING_TEARDOWN_FILE)) else {
         return Ok(());
     };
-    let scenario = Scenario::from_resolved(&folder.scenario()?)?;
+    let scenario = Scenario::from_resolved(&folder.read_scenario()?)?;
     scenario
         .secrets
         .iter()
         .for_each(|name| secret::register(name));
-    let owed: Owed = serde_json::from_str(&secret::reveal(&owed))
-        .with_context(|| format!("{OWED} is damaged"))?;
+    let owed: Owed = serde_json::from_str(&secret::unredact(&owed))
+        .with_context(|| format!("{PENDING_TEARDOWN_FILE} is damaged"))?;
     owed.pay(&scenario.teardown, folder, &Script::default())
         .map_err(|why| anyhow!(why))
 }

@@ -2,17 +2,17 @@
 
 use super::halt::{Ending, Over, next_tick};
 use super::run::Run;
-use crate::manifest::Watch;
+use crate::manifest::GuardStep;
 use crate::platform::Moment;
 use crate::process::wait;
 use crate::results::{Metric, Reading, Readings};
-use crate::step::{Cursor, Manner, Sight, Stage};
-use crate::units::show;
+use crate::step::{GuardKind, LogCursor, StepContext, StepMode};
+use crate::units::format_value;
 
 #[derive(Clone, Copy)]
 struct Watcher<'a> {
     name: &'a str,
-    watch: &'a Watch,
+    watch: &'a GuardStep,
     is_guard: bool,
 }
 
@@ -20,13 +20,13 @@ impl Watcher<'_> {
     fn look(
         &self,
         run: &Run,
-        stage: &Stage,
+        stage: &StepContext,
         phase: Option<&str>,
-        cursor: &mut Cursor,
+        cursor: &mut LogCursor,
         since: Moment,
     ) {
         let step = &self.watch.step;
-        let Some(done) = step.perform(stage, cursor, Manner::Holds(since)) else {
+        let Some(done) = step.perform(stage, cursor, StepMode::HoldsSince(since)) else {
             return;
         };
         let label = format!(
@@ -49,7 +49,7 @@ impl Watcher<'_> {
 /// when it ends.
 pub fn during<T>(
     run: &Run,
-    stage: &Stage,
+    stage: &StepContext,
     phase: Option<&str>,
     to_exit: bool,
     window: impl FnOnce() -> T,
@@ -79,14 +79,14 @@ pub fn during<T>(
                     .every
                     .unwrap_or(run.scenario.protocol.interval)
                     .0;
-                let sight = watcher.watch.step.kind().sight();
-                let (mut cursor, mut looked) = (Cursor::at(opened), false);
+                let sight = watcher.watch.step.kind().guard_kind();
+                let (mut cursor, mut looked) = (LogCursor::starting_at(opened), false);
                 let mut look = || watcher.look(run, stage, phase, &mut cursor, opened);
-                if watcher.is_guard && sight != Sight::Recurrence {
+                if watcher.is_guard && sight != GuardKind::RecurringEvent {
                     look();
                 }
                 while wait::until(Some(next_tick(opened, every)), || {
-                    (is_over() || (stage.halted)()).then_some(())
+                    (is_over() || (stage.is_cancelled)()).then_some(())
                 })
                 .is_none()
                 {
@@ -94,11 +94,11 @@ pub fn during<T>(
                     looked = true;
                 }
                 let once_more = match sight {
-                    Sight::Present => !to_exit || !looked && !watcher.is_guard,
-                    Sight::Past => true,
-                    Sight::Recurrence => !looked,
+                    GuardKind::CurrentState => !to_exit || !looked && !watcher.is_guard,
+                    GuardKind::NoEvent => true,
+                    GuardKind::RecurringEvent => !looked,
                 };
-                if once_more && !(stage.halted)() {
+                if once_more && !(stage.is_cancelled)() {
                     look();
                 }
             });
@@ -108,7 +108,7 @@ pub fn during<T>(
 }
 
 /// The checks without `every`, which look back over the whole run.
-pub fn at_end(run: &Run, stage: &Stage, since: Moment) -> Result<(), Ending> {
+pub fn at_end(run: &Run, stage: &StepContext, since: Moment) -> Result<(), Ending> {
     for (name, watch) in run
         .scenario
         .step_checks()
@@ -120,7 +120,7 @@ pub fn at_end(run: &Run, stage: &Stage, since: Moment) -> Result<(), Ending> {
             watch,
             is_guard: false,
         }
-        .look(run, stage, None, &mut Cursor::at(since), since);
+        .look(run, stage, None, &mut LogCursor::starting_at(since), since);
         run.halt.check()?;
     }
     Ok(())
@@ -129,16 +129,16 @@ pub fn at_end(run: &Run, stage: &Stage, since: Moment) -> Result<(), Ending> {
 /// The checks that are bounds on a metric.
 pub fn bounds(run: &Run, metrics: &[Metric], readings: &Readings) -> Result<(), String> {
     for (name, wanted, bound) in run.scenario.bound_checks() {
-        for metric in metrics.iter().filter(|metric| metric.answers_to(wanted)) {
+        for metric in metrics.iter().filter(|metric| metric.matches_name(wanted)) {
             let (min, max) = bound.limits(&metric.unit).map_err(|(_, why)| why)?;
             let found = match readings.get(&metric.name) {
                 Reading::Exact(value) if (min..=max).contains(&value) => continue,
                 Reading::AtLeast(value, _) if value >= min && bound.max.is_none() => continue,
-                Reading::Exact(value) => format!("is {}", show(value, &metric.unit)),
+                Reading::Exact(value) => format!("is {}", format_value(value, &metric.unit)),
                 Reading::AtLeast(value, why) => {
                     format!(
                         "is only known to be at least {} ({why})",
-                        show(value, &metric.unit)
+                        format_value(value, &metric.unit)
                     )
                 }
                 Reading::Absent(why) => format!("is absent ({why})"),

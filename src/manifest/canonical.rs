@@ -6,11 +6,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::node::{At, Node};
+use super::node::{KeyPath, Node};
 use super::schema::SCHEMA;
 use super::texts;
 use crate::platform::Signal;
-use crate::template::{names_in, scalar_text};
+use crate::template::{referenced_names, scalar_text};
 use crate::units::Quantity;
 
 /// What decides how a figure is measured, and so whether two results can be compared.
@@ -55,7 +55,7 @@ pub struct Canonical {
 pub fn canonical(root: &Node) -> Canonical {
     let (mut json, mut found) = (root.to_json(), Vec::new());
     let mut kinds: HashMap<String, &str> = HashMap::new();
-    texts::walk(&SCHEMA, root, &At::default(), &mut |rule, _, at| {
+    texts::walk(&SCHEMA, root, &KeyPath::default(), &mut |rule, _, at| {
         kinds.extend(texts::definition(rule).map(|kind| (at.pointer(), kind)));
         found.extend(rule.get("default").map(|default| (at.clone(), default)));
     });
@@ -98,7 +98,7 @@ pub fn same(a: &Value, b: &Value) -> bool {
 
 pub fn variables_in(value: &Value) -> Vec<String> {
     match value {
-        Value::String(text) if text.contains("vars") => names_in(text),
+        Value::String(text) if text.contains("vars") => referenced_names(text),
         Value::Array(items) => items.iter().flat_map(variables_in).collect(),
         Value::Object(entries) => entries.values().flat_map(variables_in).collect(),
         _ => Vec::new(),

@@ -2,9 +2,9 @@
 
 use super::derivation;
 use super::diagnostic::Problem;
-use super::node::{At, at};
-use super::types::{Place, Scenario};
-use crate::collect::{Circumstances, During, series};
+use super::node::{KeyPath, key_path};
+use super::types::{Scenario, StepPosition};
+use crate::collect::{During, MetricContext, series};
 use crate::platform::Capabilities;
 use crate::results::Metric;
 use crate::template::Scope;
@@ -14,7 +14,7 @@ pub fn metrics(
     scenario: &Scenario,
     capabilities: Option<&Capabilities>,
     scope: &Scope,
-) -> (Vec<(At, Metric)>, Vec<Problem>) {
+) -> (Vec<(KeyPath, Metric)>, Vec<Problem>) {
     let (mut all, mut problems) = (measured(scenario, capabilities), Vec::new());
 
     // A row that the manifest names is expected, and is absent if it does not turn up.
@@ -27,11 +27,13 @@ pub fn metrics(
         .chain(scenario.bound_checks().map(|(_, metric, _)| metric))
         .chain(operands)
     {
-        let member = |(at, family): &(At, Metric)| {
+        let member = |(at, family): &(KeyPath, Metric)| {
             let in_phase = Metric::full_name(family.phase.as_deref(), wanted);
             Some((
                 at.clone(),
-                family.member(wanted).or_else(|| family.member(&in_phase))?,
+                family
+                    .keyed_instance(wanted)
+                    .or_else(|| family.keyed_instance(&in_phase))?,
             ))
         };
         let new: Vec<_> = all
@@ -44,7 +46,10 @@ pub fn metrics(
     for name in scenario.derived.keys() {
         let known: Vec<Metric> = all.iter().map(|(_, metric)| metric.clone()).collect();
         match derivation::metrics(scenario, name, &known, scope) {
-            Ok(own) => all.extend(own.into_iter().map(|metric| (at!["derived", name], metric))),
+            Ok(own) => all.extend(
+                own.into_iter()
+                    .map(|metric| (key_path!["derived", name], metric)),
+            ),
             Err(problem) => problems.push(problem),
         }
     }
@@ -53,7 +58,7 @@ pub fn metrics(
             scenario
                 .headline
                 .iter()
-                .position(|name| metric.answers_to(name))
+                .position(|name| metric.matches_name(name))
         };
         all.iter_mut()
             .for_each(|(_, metric)| metric.detail = place(metric).is_none());
@@ -68,14 +73,14 @@ pub fn metrics(
     (all, problems)
 }
 
-fn measured(scenario: &Scenario, capabilities: Option<&Capabilities>) -> Vec<(At, Metric)> {
-    let circumstances = Circumstances {
+fn measured(scenario: &Scenario, capabilities: Option<&Capabilities>) -> Vec<(KeyPath, Metric)> {
+    let circumstances = MetricContext {
         capabilities,
         attached: scenario.attach.is_some(),
         to_exit: scenario.runs_to_exit(),
     };
     let mut all = Vec::new();
-    let mut add = |at: At, phase: Option<&String>, metrics: Vec<Metric>| {
+    let mut add = |at: KeyPath, phase: Option<&String>, metrics: Vec<Metric>| {
         all.extend(
             metrics
                 .into_iter()
@@ -85,12 +90,12 @@ fn measured(scenario: &Scenario, capabilities: Option<&Capabilities>) -> Vec<(At
     for (name, collector) in &scenario.collectors {
         let metrics = collector.kind().metrics(name, &circumstances);
         if scenario.phases.is_empty() || collector.kind().during() == During::Run {
-            add(at!["collectors", name], None, metrics);
+            add(key_path!["collectors", name], None, metrics);
             continue;
         }
         let phases = scenario.phases.iter().map(|phase| &phase.name);
         for phase in phases.filter(|phase| collector.phases.covers(Some(phase))) {
-            add(at!["collectors", name], Some(phase), metrics.clone());
+            add(key_path!["collectors", name], Some(phase), metrics.clone());
         }
     }
     for (at, step, place) in scenario.steps() {
@@ -102,13 +107,13 @@ fn measured(scenario: &Scenario, capabilities: Option<&Capabilities>) -> Vec<(At
         };
         match place {
             // One step can make several requests.
-            Place::In(phase) if phase.loops() || !step.kind().metrics().is_empty() => {
+            StepPosition::In(phase) if phase.loops() || !step.kind().metrics().is_empty() => {
                 add(at, Some(&phase.name), as_series())
             }
-            Place::In(phase) => add(at, Some(&phase.name), step.metrics()),
+            StepPosition::In(phase) => add(at, Some(&phase.name), step.metrics()),
             // A request outside a window is there to warm up, unless it is given a name.
             _ if step.name.is_none() => {}
-            Place::Before(phase) => add(at, Some(&phase.name), step.metrics()),
+            StepPosition::Before(phase) => add(at, Some(&phase.name), step.metrics()),
             _ => add(at, None, step.metrics()),
         }
     }

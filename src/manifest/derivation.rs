@@ -3,14 +3,18 @@
 use serde::Deserialize;
 
 use super::diagnostic::{Problem, suggest};
-use super::node::at;
+use super::node::key_path;
 use super::types::{Derived, Scenario};
 use crate::results::Metric;
 use crate::template::Scope;
 use crate::units::{Quantity, Term, Unit};
 
 /// The metric that `name` means in `phase`: that phase's own, or else one with just this name.
-pub fn operand<'a>(metrics: &'a [Metric], phase: Option<&str>, name: &str) -> Option<&'a Metric> {
+pub fn find_operand<'a>(
+    metrics: &'a [Metric],
+    phase: Option<&str>,
+    name: &str,
+) -> Option<&'a Metric> {
     let named = |name: &str| {
         metrics
             .iter()
@@ -20,7 +24,7 @@ pub fn operand<'a>(metrics: &'a [Metric], phase: Option<&str>, name: &str) -> Op
 }
 
 /// The value of a name that is no metric. `None` for any other name.
-pub fn constant(name: &str, scope: &Scope) -> Option<Result<Quantity, String>> {
+pub fn derived_constant(name: &str, scope: &Scope) -> Option<Result<Quantity, String>> {
     let unit = match name.split('.').collect::<Vec<_>>()[..] {
         ["inputs", _, "duration"] => Some(Unit::seconds()),
         ["inputs", _, "size"] => Some(Unit::bytes()),
@@ -45,7 +49,7 @@ impl Derived {
             .expr
             .iter()
             .flat_map(|expr| expr.names())
-            .filter(|name| constant(name, &nowhere).is_none());
+            .filter(|name| derived_constant(name, &nowhere).is_none());
         names
             .chain(self.fit.iter().flat_map(|fit| [&*fit.x, &*fit.y]))
             .collect()
@@ -60,12 +64,12 @@ impl Derived {
         scope: &Scope,
     ) -> Result<Vec<Metric>, String> {
         let find = |name: &str| {
-            operand(known, phase, name).ok_or_else(|| format!("there is no metric `{name}`"))
+            find_operand(known, phase, name).ok_or_else(|| format!("there is no metric `{name}`"))
         };
         let mut metrics = Vec::new();
         if let Some(expr) = &self.expr {
-            let (result, _) =
-                expr.evaluate(self.unit.as_ref(), |name| match constant(name, scope) {
+            let (result, _) = expr.evaluate(self.unit.as_ref(), |name| {
+                match derived_constant(name, scope) {
                     Some(value) => Ok(Term::constant(&value?)),
                     None => Ok(Term::measured(
                         &Quantity {
@@ -74,7 +78,8 @@ impl Derived {
                         },
                         false,
                     )),
-                })?;
+                }
+            })?;
             metrics.push(Metric::new(name, result.unit, expr.source()));
         }
         if let Some(fit) = &self.fit {
@@ -117,7 +122,7 @@ pub fn metrics(
     scope: &Scope,
 ) -> Result<Vec<Metric>, Problem> {
     let derived = &scenario.derived[name];
-    let at = at![
+    let at = key_path![
         "derived",
         name,
         if derived.fit.is_some() { "fit" } else { "expr" }
@@ -126,7 +131,7 @@ pub fn metrics(
         || derived.fit.is_some() && derived.unit.is_some()
     {
         return Err(Problem::in_key(
-            at!["derived", name],
+            key_path!["derived", name],
             "give `expr`, perhaps with its `unit`, or else `fit`",
         ));
     }
@@ -134,7 +139,7 @@ pub fn metrics(
     let resolves = |phase: &Option<&str>| {
         operands
             .iter()
-            .all(|name| operand(known, *phase, name).is_some())
+            .all(|name| find_operand(known, *phase, name).is_some())
     };
     let phases: Vec<Option<&str>> = match resolves(&None) {
         true => vec![None],
@@ -149,7 +154,7 @@ pub fn metrics(
         let unknown = operands.iter().find(|name| {
             !known
                 .iter()
-                .any(|metric| metric.answers_to(name) && !metric.keyed)
+                .any(|metric| metric.matches_name(name) && !metric.keyed)
         });
         let why = unknown.map_or(
             "no one phase has all of these metrics; name them with their phases".into(),

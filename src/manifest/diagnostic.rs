@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
-use super::node::{At, Node, Origin};
-use crate::template::nearest;
+use super::node::{KeyPath, Node, Origin};
+use crate::template::closest_match;
 
 /// A file, or an option on the command line.
 #[derive(Clone, Debug, Default)]
@@ -20,7 +20,7 @@ pub struct Source {
 /// A mistake, located by its keys.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Problem {
-    pub(super) at: At,
+    pub(super) at: KeyPath,
     in_key: bool,
     message: String,
     pub(super) repair: Option<Box<Repair>>,
@@ -35,7 +35,7 @@ pub enum Repair {
 }
 
 impl Problem {
-    pub fn new(at: At, message: impl Into<String>) -> Self {
+    pub fn new(at: KeyPath, message: impl Into<String>) -> Self {
         Self {
             at,
             in_key: false,
@@ -51,7 +51,7 @@ impl Problem {
         }
     }
 
-    pub fn in_key(at: At, message: impl Into<String>) -> Self {
+    pub fn in_key(at: KeyPath, message: impl Into<String>) -> Self {
         Self {
             in_key: true,
             ..Self::new(at, message)
@@ -62,7 +62,7 @@ impl Problem {
 /// The end of a message about a word that is not one of `known`.
 pub fn suggest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<&str> = known.into_iter().collect();
-    match nearest(typed, known.iter().copied()) {
+    match closest_match(typed, known.iter().copied()) {
         Some(near) => format!("; did you mean `{near}`?"),
         None if known.is_empty() => "; there are none".into(),
         None => format!(
@@ -82,14 +82,14 @@ pub struct Diagnostic {
     pub column: usize,
     pub message: String,
     /// With the user's own line, underlined.
-    pub drawn: String,
+    pub rendered: String,
 }
 
 /// Everything that is wrong with a manifest, ready to be shown.
 #[derive(Debug, Default)]
-pub struct Invalid(pub Vec<Diagnostic>);
+pub struct InvalidManifest(pub Vec<Diagnostic>);
 
-impl Invalid {
+impl InvalidManifest {
     pub fn at(sources: &[Source], origin: &Origin, message: &str) -> Self {
         let source = &sources[origin.source];
         // The first line is enough of a table or a long array.
@@ -116,7 +116,7 @@ impl Invalid {
                 .count()
                 + 1,
             message: message.into(),
-            drawn: Renderer::plain()
+            rendered: Renderer::plain()
                 .render(&[Level::ERROR.primary_title(message).element(snippet)]),
         }])
     }
@@ -161,17 +161,17 @@ impl Invalid {
     }
 }
 
-impl fmt::Display for Invalid {
+impl fmt::Display for InvalidManifest {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(
             &self
                 .0
                 .iter()
-                .map(|found| &*found.drawn)
+                .map(|found| &*found.rendered)
                 .collect::<Vec<_>>()
                 .join("\n\n"),
         )
     }
 }
 
-impl std::error::Error for Invalid {}
+impl std::error::Error for InvalidManifest {}

@@ -6,16 +6,16 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::diagnostic::Invalid;
+use super::diagnostic::InvalidManifest;
 use super::layers::{Layers, Overrides, quote};
 use super::node::Content;
 use super::{SCHEMA, Scenario, checks, texts, validate};
 use crate::results::Metric;
 use crate::template::Scope;
 
-pub struct Gates(Layers);
+pub struct GateOverrides(Layers);
 
-impl Gates {
+impl GateOverrides {
     /// Only the `gates` of `file` count. A flag is its name, the gate's key that it sets, a metric and a value.
     pub fn load<'a>(
         file: Option<&Path>,
@@ -48,7 +48,7 @@ impl Gates {
         );
         problems.extend(texts::render_constants(root, &mut texts, &scope));
         problems.extend(texts.iter().filter_map(texts::Text::check));
-        Invalid::check(sources, root, problems)?;
+        InvalidManifest::check(sources, root, problems)?;
         Ok(Self(layers))
     }
 
@@ -60,8 +60,8 @@ impl Gates {
     }
 
     /// Whether each names a metric that suits it, in a case that there is.
-    pub fn check(&self, scenario: &Scenario, metrics: &[Metric]) -> Result<(), Invalid> {
-        Invalid::check(
+    pub fn check(&self, scenario: &Scenario, metrics: &[Metric]) -> Result<(), InvalidManifest> {
+        InvalidManifest::check(
             &self.0.sources,
             &self.0.root,
             checks::gates(scenario, metrics),

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::diagnostic::{Invalid, Source, suggest};
-use super::node::{At, Content, Node, at};
-use super::reading::Place;
+use super::diagnostic::{InvalidManifest, Source, suggest};
+use super::node::{Content, KeyPath, Node, key_path};
+use super::reading::FileSource;
 use super::types::BASELINE;
 
 const MOST_SOURCES: usize = 32;
@@ -14,7 +14,7 @@ const MOST_SOURCES: usize = 32;
 /// What the command line changes.
 #[derive(Clone, Debug, Default)]
 pub struct Overrides {
-    pub place: Place,
+    pub place: FileSource,
     pub profile: Option<String>,
     /// What a suite lays over the profile.
     pub layer: Option<Source>,
@@ -57,7 +57,7 @@ impl Layers {
             .flat_map(|all| [all].into_iter().chain(all.entries().map(|(_, one)| one)))
             .find(not_a_table)
         {
-            bail!(Invalid::at(
+            bail!(InvalidManifest::at(
                 &sources,
                 &node.origin,
                 "a profile is a table, as in [profiles.release.protocol]"
@@ -139,7 +139,7 @@ impl Layers {
     }
 
     fn set(&mut self, key: &str, typed: &str) -> Result<()> {
-        let mut keys = At::default();
+        let mut keys = KeyPath::default();
         let probe = Node::parse(&format!("{key} = 0"), 0)
             .ok()
             .with_context(|| format!("--set: `{key}` is not a key"))?;
@@ -171,7 +171,7 @@ impl Layers {
     fn set_artifact(&mut self, arm: &str, path: &str) -> Result<()> {
         let arms: Vec<String> = self
             .root
-            .find(&at!["artifacts"])
+            .find(&key_path!["artifacts"])
             .into_iter()
             .flat_map(Node::entries)
             .map(|(name, _)| name)
@@ -192,7 +192,7 @@ impl Layers {
             format!(
                 "artifacts.{}.path = {}",
                 quote(arm),
-                quote(&crate::template::literal(path))
+                quote(&crate::template::escape_literal(path))
             ),
         )
     }
@@ -215,15 +215,15 @@ pub fn quote(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
 
-fn parse(source: Source, sources: &mut Vec<Source>) -> Result<Node, Invalid> {
+fn parse(source: Source, sources: &mut Vec<Source>) -> Result<Node, InvalidManifest> {
     let node = Node::parse(&source.text, sources.len());
     sources.push(source);
-    node.map_err(|(origin, message)| Invalid::at(sources, &origin, &message))
+    node.map_err(|(origin, message)| InvalidManifest::at(sources, &origin, &message))
 }
 
 /// The file over whatever it extends. `chain` holds the files that led to it.
 fn read_file(
-    place: &Place,
+    place: &FileSource,
     shown: &Path,
     whole: PathBuf,
     sources: &mut Vec<Source>,
@@ -254,7 +254,7 @@ fn read_file(
     };
     let mut base: Option<Node> = None;
     for parent in parents {
-        let refuse = |message: &str| Invalid::at(sources, &parent.origin, message);
+        let refuse = |message: &str| InvalidManifest::at(sources, &parent.origin, message);
         let name = parent
             .text()
             .ok_or_else(|| refuse("`extends` is a path, or an array of paths"))?;

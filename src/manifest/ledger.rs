@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toml_edit::DocumentMut;
 
-use super::diagnostic::{Invalid, Problem};
+use super::diagnostic::{InvalidManifest, Problem};
 use super::layers::{Layers, Overrides};
-use super::node::at;
+use super::node::key_path;
 use super::{schema, validate};
 use crate::results::Case;
 
@@ -78,7 +78,7 @@ impl Ledger {
     pub fn load(path: &Path) -> Result<Self> {
         let layers = Layers::read(path, &Overrides::default())?;
         let json = layers.root.to_json();
-        Invalid::check(
+        InvalidManifest::check(
             &layers.sources,
             &layers.root,
             validate::against_schema(&json, &LEDGER_SCHEMA)?,
@@ -123,10 +123,10 @@ impl Ledger {
     }
 
     /// Underlines each lever with what is wrong with it. `Ok` when there are none.
-    pub fn refuse(&self, wrong: Vec<(&String, String)>) -> Result<(), Invalid> {
+    pub fn refuse(&self, wrong: Vec<(&String, String)>) -> Result<(), InvalidManifest> {
         let problems = wrong
             .into_iter()
-            .map(|(lever, why)| Problem::in_key(at!["levers", lever], why));
-        Invalid::check(&self.layers.sources, &self.layers.root, problems.collect())
+            .map(|(lever, why)| Problem::in_key(key_path!["levers", lever], why));
+        InvalidManifest::check(&self.layers.sources, &self.layers.root, problems.collect())
     }
 }

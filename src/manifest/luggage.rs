@@ -4,21 +4,21 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::{Manifest, texts};
-use crate::template::resolve;
+use crate::template::resolve_path;
 
 #[derive(Default)]
-pub struct Luggage {
+pub struct ReferencedFiles {
     /// Files, and folders with all that is in them.
-    pub whole: BTreeSet<PathBuf>,
+    pub with_contents: BTreeSet<PathBuf>,
     /// Working directories, which only have to exist.
-    pub folders: BTreeSet<PathBuf>,
+    pub working_directories: BTreeSet<PathBuf>,
 }
 
 impl Manifest {
-    pub fn luggage(&self) -> Luggage {
-        let (texts, mut found) = (texts::find(&self.layers.root), Luggage::default());
-        for setting in &self.settings {
-            let scope = self.rehearsal_scope(setting).with(
+    pub fn referenced_files(&self) -> ReferencedFiles {
+        let (texts, mut found) = (texts::find(&self.layers.root), ReferencedFiles::default());
+        for setting in &self.arm_cases {
+            let scope = self.dry_run_scope(setting).with(
                 "scenario",
                 serde_json::json!({"name": self.scenario.name, "dir": "."}),
             );
@@ -39,21 +39,21 @@ impl Manifest {
                 });
                 for path in paths
                     .filter(|path| !path.is_empty() && !path.starts_with('/'))
-                    .map(|path| resolve(self.dir(), path))
+                    .map(|path| resolve_path(self.dir(), path))
                 {
                     let is_used =
                         text.kind == "Path" || is("command") || is("programs") || is("env");
                     if is("cwd") && path.is_dir() {
-                        found.folders.insert(path);
+                        found.working_directories.insert(path);
                     } else if is_used && path.is_file()
                         || text.kind == "Path" && may_be_folder && path.is_dir()
                     {
-                        found.whole.insert(path);
+                        found.with_contents.insert(path);
                     }
                 }
             }
         }
-        found.folders.insert(self.dir().into());
+        found.working_directories.insert(self.dir().into());
         found
     }
 }

@@ -5,7 +5,7 @@ mod catalogue;
 mod checks;
 mod derivation;
 mod diagnostic;
-pub mod difference;
+pub mod diff;
 mod editor;
 mod gates;
 mod layers;
@@ -27,23 +27,23 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 pub use canonical::{launch_changes, method_changes};
-pub use derivation::{constant, operand};
-pub use diagnostic::{Diagnostic, Invalid, Problem};
+pub use derivation::{derived_constant, find_operand};
+pub use diagnostic::{Diagnostic, InvalidManifest, Problem};
 pub use editor::editor_schema;
-pub use gates::Gates;
+pub use gates::GateOverrides;
 use layers::Layers;
 pub use layers::Overrides;
 pub use ledger::{LEDGER_SCHEMA, Ledger, Lever, LeverStatus};
-pub use node::At;
-pub(crate) use node::at;
-pub use reading::Place as FilePlace;
-pub use reference::reference;
+pub use node::KeyPath;
+pub(crate) use node::key_path;
+pub use reading::FileSource;
+pub use reference::reference_page;
 use schema::SCHEMA;
 use serde::Deserialize;
-pub use setting::{Material, Setting};
+pub use setting::{ArmCase, HashedPath};
 pub use types::{
-    Attach, CONTROL, Gate, HomeFile, Launch, Minimums, Notes, Order, PhasePlan, Place, Preflight,
-    Protocol, Requirement, Scenario, Service, Suite, Tolerance, Watch,
+    Attach, CONTROL, Gate, GuardStep, HomeFile, Launch, Minimums, Notes, PhasePlan, Preflight,
+    Protocol, Requirement, RunOrder, Scenario, Service, StepPosition, Suite, Tolerance,
 };
 
 use crate::platform::Capabilities;
@@ -54,7 +54,7 @@ use crate::template::{Scope, secret};
 pub struct Manifest {
     pub scenario: Scenario,
     /// Every arm in every case.
-    pub settings: Vec<Setting>,
+    pub arm_cases: Vec<ArmCase>,
     /// The names of the free ports that each run needs.
     pub ports: Vec<String>,
     pub profile: Option<String>,
@@ -63,14 +63,19 @@ pub struct Manifest {
 
 /// Why a manifest is loaded.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Purpose {
+pub enum LoadPurpose {
     Run,
     /// The environment is not read, so none of it can end up in a message.
     Check,
 }
 
 impl Manifest {
-    pub fn load(path: &Path, overrides: &Overrides, host: &Host, purpose: Purpose) -> Result<Self> {
+    pub fn load(
+        path: &Path,
+        overrides: &Overrides,
+        host: &Host,
+        purpose: LoadPurpose,
+    ) -> Result<Self> {
         Self::of(Layers::read(path, overrides)?, overrides, host, purpose)
     }
 
@@ -80,7 +85,7 @@ impl Manifest {
         dir: &Path,
         overrides: &Overrides,
         host: &Host,
-        purpose: Purpose,
+        purpose: LoadPurpose,
     ) -> Result<Self> {
         let source = diagnostic::Source {
             name: "scenario.toml".into(),
@@ -94,18 +99,18 @@ impl Manifest {
         mut layers: Layers,
         overrides: &Overrides,
         host: &Host,
-        purpose: Purpose,
+        purpose: LoadPurpose,
     ) -> Result<Self> {
         let profile = overrides.profile.clone();
         let Layers { sources, root, .. } = &mut layers;
-        if purpose == Purpose::Run {
+        if purpose == LoadPurpose::Run {
             root.get("secrets")
                 .iter()
                 .flat_map(|names| names.entries())
                 .filter_map(|(_, name)| name.text())
                 .for_each(secret::register);
         }
-        let mut found = Invalid::default();
+        let mut found = InvalidManifest::default();
         let Some(mut texts) = checks::form(sources, root, &mut found)? else {
             bail!(found)
         };
@@ -114,7 +119,7 @@ impl Manifest {
             &json["name"],
             &sources[0].dir,
             host,
-            purpose == Purpose::Check,
+            purpose == LoadPurpose::Check,
         );
 
         texts::rebase_paths(root, &mut texts, sources);
@@ -145,7 +150,7 @@ impl Manifest {
         found.into_result()?;
         Ok(Self {
             scenario,
-            settings,
+            arm_cases: settings,
             ports,
             profile,
             layers,
@@ -160,8 +165,8 @@ impl Manifest {
     }
 
     /// Underlines problems that only this host shows. `Ok` when there are none.
-    pub fn refuse(&self, problems: Vec<Problem>) -> Result<(), Invalid> {
-        Invalid::check(&self.layers.sources, &self.layers.root, problems)
+    pub fn fail_on_problems(&self, problems: Vec<Problem>) -> Result<(), InvalidManifest> {
+        InvalidManifest::check(&self.layers.sources, &self.layers.root, problems)
     }
 
     /// Where its relative paths start.
@@ -175,19 +180,19 @@ impl Manifest {
     }
 
     pub fn metrics(&self, capabilities: Option<&Capabilities>) -> Vec<Metric> {
-        let (all, _) = catalogue::metrics(&self.scenario, capabilities, &self.settings[0].scope);
+        let (all, _) = catalogue::metrics(&self.scenario, capabilities, &self.arm_cases[0].scope);
         all.into_iter().map(|(_, metric)| metric).collect()
     }
 
     /// Each command and URL of `setting` by its place, with the names of what only a run knows.
-    pub fn commands(&self, setting: &Setting) -> Vec<(String, Vec<String>)> {
+    pub fn commands(&self, setting: &ArmCase) -> Vec<(String, Vec<String>)> {
         let ports: indexmap::IndexMap<_, _> = self
             .ports
             .iter()
             .map(|name| (name, format!("<ports.{name}>")))
             .collect();
         let run = serde_json::json!({"dir": "<run.dir>", "home": "<run.home>", "repetition": 1});
-        let plain = self.rehearsal_scope(setting);
+        let plain = self.dry_run_scope(setting);
         let named = rehearsal::commands(
             &self.layers.root,
             &plain.clone().with("ports", ports).with("run", run),
@@ -205,7 +210,7 @@ impl Manifest {
     }
 
     /// The scope of `setting`, with stand-ins for what only a run knows.
-    pub fn rehearsal_scope(&self, setting: &Setting) -> Scope {
+    pub fn dry_run_scope(&self, setting: &ArmCase) -> Scope {
         rehearsal::scope(&self.scenario, setting, &self.ports)
     }
 }

@@ -13,9 +13,9 @@ const DEEPEST: usize = 32;
 
 /// The keys and indexes that lead to a value.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct At(pub Vec<String>);
+pub struct KeyPath(pub Vec<String>);
 
-impl At {
+impl KeyPath {
     pub fn join(&self, key: impl ToString) -> Self {
         Self(self.0.iter().cloned().chain([key.to_string()]).collect())
     }
@@ -29,10 +29,10 @@ impl At {
     }
 }
 
-macro_rules! at {
-    ($($key:expr),*) => { $crate::manifest::At(vec![$($key.to_string()),*]) };
+macro_rules! key_path {
+    ($($key:expr),*) => { $crate::manifest::KeyPath(vec![$($key.to_string()),*]) };
 }
-pub(crate) use at;
+pub(crate) use key_path;
 
 /// A stretch of one source.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -151,17 +151,17 @@ impl Node {
         }
     }
 
-    pub fn find(&self, at: &At) -> Option<&Self> {
+    pub fn find(&self, at: &KeyPath) -> Option<&Self> {
         at.0.iter().try_fold(self, |node, key| node.get(key))
     }
 
-    pub fn set(&mut self, at: &At, text: String) {
+    pub fn set(&mut self, at: &KeyPath, text: String) {
         if let Some(node) = at.0.iter().try_fold(self, |node, key| node.get_mut(key)) {
             node.content = Content::Scalar(text.into());
         }
     }
 
-    pub(super) fn repair(&mut self, at: &At, repair: &Repair) -> Option<()> {
+    pub(super) fn repair(&mut self, at: &KeyPath, repair: &Repair) -> Option<()> {
         let (key, above) = at.0.split_last()?;
         let parent = above.iter().try_fold(self, |node, key| node.get_mut(key))?;
         match (repair, &mut parent.content) {
@@ -178,7 +178,7 @@ impl Node {
     }
 
     /// The value at `at`, or the nearest one above it that exists.
-    pub fn nearest(&self, at: &At) -> &Self {
+    pub fn nearest(&self, at: &KeyPath) -> &Self {
         at.0.iter()
             .scan(self, |node, key| {
                 node.get(key).inspect(|inner| *node = inner)
@@ -304,7 +304,7 @@ mod tests {
         });
         assert_eq!(node.to_json(), expected);
         assert_eq!(
-            [at!["t", "a"], at!["t", "b"]].map(|at| node.nearest(&at).origin.source),
+            [key_path!["t", "a"], key_path!["t", "b"]].map(|at| node.nearest(&at).origin.source),
             [0, 1]
         );
     }

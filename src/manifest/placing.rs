@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::types::Placement;
 use crate::platform::topology::{CpuList, MemoryPolicy, Pinning, Topology};
-use crate::units::{Unit, show};
+use crate::units::{Unit, format_value};
 
 const GIB: u64 = 1 << 30;
 /// A larger model is interleaved, as is one above 80% of the host's memory.
@@ -16,14 +16,14 @@ const HUGE_PAGES_FROM: u64 = 200 * GIB;
 const MOST_THREADS: usize = 48;
 
 #[derive(Clone, Debug, Default)]
-pub struct Placed {
+pub struct ResolvedPlacement {
     pub pinning: Pinning,
     huge_pages: bool,
     /// The reason for an automatic choice.
     why: Option<String>,
 }
 
-impl Placed {
+impl ResolvedPlacement {
     /// As templates see it.
     pub fn facts(&self) -> Value {
         let Pinning { cpus, memory } = &self.pinning;
@@ -39,7 +39,7 @@ impl Placed {
     }
 }
 
-impl std::fmt::Display for Placed {
+impl std::fmt::Display for ResolvedPlacement {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(
             f,
@@ -61,7 +61,7 @@ pub fn place(
     cpus: Option<CpuList>,
     size: Option<u64>,
     host: &Topology,
-) -> Result<Placed, String> {
+) -> Result<ResolvedPlacement, String> {
     if let Some(size) = size {
         return Ok(by_size(size, host));
     }
@@ -90,13 +90,13 @@ pub fn place(
     if cpus.0.is_empty() {
         return Err("this NUMA node has no CPU to be had; give `cpus` too".into());
     }
-    Ok(Placed {
+    Ok(ResolvedPlacement {
         pinning: Pinning { cpus, memory },
-        ..Placed::default()
+        ..ResolvedPlacement::default()
     })
 }
 
-fn by_size(size: u64, host: &Topology) -> Placed {
+fn by_size(size: u64, host: &Topology) -> ResolvedPlacement {
     let mut seen = HashSet::new();
     let cores: Vec<_> = host
         .cpus
@@ -142,10 +142,13 @@ fn by_size(size: u64, host: &Topology) -> Placed {
                 (cpus, MemoryPolicy::Interleave(host.node_list()), why)
             }
         };
-    Placed {
+    ResolvedPlacement {
         pinning: Pinning { cpus, memory },
         huge_pages: size >= HUGE_PAGES_FROM && host.free_huge_pages > 0,
-        why: Some(format!("{} {why}", show(size as f64, &Unit::bytes()))),
+        why: Some(format!(
+            "{} {why}",
+            format_value(size as f64, &Unit::bytes())
+        )),
     }
 }
 

@@ -6,22 +6,22 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::template::resolve;
+use crate::template::resolve_path;
 
 const LARGEST_FILE: u64 = 1 << 20;
 
 #[derive(Clone, Debug, Default)]
-pub enum Place {
+pub enum FileSource {
     #[default]
     Disk,
     Revision(String),
 }
 
-impl Place {
+impl FileSource {
     /// The one name of the file `name` in `dir`.
     pub(super) fn locate(&self, dir: &Path, name: &Path) -> Result<PathBuf> {
         if let Self::Revision(_) = self {
-            return Ok(resolve(dir, &name.to_string_lossy()));
+            return Ok(resolve_path(dir, &name.to_string_lossy()));
         }
         let path = dir.join(name);
         let whole = path.canonicalize()?;

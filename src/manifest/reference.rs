@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::editor::{as_toml, definition, meaning, own_keys, variants, with_examples};
 
-pub fn reference() -> String {
+pub fn reference_page() -> String {
     let schema = with_examples();
     let mut page = String::from(
         "# Manifest reference\n\n`runner schema reference` makes this page from the schema. \
@@ -14,10 +14,10 @@ pub fn reference() -> String {
     let definitions = || schema["definitions"].as_object().into_iter().flatten();
     for (name, rule) in definitions().filter(|(_, rule)| rule.get("properties").is_some()) {
         section(&mut page, &schema, &format!("## {name}"), rule);
-        if name == "Watch" {
+        if name == "GuardStep" {
             page += "\nIt has the keys of its kind of [Step](#step) too.\n";
         }
-        for (kind, variant) in variants(rule).filter(|_| name != "Watch") {
+        for (kind, variant) in variants(rule).filter(|_| name != "GuardStep") {
             section(&mut page, &schema, &format!("### {name} `{kind}`"), variant);
         }
     }
@@ -86,7 +86,7 @@ fn kind(schema: &Value, rule: &Value) -> String {
         (Some(name), _) if meant.get("properties").is_some() => {
             format!("[{name}](#{})", name.to_lowercase())
         }
-        (Some("Check"), _) => "[Watch](#watch) or [BoundCheck](#boundcheck)".into(),
+        (Some("Check"), _) => "[GuardStep](#guardstep) or [BoundCheck](#boundcheck)".into(),
         (Some(name), _) => format!("[{name}](#values)"),
         _ if let Some(forms) = rule["anyOf"].as_array() => {
             or(forms.iter().map(|form| kind(schema, form)).collect())

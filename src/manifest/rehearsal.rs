@@ -6,18 +6,18 @@ use serde_json::json;
 
 use super::SCHEMA;
 use super::diagnostic::Problem;
-use super::node::{At, Node, at};
-use super::setting::Setting;
+use super::node::{KeyPath, Node, key_path};
+use super::setting::ArmCase;
 use super::texts::{self, Text};
 use super::types::Scenario;
-use crate::step::Action;
-use crate::template::{CommandLine, STAND_IN, Scope, scalar_text};
+use crate::step::StepAction;
+use crate::template::{CommandLine, PLACEHOLDER, Scope, scalar_text};
 
 /// The setting's scope, with stand-ins for `run`, `ports` and `services`.
-pub fn scope(scenario: &Scenario, setting: &Setting, ports: &[String]) -> Scope {
+pub fn scope(scenario: &Scenario, setting: &ArmCase, ports: &[String]) -> Scope {
     let services = scenario.services.iter().map(|(name, service)| {
         let ready = service.launch.ready.as_ref().map(|ready| &ready.action);
-        let pattern = if let Some(Action::Log(log)) = ready {
+        let pattern = if let Some(StepAction::Log(log)) = ready {
             Some(&log.pattern)
         } else {
             None
@@ -29,12 +29,11 @@ pub fn scope(scenario: &Scenario, setting: &Setting, ports: &[String]) -> Scope 
             name,
             captures
                 .chain(service.exports.keys().map(String::as_str))
-                .map(|key| (key, STAND_IN))
+                .map(|key| (key, PLACEHOLDER))
                 .collect::<IndexMap<_, _>>(),
         )
     });
-    let run =
-        json!({"dir": format!("/{STAND_IN}"), "home": format!("/{STAND_IN}"), "repetition": 1});
+    let run = json!({"dir": format!("/{PLACEHOLDER}"), "home": format!("/{PLACEHOLDER}"), "repetition": 1});
     let ports: IndexMap<_, _> = ports.iter().map(|name| (name, 1)).collect();
     setting
         .scope
@@ -47,11 +46,13 @@ pub fn scope(scenario: &Scenario, setting: &Setting, ports: &[String]) -> Scope 
 /// Each command and URL that `setting` comes to, by its place in the manifest.
 pub fn commands(root: &Node, scope: &Scope) -> Vec<(String, Vec<String>)> {
     let (mut found, mut left_out) = (Vec::new(), Vec::new());
-    texts::walk(&SCHEMA, root, &At::default(), &mut |rule, node, at| {
+    texts::walk(&SCHEMA, root, &KeyPath::default(), &mut |rule, node, at| {
         let (Some((key, owner)), kind) = (at.0.split_last(), texts::definition(rule)) else {
             return;
         };
-        if kind == Some("Condition") && scope.holds(&scalar_text(&node.to_json())) == Ok(false) {
+        if kind == Some("Condition")
+            && scope.evaluate_condition(&scalar_text(&node.to_json())) == Ok(false)
+        {
             left_out.push(owner.to_vec());
         }
         let is_url = kind == Some("Template")
@@ -90,7 +91,7 @@ pub fn commands(root: &Node, scope: &Scope) -> Vec<(String, Vec<String>)> {
 pub fn check(
     scenario: &Scenario,
     texts: &[Text],
-    setting: &Setting,
+    setting: &ArmCase,
     ports: &[String],
 ) -> Vec<Problem> {
     let at_run_time = scope(scenario, setting, ports);
@@ -105,7 +106,7 @@ pub fn check(
     let mut problems = Vec::new();
     let mut left_out: Vec<&[String]> = Vec::new();
     for text in texts.iter().filter(|text| text.kind == "Condition") {
-        match scope_of(text).holds(&text.text) {
+        match scope_of(text).evaluate_condition(&text.text) {
             Ok(true) => continue,
             Ok(false) => {}
             Err(why) => problems.push(Problem::new(text.at.clone(), why)),
@@ -123,7 +124,7 @@ pub fn check(
         }
         let mistake = scope_of(text).render(&text.text).map(|value| {
             text.mistake_in(&value)
-                .filter(|_| !value.contains(STAND_IN))
+                .filter(|_| !value.contains(PLACEHOLDER))
         });
         problems.extend(
             mistake
@@ -137,9 +138,10 @@ pub fn check(
     problems
 }
 
-fn timing(scenario: &Scenario, setting: &Setting) -> Option<Problem> {
+fn timing(scenario: &Scenario, setting: &ArmCase) -> Option<Problem> {
     if let Err((index, why)) = scenario.phase_plans(&setting.scope) {
-        return (!why.contains(STAND_IN)).then(|| Problem::in_key(at!["phases", index], why));
+        return (!why.contains(PLACEHOLDER))
+            .then(|| Problem::in_key(key_path!["phases", index], why));
     }
     let planned = crate::units::Span(scenario.run_duration(&setting.scope));
     let timeout = scenario
@@ -147,7 +149,7 @@ fn timing(scenario: &Scenario, setting: &Setting) -> Option<Problem> {
         .timeout
         .filter(|timeout| *timeout <= planned)?;
     Some(Problem::new(
-        at!["protocol", "timeout"],
+        key_path!["protocol", "timeout"],
         format!("every run would time out: {timeout} is no more than the {planned} planned"),
     ))
 }

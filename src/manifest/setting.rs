@@ -6,34 +6,34 @@ use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::diagnostic::Problem;
-use super::node::{At, at};
-use super::placing::{Placed, place};
+use super::node::{KeyPath, key_path};
+use super::placing::{ResolvedPlacement, place};
 use super::types::Scenario;
 use crate::platform::{self, topology::Topology};
 use crate::results::{Case, Host};
-use crate::template::{STAND_IN, Scope, resolve};
+use crate::template::{PLACEHOLDER, Scope, resolve_path};
 
 /// A file or folder that is hashed.
 #[derive(Clone, Debug)]
-pub struct Material {
+pub struct HashedPath {
     pub name: String,
     pub path: PathBuf,
     /// Where the path is written.
-    pub at: At,
+    pub key_path: KeyPath,
     /// The hash that it must have, and where that is written.
-    pub pin: Option<(String, At)>,
+    pub expected_sha256: Option<(String, KeyPath)>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Setting {
+pub struct ArmCase {
     pub arm: String,
     pub case: Case,
     /// Everything that is known before a run.
     pub scope: Scope,
-    pub artifact: Option<Material>,
-    pub inputs: Vec<Material>,
+    pub artifact: Option<HashedPath>,
+    pub inputs: Vec<HashedPath>,
     /// The error says what this host lacks for it.
-    pub placement: Option<Result<Placed, String>>,
+    pub placement: Option<Result<ResolvedPlacement, String>>,
 }
 
 /// What templates see whatever the arm and case.
@@ -53,7 +53,7 @@ pub fn base_scope(name: &Value, dir: &Path, host: &Host, hide_env: bool) -> Scop
 }
 
 /// Case by case, with the baseline first in each.
-pub fn all(scenario: &Scenario, base: &Scope, host: &Host) -> Result<Vec<Setting>, Problem> {
+pub fn all(scenario: &Scenario, base: &Scope, host: &Host) -> Result<Vec<ArmCase>, Problem> {
     let arms = scenario.arms();
     let topology = &scenario
         .placement
@@ -64,12 +64,12 @@ pub fn all(scenario: &Scenario, base: &Scope, host: &Host) -> Result<Vec<Setting
         .iter()
         .flat_map(|case| {
             arms.iter()
-                .map(move |arm| Setting::new(scenario, base, case, arm)?.placed(scenario, topology))
+                .map(move |arm| ArmCase::new(scenario, base, case, arm)?.placed(scenario, topology))
         })
         .collect()
 }
 
-impl Setting {
+impl ArmCase {
     fn new(scenario: &Scenario, base: &Scope, case: &Case, arm: &str) -> Result<Self, Problem> {
         let like = if scenario.control() == Some(arm) {
             scenario.baseline()
@@ -88,11 +88,11 @@ impl Setting {
         let path_of = |arm| Some((arm, scenario.artifacts.get(arm)?.path.as_ref()?));
         let mut artifact = None;
         if let Some((writer, path)) = path_of(arm).or(path_of(scenario.baseline())) {
-            let at = at!["artifacts", writer, "path"];
+            let at = key_path!["artifacts", writer, "path"];
             let written = path
-                .as_written(&scope)
+                .render_unresolved(&scope)
                 .map_err(|why| Problem::new(at.clone(), why))?;
-            let beside = resolve(scope.dir(), &written);
+            let beside = resolve_path(scope.dir(), &written);
             let on_path = (!written.contains('/') && !beside.exists())
                 .then(|| which::which(&written).ok())
                 .flatten();
@@ -110,18 +110,18 @@ impl Setting {
             );
             let pin = own
                 .sha256
-                .map(|pin| (pin, at!["artifacts", like, "sha256"]));
-            artifact = Some(Material {
+                .map(|pin| (pin, key_path!["artifacts", like, "sha256"]));
+            artifact = Some(HashedPath {
                 name: arm.into(),
                 path,
-                at,
-                pin,
+                key_path: at,
+                expected_sha256: pin,
             });
         }
 
         let (mut inputs, mut facts) = (Vec::new(), IndexMap::new());
         for (name, input) in &scenario.inputs {
-            let at = at!["inputs", name, "path"];
+            let at = key_path!["inputs", name, "path"];
             let path = input
                 .path
                 .render(&scope)
@@ -130,12 +130,12 @@ impl Setting {
             let pin = input
                 .sha256
                 .clone()
-                .map(|pin| (pin, at!["inputs", name, "sha256"]));
-            inputs.push(Material {
+                .map(|pin| (pin, key_path!["inputs", name, "sha256"]));
+            inputs.push(HashedPath {
                 name: name.clone(),
                 path,
-                at,
-                pin,
+                key_path: at,
+                expected_sha256: pin,
             });
         }
         Ok(Self {
@@ -160,11 +160,11 @@ impl Setting {
             .cpus
             .as_ref()
             .map(|cpus| cpus.render(&self.scope))
-            .filter(|cpus| !cpus.iter().any(|cpus| cpus.contains(STAND_IN)));
+            .filter(|cpus| !cpus.iter().any(|cpus| cpus.contains(PLACEHOLDER)));
         let cpus = cpus
             .map(|cpus| cpus?.parse())
             .transpose()
-            .map_err(|why| Problem::new(at!["placement", "cpus"], why))?;
+            .map_err(|why| Problem::new(key_path!["placement", "cpus"], why))?;
         let size = self
             .inputs
             .iter()

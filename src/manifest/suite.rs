@@ -4,8 +4,8 @@ use anyhow::{Result, anyhow, bail};
 use serde_json::Value;
 
 use super::diagnostic::{Problem, Source};
-use super::node::at;
-use super::{Manifest, Overrides, Purpose, Suite};
+use super::node::key_path;
+use super::{LoadPurpose, Manifest, Overrides, Suite};
 use crate::results::{Host, Metric};
 use crate::template::Scope;
 
@@ -32,12 +32,12 @@ pub(super) fn check(suite: &Suite, manifest: &Value) -> Vec<Problem> {
         .filter(|name| !Metric::is_name_part(name));
     let unfit = unfit.map(|name| {
         Problem::in_key(
-            at!["suite", "scenarios", name],
+            key_path!["suite", "scenarios", name],
             "this names a folder, so it is letters, digits, `_` and `-`",
         )
     });
     foreign
-        .map(|(key, _)| Problem::in_key(at![key], why))
+        .map(|(key, _)| Problem::in_key(key_path![key], why))
         .chain(unfit)
         .collect()
 }
@@ -48,7 +48,7 @@ impl Manifest {
         &self,
         given: &Overrides,
         host: &Host,
-        purpose: Purpose,
+        purpose: LoadPurpose,
     ) -> Result<Vec<(String, Self)>> {
         let Some(suite) = &self.scenario.suite else {
             return Ok(Vec::new());
@@ -56,7 +56,7 @@ impl Manifest {
         let dir = self.dir();
         let mut members = Vec::new();
         for (name, member) in &suite.scenarios {
-            let at = at!["suite", "scenarios", name, "path"];
+            let at = key_path!["suite", "scenarios", name, "path"];
             let path =
                 member
                     .path
@@ -69,7 +69,7 @@ impl Manifest {
                         false => Err(format!("{} does not exist", path.display())),
                     });
             let path = path.map_err(|why| {
-                self.refuse(vec![Problem::new(at.clone(), why)])
+                self.fail_on_problems(vec![Problem::new(at.clone(), why)])
                     .map_or_else(Into::into, |()| anyhow!(""))
             })?;
             let own = |(arm, path): &(String, String)| match arm.split_once('.') {

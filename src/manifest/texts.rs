@@ -5,16 +5,18 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::diagnostic::{Problem, Repair, Source};
-use super::node::{At, Node};
+use super::node::{KeyPath, Node};
 use super::schema::SCHEMA;
 use crate::collect::{JsonPath, TimestampFormat};
 use crate::platform::Signal;
-use crate::template::{Pattern, Scope, check_condition, check_syntax, literal, names_in};
+use crate::template::{
+    Pattern, Scope, check_condition, check_syntax, escape_literal, referenced_names,
+};
 use crate::units::{Expression, Quantity, Span, WrittenUnit};
 
 /// A string, with the name of its definition in the schema.
 pub struct Text {
-    pub at: At,
+    pub at: KeyPath,
     pub kind: &'static str,
     pub text: String,
 }
@@ -38,7 +40,7 @@ impl Text {
                 .err()
                 .map(|_| format!("`{value}` is not a whole number")),
             "Quantity" => value.parse::<Quantity>().err(),
-            "Size" => value.parse::<crate::units::Size>().err(),
+            "Size" => value.parse::<crate::units::ByteSize>().err(),
             "Unit" => value.parse::<WrittenUnit>().err(),
             "Regex" => value.parse::<Pattern>().err(),
             "Expression" => value.parse::<Expression>().err(),
@@ -79,7 +81,7 @@ impl Text {
 
 pub fn find(root: &Node) -> Vec<Text> {
     let mut found = Vec::new();
-    walk(&SCHEMA, root, &At::default(), &mut |rule, node, at| {
+    walk(&SCHEMA, root, &KeyPath::default(), &mut |rule, node, at| {
         let typed = definition(rule).zip(node.text());
         found.extend(typed.map(|(kind, text)| Text {
             at: at.clone(),
@@ -99,8 +101,8 @@ pub fn definition(rule: &'static Value) -> Option<&'static str> {
 pub fn walk(
     schema: &'static Value,
     node: &Node,
-    at: &At,
-    visit: &mut dyn FnMut(&'static Value, &Node, &At),
+    at: &KeyPath,
+    visit: &mut dyn FnMut(&'static Value, &Node, &KeyPath),
 ) {
     visit(schema, node, at);
     if let Some(kind) = definition(schema) {
@@ -166,7 +168,7 @@ pub fn rebase_paths(root: &mut Node, texts: &mut [Text], sources: &[Source]) {
         };
         if is_path && dir != sources[0].dir && !text.text.starts_with(['/', '{']) {
             let way = pathdiff::diff_paths(dir, &sources[0].dir).unwrap_or(dir.into());
-            text.text = joined(&literal(&way.to_string_lossy()), &text.text);
+            text.text = joined(&escape_literal(&way.to_string_lossy()), &text.text);
             root.set(&text.at, text.text.clone());
         }
     }
@@ -187,7 +189,7 @@ pub fn port_names(texts: &[Text]) -> Vec<String> {
     let templates = texts
         .iter()
         .filter(|text| text.is_template() && text.text.contains("ports"));
-    let names = templates.flat_map(|text| names_in(&text.text));
+    let names = templates.flat_map(|text| referenced_names(&text.text));
     let mut ports: Vec<String> = names
         .filter_map(|name| Some(name.strip_prefix("ports.")?.split('.').next()?.into()))
         .collect();

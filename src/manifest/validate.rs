@@ -5,9 +5,9 @@ use jsonschema::error::ValidationErrorKind as Kind;
 use serde_json::Value;
 
 use super::diagnostic::{Problem, Repair, suggest};
-use super::node::{At, at};
+use super::node::{KeyPath, key_path};
 use super::schema::FORMAT;
-use crate::template::{nearest, scalar_text};
+use crate::template::{closest_match, scalar_text};
 
 pub fn against_schema(manifest: &Value, schema: &Value) -> anyhow::Result<Vec<Problem>> {
     if let Some(format) = manifest["format"]
@@ -17,7 +17,7 @@ pub fn against_schema(manifest: &Value, schema: &Value) -> anyhow::Result<Vec<Pr
         let why = format!(
             "this manifest is in format {format}, and this runner reads up to {FORMAT}; update it"
         );
-        return Ok(vec![Problem::new(at!["format"], why)]);
+        return Ok(vec![Problem::new(key_path!["format"], why)]);
     }
     let validator = jsonschema::validator_for(schema)
         .map_err(|error| anyhow::anyhow!("the schema is broken: {error}"))?;
@@ -28,11 +28,13 @@ pub fn against_schema(manifest: &Value, schema: &Value) -> anyhow::Result<Vec<Pr
 }
 
 fn problems(error: &ValidationError, schema: &Value) -> Vec<Problem> {
-    let at = At(error
-        .instance_path()
-        .segments()
-        .map(|segment| segment.to_string())
-        .collect());
+    let at = KeyPath(
+        error
+            .instance_path()
+            .segments()
+            .map(|segment| segment.to_string())
+            .collect(),
+    );
     let (found, keyword) = (&**error.instance(), error.schema_path().as_str());
     let rule = keyword
         .rsplit_once('/')
@@ -47,7 +49,7 @@ fn problems(error: &ValidationError, schema: &Value) -> Vec<Problem> {
                     .flat_map(|keys| keys.keys().map(String::as_str))
             };
             let unknown = |key: &String| {
-                let repair = nearest(key, known())
+                let repair = closest_match(key, known())
                     .map_or(Repair::Remove, |near| Repair::Rename(near.into()));
                 Problem::in_key(
                     at.join(key),
@@ -72,7 +74,7 @@ fn problems(error: &ValidationError, schema: &Value) -> Vec<Problem> {
             let slipped = wanted != "kind"
                 && keys
                     .into_iter()
-                    .any(|key| nearest(key, known()) == Some(&wanted));
+                    .any(|key| closest_match(key, known()) == Some(&wanted));
             return Vec::from_iter(
                 (!slipped).then(|| Problem::in_key(at, format!("`{wanted}` is missing here"))),
             );
@@ -121,7 +123,8 @@ fn problems(error: &ValidationError, schema: &Value) -> Vec<Problem> {
 /// A value that keeps `rule`, and means about what `found` did.
 fn stand_in(found: &Value, rule: &Value, keyword: &str) -> Option<Value> {
     if let Some(options) = rule["enum"].as_array() {
-        return nearest(found.as_str()?, options.iter().filter_map(Value::as_str)).map(Value::from);
+        return closest_match(found.as_str()?, options.iter().filter_map(Value::as_str))
+            .map(Value::from);
     }
     match found {
         Value::Number(number) if keyword.contains("/Duration") => Some(format!("{number}s").into()),

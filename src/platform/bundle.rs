@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 /// The program in `path` if that is a bundle. It is started directly: `open` would hand it to launchd, outside our tree.
-pub fn program(path: &Path) -> Result<PathBuf, String> {
+pub fn executable_path(path: &Path) -> Result<PathBuf, String> {
     if !path.is_dir() || path.extension().is_none_or(|extension| extension != "app") {
         return Ok(path.into());
     }

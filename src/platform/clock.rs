@@ -41,10 +41,10 @@ impl Sub for Moment {
     }
 }
 
-pub fn own_cpu() -> Duration {
+pub fn own_cpu_time() -> Duration {
     read(ClockId::ProcessCPUTime)
 }
 
-pub fn thread_cpu() -> Duration {
+pub fn thread_cpu_time() -> Duration {
     read(ClockId::ThreadCPUTime)
 }

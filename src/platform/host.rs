@@ -4,7 +4,7 @@ use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
 
 use crate::results::Host;
 
-pub fn host() -> Host {
+pub fn host_info() -> Host {
     let wanted = RefreshKind::nothing()
         .with_cpu(CpuRefreshKind::nothing())
         .with_memory(MemoryRefreshKind::nothing().with_ram());
@@ -28,13 +28,13 @@ pub fn host() -> Host {
             .as_ref()
             .map(System::total_memory)
             .filter(|bytes| *bytes > 0),
-        power: super::power(),
-        load: load(),
+        power: super::power_source(),
+        load: load_average(),
         settings: super::os::settings(),
     }
 }
 
-pub fn load() -> Option<[f64; 3]> {
+pub fn load_average() -> Option<[f64; 3]> {
     System::load_average()
         .ok()
         .map(|load| [load.one, load.five, load.fifteen])

@@ -19,25 +19,28 @@ mod terminal;
 pub mod topology;
 pub mod workload;
 
-pub use clock::{Moment, own_cpu, thread_cpu};
-pub use host::{OneThread, adopt_environment, available_memory, busy_cpus, host, load};
+pub use clock::{Moment, own_cpu_time, thread_cpu_time};
+pub use host::{
+    OneThread, adopt_environment, available_memory, busy_cpus, host_info, load_average,
+};
 #[cfg(target_os = "linux")]
 use linux as os;
 #[cfg(target_os = "macos")]
 use macos as os;
-pub use nvml::{Gpu, VideoMemory, gpus};
+pub use nvml::{GpuDevice, VideoMemory, open_gpus};
 pub use os::{
-    Cgroup, SOURCES, Scanner, TLS, adopt_orphans, become_keeper, capabilities, children_apart,
-    descendants, find_process, gpu_utilisation, keep_awake, lineage, list_processes, own_cpus,
-    own_executable, pin, power, process_cpu, reap, run_on, sees_host_pids, set_name,
-    signal_process, spawn, time_asleep, topology,
+    Cgroup, METRIC_SOURCES, TLS, TreeScanner, apply_pinning, become_keeper, capabilities,
+    children_in_other_sessions, cpu_affinity, descendants, find_process, gpu_utilisation,
+    in_host_pid_namespace, keep_awake, list_processes, own_executable, power_source,
+    process_cpu_time, reap, self_and_ancestors, set_cpu_affinity, set_process_name, set_subreaper,
+    signal_process, spawn, time_suspended, topology,
 };
-pub use signal::{Exit, Signal, ignores_hangup};
+pub use signal::{ProcessExit, Signal, ignores_hangup};
 pub use snapshot::{
-    Capabilities, Identity, Io, Pid, ProcessId, Reaped, Reaping, Root, Sighting, Snapshot, Sources,
-    TaskExit, Threads, Total,
+    Capabilities, IoCounters, MetricSources, Pid, ProcessId, ProcessIdentity, ProcessSample,
+    ReapResult, ReapedProcess, Snapshot, TaskExit, ThreadSamples, TreeCounter, TreeRoot,
 };
-pub use terminal::open_terminal;
+pub use terminal::open_pty;
 
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]
 compile_error!(

@@ -17,7 +17,7 @@ static NVML: LazyLock<Result<Nvml, String>> = LazyLock::new(|| {
     })
 });
 
-pub struct Gpu(Device<'static>);
+pub struct GpuDevice(Device<'static>);
 
 /// In bytes.
 #[derive(Clone, Copy)]
@@ -35,7 +35,7 @@ fn refusal(error: NvmlError) -> String {
 }
 
 /// The GPUs with these indexes, or all of them.
-pub fn gpus(chosen: &[u32]) -> Result<Vec<Gpu>, String> {
+pub fn open_gpus(chosen: &[u32]) -> Result<Vec<GpuDevice>, String> {
     let nvml = NVML.as_ref()?;
     let count = nvml.device_count().map_err(refusal)?;
     let indexes = if chosen.is_empty() {
@@ -44,13 +44,13 @@ pub fn gpus(chosen: &[u32]) -> Result<Vec<Gpu>, String> {
         chosen.to_vec()
     };
     let open = |index| match index < count {
-        true => nvml.device_by_index(index).map(Gpu).map_err(refusal),
+        true => nvml.device_by_index(index).map(GpuDevice).map_err(refusal),
         false => Err(format!("there is no GPU {index}: NVML lists {count}")),
     };
     indexes.into_iter().map(open).collect()
 }
 
-impl Gpu {
+impl GpuDevice {
     pub fn names(all: &[Self]) -> String {
         all.iter()
             .map(|gpu| gpu.0.name().unwrap_or("an unnamed GPU".into()))

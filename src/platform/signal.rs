@@ -60,22 +60,22 @@ crate::units::manifest_string!(Signal, "Signal", {
 });
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Exit {
+pub enum ProcessExit {
     Code(i32),
     Signal(i32),
 }
 
-impl Exit {
+impl ProcessExit {
     pub fn success(self) -> bool {
         self == Self::Code(0)
     }
 
-    pub fn is_by(self, signal: Signal) -> bool {
+    pub fn is_by_signal(self, signal: Signal) -> bool {
         self == Self::Signal(signal.0)
     }
 }
 
-impl From<std::process::ExitStatus> for Exit {
+impl From<std::process::ExitStatus> for ProcessExit {
     fn from(status: std::process::ExitStatus) -> Self {
         use std::os::unix::process::ExitStatusExt;
         status.signal().map_or_else(
@@ -85,7 +85,7 @@ impl From<std::process::ExitStatus> for Exit {
     }
 }
 
-impl fmt::Display for Exit {
+impl fmt::Display for ProcessExit {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match *self {
             Self::Code(code) => write!(f, "exited with code {code}"),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Exit, Moment};
+use super::{Moment, ProcessExit};
 
 pub type Pid = i32;
 
@@ -17,7 +17,7 @@ pub struct ProcessId {
 
 /// Where a tree starts.
 #[derive(Clone, Copy, Debug)]
-pub enum Root {
+pub enum TreeRoot {
     /// Everything below this keeper, which is itself left out.
     Keeper(Pid),
     /// A process that is not ours, and everything below it.
@@ -26,24 +26,24 @@ pub enum Root {
 
 /// What groups are matched against.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Identity {
+pub struct ProcessIdentity {
     pub name: String,
     /// Unknown for a process that was never seen alive.
     pub cmdline: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Io {
+pub struct IoCounters {
     pub writes: u64,
     pub disk_writes: u64,
 }
 
 /// One process at one moment. Counters run from its start.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Sighting {
+pub struct ProcessSample {
     pub id: ProcessId,
     pub parent: Pid,
-    pub identity: Arc<Identity>,
+    pub identity: Arc<ProcessIdentity>,
     /// It has exited, or is doing so, and is not yet reaped.
     pub ended: bool,
     /// Its own, exited threads included.
@@ -51,22 +51,22 @@ pub struct Sighting {
     /// That of the children it has reaped, and of theirs. May be rounded down to clock ticks.
     pub reaped_cpu: u64,
     /// Changes whenever it reaps a child, however little CPU that child used.
-    pub reaped_mark: u64,
+    pub reap_marker: u64,
     /// Its children are reaped by the kernel, and their counters go nowhere.
-    pub ignores_children: bool,
+    pub ignores_sigchld: bool,
     /// Reaped children included. `None` where we may not read it.
-    pub io: Option<Io>,
+    pub io: Option<IoCounters>,
     /// `None` where we may not read it.
     pub rss: Option<u64>,
     pub peak_rss: u64,
     /// Meaningful where the snapshot `has_footprint`. `None` where we may not read it.
     pub footprint: Option<u64>,
     /// Present when they were read anew for this snapshot.
-    pub threads: Option<Threads>,
+    pub threads: Option<ThreadSamples>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Threads {
+pub struct ThreadSamples {
     /// The wakeups of each live thread.
     pub wakeups: Vec<(Pid, u64)>,
     /// Some thread has exited since the last reading. Only worked out where there are no exit records.
@@ -86,24 +86,24 @@ pub struct TaskExit {
     pub cpu: u64,
     pub wakeups: u64,
     /// Rounded down to whole KiB.
-    pub io: Io,
+    pub io: IoCounters,
     pub peak_rss: u64,
 }
 
 /// A process that the keeper reaped, with its exact and final counters.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Reaped {
-    pub process: Sighting,
+pub struct ReapedProcess {
+    pub process: ProcessSample,
     /// Those of all its threads, and of the children that it reaped.
     pub wakeups: u64,
     /// Counters that only the backend can make sense of, with what it has read of the process before.
     pub raw: Vec<u64>,
-    pub exit: Exit,
+    pub exit: ProcessExit,
     pub at: Moment,
 }
 
-pub enum Reaping {
-    Done(Box<Reaped>),
+pub enum ReapResult {
+    Done(Box<ReapedProcess>),
     NoneHasExited,
     NoChildren,
 }
@@ -117,8 +117,8 @@ pub struct Snapshot {
     pub exits: Option<Vec<TaskExit>>,
     /// The kernel dropped some exit records.
     pub exits_lost: bool,
-    pub reaped: Vec<Reaped>,
-    pub processes: Vec<Sighting>,
+    pub reaped: Vec<ReapedProcess>,
+    pub processes: Vec<ProcessSample>,
     /// The CPU of the whole tree since its launch, where the kernel keeps such a total.
     pub total_cpu: Option<u64>,
     /// Something on the host may have forked since the snapshot before.
@@ -127,19 +127,19 @@ pub struct Snapshot {
     /// A reaped child's writes are not added to its reaper's.
     pub reaping_loses_writes: bool,
     /// Counts that the backend keeps for the whole tree, by the name of their metric.
-    pub totals: Vec<(&'static str, Total)>,
+    pub totals: Vec<(&'static str, TreeCounter)>,
 }
 
 /// A count since the launch.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Total {
+pub struct TreeCounter {
     pub count: u64,
     /// Grows whenever something may have been missed.
     pub misses: u64,
 }
 
 /// Where the `process` collector's figures come from on this system.
-pub struct Sources {
+pub struct MetricSources {
     pub system: &'static str,
     pub cpu: &'static str,
     pub footprint: &'static str,

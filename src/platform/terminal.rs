@@ -9,7 +9,7 @@ use rustix::pty::{self, OpenptFlags};
 use rustix::termios::{self, OptionalActions};
 
 /// Our end and the program's.
-pub fn open_terminal() -> io::Result<(OwnedFd, OwnedFd)> {
+pub fn open_pty() -> io::Result<(OwnedFd, OwnedFd)> {
     let ours = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
     fcntl_setfd(&ours, FdFlags::CLOEXEC)?;
     pty::grantpt(&ours)?;

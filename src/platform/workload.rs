@@ -7,12 +7,12 @@ use std::time::Duration;
 use rustix::mm::{MapFlags, ProtFlags, mmap};
 
 /// What `getrusage` says of a process.
-pub struct Usage {
+pub struct ResourceUsage {
     pub cpu: Duration,
     pub wakeups: u64,
 }
 
-impl From<&libc::rusage> for Usage {
+impl From<&libc::rusage> for ResourceUsage {
     fn from(usage: &libc::rusage) -> Self {
         let span = |time: libc::timeval| {
             Duration::from_secs(time.tv_sec as u64) + Duration::from_micros(time.tv_usec as u64)
@@ -36,22 +36,22 @@ pub(super) fn rusage(of: libc::c_int) -> libc::rusage {
     usage
 }
 
-pub fn own_usage() -> Usage {
-    Usage::from(&rusage(libc::RUSAGE_SELF))
+pub fn own_usage() -> ResourceUsage {
+    ResourceUsage::from(&rusage(libc::RUSAGE_SELF))
 }
 
-pub fn reaped_usage() -> Usage {
-    Usage::from(&rusage(libc::RUSAGE_CHILDREN))
+pub fn reaped_usage() -> ResourceUsage {
+    ResourceUsage::from(&rusage(libc::RUSAGE_CHILDREN))
 }
 
 /// Leaves the reaping of our children to the kernel, which keeps no account of them.
-pub fn ignore_children() {
+pub fn ignore_sigchld() {
     // SAFETY: ignoring a signal installs no handler, so no code of ours runs in signal context.
     unsafe { libc::signal(libc::SIGCHLD, libc::SIG_IGN) };
 }
 
 /// Maps the whole of `file` and makes every page resident, until the process ends.
-pub fn share(file: &File) -> io::Result<()> {
+pub fn map_shared_file(file: &File) -> io::Result<()> {
     let length = file.metadata()?.len() as usize;
     // SAFETY: a new mapping at an address of the kernel's choosing overlaps nothing of ours.
     let start = unsafe {

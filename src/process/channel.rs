@@ -31,7 +31,7 @@ pub fn spawn(
     );
     let mut helpers = lock(&HELPERS);
     let helper = command.spawn()?;
-    helpers.retain(|pid| platform::process_cpu(*pid).is_some());
+    helpers.retain(|pid| platform::process_cpu_time(*pid).is_some());
     helpers.push(helper.id() as Pid);
     Ok((helper, ours))
 }
@@ -39,7 +39,7 @@ pub fn spawn(
 /// What a dead keeper has left to us. A child from before its start, `since`, came with an `exec` and is not ours.
 pub(super) fn orphans(since: u64) -> Vec<ProcessId> {
     let helpers = lock(&HELPERS);
-    platform::children_apart()
+    platform::children_in_other_sessions()
         .into_iter()
         .filter(|child| child.start >= since && !helpers.contains(&child.pid))
         .collect()

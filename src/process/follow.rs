@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::wait::lock;
-use super::{Lines, Output};
+use super::{CapturedOutput, LineSplitter};
 use crate::platform::Moment;
 
 /// A line's arrival time is late by up to this much.
@@ -17,14 +17,14 @@ const POLL: Duration = Duration::from_millis(10);
 struct Tail {
     path: PathBuf,
     file: Option<File>,
-    lines: Lines,
-    output: Output,
+    lines: LineSplitter,
+    output: CapturedOutput,
 }
 
 /// Follows until it is dropped.
-pub struct Follower(Arc<Mutex<Tail>>);
+pub struct FileFollower(Arc<Mutex<Tail>>);
 
-impl Follower {
+impl FileFollower {
     /// What the file holds already is not this run's, and is passed over.
     pub fn start(path: PathBuf) -> io::Result<Self> {
         let mut file = path.is_file().then(|| File::open(&path)).transpose()?;
@@ -34,8 +34,8 @@ impl Follower {
         let tail = Arc::new(Mutex::new(Tail {
             path,
             file,
-            lines: Lines::default(),
-            output: Output::default(),
+            lines: LineSplitter::default(),
+            output: CapturedOutput::default(),
         }));
         let followed = Arc::downgrade(&tail);
         std::thread::Builder::new().spawn(move || {
@@ -46,11 +46,11 @@ impl Follower {
         Ok(Self(tail))
     }
 
-    pub fn output(&self) -> Output {
+    pub fn output(&self) -> CapturedOutput {
         lock(&self.0).output.clone()
     }
 
-    pub fn catch_up(&self) {
+    pub fn read_pending(&self) {
         lock(&self.0).read();
     }
 
@@ -109,12 +109,12 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let path = dir.path().join("app.log");
         fs::write(&path, "from an earlier run\n").unwrap();
-        let follower = Follower::start(path.clone()).unwrap();
+        let follower = FileFollower::start(path.clone()).unwrap();
         let heard = Arc::new(Mutex::new(Vec::new()));
         let list = heard.clone();
         follower
             .output()
-            .listen(move |line| lock(&list).push(line.text.to_owned()));
+            .subscribe(move |line| lock(&list).push(line.text.to_owned()));
 
         File::options()
             .append(true)
@@ -124,7 +124,7 @@ mod tests {
             .unwrap();
         fs::rename(&path, dir.path().join("app.log.1")).unwrap();
         fs::write(&path, "after rotation\n").unwrap();
-        follower.catch_up();
+        follower.read_pending();
         fs::write(&path, "cut").unwrap();
         follower.finish();
         assert_eq!(*lock(&heard), ["before rotation", "after rotation", "cut"]);

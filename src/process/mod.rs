@@ -1,6 +1,6 @@
 //! Process trees: keeping them, hearing what they print, and accounting for what they use.
 
-pub mod account;
+pub mod accounting;
 pub mod channel;
 mod follow;
 pub mod keeper;
@@ -8,7 +8,7 @@ mod output;
 mod tree;
 pub mod wait;
 
-pub use follow::Follower;
+pub use follow::FileFollower;
 pub use keeper::Program;
-pub use output::{Line, Lines, Output, Stream};
-pub use tree::Tree;
+pub use output::{CapturedOutput, LineSplitter, OutputLine, Stream};
+pub use tree::ProcessTree;

@@ -9,40 +9,40 @@ use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use super::keeper::{self, News, Order, Program, Started};
+use super::keeper::{self, KeeperEvent, KeeperRequest, LaunchedProcess, Program};
 use super::wait::{self, lock};
-use super::{Output, channel};
+use super::{CapturedOutput, channel};
 use crate::platform::topology::Pinning;
-use crate::platform::{self, Cgroup, Exit, Moment, Pid, ProcessId, Reaped, Signal};
+use crate::platform::{self, Cgroup, Moment, Pid, ProcessExit, ProcessId, ReapedProcess, Signal};
 
 /// The most that is left of a grace period once the user is waiting for us to stop.
 const HURRIED_GRACE: Duration = Duration::from_secs(2);
 
 /// How a tree is doing.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Life {
+pub struct TreeStatus {
     /// How and when the launched process ended.
-    pub exit: Option<(Exit, Moment)>,
+    pub exit: Option<(ProcessExit, Moment)>,
     /// No process is left.
     pub empty: bool,
     /// The keeper is gone.
-    pub unkept: bool,
+    pub keeper_lost: bool,
 }
 
 #[derive(Default)]
 struct State {
-    started: Option<Result<Started, String>>,
+    started: Option<Result<LaunchedProcess, String>>,
     pinned: Option<Pinning>,
-    life: Life,
+    life: TreeStatus,
     /// `None` until someone asks for them.
-    reaped: Option<Vec<Reaped>>,
+    reaped: Option<Vec<ReapedProcess>>,
     synced: bool,
     /// The members at the last snapshot, for cleaning up if the keeper dies.
     members: Vec<ProcessId>,
 }
 
-pub struct Tree {
-    pub output: Output,
+pub struct ProcessTree {
+    pub output: CapturedOutput,
     keeper: Mutex<Child>,
     keeper_pid: Pid,
     /// When the keeper started.
@@ -53,9 +53,13 @@ pub struct Tree {
     listener: Mutex<Option<JoinHandle<()>>>,
 }
 
-impl Tree {
+impl ProcessTree {
     /// Starts the keeper, which waits for [`launch`](Self::launch) so that measuring can begin first.
-    pub fn keep(output: Output, terminal: bool, cgroup: Option<Cgroup>) -> io::Result<Self> {
+    pub fn start_keeper(
+        output: CapturedOutput,
+        terminal: bool,
+        cgroup: Option<Cgroup>,
+    ) -> io::Result<Self> {
         let [stdout, stderr] = output.capture(terminal)?;
         let (keeper, socket) = channel::spawn(keeper::SUBCOMMAND, |command| {
             command.stdout(stdout).stderr(stderr);
@@ -76,18 +80,18 @@ impl Tree {
         })
     }
 
-    pub fn keeper(&self) -> Pid {
+    pub fn keeper_pid(&self) -> Pid {
         self.keeper_pid
     }
 
-    pub fn launch(&self, program: &Program) -> Result<Started, String> {
-        self.order(&Order::Launch(program.clone(), self.cgroup.clone()));
+    pub fn launch(&self, program: &Program) -> Result<LaunchedProcess, String> {
+        self.order(&KeeperRequest::Launch(program.clone(), self.cgroup.clone()));
         let started = wait::until(None, || {
             let state = lock(&self.state);
-            state
-                .started
-                .clone()
-                .or(state.life.unkept.then(|| Err("its keeper died".into())))
+            state.started.clone().or(state
+                .life
+                .keeper_lost
+                .then(|| Err("its keeper died".into())))
         });
         started.unwrap_or(Err(String::new())).map_err(|why| {
             let missing_folder = !program.cwd.is_dir();
@@ -100,11 +104,11 @@ impl Tree {
         })
     }
 
-    pub fn started(&self) -> Option<Started> {
+    pub fn started(&self) -> Option<LaunchedProcess> {
         lock(&self.state).started.clone()?.ok()
     }
 
-    pub fn pinned(&self) -> Option<Pinning> {
+    pub fn applied_pinning(&self) -> Option<Pinning> {
         lock(&self.state).pinned.clone()
     }
 
@@ -115,23 +119,23 @@ impl Tree {
             .filter(|_| self.started().is_some_and(|started| started.in_cgroup))
     }
 
-    pub fn life(&self) -> Life {
+    pub fn status(&self) -> TreeStatus {
         lock(&self.state).life
     }
 
     /// Signals the launched process or, once that has ended, all that it left behind.
     pub fn signal(&self, signal: Signal) {
-        self.order(&Order::Signal(signal));
+        self.order(&KeeperRequest::Signal(signal));
     }
 
     /// What the keeper has reaped since the last call. With `sync`, all of it up to now.
-    pub fn take_reaped(&self, sync: bool) -> Vec<Reaped> {
+    pub fn take_reaped(&self, sync: bool) -> Vec<ReapedProcess> {
         if sync {
             lock(&self.state).synced = false;
-            self.order(&Order::Sync);
+            self.order(&KeeperRequest::Sync);
             wait::until(Some(Moment::now() + Duration::from_secs(5)), || {
                 let state = lock(&self.state);
-                (state.synced || state.life.unkept).then_some(())
+                (state.synced || state.life.keeper_lost).then_some(())
             });
         }
         lock(&self.state)
@@ -150,12 +154,17 @@ impl Tree {
     pub fn stop(&self, signal: Signal, grace: Duration) -> bool {
         let mut deadline = Moment::now() + grace;
         // First the launched process, so that it can end its children in its own way; then whatever is left.
-        for gone in [|life: Life| life.exit.is_some(), |life: Life| life.empty] {
-            if self.started().is_some() && !gone(self.life()) {
+        for gone in [
+            |life: TreeStatus| life.exit.is_some(),
+            |life: TreeStatus| life.empty,
+        ] {
+            if self.started().is_some() && !gone(self.status()) {
                 self.signal(signal);
                 // A stopped process acts on nothing until it is continued.
                 self.signal(Signal::CONT);
-                let is_over = || gone(self.life()) || self.life().unkept || wait::impatient();
+                let is_over = || {
+                    gone(self.status()) || self.status().keeper_lost || wait::interrupted_twice()
+                };
                 wait::until(Some(deadline), || {
                     (is_over() || wait::interrupted()).then_some(())
                 });
@@ -165,13 +174,13 @@ impl Tree {
                 }
             }
         }
-        let in_time = self.started().is_none() || self.life().empty;
-        self.end();
+        let in_time = self.started().is_none() || self.status().empty;
+        self.kill();
         in_time
     }
 
     /// Kills whatever is left, and returns once all of it is gone and its output is read.
-    pub fn end(&self) {
+    pub fn kill(&self) {
         let Some(listener) = lock(&self.listener).take() else {
             return;
         };
@@ -220,14 +229,14 @@ impl Tree {
     }
 
     /// A keeper that cannot be told has died, which the listener reports.
-    fn order(&self, order: &Order) {
+    fn order(&self, order: &KeeperRequest) {
         let _ = channel::send(&self.socket, order);
     }
 }
 
-impl Drop for Tree {
+impl Drop for ProcessTree {
     fn drop(&mut self) {
-        self.end();
+        self.kill();
     }
 }
 
@@ -236,12 +245,12 @@ fn listen(socket: UnixStream, state: &Mutex<State>) {
     while let Some(news) = channel::receive(&mut from_keeper) {
         let mut state = lock(state);
         match news {
-            News::Started(started) => state.started = Some(Ok(started)),
-            News::NotStarted(why) => state.started = Some(Err(why)),
-            News::Pinned(given) => state.pinned = Some(given),
-            News::Empty => state.life.empty = true,
-            News::Synced => state.synced = true,
-            News::Reaped(reaped) => {
+            KeeperEvent::Started(started) => state.started = Some(Ok(started)),
+            KeeperEvent::NotStarted(why) => state.started = Some(Err(why)),
+            KeeperEvent::Pinned(given) => state.pinned = Some(given),
+            KeeperEvent::Empty => state.life.empty = true,
+            KeeperEvent::Synced => state.synced = true,
+            KeeperEvent::Reaped(reaped) => {
                 let launched = matches!(state.started, Some(Ok(started)) if started.process.pid == reaped.process.id.pid);
                 let ending =
                     (launched && state.life.exit.is_none()).then_some((reaped.exit, reaped.at));
@@ -257,6 +266,6 @@ fn listen(socket: UnixStream, state: &Mutex<State>) {
         drop(state);
         wait::notify();
     }
-    lock(state).life.unkept = true;
+    lock(state).life.keeper_lost = true;
     wait::notify();
 }

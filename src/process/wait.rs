@@ -44,16 +44,16 @@ pub fn interrupt() {
     notify();
 }
 
-pub fn interrupts() -> usize {
+pub fn interrupt_count() -> usize {
     INTERRUPTS.load(Ordering::SeqCst)
 }
 
 /// The user asked us to stop.
 pub fn interrupted() -> bool {
-    interrupts() > 0
+    interrupt_count() > 0
 }
 
 /// The user asked twice, so nothing gets a grace period.
-pub fn impatient() -> bool {
-    interrupts() > 1
+pub fn interrupted_twice() -> bool {
+    interrupt_count() > 1
 }

@@ -11,18 +11,18 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::cargo;
 use super::wire::{self, Down, Request, SILENCE, Up};
-use crate::engine::{self, Assignment, Cut, Event, Job, Observer};
-use crate::manifest::Purpose;
+use crate::engine::{self, ApplyAbort, ApplyJob, Event, JobSpec, Observer};
+use crate::manifest::LoadPurpose;
 use crate::platform::{self, OneThread};
 use crate::process::wait::{self, lock};
-use crate::results::{Folder, file_name};
+use crate::results::{ResultsFolder, safe_file_name};
 
 pub const SUBCOMMAND: &str = "__agent";
 
 /// Sends events on, and after each run the files that have changed. A connection that is gone is no error:
 /// the run must still be cleaned up.
 struct Relay {
-    results: Folder,
+    results: ResultsFolder,
     sent: Mutex<HashMap<PathBuf, (u64, Option<SystemTime>)>>,
 }
 
@@ -54,7 +54,7 @@ impl Relay {
         }) {
             let state = (found.len(), found.modified().ok());
             if lock(&self.sent).insert(path.clone(), state) != Some(state)
-                && !path.ends_with(engine::OWED)
+                && !path.ends_with(engine::PENDING_TEARDOWN_FILE)
             {
                 let name = path.strip_prefix(root).unwrap_or(path);
                 let _ = wire::send_file(&mut io::stdout().lock(), path, |length| {
@@ -66,7 +66,7 @@ impl Relay {
 }
 
 impl Observer for Relay {
-    fn see(&self, event: Event) {
+    fn on_event(&self, event: Event) {
         if matches!(event, Event::RunEnded { .. }) {
             self.send_files();
         }
@@ -90,39 +90,44 @@ pub fn serve(catch_interrupts: fn() -> Result<()>) -> Result<()> {
     let cache = cache
         .context("there is no home folder")?
         .join("perf-runner");
-    let work = cache.join("work").join(file_name(&request.id));
+    let work = cache.join("work").join(safe_file_name(&request.id));
     let relay = Relay {
-        results: Folder::at(&work.join("results"))?,
+        results: ResultsFolder::at(&work.join("results"))?,
         sent: Mutex::default(),
     };
 
     let unpacked = unpack(&request, &cache.join("files"), &work, &relay.results);
     let received = listen();
     let cut = unpacked.and_then(|assignment| {
-        let (manifest, folder) = (&assignment.manifest(Purpose::Run)?, &relay.results);
-        engine::apply(Job {
+        let (manifest, folder) = (&assignment.manifest(LoadPurpose::Run)?, &relay.results);
+        engine::apply(ApplyJob {
             manifest,
-            assignment: &assignment,
-            past: request.past,
+            spec: &assignment,
+            stored_baseline: request.past,
             folder,
             only_case: None,
-            admitted: &|| Ok(()),
+            before_first_write: &|| Ok(()),
             observer: &relay,
         })
     });
-    let cut = cut.unwrap_or_else(|error| Some(Cut::from(error)));
+    let cut = cut.unwrap_or_else(|error| Some(ApplyAbort::from(error)));
     let finished = cut.is_none();
     relay.send_files();
     tell(&Up::Ended(cut));
-    if !relay.results.holds_results() || finished && received.recv_timeout(SILENCE).is_ok() {
+    if !relay.results.has_results() || finished && received.recv_timeout(SILENCE).is_ok() {
         engine::remove_folder(&work);
     }
     Ok(())
 }
 
 /// Returns the assignment as it is on this machine.
-fn unpack(request: &Request, store: &Path, work: &Path, results: &Folder) -> Result<Assignment> {
-    let (root, begun) = (work.join("files"), results.holds_results());
+fn unpack(
+    request: &Request,
+    store: &Path,
+    work: &Path,
+    results: &ResultsFolder,
+) -> Result<JobSpec> {
+    let (root, begun) = (work.join("files"), results.has_results());
     ensure!(
         begun || !request.begun,
         "the remote no longer has its copy of these results, so they cannot be added to"
@@ -152,7 +157,7 @@ fn unpack(request: &Request, store: &Path, work: &Path, results: &Folder) -> Res
         engine::remove_folder(work);
         cargo::lay_out(&request.items, store, &root)?;
     }
-    Ok(Assignment {
+    Ok(JobSpec {
         dir: wire::below(&root, &request.assignment.dir)?.canonicalize()?,
         ..request.assignment.clone()
     })

@@ -27,9 +27,9 @@ enum Kind {
 }
 
 pub fn list(manifest: &Manifest, observer: &dyn Observer) -> Result<Vec<Item>> {
-    let luggage = manifest.luggage();
+    let luggage = manifest.referenced_files();
     let mut items: Vec<Item> = luggage
-        .folders
+        .working_directories
         .into_iter()
         .map(|path| Item {
             path,
@@ -37,13 +37,13 @@ pub fn list(manifest: &Manifest, observer: &dyn Observer) -> Result<Vec<Item>> {
             kind: Kind::Folder,
         })
         .collect();
-    for root in luggage.whole.iter().filter(|path| {
+    for root in luggage.with_contents.iter().filter(|path| {
         !path
             .ancestors()
             .skip(1)
-            .any(|above| luggage.whole.contains(above))
+            .any(|above| luggage.with_contents.contains(above))
     }) {
-        observer.see(Event::Hashing(root.clone()));
+        observer.on_event(Event::Hashing(root.clone()));
         let inside = walkdir::WalkDir::new(root)
             .min_depth(1)
             .into_iter()

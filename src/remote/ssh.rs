@@ -11,14 +11,14 @@ use serde::{Deserialize, Serialize};
 
 use super::wire::{self, Down, HEARTBEAT, Request, SILENCE, Up};
 use super::{agent, cargo};
-use crate::engine::{Assignment, Cut, Event, Interrupted, Observer, hash_file};
+use crate::engine::{ApplyAbort, Event, Interrupted, JobSpec, Observer, hash_file};
 use crate::manifest::Manifest;
 use crate::platform::{self, Moment};
 use crate::process::wait::{self, lock};
-use crate::results::Folder;
+use crate::results::ResultsFolder;
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Target {
+pub struct SshBackend {
     pub host: String,
     pub config: Option<PathBuf>,
     /// One that is there already.
@@ -27,7 +27,7 @@ pub struct Target {
     pub id: String,
 }
 
-impl Target {
+impl SshBackend {
     /// `ssh`, running `script`. The remote's login shell may be any, so the script has no `'`, `!` or newline.
     fn command(&self, script: &str) -> Command {
         let mut command = Command::new("sh");
@@ -110,7 +110,7 @@ impl Target {
             self.host
         );
         if !found.ends_with("there") {
-            observer.see(Event::Notice(format!(
+            observer.on_event(Event::Notice(format!(
                 "sending the runner to {}",
                 self.host
             )));
@@ -125,14 +125,14 @@ impl Target {
     pub fn apply(
         &self,
         manifest: &Manifest,
-        assignment: &Assignment,
-        folder: &Folder,
+        assignment: &JobSpec,
+        folder: &ResultsFolder,
         observer: &dyn Observer,
-    ) -> Result<Option<Cut>> {
+    ) -> Result<Option<ApplyAbort>> {
         let steps = manifest.scenario.steps();
         let keys = steps
             .iter()
-            .filter_map(|(_, step, _)| step.kind().key_variable());
+            .filter_map(|(_, step, _)| step.kind().api_key_variable());
         let secrets = manifest
             .scenario
             .secrets
@@ -146,12 +146,12 @@ impl Target {
                 assignment.member.as_deref().unwrap_or_default()
             ),
             assignment: assignment.clone(),
-            past: assignment.past()?,
+            past: assignment.read_stored_baseline()?,
             items: cargo::list(manifest, observer)?,
             secrets: secrets
                 .filter_map(|name| Some((name.into(), std::env::var(name).ok()?)))
                 .collect(),
-            begun: folder.holds_results(),
+            begun: folder.has_results(),
         };
         let script = format!("exec {} {}", self.runner(observer)?, agent::SUBCOMMAND);
         let mut ssh = self
@@ -180,10 +180,10 @@ impl Target {
         drop(lock(&link.to).take());
         lock(&link.ssh).wait()?;
         ended?
-            .or(wait::interrupted().then_some(Some(Cut::Interrupted)))
+            .or(wait::interrupted().then_some(Some(ApplyAbort::Interrupted)))
             .map_or_else(
                 || {
-                    Ok(Some(Cut::Deferred(format!(
+                    Ok(Some(ApplyAbort::Deferred(format!(
                         "the connection to {} was lost; the run there is being stopped",
                         self.host
                     ))))
@@ -198,9 +198,9 @@ impl Target {
         link: &Link,
         from: &mut impl std::io::BufRead,
         request: &Request,
-        folder: &Folder,
+        folder: &ResultsFolder,
         observer: &dyn Observer,
-    ) -> Result<Option<Option<Cut>>> {
+    ) -> Result<Option<Option<ApplyAbort>>> {
         match wire::receive(from) {
             Some(Up::Version(version)) if version == env!("CARGO_PKG_VERSION") => {
                 link.tell(request)
@@ -220,7 +220,7 @@ impl Target {
                         .into_iter()
                         .filter_map(|index| request.items.get(index))
                     {
-                        observer.see(Event::Stage {
+                        observer.on_event(Event::Stage {
                             name: format!("sending {}", item.path.display()),
                             length: None,
                         });
@@ -234,7 +234,7 @@ impl Target {
                     }
                     link.running.store(true, Ordering::SeqCst);
                 }
-                Up::Event(event) => observer.see(event),
+                Up::Event(event) => observer.on_event(event),
                 Up::File(path, length) => {
                     match wire::receive_file(from, length, &wire::below(folder.path(), &path)?) {
                         Err(error)
@@ -277,7 +277,7 @@ impl Link {
     fn keep_alive(&self) {
         let mut passed_on = 0;
         while !self.over.load(Ordering::SeqCst) {
-            let interrupts = wait::interrupts();
+            let interrupts = wait::interrupt_count();
             match (interrupts > passed_on, self.running.load(Ordering::SeqCst)) {
                 (true, running) if !running || interrupts > 2 => _ = lock(&self.ssh).kill(),
                 (true, _) => self.tell(&Down::Interrupt),
@@ -286,7 +286,8 @@ impl Link {
             }
             passed_on = interrupts.min(passed_on + 1);
             wait::until(Some(Moment::now() + HEARTBEAT), || {
-                (self.over.load(Ordering::SeqCst) || wait::interrupts() > passed_on).then_some(())
+                (self.over.load(Ordering::SeqCst) || wait::interrupt_count() > passed_on)
+                    .then_some(())
             });
         }
     }

@@ -11,8 +11,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::cargo::Item;
-use crate::engine::{Assignment, Cut, Event};
-use crate::results::history::Past;
+use crate::engine::{ApplyAbort, Event, JobSpec};
+use crate::results::history::StoredBaseline;
 
 pub const HEARTBEAT: Duration = Duration::from_secs(2);
 /// A network can go without either end being told.
@@ -22,8 +22,8 @@ pub const SILENCE: Duration = Duration::from_secs(30);
 pub struct Request {
     /// Names the folder on the remote, in which a later connection finds the results again.
     pub id: String,
-    pub assignment: Assignment,
-    pub past: Option<Past>,
+    pub assignment: JobSpec,
+    pub past: Option<StoredBaseline>,
     pub items: Vec<Item>,
     pub secrets: Vec<(String, String)>,
     /// The remote has sent results before, so it must still have them.
@@ -49,7 +49,7 @@ pub enum Up {
     Event(Event),
     /// That many bytes follow, for this path among the results.
     File(PathBuf, u64),
-    Ended(Option<Cut>),
+    Ended(Option<ApplyAbort>),
 }
 
 pub fn send(to: &mut impl Write, message: &impl Serialize) -> io::Result<()> {

@@ -5,8 +5,8 @@ use indexmap::IndexMap;
 use super::chart::{Axis, Lane, Mark, Strips, colour};
 use super::view::{NONE, Table};
 use crate::analysis::Summary;
-use crate::results::{Case, ProcessRow, Status, WindowRecord};
-use crate::units::{Unit, show};
+use crate::results::{Case, ProcessRow, RunStatus, WindowRecord};
+use crate::units::{Unit, format_value};
 
 const MOST_ROWS: usize = 15;
 /// The column that rows are sorted by.
@@ -30,7 +30,11 @@ fn add(sums: &mut Sums, more: Sums) {
 /// Each case and phase under its title.
 fn grouped(summary: &Summary) -> impl Iterator<Item = (String, ByArm<'_>)> {
     let mut windows: IndexMap<(&Case, &Option<String>), ByArm> = IndexMap::new();
-    for run in summary.runs.iter().filter(|run| run.status == Status::Ok) {
+    for run in summary
+        .runs
+        .iter()
+        .filter(|run| run.status == RunStatus::Ok)
+    {
         for window in run
             .windows
             .iter()
@@ -91,7 +95,11 @@ pub fn tables(summary: &Summary) -> Vec<Table> {
 }
 
 fn cell((mean, partial): Sum, unit: &Unit) -> String {
-    format!("{}{}", if partial { "≥ " } else { "" }, show(mean, unit))
+    format!(
+        "{}{}",
+        if partial { "≥ " } else { "" },
+        format_value(mean, unit)
+    )
 }
 
 /// The CPU of the processes that use the most, a bar for each arm.

@@ -71,7 +71,7 @@ impl Axis {
 
     pub fn ticks_in(self, unit: &Unit) -> Vec<Tick> {
         let scale = Scale::new(unit, self.high.abs().max(self.low.abs()));
-        let mut ticks = self.ticks(|value| scale.short(value));
+        let mut ticks = self.ticks(|value| scale.format_short(value));
         // A long unit is written once.
         for tick in ticks
             .iter_mut()
@@ -223,7 +223,7 @@ pub fn over_time(
     let mut marks = vec![Mark::line(axes, &steps.collect::<Vec<_>>(), "arm0")];
     let is_change = |index| levels.iter().skip(1).any(|(start, _)| *start == index);
     marks.extend(points.iter().enumerate().map(|(index, (label, value))| {
-        let title = format!("{label}: {}", crate::units::show(*value, unit));
+        let title = format!("{label}: {}", crate::units::format_value(*value, unit));
         Mark::dot(
             axes,
             [index as f64, *value],

@@ -10,7 +10,7 @@ use super::view::{NONE, Table};
 use crate::analysis::{Band, Comparison, Level, Summary, Verdict};
 use crate::manifest::Scenario;
 use crate::results::{Case, Metric};
-use crate::units::{Scale, percent_change};
+use crate::units::{Scale, format_percent_change};
 
 /// One arm against the baseline in one case, or the only arm.
 #[derive(Debug, Serialize)]
@@ -139,7 +139,10 @@ pub fn sections(scenario: &Scenario, summary: &Summary, index: &Index) -> Vec<Se
 
 /// "median (min–max)", with n where it is not the arm's.
 pub fn cell(level: &Level, metric: &Metric, scale: &Scale, runs: usize) -> String {
-    let (min, max) = (scale.number(level.min), scale.number(level.max));
+    let (min, max) = (
+        scale.format_number(level.min),
+        scale.format_number(level.max),
+    );
     let range = match () {
         () if min == max => String::new(),
         () if level.min < 0.0 => format!(" ({min} to {max})"),
@@ -153,7 +156,7 @@ pub fn cell(level: &Level, metric: &Metric, scale: &Scale, runs: usize) -> Strin
     format!(
         "{}{}{range}{n}",
         if level.lower_bound { "≥ " } else { "" },
-        scale.show(level.figure(metric))
+        scale.format(level.figure(metric))
     )
 }
 
@@ -165,9 +168,9 @@ pub fn change(found: &Comparison, metric: &Metric, with_interval: bool) -> Strin
             .map_or(found.difference, |[low, high]| high.max(-low)),
     );
     let (show, estimate, interval): (&dyn Fn(f64) -> String, _, _) = match found.change {
-        Some(change) => (&percent_change, change, found.interval),
+        Some(change) => (&format_percent_change, change, found.interval),
         None => (
-            &|value| scale.difference(value),
+            &|value| scale.format_difference(value),
             found.difference,
             found.difference_interval,
         ),

@@ -3,8 +3,8 @@
 use super::index::Index;
 use super::view::Table;
 use crate::analysis::Summary;
-use crate::results::{Aggregate, Status};
-use crate::units::{Scale, show};
+use crate::results::{Aggregate, RunStatus};
+use crate::units::{Scale, format_value};
 
 pub fn thresholds(summary: &Summary, index: &Index) -> Table {
     let mut rows = Vec::new();
@@ -34,7 +34,7 @@ pub fn thresholds(summary: &Summary, index: &Index) -> Table {
                 format!(
                     "{}{}",
                     if level.lower_bound { "≥ " } else { "" },
-                    show(level.max, &metric.unit)
+                    format_value(level.max, &metric.unit)
                 ),
                 format!("{} = {working}", metric.source),
                 format!("{}, the largest of {}", run.id, level.n),
@@ -61,12 +61,15 @@ pub fn fits(summary: &Summary) -> Table {
         );
         format!(
             "{} ({} to {})",
-            scale.show(value),
-            scale.number(low),
-            scale.number(high)
+            scale.format(value),
+            scale.format_number(low),
+            scale.format_number(high)
         )
     };
-    let runs = summary.runs.iter().filter(|run| run.status == Status::Ok);
+    let runs = summary
+        .runs
+        .iter()
+        .filter(|run| run.status == RunStatus::Ok);
     let rows = runs
         .flat_map(|run| run.fits.iter().map(move |fit| (run, fit)))
         .map(|(run, fit)| {

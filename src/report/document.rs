@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::chart::Plot;
-use super::{Table, Template, draw, plain};
+use super::{ReportTemplate, Table, render_table, strip_control_characters};
 
 #[derive(Default, Serialize)]
 pub struct Document {
@@ -64,7 +64,7 @@ impl Document {
                     .map(|item| format!("- {item}\n"))
                     .collect::<String>()
             ),
-            false => draw(table),
+            false => render_table(table),
         };
         let text = format!(
             "{}\n{}\n\n{}",
@@ -72,14 +72,14 @@ impl Document {
             self.lead,
             self.parts.iter().map(part).collect::<String>()
         );
-        plain(text.trim_end()) + "\n"
+        strip_control_characters(text.trim_end()) + "\n"
     }
 
     pub fn markdown(&self) -> Result<String> {
-        Template::ours("document.md.j2").render(self)
+        ReportTemplate::built_in("document.md.j2").render(self)
     }
 
     pub fn html(&self) -> Result<String> {
-        Template::ours("document.html.j2").render(self)
+        ReportTemplate::built_in("document.html.j2").render(self)
     }
 }

@@ -4,16 +4,16 @@ use anyhow::Result;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use super::{Findings, Member, plain};
+use super::{JudgedResults, ScenarioResults, strip_control_characters};
 use crate::analysis::Level;
-use crate::results::{Better, Case, Metric, Reading, Status};
+use crate::results::{Better, Case, Metric, Reading, RunStatus};
 use crate::template::scalar_text;
 
 /// A row for each run and metric.
-pub fn csv(findings: &Findings) -> Result<String> {
+pub fn csv(findings: &JudgedResults) -> Result<String> {
     // A spreadsheet would take these for a formula.
     let text = |cell: &str| {
-        let cell = plain(cell);
+        let cell = strip_control_characters(cell);
         if cell.trim_start().starts_with(['=', '+', '-', '@']) {
             format!("'{cell}")
         } else {
@@ -23,7 +23,7 @@ pub fn csv(findings: &Findings) -> Result<String> {
     let mut out = csv::Writer::from_writer(Vec::new());
     let header = "scenario run arm case repetition status metric value unit lower_bound reason";
     out.write_record(header.split(' '))?;
-    for Member { name, judged, .. } in &findings.members {
+    for ScenarioResults { name, judged, .. } in &findings.members {
         let metrics = &judged.summary.provenance.metrics;
         let labels: Vec<_> = metrics
             .iter()
@@ -66,14 +66,18 @@ pub fn csv(findings: &Findings) -> Result<String> {
 }
 
 /// A line for each usable run, for `benchstat -col /arm`.
-pub fn go(findings: &Findings) -> String {
-    let word =
-        |text: &str| plain(text).replace(|c: char| c.is_whitespace() || "/=".contains(c), "_");
+pub fn go(findings: &JudgedResults) -> String {
+    let word = |text: &str| {
+        strip_control_characters(text).replace(|c: char| c.is_whitespace() || "/=".contains(c), "_")
+    };
     let mut out = String::new();
-    for Member { name, judged, .. } in &findings.members {
+    for ScenarioResults { name, judged, .. } in &findings.members {
         let provenance = &judged.summary.provenance;
         if let Some(cpu) = provenance.host.as_ref().and_then(|host| host.cpu.as_ref()) {
-            out += &format!("cpu: {}\n", plain(cpu).replace('\n', " "));
+            out += &format!(
+                "cpu: {}\n",
+                strip_control_characters(cpu).replace('\n', " ")
+            );
         }
         let unit = |metric: &Metric| {
             let (top, per) = metric.unit.parts();
@@ -111,7 +115,7 @@ pub fn go(findings: &Findings) -> String {
             .summary
             .runs
             .iter()
-            .filter(|run| run.status == Status::Ok)
+            .filter(|run| run.status == RunStatus::Ok)
         {
             let keys = run
                 .case
@@ -139,11 +143,11 @@ pub fn go(findings: &Findings) -> String {
 }
 
 /// Each whole figure, with the name of its scenario, case and arm.
-fn levels(findings: &Findings) -> impl Iterator<Item = (String, &Metric, &Level)> {
+fn levels(findings: &JudgedResults) -> impl Iterator<Item = (String, &Metric, &Level)> {
     findings
         .members
         .iter()
-        .flat_map(|Member { name, judged, .. }| {
+        .flat_map(|ScenarioResults { name, judged, .. }| {
             let metrics: IndexMap<_, _> = judged
                 .summary
                 .provenance
@@ -172,7 +176,7 @@ fn levels(findings: &Findings) -> impl Iterator<Item = (String, &Metric, &Level)
 }
 
 /// The Bencher Metric Format.
-pub fn bencher(findings: &Findings) -> String {
+pub fn bencher(findings: &JudgedResults) -> String {
     let mut all = json!({});
     for (benchmark, metric, level) in levels(findings) {
         all[benchmark][&metric.name] = json!({"value": level.figure(metric), "lower_value": level.min, "upper_value": level.max});
@@ -181,7 +185,7 @@ pub fn bencher(findings: &Findings) -> String {
 }
 
 /// For `customSmallerIsBetter` or `customBiggerIsBetter`: a file has one direction.
-pub fn github_action_benchmark(findings: &Findings, better: Better) -> String {
+pub fn github_action_benchmark(findings: &JudgedResults, better: Better) -> String {
     let entry = |(benchmark, metric, level): (String, &Metric, &Level)| {
         json!({
             "name": format!("{benchmark}/{}", metric.name), "unit": metric.unit, "value": level.figure(metric),

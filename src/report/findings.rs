@@ -3,24 +3,24 @@
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use super::jinja::{Language, Template};
+use super::jinja::{Language, ReportTemplate};
 use super::pictures::Pictures;
-use super::terminal::{plain, terminal};
+use super::terminal::{strip_control_characters, terminal};
 use super::view::{Table, View};
-use crate::analysis::{self, Judged, Outcome, SuiteSummary, Summary};
+use crate::analysis::{self, JudgedScenario, Outcome, SuiteSummary, Summary};
 use crate::manifest::Scenario;
-use crate::results::{Folder, file_name};
+use crate::results::{ResultsFolder, safe_file_name};
 
-pub struct Member {
+pub struct ScenarioResults {
     pub name: String,
-    pub judged: Judged,
+    pub judged: JudgedScenario,
     /// Where its samples are.
-    pub folder: Option<Folder>,
+    pub folder: Option<ResultsFolder>,
 }
 
-pub struct Findings {
+pub struct JudgedResults {
     suite: Option<Scenario>,
-    pub members: Vec<Member>,
+    pub members: Vec<ScenarioResults>,
 }
 
 /// What a report's template sees.
@@ -50,8 +50,8 @@ struct Publication {
     not_covered: Vec<String>,
 }
 
-impl Member {
-    fn read(name: Option<&str>, folder: Folder) -> Result<Self> {
+impl ScenarioResults {
+    fn read(name: Option<&str>, folder: ResultsFolder) -> Result<Self> {
         let judged = analysis::judge(folder.read()?)
             .with_context(|| format!("in {}", folder.path().display()))?;
         Ok(Self {
@@ -69,11 +69,11 @@ impl Member {
     }
 }
 
-impl From<Judged> for Findings {
-    fn from(judged: Judged) -> Self {
+impl From<JudgedScenario> for JudgedResults {
+    fn from(judged: JudgedScenario) -> Self {
         Self {
             suite: None,
-            members: vec![Member {
+            members: vec![ScenarioResults {
                 name: judged.summary.scenario.clone(),
                 judged,
                 folder: None,
@@ -82,12 +82,12 @@ impl From<Judged> for Findings {
     }
 }
 
-impl Findings {
-    pub fn read(folder: &Folder) -> Result<Self> {
-        let Some(text) = folder.suite()? else {
+impl JudgedResults {
+    pub fn read(folder: &ResultsFolder) -> Result<Self> {
+        let Some(text) = folder.read_suite()? else {
             return Ok(Self {
                 suite: None,
-                members: vec![Member::read(None, folder.clone())?],
+                members: vec![ScenarioResults::read(None, folder.clone())?],
             });
         };
         let scenario =
@@ -96,9 +96,9 @@ impl Findings {
             .suite
             .iter()
             .flat_map(|suite| suite.scenarios.keys());
-        let begun = names.filter(|name| folder.member(name).holds_results());
+        let begun = names.filter(|name| folder.subfolder(name).has_results());
         let members = begun
-            .map(|name| Member::read(Some(name), folder.member(name)))
+            .map(|name| ScenarioResults::read(Some(name), folder.subfolder(name)))
             .collect::<Result<_>>()?;
         Ok(Self {
             suite: Some(scenario),
@@ -142,13 +142,16 @@ impl Findings {
             },
             scenario,
         ) = (self.suite_summary()?, self.suite.as_ref()?);
-        let rows = self.members.iter().map(|Member { name, judged, .. }| {
-            vec![
-                name.clone(),
-                judged.summary.outcome.to_string(),
-                super::comparisons::sentence(&judged.summary),
-            ]
-        });
+        let rows = self
+            .members
+            .iter()
+            .map(|ScenarioResults { name, judged, .. }| {
+                vec![
+                    name.clone(),
+                    judged.summary.outcome.to_string(),
+                    super::comparisons::sentence(&judged.summary),
+                ]
+            });
         Some(Publication {
             name: scenario.name.clone(),
             description: scenario.description.clone(),
@@ -206,14 +209,14 @@ impl Findings {
                 suite
                     .missing
                     .iter()
-                    .map(|what| plain(&format!("- {what}\n"))),
+                    .map(|what| strip_control_characters(&format!("- {what}\n"))),
             )
             .collect()
     }
 
     /// `template` renders each scenario, and a suite's opening goes before them.
-    pub fn render(&self, template: &Template) -> Result<String> {
-        let part = |member: &Member| {
+    pub fn render(&self, template: &ReportTemplate) -> Result<String> {
+        let part = |member: &ScenarioResults| {
             template.render(Page {
                 view: member.view(),
                 nested: self.suite.is_some(),
@@ -228,15 +231,14 @@ impl Findings {
             Language::Plain => None,
         };
         match self.publication().zip(frame) {
-            Some((suite, frame)) => {
-                Template::ours(frame).render(serde_json::json!({"suite": suite, "parts": parts}))
-            }
+            Some((suite, frame)) => ReportTemplate::built_in(frame)
+                .render(serde_json::json!({"suite": suite, "parts": parts})),
             None => Ok(parts.concat()),
         }
     }
 
     fn together(&self, template: &str) -> Result<String> {
-        let views: Vec<View> = self.members.iter().map(Member::view).collect();
+        let views: Vec<View> = self.members.iter().map(ScenarioResults::view).collect();
         let name = self
             .suite
             .as_ref()
@@ -247,9 +249,9 @@ impl Findings {
             .iter()
             .map(|member| &member.judged.summary.gates)
             .collect();
-        let key = name.map(|name| file_name(name).replace('-', "_"));
+        let key = name.map(|name| safe_file_name(name).replace('-', "_"));
         let context = serde_json::json!({"key": key, "suite": self.publication(), "views": views, "gates": gates});
-        Template::ours(template).render(context)
+        ReportTemplate::built_in(template).render(context)
     }
 
     pub fn junit(&self) -> Result<String> {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::analysis::{Comparison, Drift, Level, Summary};
-use crate::results::{Case, Metric, RunRecord, Status};
+use crate::results::{Case, Metric, RunRecord, RunStatus};
 
 type Key<'a> = (&'a str, &'a Case, &'a str);
 
@@ -17,7 +17,11 @@ pub struct Index<'a> {
 impl<'a> Index<'a> {
     pub fn new(summary: &'a Summary) -> Self {
         let mut usable: HashMap<_, Vec<_>> = HashMap::new();
-        for run in summary.runs.iter().filter(|run| run.status == Status::Ok) {
+        for run in summary
+            .runs
+            .iter()
+            .filter(|run| run.status == RunStatus::Ok)
+        {
             usable.entry((&run.case, &*run.arm)).or_default().push(run);
         }
         Self {

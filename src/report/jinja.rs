@@ -8,8 +8,8 @@ use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior, Value};
 use serde::Serialize;
 
-use super::{markdown, plain};
-use crate::units::{WrittenUnit, percent_change, show};
+use super::{markdown, strip_control_characters};
+use crate::units::{WrittenUnit, format_percent_change, format_value};
 
 macro_rules! embedded {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../templates/", $name)))),*] };
@@ -42,7 +42,7 @@ pub enum Language {
     Plain,
 }
 
-pub struct Template {
+pub struct ReportTemplate {
     name: String,
     /// That of a team's own.
     source: Option<String>,
@@ -61,8 +61,8 @@ impl Language {
     }
 }
 
-impl Template {
-    pub fn ours(name: &str) -> Self {
+impl ReportTemplate {
+    pub fn built_in(name: &str) -> Self {
         Self {
             name: name.into(),
             source: None,
@@ -116,14 +116,17 @@ impl Template {
                 _ if value.is_safe() => text,
                 Language::Markdown => markdown::escape(&text),
                 Language::Html => escape_html(&text),
-                Language::Plain => plain(&text),
+                Language::Plain => strip_control_characters(&text),
             })?)
         });
         jinja.add_filter("show", |value: Option<f64>, unit: &str| {
-            Some(show(value?, &unit.parse::<WrittenUnit>().ok()?.base))
+            Some(format_value(
+                value?,
+                &unit.parse::<WrittenUnit>().ok()?.base,
+            ))
         });
         jinja.add_filter("percent", |fraction: Option<f64>| {
-            fraction.map(percent_change)
+            fraction.map(format_percent_change)
         });
         jinja.set_loader(|name| {
             Ok(EMBEDDED
@@ -143,7 +146,7 @@ impl Template {
 }
 
 fn escape_html(text: &str) -> String {
-    plain(text)
+    strip_control_characters(text)
         .replace('&', "&amp;")
         .replace('<', "&lt;")
         .replace('>', "&gt;")

@@ -5,9 +5,9 @@ use anyhow::Result;
 use super::comparisons::{change, main_metrics};
 use super::index::Index;
 use super::{Document, Table};
-use crate::analysis::{self, Band, Judged, Verdict};
+use crate::analysis::{self, Band, JudgedScenario, Verdict};
 use crate::manifest::{Ledger, Lever, LeverStatus};
-use crate::results::{Better, Metric, Stored};
+use crate::results::{Better, Metric, StoredResults};
 use crate::units::Scale;
 
 pub fn document(ledger: &Ledger) -> Result<Document> {
@@ -80,7 +80,7 @@ pub fn document(ledger: &Ledger) -> Result<Document> {
 fn named<'a>(metrics: &'a [Metric], wanted: &str) -> Result<&'a Metric, String> {
     match metrics
         .iter()
-        .filter(|metric| metric.answers_to(wanted))
+        .filter(|metric| metric.matches_name(wanted))
         .collect::<Vec<_>>()[..]
     {
         [only] => Ok(only),
@@ -98,7 +98,7 @@ fn figures(ledger: &Ledger, name: &str, lever: &Lever) -> Result<[String; 4], St
             "a kept or closed lever needs the `results` and the `metric` that decided it".into(),
         );
     };
-    let judged = Stored::read(&ledger.dir().join(results)).and_then(analysis::judge);
+    let judged = StoredResults::read(&ledger.dir().join(results)).and_then(analysis::judge);
     let summary = judged.map_err(|error| format!("{error:#}"))?.summary;
     let metric = named(&summary.provenance.metrics, wanted)?;
     let arm = lever.arm.as_deref().unwrap_or(name);
@@ -110,7 +110,7 @@ fn figures(ledger: &Ledger, name: &str, lever: &Lever) -> Result<[String; 4], St
         )
     })?;
     let scale = Scale::new(&metric.unit, found.medians[0]);
-    let [from, to] = found.medians.map(|median| scale.show(median));
+    let [from, to] = found.medians.map(|median| scale.format(median));
     let band = found.band.filter(|_| found.difference_interval.is_none());
     let day = summary
         .provenance
@@ -134,7 +134,7 @@ fn figures(ledger: &Ledger, name: &str, lever: &Lever) -> Result<[String; 4], St
 /// What a sweep says of each arm, as levers by name: kept if it is better in the metric, closed if it is not, and
 /// still untried if the sweep could not tell.
 pub fn levers(
-    Judged { scenario, summary }: &Judged,
+    JudgedScenario { scenario, summary }: &JudgedScenario,
     wanted: Option<&str>,
 ) -> Result<Vec<(String, Lever)>> {
     let metric = match wanted {

@@ -1,9 +1,9 @@
 //! Text as Markdown that shows just that text.
 
-use super::plain;
+use super::strip_control_characters;
 
 pub fn escape(text: &str) -> String {
-    let text = plain(text.trim());
+    let text = strip_control_characters(text.trim());
     let mut escaped = String::new();
     for (index, character) in text.char_indices() {
         let (before, after) = (&text[..index], &text[index + character.len_utf8()..]);

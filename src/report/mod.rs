@@ -23,8 +23,8 @@ pub mod trend;
 mod view;
 
 pub use document::{Document, Part};
-pub use findings::{Findings, Member};
-pub use jinja::Template;
+pub use findings::{JudgedResults, ScenarioResults};
+pub use jinja::ReportTemplate;
 pub use setup::host_facts;
-pub use terminal::{draw, plain};
+pub use terminal::{render_table, strip_control_characters};
 pub use view::Table;

@@ -7,10 +7,10 @@ use serde::Serialize;
 use super::chart::{Axis, Lane, Mark, Plot, Strips, colour, over_time};
 use super::comparisons::{change, main_metrics};
 use super::index::Index;
-use super::{Member, breakdown, timeline};
-use crate::analysis::{BasisKind, Comparison, Judged};
-use crate::results::{Case, Metric, Status};
-use crate::units::{Scale, Unit, show};
+use super::{ScenarioResults, breakdown, timeline};
+use crate::analysis::{BasisKind, Comparison, JudgedScenario};
+use crate::results::{Case, Metric, RunStatus};
+use crate::units::{Scale, Unit, format_value};
 
 /// The tables have every case.
 const MOST_CASES: usize = 24;
@@ -28,15 +28,15 @@ pub struct Pictures {
 }
 
 struct Painter<'a> {
-    judged: &'a Judged,
+    judged: &'a JudgedScenario,
     index: Index<'a>,
     metrics: Vec<&'a Metric>,
     arms: Vec<&'a str>,
 }
 
 impl Pictures {
-    pub fn new(Member { judged, folder, .. }: &Member) -> Self {
-        let Judged { scenario, summary } = judged;
+    pub fn new(ScenarioResults { judged, folder, .. }: &ScenarioResults) -> Self {
+        let JudgedScenario { scenario, summary } = judged;
         let painter = Painter {
             judged,
             index: Index::new(summary),
@@ -152,7 +152,7 @@ impl Painter<'_> {
             format!(
                 "{}{}",
                 if change > 0.0 { "+" } else { "" },
-                percent.short(change * 100.0)
+                percent.format_short(change * 100.0)
             )
         });
         let title = case.qualify(&format!("{arm} against {}", self.arms[0]));
@@ -209,7 +209,7 @@ impl Painter<'_> {
                 // Staggered, so that equal values can be counted.
                 let (x, row) = (axis.at(value), number % 3);
                 if level.n <= 200 || taken.insert(((x * 2.0) as u32, row)) {
-                    let title = format!("{id}: {}", scale.show(value));
+                    let title = format!("{id}: {}", scale.format(value));
                     marks.push(Mark::Dot {
                         x,
                         y: [50.0, 28.0, 72.0][row],
@@ -221,7 +221,7 @@ impl Painter<'_> {
             let note = format!(
                 "{}{}",
                 if level.lower_bound { "≥ " } else { "" },
-                scale.show(level.figure(metric))
+                scale.format(level.figure(metric))
             );
             Lane {
                 label: (*arm).into(),
@@ -273,7 +273,7 @@ impl Painter<'_> {
         let first = summary
             .runs
             .iter()
-            .find(|run| run.status == Status::Ok && run.case == *case && !run.fits.is_empty());
+            .find(|run| run.status == RunStatus::Ok && run.case == *case && !run.fits.is_empty());
         let plot = |model: &crate::results::FitRecord| {
             let middle = |(index, arm): (usize, &&str)| {
                 let runs = self.index.runs(case, arm).into_iter();
@@ -308,7 +308,11 @@ impl Painter<'_> {
                     class,
                 ));
                 let title = |[x, y]: [f64; 2]| {
-                    format!("{arm}: {} for {}", show(y, &units[1]), show(x, &units[0]))
+                    format!(
+                        "{arm}: {} for {}",
+                        format_value(y, &units[1]),
+                        format_value(x, &units[0])
+                    )
                 };
                 marks.extend(
                     fit.points

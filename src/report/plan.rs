@@ -15,7 +15,7 @@ pub fn length(plan: &Plan, rounds: u32) -> Duration {
     plan.runs
         .iter()
         .filter(|run| run.round <= rounds)
-        .map(|run| run.length)
+        .map(|run| run.duration)
         .fold(Duration::ZERO, Duration::saturating_add)
 }
 
@@ -48,10 +48,10 @@ pub fn document(manifest: &Manifest, plan: &Plan, metrics: &[Metric]) -> Documen
         }
     };
     let mut lead = size(protocol.repetitions) + ".";
-    if protocol.most_rounds() > protocol.repetitions {
+    if protocol.max_rounds() > protocol.repetitions {
         lead += &format!(
             " While a gate is undecided, up to {}.",
-            size(protocol.most_rounds())
+            size(protocol.max_rounds())
         );
     }
     lead.extend(
@@ -67,23 +67,23 @@ pub fn document(manifest: &Manifest, plan: &Plan, metrics: &[Metric]) -> Documen
         } else {
             ""
         };
-        let length = Some(run.length)
+        let length = Some(run.duration)
             .filter(|length| !length.is_zero())
             .map(in_words)
             .unwrap_or_default();
         vec![
             number.to_string(),
             run.round.to_string(),
-            run.setting.arm.clone(),
-            run.setting.case.to_string(),
+            run.arm_case.arm.clone(),
+            run.arm_case.case.to_string(),
             length,
             maybe.into(),
         ]
     });
     let lacks = manifest
-        .settings
+        .arm_cases
         .iter()
-        .zip(&plan.lacks)
+        .zip(&plan.unmet_requirements)
         .filter_map(|(setting, lacks)| {
             Some(format!(
                 "{}: {}",
@@ -95,7 +95,7 @@ pub fn document(manifest: &Manifest, plan: &Plan, metrics: &[Metric]) -> Documen
         let gates = scenario
             .gates
             .iter()
-            .filter(|(name, gate)| metric.answers_to(gate.metric(name)))
+            .filter(|(name, gate)| metric.matches_name(gate.metric(name)))
             .map(|(name, _)| &**name);
         let better = if metric.better == Better::Lower {
             "lower"
@@ -110,7 +110,7 @@ pub fn document(manifest: &Manifest, plan: &Plan, metrics: &[Metric]) -> Documen
             gates.collect::<Vec<_>>().join(", "),
         ]
     });
-    let placements = manifest.settings.iter().filter_map(|setting| {
+    let placements = manifest.arm_cases.iter().filter_map(|setting| {
         let words = setting
             .placement
             .as_ref()?
@@ -124,7 +124,7 @@ pub fn document(manifest: &Manifest, plan: &Plan, metrics: &[Metric]) -> Documen
     });
     let parts = [
         Part::list(
-            if plan.refused {
+            if plan.is_blocked {
                 "Missing on this host, so that apply would not start"
             } else {
                 "Skipped on this host"
@@ -150,7 +150,7 @@ pub fn document(manifest: &Manifest, plan: &Plan, metrics: &[Metric]) -> Documen
 /// Each once, with the arms and cases that it is for unless that is all of them.
 fn commands(manifest: &Manifest) -> Vec<String> {
     let mut all: IndexMap<(String, String), Vec<String>> = IndexMap::new();
-    for setting in &manifest.settings {
+    for setting in &manifest.arm_cases {
         for (place, words) in manifest.commands(setting) {
             let line = shlex::Quoter::new()
                 .allow_nul(true)
@@ -164,7 +164,7 @@ fn commands(manifest: &Manifest) -> Vec<String> {
     let order: indexmap::IndexSet<String> = all.keys().map(|(place, _)| place.clone()).collect();
     all.sort_by_cached_key(|(place, _), _| order.get_index_of(place));
     let line = |((place, line), users): ((String, String), Vec<String>)| match users.len()
-        == manifest.settings.len()
+        == manifest.arm_cases.len()
     {
         true => format!("{place}: {line}"),
         false => format!("{place} of {}: {line}", users.join(", ")),

@@ -5,8 +5,8 @@ use indexmap::IndexMap;
 use super::comparisons::main_metrics;
 use super::view::{NONE, Table};
 use crate::analysis::Summary;
-use crate::results::{Reading, Status, StepOutcome};
-use crate::units::{Scale, Unit, show};
+use crate::results::{Reading, RunStatus, StepOutcome};
+use crate::units::{Scale, Unit, format_value};
 
 /// A wider table is no longer read; `summary.json` has the rest.
 const MOST_METRICS: usize = 8;
@@ -37,8 +37,8 @@ pub fn all(summary: &Summary) -> Table {
         let load = run.load.map_or(NONE.into(), |load| format!("{load:.2}"));
         let values = metrics.iter().zip(&scales).map(|(metric, scale)| {
             match run.readings.get(&metric.name) {
-                Reading::Exact(value) => scale.show(value),
-                Reading::AtLeast(value, _) => format!("≥ {}", scale.show(value)),
+                Reading::Exact(value) => scale.format(value),
+                Reading::AtLeast(value, _) => format!("≥ {}", scale.format(value)),
                 Reading::Absent(_) => NONE.into(),
             }
         });
@@ -61,7 +61,10 @@ pub fn all(summary: &Summary) -> Table {
 }
 
 pub fn troubles(summary: &Summary) -> Table {
-    let rows = summary.runs.iter().filter(|run| run.status != Status::Ok);
+    let rows = summary
+        .runs
+        .iter()
+        .filter(|run| run.status != RunStatus::Ok);
     let rows = rows.map(|run| {
         vec![
             run.case.qualify(&run.id),
@@ -94,7 +97,11 @@ pub fn notes(summary: &Summary) -> Vec<String> {
 /// Failing fast and hanging are different results, so each outcome has its own row and time.
 pub fn optional_steps(summary: &Summary) -> Table {
     let mut tallies: IndexMap<_, (u32, f64, Option<&str>)> = IndexMap::new();
-    for run in summary.runs.iter().filter(|run| run.status == Status::Ok) {
+    for run in summary
+        .runs
+        .iter()
+        .filter(|run| run.status == RunStatus::Ok)
+    {
         for step in &run.optional_steps {
             let key = (
                 &step.step,
@@ -117,7 +124,7 @@ pub fn optional_steps(summary: &Summary) -> Table {
                 StepOutcome::Failed => "failed",
                 StepOutcome::TimedOut => "timed out",
             };
-            let mean = show(seconds / f64::from(count), &Unit::seconds());
+            let mean = format_value(seconds / f64::from(count), &Unit::seconds());
             vec![
                 step.clone(),
                 phase.unwrap_or_default().into(),

@@ -4,10 +4,10 @@ use indexmap::IndexSet;
 
 use super::view::Table;
 use crate::analysis::Summary;
-use crate::manifest::{Notes, Order, Scenario};
-use crate::results::{Fingerprint, Host, Power, Status};
+use crate::manifest::{Notes, RunOrder, Scenario};
+use crate::results::{Fingerprint, Host, PowerSource, RunStatus};
 use crate::template::scalar_text;
-use crate::units::{Span, Unit, show};
+use crate::units::{Span, Unit, format_value};
 
 fn list(parts: impl IntoIterator<Item = Option<String>>) -> String {
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
@@ -27,7 +27,7 @@ pub fn host_facts(host: &Host) -> Vec<(String, String)> {
         host.cores.map(|cores| format!("{cores} cores")),
         host.cpus.map(|cpus| format!("{cpus} logical CPUs")),
         host.memory
-            .map(|bytes| format!("{} of memory", show(bytes as f64, &Unit::bytes()))),
+            .map(|bytes| format!("{} of memory", format_value(bytes as f64, &Unit::bytes()))),
     ];
     let load = host.load.map_or("unknown".into(), |[one, five, fifteen]| {
         format!("{one:.2}, {five:.2}, {fifteen:.2} over 1, 5 and 15 min")
@@ -50,9 +50,9 @@ pub fn host_facts(host: &Host) -> Vec<(String, String)> {
     all.map(|(what, fact)| (what.into(), fact)).collect()
 }
 
-fn power(seen: impl IntoIterator<Item = Power>) -> String {
-    let word = |power: Power| {
-        if power == Power::Unknown {
+fn power(seen: impl IntoIterator<Item = PowerSource>) -> String {
+    let word = |power: PowerSource| {
+        if power == PowerSource::Unknown {
             "the host lists no power supply".into()
         } else {
             power.to_string()
@@ -88,7 +88,7 @@ pub fn facts(scenario: &Scenario, summary: &Summary) -> Vec<(String, String)> {
         let ran = summary
             .runs
             .iter()
-            .filter(|run| run.power != Power::Unknown);
+            .filter(|run| run.power != PowerSource::Unknown);
         if let Some((_, fact)) = facts.iter_mut().find(|(what, _)| what == "Power") {
             *fact = power([host.power].into_iter().chain(ran.map(|run| run.power)));
         }
@@ -118,7 +118,7 @@ pub fn facts(scenario: &Scenario, summary: &Summary) -> Vec<(String, String)> {
     let costs = summary
         .runs
         .iter()
-        .filter(|run| run.status == Status::Ok)
+        .filter(|run| run.status == RunStatus::Ok)
         .flat_map(|run| &run.windows);
     let (cpu, seconds) = costs.fold((0.0, 0.0), |(cpu, seconds), window| {
         (
@@ -129,7 +129,7 @@ pub fn facts(scenario: &Scenario, summary: &Summary) -> Vec<(String, String)> {
     if seconds > 0.0 {
         let cost = format!(
             "{} of one core in the windows, which is not in the figures",
-            show(cpu / seconds, &Unit::percent())
+            format_value(cpu / seconds, &Unit::percent())
         );
         facts.push(("Runner's own CPU".into(), cost));
     }
@@ -146,21 +146,21 @@ pub fn facts(scenario: &Scenario, summary: &Summary) -> Vec<(String, String)> {
 fn protocol(scenario: &Scenario, summary: &Summary) -> String {
     let protocol = &scenario.protocol;
     let order = match protocol.order {
-        Order::Rotate => "arms in rotating order".into(),
-        Order::Alternate => "arms alternating".into(),
-        Order::Shuffle => format!("arms shuffled with seed {}", protocol.seed),
+        RunOrder::Rotate => "arms in rotating order".into(),
+        RunOrder::Alternate => "arms alternating".into(),
+        RunOrder::Shuffle => format!("arms shuffled with seed {}", protocol.seed),
     };
     let measured = summary
         .runs
         .iter()
-        .rfind(|run| run.status == Status::Ok)
+        .rfind(|run| run.status == RunStatus::Ok)
         .map(|run| &run.windows[..])
         .unwrap_or_default();
     let phases = measured.iter().filter_map(|window| {
         Some(format!(
             "{} ({})",
             window.phase.as_ref()?,
-            show(window.seconds, &Unit::seconds())
+            format_value(window.seconds, &Unit::seconds())
         ))
     });
     let windows = match protocol.steady {
@@ -171,7 +171,7 @@ fn protocol(scenario: &Scenario, summary: &Summary) -> String {
         None => Some("from launch to exit".into()),
     };
     list([
-        Some(match (protocol.repetitions, protocol.most_rounds()) {
+        Some(match (protocol.repetitions, protocol.max_rounds()) {
             (_, 1) => "1 round".into(),
             (least, most) if least == most => format!("{least} rounds"),
             (least, most) => format!("{least} to {most} rounds, until the gates are decided"),
@@ -209,7 +209,7 @@ pub fn artifacts(scenario: &Scenario, summary: &Summary) -> Table {
         print.map_or_else(Default::default, |print| {
             [
                 print.path.clone(),
-                show(print.bytes as f64, &Unit::bytes()),
+                format_value(print.bytes as f64, &Unit::bytes()),
                 print.sha256.clone(),
             ]
         })

@@ -6,7 +6,7 @@ use super::view::{NONE, Table};
 use crate::analysis::Summary;
 use crate::manifest::Scenario;
 use crate::results::{Case, Metric};
-use crate::units::{Scale, percent_change};
+use crate::units::{Scale, format_percent_change};
 
 const MOST_COLUMNS: usize = 4;
 
@@ -58,9 +58,9 @@ fn column(scenario: &Scenario, index: &Index, case: &Case, metric: &Metric) -> O
     let scale = Scale::new(&metric.unit, base);
     let change = |value: f64| {
         if base > 0.0 {
-            percent_change(value / base - 1.0)
+            format_percent_change(value / base - 1.0)
         } else {
-            scale.difference(value - base)
+            scale.format_difference(value - base)
         }
     };
     let cell = |arm: &str| {
@@ -71,7 +71,7 @@ fn column(scenario: &Scenario, index: &Index, case: &Case, metric: &Metric) -> O
         let figure = format!(
             "{}{}",
             if level.lower_bound { "≥ " } else { "" },
-            scale.show(value)
+            scale.format(value)
         );
         let Some(found) = index.comparison(metric, case, arm) else {
             return figure;

@@ -5,7 +5,7 @@ use comfy_table::presets;
 use super::view::{Table, View};
 
 /// `text` without the characters that would steer a terminal or turn its lines round.
-pub fn plain(text: &str) -> String {
+pub fn strip_control_characters(text: &str) -> String {
     let steers = |c: char| {
         c.is_control() && c != '\n'
             || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
@@ -13,19 +13,28 @@ pub fn plain(text: &str) -> String {
     text.replace(steers, " ")
 }
 
-pub fn draw(table: &Table) -> String {
+pub fn render_table(table: &Table) -> String {
     let mut drawn = comfy_table::Table::new();
     drawn.load_style(presets::NOTHING);
     if !table.header.is_empty() {
-        drawn.set_header(table.header.iter().map(|cell| plain(cell)));
+        drawn.set_header(
+            table
+                .header
+                .iter()
+                .map(|cell| strip_control_characters(cell)),
+        );
     }
     drawn.add_rows(
         table
             .rows
             .iter()
-            .map(|row| row.iter().map(|cell| plain(cell))),
+            .map(|row| row.iter().map(|cell| strip_control_characters(cell))),
     );
-    format!("{}\n{}\n\n", plain(&table.title), drawn.trim_fmt())
+    format!(
+        "{}\n{}\n\n",
+        strip_control_characters(&table.title),
+        drawn.trim_fmt()
+    )
 }
 
 pub fn terminal(view: &View) -> String {
@@ -42,7 +51,7 @@ pub fn terminal(view: &View) -> String {
     ]);
     let mut text: String = tables
         .filter(|table| !table.rows.is_empty())
-        .map(draw)
+        .map(render_table)
         .collect();
     if !view.troubles.rows.is_empty() {
         let rows = view
@@ -58,7 +67,7 @@ pub fn terminal(view: &View) -> String {
         } else {
             view.troubles.title.clone()
         };
-        text += &draw(&Table {
+        text += &render_table(&Table {
             title,
             header: view.troubles.header.clone(),
             rows,
@@ -75,5 +84,5 @@ pub fn terminal(view: &View) -> String {
         view.outcome.to_string().to_uppercase(),
         view.sentence
     );
-    text + &plain(&notes.chain([outcome]).collect::<String>())
+    text + &strip_control_characters(&notes.chain([outcome]).collect::<String>())
 }

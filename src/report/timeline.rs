@@ -4,7 +4,7 @@ use super::chart::{Axis, Mark, Plot, colour};
 use super::comparisons::main_metrics;
 use super::index::Index;
 use crate::analysis::Summary;
-use crate::results::{Case, Folder, RunRecord, samples};
+use crate::results::{Case, ResultsFolder, RunRecord, read_samples};
 use crate::units::Unit;
 
 const MOST_ARMS: usize = 8;
@@ -16,7 +16,7 @@ pub fn plots(
     index: &Index,
     case: &Case,
     arms: &[&str],
-    folder: &Folder,
+    folder: &ResultsFolder,
 ) -> Vec<Plot> {
     let lead = main_metrics(summary)
         .first()
@@ -27,7 +27,7 @@ pub fn plots(
         let value = |run: &RunRecord| run.readings.metrics.get(&lead).copied().unwrap_or_default();
         runs.sort_by(|a, b| value(a).total_cmp(&value(b)));
         let run = *runs.get(runs.len() / 2)?;
-        let series = samples(&folder.run_dir(&run.id));
+        let series = read_samples(&folder.run_dir(&run.id));
         let times = series
             .values()
             .flatten()
@@ -58,7 +58,7 @@ pub fn plots(
             .provenance
             .metrics
             .iter()
-            .find(|metric| metric.answers_to(name))
+            .find(|metric| metric.matches_name(name))
             .map(|metric| &metric.unit)
     };
     // The summed RSS says little beside the footprint.

@@ -8,7 +8,7 @@ use super::{Document, Part, Table};
 use crate::analysis::Trend;
 use crate::results::Better;
 use crate::stats::median;
-use crate::units::{Scale, percent_change};
+use crate::units::{Scale, format_percent_change};
 
 pub fn document(trends: &[Trend], entries: usize) -> Document {
     let mut groups: IndexMap<(usize, String), Vec<&Trend>> = IndexMap::new();
@@ -43,9 +43,13 @@ pub fn document(trends: &[Trend], entries: usize) -> Document {
                 change.after.clone(),
                 format!("{}: {}", trend.scenario, trend.case.qualify(&trend.arm)),
                 trend.metric.name.clone(),
-                format!("{} to {}", scale.show(change.from), scale.show(change.to)),
+                format!(
+                    "{} to {}",
+                    scale.format(change.from),
+                    scale.format(change.to)
+                ),
                 if change.from > 0.0 {
-                    percent_change(change.to / change.from - 1.0)
+                    format_percent_change(change.to / change.from - 1.0)
                 } else {
                     NONE.into()
                 },
@@ -87,7 +91,7 @@ fn part(title: String, trends: &[&Trend]) -> Part {
             format!(
                 "{}{} ({})",
                 if point.lower_bound { "≥ " } else { "" },
-                scale.show(point.value),
+                scale.format(point.value),
                 point.label
             )
         });

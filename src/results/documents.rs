@@ -17,7 +17,7 @@ static TOKEN: LazyLock<Option<Regex>> = LazyLock::new(|| {
 });
 
 #[derive(Default)]
-pub struct Documents {
+pub struct JsonScanner {
     /// The start of a document that goes on, and how deep in brackets it is.
     pending: String,
     depth: isize,
@@ -46,9 +46,9 @@ fn tokens(mut text: &str) -> Option<(String, isize)> {
     Some((json, depth))
 }
 
-impl Documents {
+impl JsonScanner {
     /// Every document of `text` with the number of its first line.
-    pub fn all(text: &str) -> Result<Vec<(usize, Value)>, String> {
+    pub fn parse_all(text: &str) -> Result<Vec<(usize, Value)>, String> {
         let text = text.trim_start_matches('\u{feff}');
         if let Ok(whole) = serde_json::from_str(text) {
             return Ok(vec![(1, whole)]);
@@ -59,7 +59,7 @@ impl Documents {
             .flat_map(|line| line.split('\r'))
             .filter_map(|line| documents.feed(line).map(|found| (documents.began, found)));
         let found = found.collect();
-        documents.damage().map_or(Ok(found), Err)
+        documents.first_error().map_or(Ok(found), Err)
     }
 
     /// Gives the document that `line` ends, if it ends one.
@@ -114,7 +114,7 @@ impl Documents {
     }
 
     /// Why some document may be missing, once all lines are in.
-    pub fn damage(&self) -> Option<String> {
+    pub fn first_error(&self) -> Option<String> {
         let unfinished = (!self.pending.is_empty())
             .then(|| format!("the JSON that starts on line {} does not end", self.began));
         self.damage.clone().or(unfinished)
@@ -135,14 +135,19 @@ mod tests {
             (3, json!({"a": 2})),
             (4, json!([{"a": null, "b": "]}"}])),
         ];
-        assert_eq!(Documents::all(text).unwrap(), expected);
+        assert_eq!(JsonScanner::parse_all(text).unwrap(), expected);
     }
 
     #[test]
     fn no_document_is_lost_without_a_word() {
-        assert_eq!(Documents::all("{\"a\": 1}\r{\"a\": 2}\r").unwrap().len(), 2);
+        assert_eq!(
+            JsonScanner::parse_all("{\"a\": 1}\r{\"a\": 2}\r")
+                .unwrap()
+                .len(),
+            2
+        );
         assert!(
-            Documents::all("{\"a\": 1}{\"a\": 2}")
+            JsonScanner::parse_all("{\"a\": 1}{\"a\": 2}")
                 .unwrap_err()
                 .contains("on the same line")
         );
@@ -151,12 +156,12 @@ mod tests {
     #[test]
     fn a_damaged_document_is_located() {
         assert!(
-            Documents::all("log\n{\"a\": 1,\n{\"a\": 2}\n")
+            JsonScanner::parse_all("log\n{\"a\": 1,\n{\"a\": 2}\n")
                 .unwrap_err()
                 .contains("line 2 does not end")
         );
         assert!(
-            Documents::all("{\"a\": 1}\n{\"a\": \"cut\n")
+            JsonScanner::parse_all("{\"a\": 1}\n{\"a\": \"cut\n")
                 .unwrap_err()
                 .contains("line 2 is damaged")
         );
@@ -166,7 +171,7 @@ mod tests {
         #![proptest_config(crate::seeded(1000))]
         #[test]
         fn no_text_panics(text in r#"([{}\[\]",:\n\\é 1]|NaN|"a"){0,20}"#) {
-            let _ = Documents::all(&text);
+            let _ = JsonScanner::parse_all(&text);
         }
     }
 }

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::journal::{self, Journal, line};
-use super::{FORMAT, Provenance, Reference, RunRecord};
+use super::{FORMAT, Provenance, RunRecord, SelectedBaseline};
 use crate::template::secret;
 
 const SCENARIO: &str = "scenario.toml";
@@ -19,7 +19,7 @@ const REFERENCE: &str = "baseline.json";
 const SUITE: &str = "suite.toml";
 
 /// `name` as part of a file's name.
-pub fn file_name(name: &str) -> String {
+pub fn safe_file_name(name: &str) -> String {
     let fits = |index, c: char| c.is_alphanumeric() || "-_".contains(c) || c == '.' && index > 0;
     name.chars()
         .take(40)
@@ -29,20 +29,20 @@ pub fn file_name(name: &str) -> String {
 }
 
 #[derive(Clone)]
-pub struct Folder(PathBuf);
+pub struct ResultsFolder(PathBuf);
 
 /// Everything that a summary or a report is computed from.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Stored {
+pub struct StoredResults {
     /// The resolved manifest, as TOML.
     pub scenario: String,
     pub provenance: Provenance,
     pub runs: Vec<RunRecord>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub reference: Option<Reference>,
+    pub reference: Option<SelectedBaseline>,
 }
 
-impl Folder {
+impl ResultsFolder {
     pub fn at(path: &Path) -> Result<Self> {
         Ok(Self(std::path::absolute(path).with_context(|| {
             format!("cannot use `{}`", path.display())
@@ -50,10 +50,10 @@ impl Folder {
     }
 
     /// Makes `results/NAME-TIME`, with a number after it if that is taken.
-    pub fn claim_default(scenario: &str) -> Result<PathBuf> {
+    pub fn create_default(scenario: &str) -> Result<PathBuf> {
         let stem = format!(
             "results/{}-{}",
-            file_name(scenario),
+            safe_file_name(scenario),
             jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ")
         );
         fs::create_dir_all("results").context("cannot create the folder `results`")?;
@@ -90,7 +90,7 @@ impl Folder {
     }
 
     /// The provenance is the last thing that [`begin`](Self::begin) writes.
-    pub fn holds_results(&self) -> bool {
+    pub fn has_results(&self) -> bool {
         self.0.join(PROVENANCE).exists()
     }
 
@@ -99,7 +99,7 @@ impl Folder {
     }
 
     /// Writes a whole set of results, which has no runs yet unless it is merged from others.
-    pub fn begin(&self, start: &Stored) -> Result<()> {
+    pub fn initialize(&self, start: &StoredResults) -> Result<()> {
         self.create()?;
         self.write(
             JOURNAL,
@@ -116,13 +116,13 @@ impl Folder {
         Ok(File::open(&self.0)?.sync_all()?)
     }
 
-    pub fn journal(&self) -> Result<Journal> {
+    pub fn open_journal(&self) -> Result<Journal> {
         let path = self.0.join(JOURNAL);
         Journal::open(&path).with_context(|| format!("cannot write {}", path.display()))
     }
 
     /// Starts the results of a suite, whose scenarios have a folder each.
-    pub fn begin_suite(&self, suite: &str) -> Result<()> {
+    pub fn initialize_suite(&self, suite: &str) -> Result<()> {
         self.write(SUITE, suite)
     }
 
@@ -140,7 +140,7 @@ impl Folder {
     }
 
     /// The resolved manifest, if these are a suite's results.
-    pub fn suite(&self) -> Result<Option<String>> {
+    pub fn read_suite(&self) -> Result<Option<String>> {
         self.0
             .join(SUITE)
             .exists()
@@ -149,7 +149,7 @@ impl Folder {
     }
 
     /// The folders in it that hold results.
-    pub fn members(&self) -> Result<Vec<Self>> {
+    pub fn result_subfolders(&self) -> Result<Vec<Self>> {
         let entries =
             fs::read_dir(&self.0).with_context(|| format!("cannot read {}", self.0.display()))?;
         let mut paths: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
@@ -157,11 +157,11 @@ impl Folder {
         Ok(paths
             .into_iter()
             .map(Self)
-            .filter(Self::holds_results)
+            .filter(Self::has_results)
             .collect())
     }
 
-    pub fn member(&self, name: &str) -> Self {
+    pub fn subfolder(&self, name: &str) -> Self {
         Self(self.0.join(name))
     }
 
@@ -170,7 +170,7 @@ impl Folder {
         let (path, partial) = (self.0.join(name), self.0.join(format!("{name}.partial")));
         let write = || {
             let mut file = File::create(&partial)?;
-            file.write_all(secret::hide(text).as_bytes())?;
+            file.write_all(secret::redact(text).as_bytes())?;
             file.sync_data()?;
             fs::rename(&partial, &path)
         };
@@ -196,17 +196,17 @@ impl Folder {
         parse(bytes).with_context(|| format!("cannot use {}", path.display()))
     }
 
-    pub fn scenario(&self) -> Result<String> {
+    pub fn read_scenario(&self) -> Result<String> {
         self.parse(SCENARIO, |bytes| Ok(String::from_utf8(bytes)?))
     }
 
-    pub fn read(&self) -> Result<Stored> {
+    pub fn read(&self) -> Result<StoredResults> {
         let provenance = self.parse(PROVENANCE, |bytes| {
             refuse_newer(&serde_json::from_slice(&bytes)?)?;
             Ok(serde_json::from_slice(&bytes)?)
         })?;
         let reference = || self.parse(REFERENCE, |bytes| Ok(serde_json::from_slice(&bytes)?));
-        Ok(Stored {
+        Ok(StoredResults {
             reference: self
                 .0
                 .join(REFERENCE)
@@ -214,7 +214,7 @@ impl Folder {
                 .then(reference)
                 .transpose()?,
             provenance,
-            scenario: self.scenario()?,
+            scenario: self.read_scenario()?,
             runs: self.parse(JOURNAL, |bytes| journal::parse(&bytes))?,
         })
     }

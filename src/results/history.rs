@@ -7,35 +7,35 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Folder, RunRecord, Status, Stored, file_name};
+use super::{ResultsFolder, RunRecord, RunStatus, StoredResults, safe_file_name};
 
 /// What results are judged against, in place of a baseline arm of their own.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Reference {
+pub struct SelectedBaseline {
     /// Where it was found.
     pub source: String,
     /// Each entry is one piece of evidence. Otherwise there is one entry, and each of its runs is.
     pub history: bool,
     /// Oldest first.
-    pub entries: Vec<Stored>,
+    pub entries: Vec<StoredResults>,
     /// What is known to differ, besides what the entries themselves show.
     pub mismatches: Vec<String>,
 }
 
 /// What `--baseline` names, before the entries that suit some results are chosen from it.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Past(pub Reference);
+pub struct StoredBaseline(pub SelectedBaseline);
 
-impl Past {
+impl StoredBaseline {
     /// A results folder, one entry of a history, or a whole history.
     pub fn read(path: &Path) -> Result<Self> {
-        let history = !path.is_file() && !Folder::at(path)?.holds_results();
+        let history = !path.is_file() && !ResultsFolder::at(path)?.has_results();
         let entries = if history {
             read(path)?
         } else {
-            vec![Stored::read(path)?.condensed()]
+            vec![StoredResults::read(path)?.into_history_entry()]
         };
-        Ok(Self(Reference {
+        Ok(Self(SelectedBaseline {
             source: path.display().to_string(),
             history,
             entries,
@@ -44,11 +44,11 @@ impl Past {
     }
 }
 
-impl Stored {
+impl StoredResults {
     /// A results folder, or one entry of a history.
     pub fn read(path: &Path) -> Result<Self> {
         if !path.is_file() {
-            return Folder::at(path)?.read();
+            return ResultsFolder::at(path)?.read();
         }
         let parse = || {
             let bytes = fs::read(path)?;
@@ -63,7 +63,7 @@ impl Stored {
         parse().with_context(|| format!("cannot use {} as an entry of a history", path.display()))
     }
 
-    pub fn name(&self) -> String {
+    pub fn scenario_name(&self) -> String {
         let scenario: toml::Table = self.scenario.parse().unwrap_or_default();
         scenario
             .get("name")
@@ -73,7 +73,7 @@ impl Stored {
     }
 
     /// Without what only a report on these very results needs.
-    pub fn condensed(self) -> Self {
+    pub fn into_history_entry(self) -> Self {
         let brief = |mut run: RunRecord| {
             (run.windows, run.warmups, run.fits, run.readings.absent) = Default::default();
             run
@@ -87,13 +87,13 @@ impl Stored {
 }
 
 /// Returns the entry's file. Adding the same results again replaces it.
-pub fn add(history: &Path, results: Stored) -> Result<PathBuf> {
+pub fn add(history: &Path, results: StoredResults) -> Result<PathBuf> {
     ensure!(
-        results.runs.iter().any(|run| run.status == Status::Ok),
+        results.runs.iter().any(|run| run.status == RunStatus::Ok),
         "these results have no usable run"
     );
     ensure!(
-        !Folder::at(history)?.holds_results(),
+        !ResultsFolder::at(history)?.has_results(),
         "{} holds results, and the history comes first",
         history.display()
     );
@@ -102,19 +102,19 @@ pub fn add(history: &Path, results: Stored) -> Result<PathBuf> {
         .started
         .context("these results do not say when they were measured")?;
     let dir = history
-        .join(file_name(&results.name()))
-        .join(file_name(results.provenance.host_name()));
+        .join(safe_file_name(&results.scenario_name()))
+        .join(safe_file_name(results.provenance.host_name()));
     fs::create_dir_all(&dir).with_context(|| format!("cannot create {}", dir.display()))?;
     let name = format!("{}.json", started.strftime("%Y%m%dT%H%M%S%.6fZ"));
-    Folder::at(&dir)?.write(
+    ResultsFolder::at(&dir)?.write(
         &name,
-        &(serde_json::to_string_pretty(&results.condensed())? + "\n"),
+        &(serde_json::to_string_pretty(&results.into_history_entry())? + "\n"),
     )?;
     Ok(dir.join(name))
 }
 
 /// Every entry at or below `history`, oldest first.
-pub fn read(history: &Path) -> Result<Vec<Stored>> {
+pub fn read(history: &Path) -> Result<Vec<StoredResults>> {
     ensure!(history.is_dir(), "{} is no folder", history.display());
     let mut entries = Vec::new();
     for file in walkdir::WalkDir::new(history)
@@ -125,7 +125,7 @@ pub fn read(history: &Path) -> Result<Vec<Stored>> {
         let path = file?.into_path();
         let dir = path.parent().unwrap_or(history);
         ensure!(
-            !Folder::at(dir)?.holds_results(),
+            !ResultsFolder::at(dir)?.has_results(),
             "{} holds results, and is no history until `history add` makes one of it",
             dir.display()
         );
@@ -133,7 +133,7 @@ pub fn read(history: &Path) -> Result<Vec<Stored>> {
             .extension()
             .is_some_and(|extension| extension == "json")
         {
-            entries.push(Stored::read(&path)?);
+            entries.push(StoredResults::read(&path)?);
         }
     }
     entries.sort_by_key(|entry| entry.provenance.started);

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use super::{RunRecord, Status};
+use super::{RunRecord, RunStatus};
 use crate::template::secret;
 
 pub(super) fn line(run: &RunRecord) -> Result<String> {
@@ -28,7 +28,7 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Vec<RunRecord>> {
     let superseded: HashSet<String> = runs.iter().flat_map(|run| run.supersedes.clone()).collect();
     for run in runs.iter_mut().filter(|run| superseded.contains(&run.id)) {
         (run.status, run.reason) = (
-            Status::Interrupted,
+            RunStatus::Interrupted,
             Some("its round was not finished, and was made again".into()),
         );
     }
@@ -68,7 +68,7 @@ impl Journal {
     pub fn append(&mut self, run: &RunRecord) -> Result<()> {
         let written = self
             .file
-            .write_all(secret::hide(&line(run)?).as_bytes())
+            .write_all(secret::redact(&line(run)?).as_bytes())
             .and_then(|()| self.file.sync_data());
         written.with_context(|| format!("cannot write {}", self.path.display()))
     }
@@ -82,7 +82,7 @@ mod tests {
         #![proptest_config(crate::seeded(500))]
         #[test]
         fn a_cut_loses_one_run_at_most_and_no_damage_panics(cut in 0..600_usize, at in 0..600_usize, byte: u8) {
-            let one = line(&RunRecord::new("1".into(), "é", Default::default(), 1, Status::Ok)).unwrap();
+            let one = line(&RunRecord::new("1".into(), "é", Default::default(), 1, RunStatus::Ok)).unwrap();
             let mut bytes = one.repeat(3).into_bytes();
             proptest::prop_assert_eq!(parse(&bytes[..cut]).unwrap().len(), (cut + 1) / one.len());
             bytes[at] = byte;

@@ -26,7 +26,7 @@ pub enum Aggregate {
 
 /// How a metric that a scenario defines is judged.
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
-pub struct Judging {
+pub struct MetricOptions {
     /// Which way is an improvement.
     #[serde(default)]
     better: Better,
@@ -35,7 +35,7 @@ pub struct Judging {
     deterministic: bool,
 }
 
-impl Judging {
+impl MetricOptions {
     pub fn apply(self, metric: Metric) -> Metric {
         Metric {
             better: self.better,
@@ -129,7 +129,7 @@ impl Metric {
     }
 
     /// Whether a gate or check on `name` covers this metric. A name without a phase covers every phase.
-    pub fn answers_to(&self, name: &str) -> bool {
+    pub fn matches_name(&self, name: &str) -> bool {
         let of_family = |family: &String| {
             family == name || Self::full_name(self.phase.as_deref(), family) == name
         };
@@ -148,7 +148,7 @@ impl Metric {
     }
 
     /// The metric with the full name `name`, if this is a keyed one that may give it.
-    pub fn member(&self, name: &str) -> Option<Self> {
+    pub fn keyed_instance(&self, name: &str) -> Option<Self> {
         name.strip_prefix(&self.name)?
             .strip_prefix('.')
             .filter(|key| self.keyed && !key.contains('.'))?;
@@ -161,19 +161,23 @@ impl Metric {
     }
 
     /// `metrics`, with each keyed one replaced by those that it gave in `runs`, if it gave any.
-    pub fn with_members<'a>(
+    pub fn expand_keyed<'a>(
         metrics: &[Self],
         runs: impl Iterator<Item = &'a Readings>,
     ) -> Vec<Self> {
         let runs = runs.filter(|_| metrics.iter().any(|metric| metric.keyed));
         let mut found: IndexSet<&String> = runs.flat_map(|run| run.metrics.keys()).collect();
-        let has_members = |family: &Self| found.iter().any(|name| family.member(name).is_some());
+        let has_members = |family: &Self| {
+            found
+                .iter()
+                .any(|name| family.keyed_instance(name).is_some())
+        };
         let replaced: Vec<bool> = metrics.iter().map(has_members).collect();
         found.retain(|name| metrics.iter().all(|metric| metric.name != **name));
         let own = |(metric, replaced): (&Self, bool)| match replaced {
             true => found
                 .iter()
-                .filter_map(|name| metric.member(name))
+                .filter_map(|name| metric.keyed_instance(name))
                 .collect(),
             false => vec![metric.clone()],
         };
@@ -191,7 +195,7 @@ pub enum Reading {
 
 impl Reading {
     /// A lower bound if there is a `gap`.
-    pub fn with_gap(value: f64, gap: Option<&str>) -> Self {
+    pub fn lower_bound_if(value: f64, gap: Option<&str>) -> Self {
         gap.map_or(Self::Exact(value), |why| Self::AtLeast(value, why.into()))
     }
 
@@ -256,7 +260,7 @@ impl Readings {
     pub fn get(&self, name: &str) -> Reading {
         match self.metrics.get(name) {
             Some(&value) => {
-                Reading::with_gap(value, self.lower_bounds.get(name).map(String::as_str))
+                Reading::lower_bound_if(value, self.lower_bounds.get(name).map(String::as_str))
             }
             None => Reading::Absent(
                 self.absent

@@ -10,16 +10,16 @@ mod provenance;
 mod run;
 mod samples;
 
-pub use documents::Documents;
-pub use folder::{Folder, Stored, file_name};
-pub use history::Reference;
+pub use documents::JsonScanner;
+pub use folder::{ResultsFolder, StoredResults, safe_file_name};
+pub use history::SelectedBaseline;
 pub use journal::Journal;
-pub use metric::{Aggregate, Better, Judging, Metric, Reading, Readings};
-pub use provenance::{Fingerprint, Host, Power, Provenance};
+pub use metric::{Aggregate, Better, Metric, MetricOptions, Reading, Readings};
+pub use provenance::{Fingerprint, Host, PowerSource, Provenance};
 pub use run::{
-    Case, FitRecord, OptionalStep, ProcessRow, RunRecord, Status, StepOutcome, WindowRecord,
+    Case, FitRecord, OptionalStep, ProcessRow, RunRecord, RunStatus, StepOutcome, WindowRecord,
 };
-pub use samples::samples;
+pub use samples::read_samples;
 
 /// The version of the results format that this build writes, and the newest that it reads.
 pub const FORMAT: u32 = 1;

@@ -81,7 +81,7 @@ pub struct Host {
     pub cores: Option<usize>,
     /// In bytes.
     pub memory: Option<u64>,
-    pub power: Power,
+    pub power: PowerSource,
     /// The load average over 1, 5 and 15 minutes.
     pub load: Option<[f64; 3]>,
     /// What else bears on the figures, such as the governor, turbo, SMT, huge pages and the display.
@@ -91,14 +91,14 @@ pub struct Host {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Power {
+pub enum PowerSource {
     Mains,
     Battery,
     /// The host lists no power supply, as is usual for servers and virtual machines.
     Unknown,
 }
 
-impl fmt::Display for Power {
+impl fmt::Display for PowerSource {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         self.serialize(f)
     }

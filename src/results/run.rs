@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Power, Readings};
+use super::{PowerSource, Readings};
 use crate::template::scalar_text;
 
 /// One combination of the matrix's variables. Empty without a matrix.
@@ -47,7 +47,7 @@ impl Case {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Status {
+pub enum RunStatus {
     /// The only status whose values count.
     Ok,
     /// The app is broken.
@@ -59,7 +59,7 @@ pub enum Status {
     Interrupted,
 }
 
-impl fmt::Display for Status {
+impl fmt::Display for RunStatus {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         self.serialize(f)
     }
@@ -73,14 +73,14 @@ pub struct RunRecord {
     pub case: Case,
     /// The round, from 1. A replacement bears the number of the run that it replaces.
     pub repetition: u32,
-    pub status: Status,
+    pub status: RunStatus,
     /// Why the status is not `ok`.
     pub reason: Option<String>,
     #[schemars(with = "Option<String>")]
     pub started: Option<jiff::Timestamp>,
     /// The host's one-minute load average at the start.
     pub load: Option<f64>,
-    pub power: Power,
+    pub power: PowerSource,
     /// The CPUs and memory nodes that the app was given, as the kernel told them back.
     pub placement: Option<String>,
     /// The earlier runs of an unfinished round that no longer count, because this run began it again.
@@ -106,7 +106,7 @@ pub struct RunRecord {
 }
 
 impl RunRecord {
-    pub fn new(id: String, arm: &str, case: Case, repetition: u32, status: Status) -> Self {
+    pub fn new(id: String, arm: &str, case: Case, repetition: u32, status: RunStatus) -> Self {
         Self {
             id,
             arm: arm.into(),
@@ -116,7 +116,7 @@ impl RunRecord {
             reason: None,
             started: None,
             load: None,
-            power: Power::Unknown,
+            power: PowerSource::Unknown,
             placement: None,
             supersedes: Vec::new(),
             readings: Readings::default(),

@@ -14,7 +14,7 @@ struct Line {
 }
 
 /// The times and values of each quantity. A run whose samples are gone has none.
-pub fn samples(run_dir: &Path) -> IndexMap<String, Vec<[f64; 2]>> {
+pub fn read_samples(run_dir: &Path) -> IndexMap<String, Vec<[f64; 2]>> {
     let mut all: IndexMap<_, Vec<_>> = IndexMap::new();
     let lines = File::open(run_dir.join("samples.jsonl"))
         .into_iter()

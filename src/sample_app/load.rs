@@ -10,19 +10,19 @@ use std::time::{Duration, Instant};
 
 use super::options::Role;
 use super::{Account, Options, again};
-use crate::platform::{thread_cpu, workload};
-use crate::units::Size;
+use crate::platform::{thread_cpu_time, workload};
+use crate::units::ByteSize;
 
 /// Uses this much CPU, however busy the machine is.
 pub fn burn(amount: Duration) {
     if !amount.is_zero() {
-        let end = thread_cpu() + amount;
-        while thread_cpu() < end {}
+        let end = thread_cpu_time() + amount;
+        while thread_cpu_time() < end {}
     }
 }
 
 /// Memory that is resident.
-pub fn hold(size: Size) -> Vec<u8> {
+pub fn hold(size: ByteSize) -> Vec<u8> {
     black_box(vec![1; size.0 as usize])
 }
 
@@ -60,7 +60,7 @@ pub fn settle_in(
     shared: PathBuf,
 ) -> io::Result<Vec<u8>> {
     if options.shared.is_some() {
-        workload::share(&File::open(shared)?)?;
+        workload::map_shared_file(&File::open(shared)?)?;
     }
     let memory = hold(options.memory);
     timers(options, account);

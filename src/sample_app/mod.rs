@@ -39,7 +39,7 @@ fn again(role: Role) -> Command {
 }
 
 pub fn run(options: Options) -> io::Result<()> {
-    platform::set_name(&format!("sample-{}", options.role.word()));
+    platform::set_process_name(&format!("sample-{}", options.role.word()));
     let options = Arc::new(options);
     let account = Arc::new(Account::new(options.account.clone()));
     match options.role {
@@ -92,7 +92,7 @@ fn app(options: &Arc<Options>, account: &Arc<Account>) -> io::Result<()> {
     }
     if options.ignore_children {
         account.calibrate(|| again(Role::Probe).spawn())?;
-        workload::ignore_children();
+        workload::ignore_sigchld();
     }
     load::burn(options.startup_work.0);
     let toggles = model::start(options.clone());

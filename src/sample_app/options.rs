@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
-use crate::units::{Size, Span};
+use crate::units::{ByteSize, Span};
 
 #[derive(Args, Debug)]
 #[command(args_override_self = true)]
@@ -23,10 +23,10 @@ pub struct Options {
     pub work: Span,
     /// The private memory that each process holds
     #[arg(long, default_value = "0")]
-    pub memory: Size,
+    pub memory: ByteSize,
     /// Memory that all the processes share
     #[arg(long)]
-    pub shared: Option<Size>,
+    pub shared: Option<ByteSize>,
     /// The CPU used before the app says that it is listening
     #[arg(long, default_value = "0s")]
     pub startup_work: Span,
@@ -47,19 +47,19 @@ pub struct Options {
     pub churn: Option<Span>,
     /// Hold this much more memory for a moment, once
     #[arg(long)]
-    pub spike: Option<Size>,
+    pub spike: Option<ByteSize>,
     /// When the spike comes
     #[arg(long, default_value = "2s")]
     pub spike_after: Span,
     /// Append this much to the log file each second
     #[arg(long)]
-    pub log_rate: Option<Size>,
+    pub log_rate: Option<ByteSize>,
     /// The log file, for --log-rate
     #[arg(long, default_value = "/dev/null")]
     pub log: PathBuf,
     /// The size of a model that is loaded at the start, and again when SIGUSR1 toggles capture on
     #[arg(long, default_value = "0")]
-    pub model: Size,
+    pub model: ByteSize,
     /// The CPU that loading the model uses
     #[arg(long, default_value = "0s")]
     pub load_work: Span,

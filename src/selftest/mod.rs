@@ -16,7 +16,7 @@ use serde_json::json;
 pub use sources::sources;
 
 use crate::platform;
-use crate::results::{Metric, Reading, Readings, Status};
+use crate::results::{Metric, Reading, Readings, RunStatus};
 use crate::sample_app::Spent;
 use crate::units::{Span, Unit};
 
@@ -129,7 +129,7 @@ fn measure(flags: &[&str], window: Duration, unprivileged: bool) -> Result<Measu
         folder,
         ..
     } = &once(scenario, unprivileged)?;
-    let Some(window) = run.windows.first().filter(|_| run.status == Status::Ok) else {
+    let Some(window) = run.windows.first().filter(|_| run.status == RunStatus::Ok) else {
         bail!(
             "the load could not be measured: {}",
             run.reason.as_deref().unwrap_or_default()

@@ -4,23 +4,23 @@ use anyhow::{Context, Result, bail};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::engine::{self, Assignment, Cut, Event, Interrupted, Job, Observer};
-use crate::manifest::{Manifest, Overrides, Purpose};
+use crate::engine::{self, ApplyAbort, ApplyJob, Event, Interrupted, JobSpec, Observer};
+use crate::manifest::{LoadPurpose, Manifest, Overrides};
 use crate::platform;
-use crate::results::{Folder, Metric, RunRecord};
+use crate::results::{Metric, ResultsFolder, RunRecord};
 
 pub struct Once {
     pub run: RunRecord,
     pub metrics: Vec<Metric>,
     /// Removed with this.
-    pub folder: Folder,
+    pub folder: ResultsFolder,
     _dir: TempDir,
 }
 
 struct Quiet;
 
 impl Observer for Quiet {
-    fn see(&self, _: Event) {}
+    fn on_event(&self, _: Event) {}
 }
 
 pub fn once(mut scenario: Value, unprivileged: bool) -> Result<Once> {
@@ -36,28 +36,30 @@ pub fn once(mut scenario: Value, unprivileged: bool) -> Result<Once> {
     let manifest = Manifest::load(
         &path,
         &Overrides::default(),
-        &platform::host(),
-        Purpose::Run,
+        &platform::host_info(),
+        LoadPurpose::Run,
     )?;
-    let folder = Folder::at(&dir.path().join("results"))?;
-    let assignment = Assignment {
+    let folder = ResultsFolder::at(&dir.path().join("results"))?;
+    let assignment = JobSpec {
         scenario: manifest.resolved()?,
         unprivileged,
-        ..Assignment::default()
+        ..JobSpec::default()
     };
     let (admitted, observer) = (&|| Ok(()), &Quiet);
-    let job = Job {
+    let job = ApplyJob {
         manifest: &manifest,
-        assignment: &assignment,
-        past: None,
+        spec: &assignment,
+        stored_baseline: None,
         folder: &folder,
         only_case: None,
-        admitted,
+        before_first_write: admitted,
         observer,
     };
     match engine::apply(job)? {
-        Some(Cut::Interrupted) => bail!(Interrupted),
-        Some(Cut::Broke(why) | Cut::Deferred(why) | Cut::TeardownFailed(why)) => {
+        Some(ApplyAbort::Interrupted) => bail!(Interrupted),
+        Some(
+            ApplyAbort::Broke(why) | ApplyAbort::Deferred(why) | ApplyAbort::TeardownFailed(why),
+        ) => {
             bail!("{}", why.trim_start_matches("error: "))
         }
         None => {}

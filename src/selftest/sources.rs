@@ -1,7 +1,7 @@
 //! What each collector, and each step that looks at the screen, has to go on here.
 
 use crate::platform::desktop::Desktop;
-use crate::platform::{Capabilities, Gpu, SOURCES, gpu_utilisation, gpus, rapl};
+use crate::platform::{Capabilities, GpuDevice, METRIC_SOURCES, gpu_utilisation, open_gpus, rapl};
 
 /// Each with its source or, where it has none, the reason and what would enable it.
 pub fn sources(capabilities: &Capabilities) -> Vec<(&'static str, String)> {
@@ -18,7 +18,7 @@ pub fn sources(capabilities: &Capabilities) -> Vec<(&'static str, String)> {
     vec![
         (
             "process: total CPU",
-            either(&capabilities.cgroup, "a child cgroup", SOURCES.cpu),
+            either(&capabilities.cgroup, "a child cgroup", METRIC_SOURCES.cpu),
         ),
         (
             "process: exits between samples",
@@ -28,10 +28,10 @@ pub fn sources(capabilities: &Capabilities) -> Vec<(&'static str, String)> {
                 "reaped-child counters, without names or wakeups",
             ),
         ),
-        ("process: footprint", SOURCES.footprint.into()),
-        ("process: wakeups", SOURCES.wakeups.into()),
-        ("process: idle_wakeups", SOURCES.idle_wakeups.into()),
-        ("process: writes", SOURCES.writes.into()),
+        ("process: footprint", METRIC_SOURCES.footprint.into()),
+        ("process: wakeups", METRIC_SOURCES.wakeups.into()),
+        ("process: idle_wakeups", METRIC_SOURCES.idle_wakeups.into()),
+        ("process: writes", METRIC_SOURCES.writes.into()),
         ("file", "file sizes".into()),
         (
             "log, latency, json",
@@ -41,7 +41,7 @@ pub fn sources(capabilities: &Capabilities) -> Vec<(&'static str, String)> {
         (
             "gpu",
             gpu_utilisation().map_or_else(
-                || or_none(gpus(&[]).map(|all| format!("NVML: {}", Gpu::names(&all)))),
+                || or_none(open_gpus(&[]).map(|all| format!("NVML: {}", GpuDevice::names(&all)))),
                 |_| "IOKit, for the utilisation only".into(),
             ),
         ),
@@ -50,7 +50,7 @@ pub fn sources(capabilities: &Capabilities) -> Vec<(&'static str, String)> {
         (
             "energy: gpu",
             or_none(
-                gpus(&[])
+                open_gpus(&[])
                     .and_then(|all| all[0].microjoules())
                     .map(|_| "NVML".into()),
             ),
@@ -59,7 +59,7 @@ pub fn sources(capabilities: &Capabilities) -> Vec<(&'static str, String)> {
             "window, input_idle",
             desktop.map_or_else(
                 |error| format!("none: {error:#}\nan Xvfb service in the scenario gives one"),
-                |_| SOURCES.desktop.into(),
+                |_| METRIC_SOURCES.desktop.into(),
             ),
         ),
     ]

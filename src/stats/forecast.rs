@@ -4,11 +4,11 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::statistics::Statistics;
 
 /// Two earlier values would give an interval 25 times their distance.
-pub const FEWEST_ENTRIES: usize = 3;
+pub const MIN_HISTORY_ENTRIES: usize = 3;
 
 /// For each value, whether it is over six robust standard deviations, and over 10%, from the median. None is if
 /// they are fewer than five, or if that would be more than a quarter of them.
-pub fn strays(values: &[f64]) -> Vec<bool> {
+pub fn flag_outliers(values: &[f64]) -> Vec<bool> {
     let centre = super::median(values).unwrap_or_default();
     let distances: Vec<f64> = values.iter().map(|value| (value - centre).abs()).collect();
     let far =
@@ -21,7 +21,7 @@ pub fn strays(values: &[f64]) -> Vec<bool> {
         .collect()
 }
 
-pub struct Forecast {
+pub struct Prediction {
     /// On the logarithmic scale if `relative`.
     distance: f64,
     /// The standard error of that, and its distribution.
@@ -29,7 +29,7 @@ pub struct Forecast {
     relative: bool,
 }
 
-impl Forecast {
+impl Prediction {
     /// With `relative`, as a fraction, and `None` when a value reaches zero.
     pub fn new(earlier: &[f64], new: f64, relative: bool) -> Option<Self> {
         let scaled = |value: f64| {
@@ -48,7 +48,7 @@ impl Forecast {
         let n = earlier.len() as f64;
         let t = StudentsT::new(0.0, 1.0, n - 1.0)
             .ok()
-            .filter(|_| earlier.len() >= FEWEST_ENTRIES);
+            .filter(|_| earlier.len() >= MIN_HISTORY_ENTRIES);
         let spread = t.map(|t| ((&earlier).std_dev() * (1.0 + 1.0 / n).sqrt(), t));
         Some(Self {
             distance: scaled(new)? - first - earlier.mean(),
@@ -93,7 +93,7 @@ mod tests {
     /// The mean is 10 and the standard deviation 1; t at 97.5% with two degrees of freedom is 4.3027.
     #[test]
     fn the_interval_is_the_textbooks() {
-        let [low, high] = Forecast::new(&[9.0, 10.0, 11.0], 16.0, false)
+        let [low, high] = Prediction::new(&[9.0, 10.0, 11.0], 16.0, false)
             .unwrap()
             .interval(0.05)
             .unwrap();
@@ -102,7 +102,7 @@ mod tests {
             "{low} {high}"
         );
         assert_eq!(
-            Forecast::new(&[9.0, 10.0], 16.0, true)
+            Prediction::new(&[9.0, 10.0], 16.0, true)
                 .unwrap()
                 .interval(0.05),
             None

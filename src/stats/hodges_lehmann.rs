@@ -3,13 +3,13 @@
 use super::mann_whitney::rejected_at_each_end;
 
 /// The shift from a baseline sample to another one.
-pub struct Shift {
+pub struct HodgesLehmann {
     from: Vec<f64>,
     to: Vec<f64>,
     relative: bool,
 }
 
-impl Shift {
+impl HodgesLehmann {
     /// In the samples' own unit. `None` when one is empty.
     pub fn difference(from: &[f64], to: &[f64]) -> Option<Self> {
         (!from.is_empty() && !to.is_empty()).then(|| Self {

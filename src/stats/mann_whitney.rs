@@ -7,7 +7,7 @@ use statrs::distribution::{ContinuousCDF, Normal};
 /// Up to 30 runs against 30. Beyond that the normal approximation takes over.
 const EXACT_PAIRS: usize = 900;
 
-pub fn p_value(a: &[f64], b: &[f64]) -> Option<f64> {
+pub fn mann_whitney_p_value(a: &[f64], b: &[f64]) -> Option<f64> {
     let (small, large) = if a.len() <= b.len() { (a, b) } else { (b, a) };
     if small.is_empty() {
         return None;
@@ -86,7 +86,7 @@ pub(super) fn rejected_at_each_end(n1: usize, n2: usize, alpha: f64) -> usize {
 }
 
 /// The fewest runs an arm with which p can come down to `alpha`.
-pub fn runs_needed(alpha: f64) -> usize {
+pub fn min_runs_for_significance(alpha: f64) -> usize {
     let smallest_p = |n: usize| 2.0 * (1..=n).map(|i| i as f64 / (n + i) as f64).product::<f64>();
     (1..)
         .find(|&n| smallest_p(n) <= alpha)

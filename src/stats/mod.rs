@@ -7,13 +7,13 @@ mod line;
 mod mann_whitney;
 
 pub use change_points::change_points;
-pub use forecast::{FEWEST_ENTRIES, Forecast, strays};
-pub use hodges_lehmann::Shift;
-pub use line::{Line, least_squares};
-pub use mann_whitney::{p_value, runs_needed};
+pub use forecast::{MIN_HISTORY_ENTRIES, Prediction, flag_outliers};
+pub use hodges_lehmann::HodgesLehmann;
+pub use line::{LinearFit, least_squares};
+pub use mann_whitney::{mann_whitney_p_value, min_runs_for_significance};
 
 /// The chance of a false alarm that an interval, or all the gates of a scenario together, may have.
-pub const ERROR_BUDGET: f64 = 0.05;
+pub const SIGNIFICANCE_LEVEL: f64 = 0.05;
 
 pub fn sorted(values: &[f64]) -> Vec<f64> {
     let mut values = values.to_vec();
@@ -65,10 +65,10 @@ mod tests {
                     case.a
                 );
             };
-            close(p_value(&case.a, &case.b).unwrap(), case.p);
-            close(p_value(&case.b, &case.a).unwrap(), case.p);
+            close(mann_whitney_p_value(&case.a, &case.b).unwrap(), case.p);
+            close(mann_whitney_p_value(&case.b, &case.a).unwrap(), case.p);
             close(quantile(&case.a, 0.95).unwrap(), case.p95);
-            let shift = Shift::difference(&case.a, &case.b).unwrap();
+            let shift = HodgesLehmann::difference(&case.a, &case.b).unwrap();
             close(shift.estimate(), case.difference);
             assert_eq!(shift.interval(0.05).is_some(), case.interval.is_some());
             for (ours, theirs) in shift
@@ -80,7 +80,10 @@ mod tests {
                 close(ours, theirs);
             }
             close(
-                Shift::relative(&case.a, &case.b).unwrap().estimate() + 1.0,
+                HodgesLehmann::relative(&case.a, &case.b)
+                    .unwrap()
+                    .estimate()
+                    + 1.0,
                 case.ratio,
             );
         }
@@ -89,14 +92,14 @@ mod tests {
     #[test]
     fn five_runs_an_arm_carry_six_gated_comparisons() {
         assert_eq!(
-            [1.0, 6.0, 7.0].map(|gates| runs_needed(0.05 / gates)),
+            [1.0, 6.0, 7.0].map(|gates| min_runs_for_significance(0.05 / gates)),
             [4, 5, 6]
         );
     }
 
     #[test]
     fn values_that_reach_zero_have_no_ratio() {
-        assert!(Shift::relative(&[0.0, 1.0], &[2.0]).is_none());
-        assert!(Shift::difference(&[], &[2.0]).is_none());
+        assert!(HodgesLehmann::relative(&[0.0, 1.0], &[2.0]).is_none());
+        assert!(HodgesLehmann::difference(&[], &[2.0]).is_none());
     }
 }

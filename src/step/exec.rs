@@ -9,10 +9,10 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Attempt, Cursor, Environment, Failure, Kind, Manner, Stage};
-use crate::platform::Exit;
+use super::{Attempt, Environment, LogCursor, StepContext, StepFailure, StepKind, StepMode};
+use crate::platform::ProcessExit;
 use crate::process::wait::lock;
-use crate::process::{Output, Program, Stream, Tree};
+use crate::process::{CapturedOutput, ProcessTree, Program, Stream};
 use crate::template::{CommandLine, PathTemplate, Scope, Template, secret};
 use crate::units::Span;
 
@@ -37,8 +37,8 @@ impl Invocation {
         }
         let mut command = self.command.render(scope)?;
         if command[0].contains('/') {
-            let path = crate::template::resolve(scope.dir(), &command[0]);
-            command[0] = crate::platform::bundle::program(&path)?
+            let path = crate::template::resolve_path(scope.dir(), &command[0]);
+            command[0] = crate::platform::bundle::executable_path(&path)?
                 .to_string_lossy()
                 .into_owned();
         }
@@ -55,61 +55,74 @@ impl Invocation {
     }
 
     /// Runs it to its end under a keeper, so that a timeout or our own death ends all that it started.
-    fn run(&self, attempt: &mut Attempt, output: Output) -> Result<(), Failure> {
+    fn run(&self, attempt: &mut Attempt, output: CapturedOutput) -> Result<(), StepFailure> {
         let program = self.render(attempt.scope(), &attempt.stage.env)?;
-        let tree = Tree::keep(output, false, None)
+        let tree = ProcessTree::start_keeper(output, false, None)
             .map_err(|error| format!("cannot start a keeper: {error}"))?;
         attempt.began = Some(tree.launch(&program)?.at);
-        let life =
-            attempt.wait(|| Some(tree.life()).filter(|life| life.exit.is_some() || life.unkept))?;
+        let life = attempt
+            .wait(|| Some(tree.status()).filter(|life| life.exit.is_some() || life.keeper_lost))?;
         let (exit, at) = life.exit.ok_or_else(|| "its keeper died".to_owned())?;
         attempt.ended = Some(at);
         tree.take_reaped(true);
         let output = tree.output.clone();
-        if tree.life().empty {
+        if tree.status().empty {
             drop(tree);
         } else {
-            output.catch_up();
-            let mut leftovers = lock(&attempt.stage.leftovers);
-            leftovers.retain(|tree| !tree.life().empty);
+            output.read_pending();
+            let mut leftovers = lock(&attempt.stage.background_trees);
+            leftovers.retain(|tree| !tree.status().empty);
             leftovers.push(tree);
         }
         if exit.success() {
             Ok(())
         } else {
-            Err(output.explain(&format!("it {exit}")).into())
+            Err(output.with_last_lines(&format!("it {exit}")).into())
         }
     }
 
     /// What it prints on `stream`, up to a megabyte.
-    pub fn output(&self, stage: &Stage, stream: Stream, timeout: Span) -> Result<String, String> {
-        let (output, text) = (Output::default(), Arc::new(Mutex::new(String::new())));
+    pub fn output(
+        &self,
+        stage: &StepContext,
+        stream: Stream,
+        timeout: Span,
+    ) -> Result<String, String> {
+        let (output, text) = (
+            CapturedOutput::default(),
+            Arc::new(Mutex::new(String::new())),
+        );
         let printed = text.clone();
-        output.listen(move |line| {
+        output.subscribe(move |line| {
             let mut printed = lock(&printed);
             if line.stream == stream && printed.len() <= MOST_OUTPUT {
                 printed.extend([line.text, "\n"]);
             }
         });
         match self.run(
-            &mut Attempt::new(stage, &mut Cursor::default(), Manner::InTurn, Some(timeout)),
+            &mut Attempt::new(
+                stage,
+                &mut LogCursor::default(),
+                StepMode::Once,
+                Some(timeout),
+            ),
             output,
         ) {
             Ok(()) if lock(&text).len() > MOST_OUTPUT => {
                 Err("the command printed more than 1 MiB".into())
             }
             Ok(()) => Ok(lock(&text).trim().into()),
-            Err(Failure::Failed(why) | Failure::TimedOut(why)) => {
+            Err(StepFailure::Failed(why) | StepFailure::TimedOut(why)) => {
                 Err(format!("the command failed: {why}"))
             }
-            Err(Failure::Halted) => Err("the run ended".into()),
+            Err(StepFailure::Cancelled) => Err("the run ended".into()),
         }
     }
 
     /// Runs it in a process group of its own, writing to a file, so that what it starts outlives us.
-    fn run_detached(&self, attempt: &mut Attempt) -> Result<(), Failure> {
+    fn run_detached(&self, attempt: &mut Attempt) -> Result<(), StepFailure> {
         let program = self.render(attempt.scope(), &attempt.stage.env)?;
-        let log = &attempt.stage.log;
+        let log = &attempt.stage.log_path;
         let trouble = |error| format!("cannot start `{}`: {error}", program.name());
         let command = duct::cmd(program.name(), &program.command[1..])
             .full_env(program.env.clone())
@@ -125,14 +138,14 @@ impl Invocation {
         // Production is restored even when there is no room for a log of it. What outlives us cannot be
         // sieved, so where there are secrets its output is not kept.
         let command = match File::options().create(true).append(true).open(log) {
-            Ok(log) if !secret::any() => command.stdout_file(log),
+            Ok(log) if !secret::any_registered() => command.stdout_file(log),
             _ => command.stdout_null(),
         };
         let running = command.start().map_err(trouble)?;
         loop {
             if let Some(done) = running.try_wait().map_err(trouble)? {
-                let exit = Exit::from(done.status);
-                let place = if secret::any() {
+                let exit = ProcessExit::from(done.status);
+                let place = if secret::any_registered() {
                     "not kept, as it may hold a secret".into()
                 } else {
                     format!("in {}", log.display())
@@ -166,17 +179,19 @@ pub struct Exec {
     invocation: Invocation,
 }
 
-impl Kind for Exec {
+impl StepKind for Exec {
     fn describe(&self) -> String {
         format!("exec `{}`", self.invocation.command.program_source())
     }
 
-    fn perform(&self, attempt: &mut Attempt) -> Result<(), Failure> {
+    fn perform(&self, attempt: &mut Attempt) -> Result<(), StepFailure> {
         if attempt.stage.detach {
             return self.invocation.run_detached(attempt);
         }
-        let log = &attempt.stage.log;
-        self.invocation
-            .run(attempt, Output::logged([log.clone(), log.clone()]))
+        let log = &attempt.stage.log_path;
+        self.invocation.run(
+            attempt,
+            CapturedOutput::with_log_files([log.clone(), log.clone()]),
+        )
     }
 }

@@ -8,10 +8,10 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Needs;
+use super::Dependency;
 use crate::platform::Moment;
 use crate::process::wait::{self, lock};
-use crate::process::{Follower, Line, Output, Stream};
+use crate::process::{CapturedOutput, FileFollower, OutputLine, Stream};
 use crate::template::{PathTemplate, Pattern, Scope};
 
 /// For each pattern, this many of the latest matches wait for a step to consume them.
@@ -19,7 +19,7 @@ const KEPT_MATCHES: usize = 1024;
 const KEPT_BYTES: usize = 4096;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-pub struct Origin {
+pub struct LogSource {
     /// Read this service's output instead of the app's.
     pub service: Option<String>,
     /// Read this file instead of the app's output. It may appear later, rotate or be truncated.
@@ -28,8 +28,8 @@ pub struct Origin {
     pub stream: Option<Stream>,
 }
 
-impl Origin {
-    pub fn mistake(&self) -> Option<(&'static str, String)> {
+impl LogSource {
+    pub fn validate(&self) -> Option<(&'static str, String)> {
         let other = if self.service.is_some() {
             "service"
         } else {
@@ -40,11 +40,11 @@ impl Origin {
             .map(|_| ("file", format!("`file` and `{other}` do not go together")))
     }
 
-    pub fn needs(&self) -> Needs<'_> {
+    pub fn dependency(&self) -> Dependency<'_> {
         match (&self.service, &self.file) {
-            (Some(service), _) => Needs::Service(service),
-            (None, Some(_)) => Needs::Nothing,
-            (None, None) => Needs::Output,
+            (Some(service), _) => Dependency::Service(service),
+            (None, Some(_)) => Dependency::Nothing,
+            (None, None) => Dependency::Output,
         }
     }
 }
@@ -71,22 +71,22 @@ type Sought = (usize, Option<Stream>, String);
 type Mark = (String, Box<dyn FnMut(Moment) + Send>);
 
 #[derive(Default)]
-pub struct Feeds {
-    outputs: Mutex<IndexMap<Key, (Output, Option<Follower>)>>,
+pub struct LogStreams {
+    outputs: Mutex<IndexMap<Key, (CapturedOutput, Option<FileFollower>)>>,
     watches: Mutex<HashMap<Sought, Matches>>,
     marks: Mutex<Vec<Mark>>,
 }
 
-impl Feeds {
+impl LogStreams {
     /// Registers the output of `service`, or of the app.
-    pub fn add(&self, service: Option<&str>, output: Output) {
+    pub fn add(&self, service: Option<&str>, output: CapturedOutput) {
         lock(&self.outputs).insert(
             service.map_or(Key::App, |name| Key::Service(name.into())),
             (output, None),
         );
     }
 
-    fn find(&self, origin: &Origin, scope: &Scope) -> Result<(usize, Output), String> {
+    fn find(&self, origin: &LogSource, scope: &Scope) -> Result<(usize, CapturedOutput), String> {
         let mut outputs = lock(&self.outputs);
         let key = match (&origin.file, &origin.service) {
             (Some(file), _) => Key::File(file.render(scope)?),
@@ -96,7 +96,7 @@ impl Feeds {
         if let Key::File(path) = &key
             && !outputs.contains_key(&key)
         {
-            let follower = Follower::start(path.clone())
+            let follower = FileFollower::start(path.clone())
                 .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
             outputs.insert(key.clone(), (follower.output(), Some(follower)));
         }
@@ -106,14 +106,14 @@ impl Feeds {
         Ok((index, output.clone()))
     }
 
-    pub fn listen(
+    pub fn subscribe(
         &self,
-        origin: &Origin,
+        origin: &LogSource,
         scope: &Scope,
-        mut listener: impl FnMut(&Line) + Send + 'static,
+        mut listener: impl FnMut(&OutputLine) + Send + 'static,
     ) -> Result<(), String> {
         let stream = origin.stream;
-        self.find(origin, scope)?.1.listen(move |line| {
+        self.find(origin, scope)?.1.subscribe(move |line| {
             if stream.is_none_or(|stream| stream == line.stream) {
                 listener(line);
             }
@@ -124,7 +124,7 @@ impl Feeds {
     /// The lines that have matched `pattern` since the first call for it.
     pub(super) fn watch(
         &self,
-        origin: &Origin,
+        origin: &LogSource,
         pattern: &Pattern,
         scope: &Scope,
     ) -> Result<Matches, String> {
@@ -136,7 +136,7 @@ impl Feeds {
         }
         let (matches, pattern) = (watches.entry(key).or_default().clone(), pattern.clone());
         let list = matches.clone();
-        self.listen(origin, scope, move |line| {
+        self.subscribe(origin, scope, move |line| {
             let Some(found) = pattern
                 .is_match(line.text)
                 .then(|| pattern.captures(line.text))
@@ -168,13 +168,15 @@ impl Feeds {
     }
 
     /// `problem`, followed by the last lines from `origin`.
-    pub(super) fn explain(&self, origin: &Origin, scope: &Scope, problem: &str) -> String {
-        self.find(origin, scope)
-            .map_or_else(|_| problem.into(), |(_, output)| output.explain(problem))
+    pub(super) fn explain(&self, origin: &LogSource, scope: &Scope, problem: &str) -> String {
+        self.find(origin, scope).map_or_else(
+            |_| problem.into(),
+            |(_, output)| output.with_last_lines(problem),
+        )
     }
 
     /// Calls `listener` whenever the step called `name` starts.
-    pub fn on_step(&self, name: &str, listener: impl FnMut(Moment) + Send + 'static) {
+    pub fn on_step_start(&self, name: &str, listener: impl FnMut(Moment) + Send + 'static) {
         lock(&self.marks).push((name.into(), Box::new(listener)));
     }
 
@@ -186,20 +188,20 @@ impl Feeds {
     }
 
     /// Hands the listeners all that has been written so far.
-    pub fn catch_up(&self) {
+    pub fn read_pending(&self) {
         for (output, follower) in lock(&self.outputs).values() {
             follower
                 .as_ref()
-                .map_or_else(|| output.catch_up(), Follower::catch_up);
+                .map_or_else(|| output.read_pending(), FileFollower::read_pending);
         }
     }
 
     /// Also hands on last lines of files that have no ending.
     pub fn finish(&self) {
-        self.catch_up();
+        self.read_pending();
         lock(&self.outputs)
             .values()
             .filter_map(|(_, follower)| follower.as_ref())
-            .for_each(Follower::finish);
+            .for_each(FileFollower::finish);
     }
 }

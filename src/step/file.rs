@@ -7,8 +7,8 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Attempt, Failure, Kind};
-use crate::process::Lines;
+use super::{Attempt, StepFailure, StepKind};
+use crate::process::LineSplitter;
 use crate::template::{PathTemplate, Pattern};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -23,12 +23,12 @@ pub struct File {
     absent: bool,
 }
 
-impl Kind for File {
+impl StepKind for File {
     fn describe(&self) -> String {
         format!("file `{}`", self.path.source())
     }
 
-    fn perform(&self, attempt: &mut Attempt) -> Result<(), Failure> {
+    fn perform(&self, attempt: &mut Attempt) -> Result<(), StepFailure> {
         let path = self.path.render(attempt.scope())?;
         attempt.settle(|| {
             let unreadable = |error| format!("cannot read {}: {error}", path.display());
@@ -56,7 +56,7 @@ fn has_line(path: &Path, pattern: &Pattern) -> io::Result<bool> {
         return Err(io::Error::other("it is not a regular file"));
     }
     let (mut file, mut buffer) = (fs::File::open(path)?, vec![0; 1 << 16]);
-    let (mut lines, mut found) = (Lines::default(), false);
+    let (mut lines, mut found) = (LineSplitter::default(), false);
     while !found && let count @ 1.. = file.read(&mut buffer)? {
         lines.feed(&buffer[..count], |line| found |= pattern.is_match(line));
     }

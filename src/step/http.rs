@@ -9,7 +9,7 @@ use serde::Deserialize;
 use ureq::http::{Request, Response, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
 
-use super::{Attempt, Failure, Kind};
+use super::{Attempt, StepFailure, StepKind};
 use crate::platform::Moment;
 use crate::template::{Pattern, Scope, Template};
 
@@ -29,7 +29,7 @@ impl Endpoint {
         scope: &Scope,
         method: &str,
         body: Option<String>,
-    ) -> Result<Call, String> {
+    ) -> Result<HttpRequest, String> {
         let mut request = Request::builder()
             .method(method)
             .uri(self.url.render(scope)?);
@@ -50,16 +50,16 @@ impl Endpoint {
             .body(body)
             .map_err(|error| format!("not a valid request: {error}"))?;
         match request.uri().scheme_str() {
-            Some("http" | "https") => Ok(Call(request)),
+            Some("http" | "https") => Ok(HttpRequest(request)),
             _ => Err("the address does not start with http:// or https://".into()),
         }
     }
 }
 
 #[derive(Clone)]
-pub struct Call(pub Request<Option<String>>);
+pub struct HttpRequest(pub Request<Option<String>>);
 
-impl Call {
+impl HttpRequest {
     /// Returns once the headers are in. Each call has a connection of its own.
     pub fn send(self, deadline: Option<Moment>) -> Result<Response<ureq::Body>, String> {
         let mut config = ureq::Agent::config_builder()
@@ -110,8 +110,8 @@ fn is_local(uri: &Uri) -> bool {
 }
 
 /// `problem`, followed by the start of an answer's body.
-pub fn quoting(problem: &str, body: &str) -> String {
-    let body = crate::template::secret::hide(body);
+pub fn with_body_excerpt(problem: &str, body: &str) -> String {
+    let body = crate::template::secret::redact(body);
     let start = body[..body.floor_char_boundary(200)].trim();
     if start.is_empty() {
         problem.into()
@@ -136,12 +136,12 @@ pub struct Http {
     pattern: Option<Pattern>,
 }
 
-impl Kind for Http {
+impl StepKind for Http {
     fn describe(&self) -> String {
         format!("http `{}`", self.endpoint.url.source())
     }
 
-    fn perform(&self, attempt: &mut Attempt) -> Result<(), Failure> {
+    fn perform(&self, attempt: &mut Attempt) -> Result<(), StepFailure> {
         let body = self
             .body
             .as_ref()
@@ -161,10 +161,10 @@ impl Kind for Http {
             .status
             .map_or((200..300).contains(&status), |wanted| wanted == status)
         {
-            return Err(quoting(&format!("the status was {status}"), &body).into());
+            return Err(with_body_excerpt(&format!("the status was {status}"), &body).into());
         }
         match &self.pattern {
-            Some(pattern) if !pattern.is_match(&body) => Err(quoting(
+            Some(pattern) if !pattern.is_match(&body) => Err(with_body_excerpt(
                 &format!("the answer does not match `{}`", pattern.as_str()),
                 &body,
             )

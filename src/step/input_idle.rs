@@ -6,9 +6,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::stage::unknown;
-use super::{Attempt, Failure, Kind, Manner, Sight};
+use super::{Attempt, GuardKind, StepFailure, StepKind, StepMode};
 use crate::platform::Moment;
-use crate::template::Dynamic;
+use crate::template::Templated;
 use crate::units::Span;
 
 /// The display counts in milliseconds, on a clock that may be a tick behind ours.
@@ -19,25 +19,27 @@ const CLOCK_SLACK: Duration = Duration::from_millis(20);
 pub struct InputIdle {
     /// How long there must have been no input. A guard also allows none since the window opened.
     #[schemars(extend("default" = "1s"))]
-    duration: Option<Dynamic<Span>>,
+    duration: Option<Templated<Span>>,
 }
 
-impl Kind for InputIdle {
+impl StepKind for InputIdle {
     fn describe(&self) -> String {
         "input_idle".into()
     }
 
-    fn sight(&self) -> Sight {
-        Sight::Past
+    fn guard_kind(&self) -> GuardKind {
+        GuardKind::NoEvent
     }
 
-    fn perform(&self, attempt: &mut Attempt) -> Result<(), Failure> {
+    fn perform(&self, attempt: &mut Attempt) -> Result<(), StepFailure> {
         let desktop = attempt.stage.desktop()?;
-        let given = Dynamic::optional(&self.duration, attempt.scope())?;
+        let given = Templated::render_optional(&self.duration, attempt.scope())?;
         let manner = attempt.manner;
         attempt.settle(|| {
             let needed = match manner {
-                Manner::Holds(since) => (Moment::now() - since).max(given.unwrap_or_default().0),
+                StepMode::HoldsSince(since) => {
+                    (Moment::now() - since).max(given.unwrap_or_default().0)
+                }
                 _ => given.unwrap_or(Span::seconds(1)).0,
             };
             let idle = desktop.input_idle().map_err(unknown)?;

@@ -3,7 +3,9 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Attempt, Failure, Feeds, Kind, Manner, Needs, Origin, Sight};
+use super::{
+    Attempt, Dependency, GuardKind, LogSource, LogStreams, StepFailure, StepKind, StepMode,
+};
 use crate::process::wait::lock;
 use crate::template::{Pattern, Scope};
 
@@ -16,36 +18,36 @@ pub struct Log {
     #[serde(default)]
     absent: bool,
     #[serde(flatten)]
-    pub origin: Origin,
+    pub origin: LogSource,
 }
 
-impl Kind for Log {
+impl StepKind for Log {
     fn describe(&self) -> String {
         format!("log `{}`", self.pattern.as_str())
     }
 
-    fn mistake(&self) -> Option<(&'static str, String)> {
-        self.origin.mistake()
+    fn validate(&self) -> Option<(&'static str, String)> {
+        self.origin.validate()
     }
 
-    fn needs(&self) -> Needs<'_> {
-        self.origin.needs()
+    fn dependency(&self) -> Dependency<'_> {
+        self.origin.dependency()
     }
 
-    fn sight(&self) -> Sight {
+    fn guard_kind(&self) -> GuardKind {
         if self.absent {
-            Sight::Past
+            GuardKind::NoEvent
         } else {
-            Sight::Recurrence
+            GuardKind::RecurringEvent
         }
     }
 
-    fn listen(&self, feeds: &Feeds, scope: &Scope) -> Result<(), String> {
+    fn subscribe(&self, feeds: &LogStreams, scope: &Scope) -> Result<(), String> {
         feeds.watch(&self.origin, &self.pattern, scope).map(drop)
     }
 
-    fn perform(&self, attempt: &mut Attempt) -> Result<(), Failure> {
-        let (feeds, scope) = (&attempt.stage.feeds, attempt.scope());
+    fn perform(&self, attempt: &mut Attempt) -> Result<(), StepFailure> {
+        let (feeds, scope) = (&attempt.stage.log_streams, attempt.scope());
         let matches = feeds.watch(&self.origin, &self.pattern, scope)?;
         let cursor = &*attempt.cursor;
         let next = || {
@@ -55,7 +57,7 @@ impl Kind for Log {
                 .find(|found| found.at >= cursor.since && !cursor.consumed.contains(&found.line))
                 .cloned()
         };
-        feeds.catch_up();
+        feeds.read_pending();
         if self.absent {
             return next().map_or(Ok(()), |found| {
                 Err(format!("there was such a line: {}", found.text).into())
@@ -63,12 +65,12 @@ impl Kind for Log {
         }
         let unmatched = || feeds.explain(&self.origin, scope, "no line matched");
         let found = match attempt.manner {
-            Manner::Holds(_) => next().ok_or_else(unmatched)?,
+            StepMode::HoldsSince(_) => next().ok_or_else(unmatched)?,
             _ => attempt.wait(next).or_else(|failure| {
                 // An app that has just exited may have printed the line first.
-                feeds.catch_up();
+                feeds.read_pending();
                 next().ok_or_else(|| {
-                    if failure == Failure::Halted {
+                    if failure == StepFailure::Cancelled {
                         failure
                     } else {
                         attempt.timed_out(&unmatched())

@@ -15,27 +15,27 @@ mod window;
 use std::time::Duration;
 
 pub use exec::Invocation;
-pub use feed::{Feeds, Origin};
-pub use http::{Endpoint, quoting};
+pub use feed::{LogSource, LogStreams};
+pub use http::{Endpoint, with_body_excerpt};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use stage::Attempt;
-pub use stage::{App, Cursor, Environment, Manner, Stage};
+pub use stage::{App, Environment, LogCursor, StepContext, StepMode};
 
 use crate::platform::Moment;
 use crate::results::{Metric, Reading};
-use crate::template::{Condition, Dynamic, Scope};
+use crate::template::{Condition, Scope, Templated};
 use crate::units::{Span, Unit};
 
 /// Something to do or to wait for. It succeeds or fails.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Step {
     #[serde(flatten)]
-    pub action: Action,
+    pub action: StepAction,
     /// How long it may take.
     #[schemars(extend("default" = "30s"))]
-    pub timeout: Option<Dynamic<Span>>,
+    pub timeout: Option<Templated<Span>>,
     /// The step is left out unless this holds.
     pub when: Option<Condition>,
     /// Makes the step's duration a metric of this name, and lets a `latency` collector start from it.
@@ -50,7 +50,7 @@ pub struct Step {
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Action {
+pub enum StepAction {
     /// Runs a command, which must exit with code 0.
     Exec(exec::Exec),
     /// Waits.
@@ -71,8 +71,8 @@ pub enum Action {
     Llm(Box<llm::Llm>),
 }
 
-impl Action {
-    pub fn kind(&self) -> &dyn Kind {
+impl StepAction {
+    pub fn kind(&self) -> &dyn StepKind {
         match self {
             Self::Exec(kind) => kind,
             Self::Sleep(kind) => kind,
@@ -88,29 +88,29 @@ impl Action {
 }
 
 /// What each kind of step provides.
-pub trait Kind: Sync {
+pub trait StepKind: Sync {
     /// Names the step in messages. It shows no value from the environment.
     fn describe(&self) -> String;
 
-    fn perform(&self, attempt: &mut Attempt) -> Result<(), Failure>;
+    fn perform(&self, attempt: &mut Attempt) -> Result<(), StepFailure>;
 
     /// A mistake that the schema cannot see: the key that it is at, and what is wrong.
-    fn mistake(&self) -> Option<(&'static str, String)> {
+    fn validate(&self) -> Option<(&'static str, String)> {
         None
     }
 
     /// What it needs of the scenario.
-    fn needs(&self) -> Needs<'_> {
-        Needs::Nothing
+    fn dependency(&self) -> Dependency<'_> {
+        Dependency::Nothing
     }
 
     /// The environment variable that it takes a key from.
-    fn key_variable(&self) -> Option<&str> {
+    fn api_key_variable(&self) -> Option<&str> {
         None
     }
 
     /// Starts listening, ahead of the output that it will look for.
-    fn listen(&self, _: &Feeds, _: &Scope) -> Result<(), String> {
+    fn subscribe(&self, _: &LogStreams, _: &Scope) -> Result<(), String> {
         Ok(())
     }
 
@@ -119,8 +119,8 @@ pub trait Kind: Sync {
         Vec::new()
     }
 
-    fn sight(&self) -> Sight {
-        Sight::Present
+    fn guard_kind(&self) -> GuardKind {
+        GuardKind::CurrentState
     }
 
     fn default_timeout(&self) -> Option<Span> {
@@ -128,23 +128,23 @@ pub trait Kind: Sync {
     }
 
     /// How long it takes for certain.
-    fn planned(&self, _: &Scope) -> Duration {
+    fn planned_duration(&self, _: &Scope) -> Duration {
         Duration::ZERO
     }
 }
 
 /// What a step sees as a guard or a check, which decides when it is worth trying.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Sight {
+pub enum GuardKind {
     /// How things are at that moment.
-    Present,
+    CurrentState,
     /// That nothing has happened since the last look.
-    Past,
+    NoEvent,
     /// That something has happened again since the last look, which takes time.
-    Recurrence,
+    RecurringEvent,
 }
 
-pub enum Needs<'a> {
+pub enum Dependency<'a> {
     Nothing,
     /// An app, launched or attached.
     App,
@@ -156,24 +156,24 @@ pub enum Needs<'a> {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Failure {
+pub enum StepFailure {
     Failed(String),
     TimedOut(String),
     /// The run is ending for another reason.
-    Halted,
+    Cancelled,
 }
 
-impl From<String> for Failure {
+impl From<String> for StepFailure {
     fn from(why: String) -> Self {
         Self::Failed(why)
     }
 }
 
 /// What came of a step.
-pub struct Done {
+pub struct StepResult {
     pub started: Moment,
-    pub took: Duration,
-    pub result: Result<(), Failure>,
+    pub duration: Duration,
+    pub result: Result<(), StepFailure>,
     /// The named groups of a `log` step's match.
     pub captures: IndexMap<String, String>,
     /// Values for the kind's own metrics.
@@ -181,7 +181,7 @@ pub struct Done {
 }
 
 impl Step {
-    pub fn kind(&self) -> &dyn Kind {
+    pub fn kind(&self) -> &dyn StepKind {
         self.action.kind()
     }
 
@@ -210,12 +210,17 @@ impl Step {
     }
 
     /// `None` when its `when` leaves it out.
-    pub fn perform(&self, stage: &Stage, cursor: &mut Cursor, manner: Manner) -> Option<Done> {
-        let applies = Condition::allows(&self.when, &stage.scope);
+    pub fn perform(
+        &self,
+        stage: &StepContext,
+        cursor: &mut LogCursor,
+        manner: StepMode,
+    ) -> Option<StepResult> {
+        let applies = Condition::applies(&self.when, &stage.scope);
         if applies == Ok(false) {
             return None;
         }
-        let timeout = applies.and_then(|_| Dynamic::optional(&self.timeout, &stage.scope));
+        let timeout = applies.and_then(|_| Templated::render_optional(&self.timeout, &stage.scope));
         let limit = timeout
             .clone()
             .ok()
@@ -223,10 +228,10 @@ impl Step {
             .or(self.kind().default_timeout());
         let mut attempt = Attempt::new(stage, cursor, manner, limit);
         if let Some(name) = &self.name {
-            stage.feeds.mark(name, attempt.started);
+            stage.log_streams.mark(name, attempt.started);
         }
-        let result = timeout.map_err(Failure::Failed).and_then(|_| {
-            if self.retry || manner == Manner::Await {
+        let result = timeout.map_err(StepFailure::Failed).and_then(|_| {
+            if self.retry || manner == StepMode::UntilSuccess {
                 attempt.keep_trying(|attempt| self.kind().perform(attempt))
             } else {
                 self.kind().perform(&mut attempt)

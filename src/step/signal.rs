@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{App, Attempt, Failure, Kind, Needs};
+use super::{App, Attempt, Dependency, StepFailure, StepKind};
 use crate::platform::Signal;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -13,18 +13,18 @@ pub struct Send {
     signal: Signal,
 }
 
-impl Kind for Send {
+impl StepKind for Send {
     fn describe(&self) -> String {
         format!("signal {}", self.signal)
     }
 
-    fn needs(&self) -> Needs<'_> {
-        Needs::Launch
+    fn dependency(&self) -> Dependency<'_> {
+        Dependency::Launch
     }
 
-    fn perform(&self, attempt: &mut Attempt) -> Result<(), Failure> {
+    fn perform(&self, attempt: &mut Attempt) -> Result<(), StepFailure> {
         match &attempt.stage.app {
-            App::Launched(tree) if tree.started().is_some() && !tree.life().empty => {
+            App::Launched(tree) if tree.started().is_some() && !tree.status().empty => {
                 tree.signal(self.signal);
                 Ok(())
             }

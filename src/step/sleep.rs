@@ -5,23 +5,23 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Attempt, Failure, Kind};
-use crate::template::{Dynamic, Scope};
+use super::{Attempt, StepFailure, StepKind};
+use crate::template::{Scope, Templated};
 use crate::units::Span;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[schemars(inline)]
 pub struct Sleep {
     /// How long to wait.
-    duration: Dynamic<Span>,
+    duration: Templated<Span>,
 }
 
-impl Kind for Sleep {
+impl StepKind for Sleep {
     fn describe(&self) -> String {
         "sleep".into()
     }
 
-    fn perform(&self, attempt: &mut Attempt) -> Result<(), Failure> {
+    fn perform(&self, attempt: &mut Attempt) -> Result<(), StepFailure> {
         attempt.pause(self.duration.render(attempt.scope())?.0)
     }
 
@@ -29,7 +29,7 @@ impl Kind for Sleep {
         None
     }
 
-    fn planned(&self, scope: &Scope) -> Duration {
+    fn planned_duration(&self, scope: &Scope) -> Duration {
         self.duration.render(scope).unwrap_or_default().0
     }
 }

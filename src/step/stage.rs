@@ -9,10 +9,10 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 
-use super::{Done, Failure, Feeds};
+use super::{LogStreams, StepFailure, StepResult};
 use crate::platform::desktop::Desktop;
 use crate::platform::{Moment, Pid, ProcessId};
-use crate::process::Tree;
+use crate::process::ProcessTree;
 use crate::process::wait::{self, lock};
 use crate::results::Reading;
 use crate::template::Scope;
@@ -27,7 +27,7 @@ pub type Environment = BTreeMap<OsString, OsString>;
 pub enum App {
     #[default]
     None,
-    Launched(Arc<Tree>),
+    Launched(Arc<ProcessTree>),
     Attached(ProcessId),
 }
 
@@ -36,7 +36,7 @@ impl App {
     pub fn ancestor(&self) -> Option<Pid> {
         match self {
             Self::None => None,
-            Self::Launched(tree) => Some(tree.keeper()),
+            Self::Launched(tree) => Some(tree.keeper_pid()),
             Self::Attached(process) => Some(process.pid),
         }
     }
@@ -44,24 +44,24 @@ impl App {
 
 /// One run, as its steps see it.
 #[derive(Clone)]
-pub struct Stage {
+pub struct StepContext {
     pub scope: Scope,
     /// The caller's environment, and what services export.
     pub env: Environment,
     pub app: App,
-    pub feeds: Arc<Feeds>,
+    pub log_streams: Arc<LogStreams>,
     /// Where the output of commands is appended.
-    pub log: PathBuf,
+    pub log_path: PathBuf,
     /// Whether the run is ending, which ends every wait.
-    pub halted: Arc<dyn Fn() -> bool + Send + Sync>,
+    pub is_cancelled: Arc<dyn Fn() -> bool + Send + Sync>,
     /// What commands start is to outlive them, and us.
     pub detach: bool,
     /// The trees of commands that left something running. They end with the run.
-    pub leftovers: Arc<Mutex<Vec<Tree>>>,
+    pub background_trees: Arc<Mutex<Vec<ProcessTree>>>,
     pub counts: Arc<Mutex<HashMap<u64, u64>>>,
 }
 
-impl Stage {
+impl StepContext {
     /// How often this run has asked with `key` before.
     pub(super) fn count(&self, key: impl Hash) -> u64 {
         let mut counts = lock(&self.counts);
@@ -87,26 +87,26 @@ pub fn unknown(error: anyhow::Error) -> String {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Manner {
+pub enum StepMode {
     /// As one of a list: act once, and wait for a state.
-    InTurn,
+    Once,
     /// As `ready`: try until it succeeds.
-    Await,
+    UntilSuccess,
     /// As a guard or check: it must hold now, and since this moment.
-    Holds(Moment),
+    HoldsSince(Moment),
 }
 
 /// Where one list of steps has got to in the output.
 #[derive(Default)]
-pub struct Cursor {
+pub struct LogCursor {
     /// The start of the step before.
     pub since: Moment,
     /// The lines that have been matched, by feed and number.
     pub(super) consumed: HashSet<(usize, u64)>,
 }
 
-impl Cursor {
-    pub fn at(since: Moment) -> Self {
+impl LogCursor {
+    pub fn starting_at(since: Moment) -> Self {
         Self {
             since,
             ..Self::default()
@@ -115,9 +115,9 @@ impl Cursor {
 }
 
 pub struct Attempt<'a> {
-    pub stage: &'a Stage,
-    pub cursor: &'a mut Cursor,
-    pub manner: Manner,
+    pub stage: &'a StepContext,
+    pub cursor: &'a mut LogCursor,
+    pub manner: StepMode,
     pub started: Moment,
     limit: Option<Span>,
     /// When the work itself began and ended, where a kind knows better than the clock around it.
@@ -129,9 +129,9 @@ pub struct Attempt<'a> {
 
 impl<'a> Attempt<'a> {
     pub(super) fn new(
-        stage: &'a Stage,
-        cursor: &'a mut Cursor,
-        manner: Manner,
+        stage: &'a StepContext,
+        cursor: &'a mut LogCursor,
+        manner: StepMode,
         limit: Option<Span>,
     ) -> Self {
         let (began, ended, captures, values) = Default::default();
@@ -156,9 +156,9 @@ impl<'a> Attempt<'a> {
         self.limit.map(|limit| self.started + limit.0)
     }
 
-    pub fn timed_out(&self, detail: &str) -> Failure {
+    pub fn timed_out(&self, detail: &str) -> StepFailure {
         let separator = if detail.is_empty() { "" } else { ": " };
-        Failure::TimedOut(format!(
+        StepFailure::TimedOut(format!(
             "timed out after {}{separator}{detail}",
             self.limit.unwrap_or_default()
         ))
@@ -169,17 +169,17 @@ impl<'a> Attempt<'a> {
         &self,
         until: Option<Moment>,
         mut found: impl FnMut() -> Option<T>,
-    ) -> Result<Option<T>, Failure> {
-        let halted = || (self.stage.halted)().then_some(Err(Failure::Halted));
+    ) -> Result<Option<T>, StepFailure> {
+        let halted = || (self.stage.is_cancelled)().then_some(Err(StepFailure::Cancelled));
         wait::until(until, || found().map(Ok).or_else(halted)).transpose()
     }
 
-    pub fn wait<T>(&self, found: impl FnMut() -> Option<T>) -> Result<T, Failure> {
+    pub fn wait<T>(&self, found: impl FnMut() -> Option<T>) -> Result<T, StepFailure> {
         self.wait_until(self.deadline(), found)?
             .ok_or_else(|| self.timed_out(""))
     }
 
-    pub fn pause(&self, span: Duration) -> Result<(), Failure> {
+    pub fn pause(&self, span: Duration) -> Result<(), StepFailure> {
         let end = Moment::now() + span;
         match self.deadline() {
             Some(deadline) if deadline < end => self.wait(|| None),
@@ -191,7 +191,7 @@ impl<'a> Attempt<'a> {
     pub fn blocking<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> T + Send + 'static,
-    ) -> Result<T, Failure> {
+    ) -> Result<T, StepFailure> {
         let result = Arc::new(Mutex::new(None));
         let slot = result.clone();
         let thread = std::thread::Builder::new().spawn(move || {
@@ -207,11 +207,13 @@ impl<'a> Attempt<'a> {
     pub fn settle(
         &mut self,
         mut amiss: impl FnMut() -> Result<Option<String>, String>,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), StepFailure> {
         loop {
             match amiss()? {
                 None => return Ok(()),
-                Some(wrong) if matches!(self.manner, Manner::Holds(_)) => return Err(wrong.into()),
+                Some(wrong) if matches!(self.manner, StepMode::HoldsSince(_)) => {
+                    return Err(wrong.into());
+                }
                 Some(wrong) => self.pause_before_retry(&wrong)?,
             }
         }
@@ -219,25 +221,25 @@ impl<'a> Attempt<'a> {
 
     pub(super) fn keep_trying(
         &mut self,
-        mut once: impl FnMut(&mut Self) -> Result<(), Failure>,
-    ) -> Result<(), Failure> {
+        mut once: impl FnMut(&mut Self) -> Result<(), StepFailure>,
+    ) -> Result<(), StepFailure> {
         let mut last = None;
         loop {
             let result = once(self);
             // The time of all the tries counts.
             self.began = None;
             match (result, &last) {
-                (Err(Failure::Failed(why)), _) => self.pause_before_retry(last.insert(why))?,
-                (Err(Failure::TimedOut(_)), Some(why)) => return Err(self.timed_out(why)),
+                (Err(StepFailure::Failed(why)), _) => self.pause_before_retry(last.insert(why))?,
+                (Err(StepFailure::TimedOut(_)), Some(why)) => return Err(self.timed_out(why)),
                 (result, _) => return result,
             }
             self.ended = None;
         }
     }
 
-    fn pause_before_retry(&self, why: &str) -> Result<(), Failure> {
+    fn pause_before_retry(&self, why: &str) -> Result<(), StepFailure> {
         self.pause(POLL).map_err(|failure| {
-            if failure == Failure::Halted {
+            if failure == StepFailure::Cancelled {
                 failure
             } else {
                 self.timed_out(why)
@@ -245,17 +247,17 @@ impl<'a> Attempt<'a> {
         })
     }
 
-    pub(super) fn conclude(self, result: Result<(), Failure>) -> Done {
+    pub(super) fn conclude(self, result: Result<(), StepFailure>) -> StepResult {
         let ended = self
             .ended
-            .filter(|_| !matches!(result, Err(Failure::TimedOut(_))))
+            .filter(|_| !matches!(result, Err(StepFailure::TimedOut(_))))
             .unwrap_or_else(Moment::now);
         // A match can be older than its step, and the next step must see what came right after it.
         self.cursor.since = self.started.min(ended);
         let took = ended - self.began.unwrap_or(self.started);
-        Done {
+        StepResult {
             started: self.started,
-            took,
+            duration: took,
             result,
             captures: self.captures,
             values: self.values,

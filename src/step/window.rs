@@ -4,9 +4,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::stage::unknown;
-use super::{Attempt, Failure, Kind, Needs};
+use super::{Attempt, Dependency, StepFailure, StepKind};
 use crate::platform::desktop::WindowState;
-use crate::platform::lineage;
+use crate::platform::self_and_ancestors;
 use crate::template::Pattern;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -22,7 +22,7 @@ pub struct Window {
     close: bool,
 }
 
-impl Kind for Window {
+impl StepKind for Window {
     fn describe(&self) -> String {
         if self.close {
             "window close".into()
@@ -31,16 +31,16 @@ impl Kind for Window {
         }
     }
 
-    fn mistake(&self) -> Option<(&'static str, String)> {
+    fn validate(&self) -> Option<(&'static str, String)> {
         (self.close && self.state.is_some())
             .then(|| ("close", "`close` and `state` do not go together".into()))
     }
 
-    fn needs(&self) -> Needs<'_> {
-        Needs::App
+    fn dependency(&self) -> Dependency<'_> {
+        Dependency::App
     }
 
-    fn perform(&self, attempt: &mut Attempt) -> Result<(), Failure> {
+    fn perform(&self, attempt: &mut Attempt) -> Result<(), StepFailure> {
         let desktop = attempt.stage.desktop()?;
         self.title
             .iter()
@@ -54,7 +54,8 @@ impl Kind for Window {
                     .as_ref()
                     .is_none_or(|title| title.is_match(&window.title))
             });
-            windows.retain(|window| lineage(window.owner).any(|pid| Some(pid) == ancestor));
+            windows
+                .retain(|window| self_and_ancestors(window.owner).any(|pid| Some(pid) == ancestor));
             Ok::<_, String>(windows)
         };
         let mut wait_for = |wanted: &dyn Fn(WindowState) -> bool| {

@@ -6,7 +6,10 @@ pub mod secret;
 mod typed;
 
 pub use pattern::Pattern;
-pub use scope::{STAND_IN, Scope, check_condition, check_syntax, names_in, nearest};
+pub use scope::{
+    PLACEHOLDER, Scope, check_condition, check_syntax, closest_match, referenced_names,
+};
 pub use typed::{
-    CommandLine, Condition, Dynamic, PathTemplate, Template, literal, resolve, scalar_text,
+    CommandLine, Condition, PathTemplate, Template, Templated, escape_literal, resolve_path,
+    scalar_text,
 };

@@ -39,7 +39,7 @@ struct Environ {
 impl Object for Environ {
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
         if self.hidden {
-            Some(Value::from(STAND_IN))
+            Some(Value::from(PLACEHOLDER))
         } else {
             std::env::var(key.as_str()?).ok().map(Value::from)
         }
@@ -47,7 +47,7 @@ impl Object for Environ {
 }
 
 /// Takes the place of a value that is not known, or not to be shown, while a manifest is checked.
-pub const STAND_IN: &str = "<unknown>";
+pub const PLACEHOLDER: &str = "<unknown>";
 
 /// What a template sees, and the folder that relative paths start from.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -144,7 +144,7 @@ impl Scope {
         }
     }
 
-    pub fn holds(&self, condition: &str) -> Result<bool, String> {
+    pub fn evaluate_condition(&self, condition: &str) -> Result<bool, String> {
         let source = condition_template(condition);
         if !condition.contains("{{") {
             return Ok(!self.render(&source)?.is_empty());
@@ -157,7 +157,7 @@ impl Scope {
 
     /// Jinja says only that something is undefined; this finds out what.
     fn explain(&self, source: &str, error: &minijinja::Error) -> String {
-        let mut names = names_in(source);
+        let mut names = referenced_names(source);
         // The name at the place of the error comes first: another one may be guarded by `default`.
         let place = error
             .range()
@@ -187,7 +187,7 @@ impl Scope {
                     .flatten()
                     .map(|key| key.to_string())
                     .collect();
-                let hint = nearest(key, keys.iter().map(String::as_str));
+                let hint = closest_match(key, keys.iter().map(String::as_str));
                 let hint = hint
                     .map(|near| format!("; did you mean `{path}{near}`?"))
                     .unwrap_or_default();
@@ -219,7 +219,7 @@ fn describe(error: &minijinja::Error) -> String {
 }
 
 /// The dotted names that a template takes from its scope.
-pub fn names_in(source: &str) -> Vec<String> {
+pub fn referenced_names(source: &str) -> Vec<String> {
     let names = JINJA
         .template_from_str(source)
         .map(|template| template.undeclared_variables(true));
@@ -238,7 +238,7 @@ pub fn check_condition(condition: &str) -> Result<(), String> {
 }
 
 /// The known word that `typed` is most likely a slip for.
-pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub fn closest_match<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();
     // The first measure knows shared beginnings, and the second swapped letters in short words.
     let likeness = |word: &str| {
@@ -302,7 +302,12 @@ mod tests {
             error,
             "`vars.pol` is not defined here; did you mean `vars.poll`?"
         );
-        assert!(scope().holds("vars.of").unwrap_err().contains("vars.of"));
+        assert!(
+            scope()
+                .evaluate_condition("vars.of")
+                .unwrap_err()
+                .contains("vars.of")
+        );
     }
 
     #[test]
@@ -312,7 +317,7 @@ mod tests {
             ("vars.poll == '1s'", false),
             ("{{ not vars.on }}", false),
         ] {
-            assert_eq!(scope().holds(condition), Ok(holds));
+            assert_eq!(scope().evaluate_condition(condition), Ok(holds));
         }
     }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
 /// A shorter one would be found in all sorts of output, and figures would be changed with it.
-pub const SHORTEST: usize = 8;
+pub const MIN_LENGTH: usize = 8;
 
 /// Each spelling of a secret with what stands for it, the longest first.
 static KNOWN: RwLock<Vec<(String, String)>> = RwLock::new(Vec::new());
@@ -24,7 +24,7 @@ pub fn register(name: &str) {
     let mut all = KNOWN.write().unwrap_or_else(PoisonError::into_inner);
     for (spelling, how) in spellings
         .into_iter()
-        .filter(|_| value.trim().len() >= SHORTEST)
+        .filter(|_| value.trim().len() >= MIN_LENGTH)
     {
         if all.iter().all(|(known, _)| known != spelling) {
             all.push((spelling.into(), format!("[secret {name}{how}]")));
@@ -33,11 +33,11 @@ pub fn register(name: &str) {
     all.sort_by_key(|(spelling, _)| std::cmp::Reverse(spelling.len()));
 }
 
-pub fn any() -> bool {
+pub fn any_registered() -> bool {
     !known().is_empty()
 }
 
-pub fn hide(text: &str) -> Cow<'_, str> {
+pub fn redact(text: &str) -> Cow<'_, str> {
     known().iter().fold(text.into(), |text, (secret, mark)| {
         if text.contains(secret) {
             text.replace(secret, mark).into()
@@ -48,7 +48,7 @@ pub fn hide(text: &str) -> Cow<'_, str> {
 }
 
 /// Undoes [`hide`].
-pub fn reveal(text: &str) -> String {
+pub fn unredact(text: &str) -> String {
     known().iter().fold(text.into(), |text, (secret, mark)| {
         text.replace(mark, secret)
     })
@@ -56,13 +56,13 @@ pub fn reveal(text: &str) -> String {
 
 /// Hides secrets in a stream, however it is cut into pieces.
 #[derive(Default)]
-pub struct Sieve {
+pub struct Redactor {
     /// The end of what has come, which may be the start of a secret.
     held: Vec<u8>,
 }
 
-impl Sieve {
-    pub fn pass<'a>(&mut self, piece: &'a [u8]) -> Cow<'a, [u8]> {
+impl Redactor {
+    pub fn redact_chunk<'a>(&mut self, piece: &'a [u8]) -> Cow<'a, [u8]> {
         let known = known();
         if known.is_empty() {
             return piece.into();
@@ -90,8 +90,8 @@ impl Sieve {
     }
 
     /// What was held back when the stream ended.
-    pub fn rest(&mut self) -> Vec<u8> {
-        hide(&String::from_utf8_lossy(&std::mem::take(&mut self.held)))
+    pub fn finish(&mut self) -> Vec<u8> {
+        redact(&String::from_utf8_lossy(&std::mem::take(&mut self.held)))
             .as_bytes()
             .into()
     }

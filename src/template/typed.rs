@@ -46,9 +46,9 @@ named_schema!(Template, "Template", {
 pub struct PathTemplate(String);
 
 /// `path` from `dir`, without any `.` in it. `dir` has no links in it, so a leading `..` can be taken off it.
-pub fn resolve(dir: &Path, path: &str) -> PathBuf {
+pub fn resolve_path(dir: &Path, path: &str) -> PathBuf {
     match path.strip_prefix("../").zip(dir.parent()) {
-        Some((rest, parent)) => resolve(parent, rest.trim_start_matches('/')),
+        Some((rest, parent)) => resolve_path(parent, rest.trim_start_matches('/')),
         None => dir.join(path).components().collect(),
     }
 }
@@ -58,12 +58,12 @@ impl PathTemplate {
         &self.0
     }
 
-    pub fn as_written(&self, scope: &Scope) -> Result<String, String> {
+    pub fn render_unresolved(&self, scope: &Scope) -> Result<String, String> {
         scope.render(&self.0)
     }
 
     pub fn render(&self, scope: &Scope) -> Result<PathBuf, String> {
-        Ok(resolve(scope.dir(), &self.as_written(scope)?))
+        Ok(resolve_path(scope.dir(), &self.render_unresolved(scope)?))
     }
 }
 
@@ -113,9 +113,9 @@ pub struct Condition(#[serde(deserialize_with = "scalar")] String);
 
 impl Condition {
     /// Whether something with this optional `when` applies.
-    pub fn allows(when: &Option<Self>, scope: &Scope) -> Result<bool, String> {
+    pub fn applies(when: &Option<Self>, scope: &Scope) -> Result<bool, String> {
         when.as_ref()
-            .map_or(Ok(true), |condition| scope.holds(&condition.0))
+            .map_or(Ok(true), |condition| scope.evaluate_condition(&condition.0))
     }
 }
 
@@ -128,9 +128,9 @@ named_schema!(Condition, "Condition", {
 /// A `T` that may also be given as a template, and so is parsed after rendering.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(transparent)]
-pub struct Dynamic<T>(Template, #[serde(skip)] PhantomData<T>);
+pub struct Templated<T>(Template, #[serde(skip)] PhantomData<T>);
 
-impl<T: FromStr<Err: Display>> Dynamic<T> {
+impl<T: FromStr<Err: Display>> Templated<T> {
     pub fn render(&self, scope: &Scope) -> Result<T, String> {
         let text = self.0.render(scope)?;
         text.trim()
@@ -138,18 +138,18 @@ impl<T: FromStr<Err: Display>> Dynamic<T> {
             .map_err(|error: T::Err| format!("`{}` gives `{text}`: {error}", self.0.source()))
     }
 
-    pub fn optional(value: &Option<Self>, scope: &Scope) -> Result<Option<T>, String> {
+    pub fn render_optional(value: &Option<Self>, scope: &Scope) -> Result<Option<T>, String> {
         value.as_ref().map(|value| value.render(scope)).transpose()
     }
 }
 
-named_schema!(Dynamic<crate::units::Span>, "DurationTemplate", {
+named_schema!(Templated<crate::units::Span>, "DurationTemplate", {
     "type": "string",
     "description": "A duration with its unit, or a template that gives one.",
     "examples": ["30s", "{{ vars.pause }}"]
 });
 
-named_schema!(Dynamic<u32>, "CountTemplate", {
+named_schema!(Templated<u32>, "CountTemplate", {
     "type": ["integer", "string"],
     "minimum": 1,
     "description": "A whole number, or a template that gives one.",
@@ -157,6 +157,6 @@ named_schema!(Dynamic<u32>, "CountTemplate", {
 });
 
 /// A template that renders to exactly `text`.
-pub fn literal(text: &str) -> String {
+pub fn escape_literal(text: &str) -> String {
     text.replace('{', "{{ '{' }}")
 }

@@ -39,7 +39,7 @@ impl Scale {
     }
 
     /// Three significant digits, without the unit.
-    pub fn number(&self, value: f64) -> String {
+    pub fn format_number(&self, value: f64) -> String {
         let scaled = value / self.factor;
         if scaled.fract() == 0.0 {
             return format!("{:.0}", scaled + 0.0);
@@ -48,12 +48,12 @@ impl Scale {
         format!("{scaled:.decimals$}")
     }
 
-    pub fn show(&self, value: f64) -> String {
-        format!("{}{}", self.number(value), self.suffix)
+    pub fn format(&self, value: f64) -> String {
+        format!("{}{}", self.format_number(value), self.suffix)
     }
 
     /// For a round value: without zeros at the end, but with every other digit.
-    pub fn short(&self, value: f64) -> String {
+    pub fn format_short(&self, value: f64) -> String {
         let number = format!("{:.6}", value / self.factor + 0.0);
         format!(
             "{}{}",
@@ -63,7 +63,7 @@ impl Scale {
     }
 
     /// With its sign. A difference between percentages is in points, so that it is not taken for a ratio.
-    pub fn difference(&self, value: f64) -> String {
+    pub fn format_difference(&self, value: f64) -> String {
         let suffix = if self.suffix == "%" {
             " points"
         } else {
@@ -72,18 +72,18 @@ impl Scale {
         format!(
             "{}{}{suffix}",
             if value > 0.0 { "+" } else { "" },
-            self.number(value)
+            self.format_number(value)
         )
     }
 }
 
 /// One value with its unit.
-pub fn show(value: f64, unit: &Unit) -> String {
-    Scale::new(unit, value).show(value)
+pub fn format_value(value: f64, unit: &Unit) -> String {
+    Scale::new(unit, value).format(value)
 }
 
 /// A fraction as a signed percentage.
-pub fn percent_change(fraction: f64) -> String {
+pub fn format_percent_change(fraction: f64) -> String {
     match fraction * 100.0 {
         percent if percent.abs() < 0.05 => "0.0%".into(),
         percent if percent.abs() < 100.0 => format!("{percent:+.1}%"),
@@ -97,14 +97,17 @@ mod tests {
 
     #[test]
     fn values_are_scaled_and_rounded() {
-        assert_eq!(show(321_400_000.0, &Unit::bytes()), "321 MB");
-        assert_eq!(show(10_240.0, &Unit::bytes().per_second()), "10.2 kB/s");
-        assert_eq!(show(0.07612, &Unit::seconds()), "76.1 ms");
-        assert_eq!(show(0.0, &Unit::seconds()), "0 s");
-        assert_eq!(show(0.9712, &Unit::percent()), "0.971%");
-        assert_eq!(show(17.0, &Unit::count()), "17");
-        assert_eq!(show(3.25, &Unit::count().per_second()), "3.25/s");
-        assert_eq!(percent_change(-0.031), "-3.1%");
-        assert_eq!(percent_change(-0.0001), "0.0%");
+        assert_eq!(format_value(321_400_000.0, &Unit::bytes()), "321 MB");
+        assert_eq!(
+            format_value(10_240.0, &Unit::bytes().per_second()),
+            "10.2 kB/s"
+        );
+        assert_eq!(format_value(0.07612, &Unit::seconds()), "76.1 ms");
+        assert_eq!(format_value(0.0, &Unit::seconds()), "0 s");
+        assert_eq!(format_value(0.9712, &Unit::percent()), "0.971%");
+        assert_eq!(format_value(17.0, &Unit::count()), "17");
+        assert_eq!(format_value(3.25, &Unit::count().per_second()), "3.25/s");
+        assert_eq!(format_percent_change(-0.031), "-3.1%");
+        assert_eq!(format_percent_change(-0.0001), "0.0%");
     }
 }

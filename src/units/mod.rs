@@ -5,9 +5,9 @@ mod expression;
 mod quantity;
 mod unit;
 
-pub use display::{Scale, percent_change, show};
+pub use display::{Scale, format_percent_change, format_value};
 pub use expression::{Expression, Term};
-pub use quantity::{Quantity, Size, Span};
+pub use quantity::{ByteSize, Quantity, Span};
 pub use unit::{Unit, WrittenUnit};
 
 /// Makes a type that implements `FromStr` a string in the manifest, under its own name in the schema.

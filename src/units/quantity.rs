@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::{Unit, WrittenUnit, manifest_string, named_schema, show};
+use super::{Unit, WrittenUnit, format_value, manifest_string, named_schema};
 
 /// A value in its base unit. A bare number has the empty unit.
 #[derive(Clone, Debug, PartialEq)]
@@ -152,7 +152,7 @@ impl fmt::Display for Span {
                 write!(f, "{} s", millis / 1000)
             }
             millis @ 1..1000 => write!(f, "{millis} ms"),
-            _ => f.write_str(&show(self.0.as_secs_f64(), &Unit::seconds())),
+            _ => f.write_str(&format_value(self.0.as_secs_f64(), &Unit::seconds())),
         }
     }
 }
@@ -165,9 +165,9 @@ manifest_string!(Span, "Duration", {
 
 /// A number of bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Size(pub u64);
+pub struct ByteSize(pub u64);
 
-impl FromStr for Size {
+impl FromStr for ByteSize {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -181,7 +181,7 @@ impl FromStr for Size {
     }
 }
 
-manifest_string!(Size, "Size", {
+manifest_string!(ByteSize, "Size", {
     "type": "string",
     "description": "A size with its unit.",
     "examples": ["300 MB", "1.5 GiB"]
@@ -235,7 +235,7 @@ mod tests {
             let error = text.parse::<Span>().unwrap_err();
             assert!(error.contains(cause), "{text}: {error}");
         }
-        assert!("300 Mb".parse::<Size>().is_err());
+        assert!("300 Mb".parse::<ByteSize>().is_err());
     }
 
     #[test]
@@ -253,7 +253,7 @@ mod tests {
             if let Ok(quantity) = text.parse::<Quantity>() {
                 proptest::prop_assert!(quantity.value.is_finite());
             }
-            let _ = (text.parse::<Span>(), text.parse::<Size>());
+            let _ = (text.parse::<Span>(), text.parse::<ByteSize>());
         }
     }
 }

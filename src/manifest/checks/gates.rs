@@ -1,15 +1,15 @@
 //! Whether each gate, and each bound on a metric, can do its job.
 
 use crate::manifest::diagnostic::{Problem, suggest};
-use crate::manifest::node::{At, at};
+use crate::manifest::node::{KeyPath, key_path};
 use crate::manifest::types::{Bound, Scenario};
 use crate::results::Metric;
-use crate::stats::{ERROR_BUDGET, runs_needed};
+use crate::stats::{SIGNIFICANCE_LEVEL, min_runs_for_significance};
 
 pub fn suited(scenario: &Scenario, metrics: &[Metric]) -> Vec<Problem> {
     let mut problems = Vec::new();
     for (name, metric, bound) in scenario.bound_checks() {
-        let at = at!["checks", name];
+        let at = key_path!["checks", name];
         problems.extend(
             bound
                 .is_empty()
@@ -19,7 +19,7 @@ pub fn suited(scenario: &Scenario, metrics: &[Metric]) -> Vec<Problem> {
     }
     let cases = scenario.cases();
     for (name, gate) in &scenario.gates {
-        let at = at!["gates", name];
+        let at = key_path!["gates", name];
         if gate.max_regression.is_none() && gate.bound.is_empty() {
             problems.push(Problem::in_key(
                 at.clone(),
@@ -52,14 +52,16 @@ pub fn suited(scenario: &Scenario, metrics: &[Metric]) -> Vec<Problem> {
 /// Whether the planned runs could make each regression gate fail.
 pub fn able_to_fail(scenario: &Scenario, metrics: &[Metric]) -> impl Iterator<Item = Problem> {
     let (protocol, shared) = (&scenario.protocol, scenario.gated_comparisons(metrics));
-    let planned = protocol.most_rounds();
-    let needed = runs_needed(ERROR_BUDGET * protocol.share_of_look(planned) / shared.max(1) as f64);
+    let planned = protocol.max_rounds();
+    let needed = min_runs_for_significance(
+        SIGNIFICANCE_LEVEL * protocol.alpha_share_of_look(planned) / shared.max(1) as f64,
+    );
     let regressions = scenario
         .gates
         .iter()
         .filter(|(_, gate)| gate.max_regression.is_some());
     regressions.filter_map(move |(name, gate)| {
-        let tested = metrics.iter().any(|metric| metric.answers_to(gate.metric(name)) && !metric.deterministic);
+        let tested = metrics.iter().any(|metric| metric.matches_name(gate.metric(name)) && !metric.deterministic);
         let sharing = (shared > 1).then(|| format!(", since {shared} gated comparisons share the 5% error budget"));
         let why = if scenario.candidates().next().is_none() {
             "there is only one arm, so there is no baseline to regress from; add an artifact or a `history`, or use `max`".into()
@@ -68,7 +70,7 @@ pub fn able_to_fail(scenario: &Scenario, metrics: &[Metric]) -> impl Iterator<It
         } else {
             return None;
         };
-        Some(Problem::in_key(at!["gates", name, "max_regression"], why))
+        Some(Problem::in_key(key_path!["gates", name, "max_regression"], why))
     })
 }
 
@@ -77,12 +79,12 @@ fn named<'a>(
     metrics: &'a [Metric],
     wanted: &str,
     bound: &Bound,
-    at: &At,
+    at: &KeyPath,
     key: &str,
 ) -> Result<Vec<&'a Metric>, Problem> {
     let covered: Vec<&Metric> = metrics
         .iter()
-        .filter(|metric| metric.answers_to(wanted))
+        .filter(|metric| metric.matches_name(wanted))
         .collect();
     if covered.is_empty() {
         let why = format!(

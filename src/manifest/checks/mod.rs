@@ -7,11 +7,11 @@ mod structure;
 pub use gates::suited as gates;
 pub use structure::check as structure;
 
-use super::diagnostic::{Invalid, Problem, Source, suggest};
-use super::node::{Node, at};
+use super::diagnostic::{InvalidManifest, Problem, Source, suggest};
+use super::node::{Node, key_path};
 use super::texts::{self, Text};
 use super::types::Scenario;
-use super::{SCHEMA, Setting, catalogue, derivation, validate};
+use super::{ArmCase, SCHEMA, catalogue, derivation, validate};
 use crate::results::Metric;
 use crate::template::Scope;
 
@@ -22,7 +22,7 @@ const MOST_RUNS: f64 = 10_000.0;
 pub fn form(
     sources: &[Source],
     root: &mut Node,
-    found: &mut Invalid,
+    found: &mut InvalidManifest,
 ) -> anyhow::Result<Option<Vec<Text>>> {
     // A repaired key shows the mistakes in its value, and a repaired `kind` those in its table.
     for _ in 0..6 {
@@ -55,7 +55,7 @@ pub fn size(scenario: &Scenario) -> Option<Problem> {
         .values()
         .map(|values| values.len() as f64)
         .product();
-    let rounds = f64::from(scenario.protocol.most_rounds());
+    let rounds = f64::from(scenario.protocol.max_rounds());
     let runs = cases * scenario.arms().len() as f64 * rounds;
     let key = if scenario.protocol.max_repetitions.is_some() {
         "max_repetitions"
@@ -63,9 +63,9 @@ pub fn size(scenario: &Scenario) -> Option<Problem> {
         "repetitions"
     };
     let at = if cases > rounds {
-        at!["matrix"]
+        key_path!["matrix"]
     } else {
-        at!["protocol", key]
+        key_path!["protocol", key]
     };
     (runs > MOST_RUNS).then(|| {
         Problem::in_key(
@@ -76,7 +76,7 @@ pub fn size(scenario: &Scenario) -> Option<Problem> {
 }
 
 /// Whether the metrics' names are distinct, and whatever names a metric finds one that suits it.
-pub fn metrics(scenario: &Scenario, settings: &[Setting], stored_baseline: bool) -> Vec<Problem> {
+pub fn metrics(scenario: &Scenario, settings: &[ArmCase], stored_baseline: bool) -> Vec<Problem> {
     let Some((first, others)) = settings.split_first() else {
         return Vec::new();
     };
@@ -102,8 +102,8 @@ pub fn metrics(scenario: &Scenario, settings: &[Setting], stored_baseline: bool)
                 suggest(name, Metric::known_names(&metrics))
             )
         };
-        let unknown = !metrics.iter().any(|metric| metric.answers_to(name));
-        problems.extend(unknown.then(|| Problem::new(at!["headline", index], why())));
+        let unknown = !metrics.iter().any(|metric| metric.matches_name(name));
+        problems.extend(unknown.then(|| Problem::new(key_path!["headline", index], why())));
     }
     problems.extend(gates::suited(scenario, &metrics));
     problems.extend(gates::able_to_fail(scenario, &metrics).filter(|_| !stored_baseline));

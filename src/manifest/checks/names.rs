@@ -4,39 +4,42 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use crate::manifest::diagnostic::Problem;
-use crate::manifest::node::{At, at};
-use crate::manifest::types::{Place, Scenario};
+use crate::manifest::node::{KeyPath, key_path};
+use crate::manifest::types::{Scenario, StepPosition};
 use crate::results::Metric;
 
-pub fn check(scenario: &Scenario, metrics: &[(At, Metric)]) -> Vec<Problem> {
+pub fn check(scenario: &Scenario, metrics: &[(KeyPath, Metric)]) -> Vec<Problem> {
     // Each with what it names, and its phase if it is a step in one.
-    let mut names: Vec<(&str, &str, At, Option<&str>)> = Vec::new();
-    names.extend(
-        scenario
-            .phases
-            .iter()
-            .enumerate()
-            .map(|(index, phase)| (&*phase.name, "a phase", at!["phases", index, "name"], None)),
-    );
+    let mut names: Vec<(&str, &str, KeyPath, Option<&str>)> = Vec::new();
+    names.extend(scenario.phases.iter().enumerate().map(|(index, phase)| {
+        (
+            &*phase.name,
+            "a phase",
+            key_path!["phases", index, "name"],
+            None,
+        )
+    }));
     for (name, collector) in &scenario.collectors {
-        names.push((name, "a collector", at!["collectors", name], None));
+        names.push((name, "a collector", key_path!["collectors", name], None));
         names.extend(collector.kind().groups().into_iter().map(|group| {
             (
                 group,
                 "a group",
-                at!["collectors", name, "groups", group],
+                key_path!["collectors", name, "groups", group],
                 None,
             )
         }));
     }
-    names.extend(
-        scenario
-            .derived
-            .keys()
-            .map(|name| (&**name, "a derived metric", at!["derived", name], None)),
-    );
+    names.extend(scenario.derived.keys().map(|name| {
+        (
+            &**name,
+            "a derived metric",
+            key_path!["derived", name],
+            None,
+        )
+    }));
     for (at, step, place) in scenario.steps() {
-        let phase = if let Place::In(phase) | Place::Before(phase) = place {
+        let phase = if let StepPosition::In(phase) | StepPosition::Before(phase) = place {
             Some(&*phase.name)
         } else {
             None

@@ -3,11 +3,11 @@
 use std::path::{Component, Path};
 use std::time::Duration;
 
-use crate::collect::{During, PhaseChoice};
+use crate::collect::{During, PhaseFilter};
 use crate::manifest::diagnostic::{Problem, suggest};
-use crate::manifest::node::{At, at};
-use crate::manifest::types::{Place, Scenario};
-use crate::step::Needs;
+use crate::manifest::node::{KeyPath, key_path};
+use crate::manifest::types::{Scenario, StepPosition};
+use crate::step::Dependency;
 
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(10);
 
@@ -21,7 +21,7 @@ pub fn check(scenario: &Scenario) -> Vec<Problem> {
 }
 
 /// The rules that are broken, out of these.
-fn broken<const N: usize>(rules: [(bool, At, &str); N]) -> Vec<Problem> {
+fn broken<const N: usize>(rules: [(bool, KeyPath, &str); N]) -> Vec<Problem> {
     rules
         .into_iter()
         .filter(|(broken, ..)| *broken)
@@ -38,14 +38,14 @@ fn arms(scenario: &Scenario) -> Vec<Problem> {
     if !scenario.artifacts.contains_key(baseline) {
         problems.push(match scenario.baseline {
             Some(_) => Problem::new(
-                at!["baseline"],
+                key_path!["baseline"],
                 format!(
                     "there is no artifact `{baseline}`{}",
                     suggest(baseline, arms)
                 ),
             ),
             None => Problem::in_key(
-                at!["artifacts"],
+                key_path!["artifacts"],
                 "no arm is called `baseline`; name one so, or say which with `baseline = \"NAME\"`",
             ),
         });
@@ -54,7 +54,7 @@ fn arms(scenario: &Scenario) -> Vec<Problem> {
         let why = "`protocol.control` adds an arm of this name";
         problems.extend(broken([(
             scenario.control() == Some(arm),
-            at!["artifacts", arm],
+            key_path!["artifacts", arm],
             why,
         )]));
         let shadowing = artifact
@@ -63,7 +63,7 @@ fn arms(scenario: &Scenario) -> Vec<Problem> {
             .filter(|name| scenario.matrix.contains_key(*name));
         let why = "this is a variable of the matrix, so an arm cannot set it";
         problems.extend(
-            shadowing.map(|name| Problem::in_key(at!["artifacts", arm, "vars", name], why)),
+            shadowing.map(|name| Problem::in_key(key_path!["artifacts", arm, "vars", name], why)),
         );
         let pathless = artifact.path.is_none()
             && scenario
@@ -72,7 +72,7 @@ fn arms(scenario: &Scenario) -> Vec<Problem> {
                 .is_none_or(|baseline| baseline.path.is_none());
         problems.extend(broken([(
             pathless && artifact.sha256.is_some(),
-            at!["artifacts", arm, "sha256"],
+            key_path!["artifacts", arm, "sha256"],
             "there is no `path` to pin",
         )]));
     }
@@ -91,22 +91,22 @@ fn app(scenario: &Scenario) -> Vec<Problem> {
     broken([
         (
             launched && ways.is_some(),
-            at!["attach"],
+            key_path!["attach"],
             "`attach` takes the place of `launch`; give one of them",
         ),
         (
             ways.is_some_and(|ways| ways.into_iter().filter(|given| *given).count() != 1),
-            at!["attach"],
+            key_path!["attach"],
             "say which process in one way: `pid`, `pid_file`, or `name` and `cmdline`",
         ),
         (
             !launched && to_exit && ways.is_some(),
-            at!["attach"],
+            key_path!["attach"],
             "`attach` needs `protocol.steady` or `phases` to say for how long",
         ),
         (
             !scenario.has_app() && to_exit,
-            at![],
+            key_path![],
             "there is nothing to measure: add `launch`, `attach` or `phases`",
         ),
     ])
@@ -120,17 +120,17 @@ fn placement(scenario: &Scenario) -> Vec<Problem> {
     let mut problems = broken([
         (
             scenario.launch.is_none(),
-            at!["placement"],
+            key_path!["placement"],
             "only a launched app can be placed",
         ),
         (
             by_hand == asked.auto.is_some(),
-            at!["placement"],
+            key_path!["placement"],
             "give `auto`, or else `cpus`, `node` or `interleave`",
         ),
         (
             asked.node.is_some() && asked.interleave,
-            at!["placement", "interleave"],
+            key_path!["placement", "interleave"],
             "`node` and `interleave` do not go together",
         ),
     ]);
@@ -142,7 +142,7 @@ fn placement(scenario: &Scenario) -> Vec<Problem> {
             .map(|name| {
                 let hint = suggest(name, scenario.inputs.keys().map(String::as_str));
                 Problem::new(
-                    at!["placement", "auto"],
+                    key_path!["placement", "auto"],
                     format!("there is no input `{name}`{hint}"),
                 )
             }),
@@ -155,24 +155,24 @@ fn timing(scenario: &Scenario) -> Vec<Problem> {
     let mut problems = broken([
         (
             scenario.runs_to_exit() && !protocol.warmup.0.is_zero(),
-            at!["protocol", "warmup"],
+            key_path!["protocol", "warmup"],
             "without `steady` a run is measured from launch to exit, so it has no warm-up",
         ),
         (
             protocol.steady.is_some_and(|steady| steady.0.is_zero()),
-            at!["protocol", "steady"],
+            key_path!["protocol", "steady"],
             "a window cannot be empty",
         ),
         (
             protocol
                 .max_repetitions
                 .is_some_and(|most| most < protocol.repetitions),
-            at!["protocol", "max_repetitions"],
+            key_path!["protocol", "max_repetitions"],
             "this is less than `repetitions`",
         ),
         (
             protocol.interval.0 < SHORTEST_INTERVAL,
-            at!["protocol", "interval"],
+            key_path!["protocol", "interval"],
             "the shortest interval is 10 ms",
         ),
     ]);
@@ -181,12 +181,12 @@ fn timing(scenario: &Scenario) -> Vec<Problem> {
         problems.extend(broken([
             (
                 paced && phase.steps.is_empty(),
-                at!["phases", index],
+                key_path!["phases", index],
                 "`repeat` and `every` need `steps`",
             ),
             (
                 phase.every.is_some() && !phase.loops(),
-                at!["phases", index, "every"],
+                key_path!["phases", index, "every"],
                 "`every` needs `repeat` or `steady`",
             ),
         ]));
@@ -205,7 +205,10 @@ fn watches(scenario: &Scenario) -> Vec<Problem> {
             .step_checks()
             .map(|(name, check)| ("checks", name, check)),
     ) {
-        let (at, at_the_end) = (at![table, name], table == "checks" && watch.every.is_none());
+        let (at, at_the_end) = (
+            key_path![table, name],
+            table == "checks" && watch.every.is_none(),
+        );
         problems.extend(unknown_phases(scenario, &watch.phases, &at));
         problems.extend(broken([
             (
@@ -228,7 +231,7 @@ fn watches(scenario: &Scenario) -> Vec<Problem> {
     problems
 }
 
-fn unknown_phases(scenario: &Scenario, choice: &PhaseChoice, at: &At) -> Vec<Problem> {
+fn unknown_phases(scenario: &Scenario, choice: &PhaseFilter, at: &KeyPath) -> Vec<Problem> {
     let known = scenario.phases.iter().map(|phase| phase.name.as_str());
     let unknown = choice
         .0
@@ -247,37 +250,39 @@ fn unknown_phases(scenario: &Scenario, choice: &PhaseChoice, at: &At) -> Vec<Pro
 }
 
 /// Why something with these needs cannot stand at `place`.
-fn unmet(scenario: &Scenario, needs: &Needs, place: Place) -> Option<String> {
-    let early = matches!(place, Place::Service(_) | Place::Prepare);
+fn unmet(scenario: &Scenario, needs: &Dependency, place: StepPosition) -> Option<String> {
+    let early = matches!(place, StepPosition::Service(_) | StepPosition::Prepare);
     match needs {
-        Needs::Nothing => None,
+        Dependency::Nothing => None,
         // A service's `ready` reads that service's output.
-        Needs::Output if matches!(place, Place::Service(_)) => None,
-        Needs::App | Needs::Launch | Needs::Output if early => {
+        Dependency::Output if matches!(place, StepPosition::Service(_)) => None,
+        Dependency::App | Dependency::Launch | Dependency::Output if early => {
             Some("the app is not running yet at this point".into())
         }
-        Needs::App | Needs::Launch | Needs::Output if matches!(place, Place::Teardown) => {
+        Dependency::App | Dependency::Launch | Dependency::Output
+            if matches!(place, StepPosition::Teardown) =>
+        {
             Some("teardown must work when the app is gone, so it cannot use the app".into())
         }
-        Needs::Service(_) if matches!(place, Place::Teardown) => Some(
+        Dependency::Service(_) if matches!(place, StepPosition::Teardown) => Some(
             "teardown must work when the services are gone, so it cannot read their output".into(),
         ),
-        Needs::App => {
+        Dependency::App => {
             (!scenario.has_app()).then(|| "this needs an app: add `launch` or `attach`".into())
         }
-        Needs::Launch => scenario
+        Dependency::Launch => scenario
             .launch
             .is_none()
             .then(|| "this needs `launch`: an attached process is never signalled".into()),
-        Needs::Output => scenario.launch.is_none().then(|| {
+        Dependency::Output => scenario.launch.is_none().then(|| {
             "only a launched app's output can be read; give a `file` or a `service`".into()
         }),
-        Needs::Service(name) => match (scenario.services.get_index_of(*name), place) {
+        Dependency::Service(name) => match (scenario.services.get_index_of(*name), place) {
             (None, _) => Some(format!(
                 "there is no service `{name}`{}",
                 suggest(name, scenario.services.keys().map(String::as_str))
             )),
-            (Some(wanted), Place::Service(own)) if wanted > own => {
+            (Some(wanted), StepPosition::Service(own)) if wanted > own => {
                 Some(format!("the service `{name}` starts later"))
             }
             _ => None,
@@ -290,11 +295,11 @@ fn steps(scenario: &Scenario) -> Vec<Problem> {
     for (at, step, place) in scenario.steps() {
         problems.extend(
             step.kind()
-                .mistake()
+                .validate()
                 .map(|(key, why)| Problem::in_key(at.join(key), why)),
         );
         problems.extend(
-            unmet(scenario, &step.kind().needs(), place)
+            unmet(scenario, &step.kind().dependency(), place)
                 .map(|why| Problem::new(at.join("kind"), why)),
         );
     }
@@ -306,17 +311,17 @@ fn collectors(scenario: &Scenario) -> Vec<Problem> {
     let steps = scenario.steps();
     let named = steps.iter().filter_map(|(_, step, _)| step.name.as_deref());
     for (name, collector) in &scenario.collectors {
-        let (at, kind) = (at!["collectors", name], collector.kind());
+        let (at, kind) = (key_path!["collectors", name], collector.kind());
         problems.extend(
-            kind.mistake()
+            kind.validate()
                 .map(|(key, why)| Problem::in_key(at.join(key), why)),
         );
         problems.extend(
-            unmet(scenario, &kind.needs(), Place::Setup)
+            unmet(scenario, &kind.dependency(), StepPosition::Setup)
                 .map(|why| Problem::new(at.join("kind"), why)),
         );
         if let Some(step) = kind
-            .step()
+            .start_step()
             .filter(|step| !named.clone().any(|name| name == *step))
         {
             problems.push(Problem::new(
@@ -369,22 +374,22 @@ fn files(scenario: &Scenario) -> Vec<Problem> {
         broken([
             (
                 inside(name).is_none(),
-                at!["files", name],
+                key_path!["files", name],
                 "this is a path inside the fresh home, such as \".config/app.json\"",
             ),
             (
                 ways != 1,
-                at!["files", name],
+                key_path!["files", name],
                 "give one of `content`, `copy` and `link`",
             ),
             (
                 behind_link,
-                at!["files", name],
+                key_path!["files", name],
                 "this would be written through a link, outside the fresh home",
             ),
             (
                 file.executable && file.link.is_some(),
-                at!["files", name, "executable"],
+                key_path!["files", name, "executable"],
                 "a link's original is never changed",
             ),
         ])

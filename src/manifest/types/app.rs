@@ -5,9 +5,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::platform::Signal;
-use crate::process::account::Matcher;
+use crate::process::accounting::ProcessMatcher;
 use crate::step::{Invocation, Step};
-use crate::template::{Condition, Dynamic, PathTemplate, Template};
+use crate::template::{Condition, PathTemplate, Template, Templated};
 use crate::units::Span;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -60,9 +60,9 @@ pub struct Service {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Attach {
     /// The process's id.
-    pub pid: Option<Dynamic<u32>>,
+    pub pid: Option<Templated<u32>>,
     /// A file that holds the process's id.
     pub pid_file: Option<PathTemplate>,
     #[serde(flatten)]
-    pub matcher: Matcher,
+    pub matcher: ProcessMatcher,
 }

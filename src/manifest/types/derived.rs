@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::results::{Aggregate, Judging};
+use crate::results::{Aggregate, MetricOptions};
 use crate::units::{Expression, WrittenUnit};
 
 /// Give `expr` or `fit`.
@@ -20,7 +20,7 @@ pub struct Derived {
     #[schemars(extend("default" = "median"))]
     pub aggregate: Aggregate,
     #[serde(flatten)]
-    pub judging: Judging,
+    pub judging: MetricOptions,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

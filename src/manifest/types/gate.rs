@@ -6,10 +6,10 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
 
 use super::Scenario;
-use crate::collect::PhaseChoice;
+use crate::collect::PhaseFilter;
 use crate::results::{Case, Metric};
 use crate::step::Step;
-use crate::units::{Quantity, Span, Unit, show};
+use crate::units::{Quantity, Span, Unit, format_value};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Gate {
@@ -82,7 +82,7 @@ impl Scenario {
     ) -> impl Iterator<Item = (&'a String, &'a Gate)> + Clone {
         self.gates
             .iter()
-            .filter(|(name, gate)| metric.answers_to(gate.metric(name)) && gate.covers(case))
+            .filter(|(name, gate)| metric.matches_name(gate.metric(name)) && gate.covers(case))
     }
 
     /// How many comparisons share the error budget.
@@ -135,14 +135,17 @@ impl Bound {
     pub fn describe(&self, unit: &Unit) -> String {
         let limits = [("at least", &self.min), ("at most", &self.max)];
         let words = limits.iter().filter_map(|(words, limit)| {
-            Some(format!("{words} {}", show(limit.as_ref()?.value, unit)))
+            Some(format!(
+                "{words} {}",
+                format_value(limit.as_ref()?.value, unit)
+            ))
         });
         words.collect::<Vec<_>>().join(" and ")
     }
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
-pub struct Watch {
+pub struct GuardStep {
     #[serde(flatten)]
     pub step: Step,
     /// How often it is tried during the windows. Without it, a guard is tried at every sample and a check
@@ -150,13 +153,13 @@ pub struct Watch {
     pub every: Option<Span>,
     /// The phases in which it is tried. It is tried in all unless this is given.
     #[serde(default)]
-    pub phases: PhaseChoice,
+    pub phases: PhaseFilter,
 }
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(untagged)]
 pub enum Check {
-    Step(Box<Watch>),
+    Step(Box<GuardStep>),
     Bound(BoundCheck),
 }
 
@@ -178,7 +181,7 @@ impl JsonSchema for Check {
             "description": "A step if it has a `kind`, and otherwise a bound on a metric.",
             "type": "object",
             "if": {"required": ["kind"]},
-            "then": generator.subschema_for::<Watch>(),
+            "then": generator.subschema_for::<GuardStep>(),
             "else": generator.subschema_for::<BoundCheck>(),
         })
     }

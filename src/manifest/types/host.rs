@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::template::{Pattern, Template};
-use crate::units::{Size, Span};
+use crate::units::{ByteSize, Span};
 
 /// Give `auto`, or any of the others.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -30,7 +30,7 @@ pub struct Preflight {
     #[schemars(extend("default" = []))]
     pub competing: Vec<Pattern>,
     /// The least memory that must be available.
-    pub min_free_memory: Option<Size>,
+    pub min_free_memory: Option<ByteSize>,
     /// The host must not be on battery.
     pub mains: bool,
     /// How long to wait for all that, and for another `apply` on this host to end, before exiting with 75.

@@ -16,13 +16,13 @@ use serde_json::Value;
 
 pub use self::app::{Attach, Launch, Service};
 pub use self::derived::Derived;
-pub use self::gate::{Bound, Check, Gate, Tolerance, Watch};
+pub use self::gate::{Bound, Check, Gate, GuardStep, Tolerance};
 pub use self::host::{Placement, Preflight};
 pub use self::material::{Artifact, HomeFile, Input, Notes, Requirement};
 pub use self::phase::{Phase, PhasePlan};
-pub use self::protocol::{Order, Protocol};
+pub use self::protocol::{Protocol, RunOrder};
 pub use self::suite::{Minimums, Suite};
-use super::node::{At, at};
+use super::node::{KeyPath, key_path};
 use crate::collect::Collector;
 use crate::results::Case;
 use crate::step::Step;
@@ -117,7 +117,7 @@ pub struct Scenario {
     pub headline: Vec<String>,
     /// Steps that must hold throughout the measured windows. Otherwise the run is excluded, and replaced.
     #[serde(default)]
-    pub guards: IndexMap<String, Watch>,
+    pub guards: IndexMap<String, GuardStep>,
     /// Steps, or bounds on a metric, that show that the app works. Otherwise the run has failed.
     #[serde(default)]
     pub checks: IndexMap<String, Check>,
@@ -133,7 +133,7 @@ pub struct Scenario {
 
 /// Where in a run a step stands.
 #[derive(Clone, Copy)]
-pub enum Place<'a> {
+pub enum StepPosition<'a> {
     /// The `ready` of the service with this index.
     Service(usize),
     Prepare,
@@ -142,7 +142,7 @@ pub enum Place<'a> {
     Before(&'a Phase),
     In(&'a Phase),
     /// A guard or a check.
-    Watch,
+    GuardOrCheck,
     Teardown,
 }
 
@@ -238,12 +238,12 @@ impl Scenario {
     }
 
     /// Every step, with where it is written and where it stands.
-    pub fn steps(&self) -> Vec<(At, &Step, Place<'_>)> {
+    pub fn steps(&self) -> Vec<(KeyPath, &Step, StepPosition<'_>)> {
         fn list<'a>(
-            at: At,
+            at: KeyPath,
             steps: &'a [Step],
-            place: Place<'a>,
-        ) -> impl Iterator<Item = (At, &'a Step, Place<'a>)> {
+            place: StepPosition<'a>,
+        ) -> impl Iterator<Item = (KeyPath, &'a Step, StepPosition<'a>)> {
             steps
                 .iter()
                 .enumerate()
@@ -251,48 +251,61 @@ impl Scenario {
         }
         let mut all = Vec::new();
         for (index, (name, service)) in self.services.iter().enumerate() {
-            all.extend(
-                service
-                    .launch
-                    .ready
-                    .iter()
-                    .map(|ready| (at!["services", name, "ready"], ready, Place::Service(index))),
-            );
+            all.extend(service.launch.ready.iter().map(|ready| {
+                (
+                    key_path!["services", name, "ready"],
+                    ready,
+                    StepPosition::Service(index),
+                )
+            }));
         }
-        all.extend(list(at!["prepare"], &self.prepare, Place::Prepare));
+        all.extend(list(
+            key_path!["prepare"],
+            &self.prepare,
+            StepPosition::Prepare,
+        ));
         all.extend(
             self.launch
                 .iter()
                 .flat_map(|launch| &launch.ready)
-                .map(|ready| (at!["launch", "ready"], ready, Place::Setup)),
+                .map(|ready| (key_path!["launch", "ready"], ready, StepPosition::Setup)),
         );
-        all.extend(list(at!["setup"], &self.setup, Place::Setup));
+        all.extend(list(key_path!["setup"], &self.setup, StepPosition::Setup));
         for (index, phase) in self.phases.iter().enumerate() {
             all.extend(list(
-                at!["phases", index, "before"],
+                key_path!["phases", index, "before"],
                 &phase.before,
-                Place::Before(phase),
+                StepPosition::Before(phase),
             ));
             all.extend(list(
-                at!["phases", index, "steps"],
+                key_path!["phases", index, "steps"],
                 &phase.steps,
-                Place::In(phase),
+                StepPosition::In(phase),
             ));
         }
-        all.extend(
-            self.guards
-                .iter()
-                .map(|(name, guard)| (at!["guards", name], &guard.step, Place::Watch)),
-        );
-        all.extend(
-            self.step_checks()
-                .map(|(name, check)| (at!["checks", name], &check.step, Place::Watch)),
-        );
-        all.extend(list(at!["teardown"], &self.teardown, Place::Teardown));
+        all.extend(self.guards.iter().map(|(name, guard)| {
+            (
+                key_path!["guards", name],
+                &guard.step,
+                StepPosition::GuardOrCheck,
+            )
+        }));
+        all.extend(self.step_checks().map(|(name, check)| {
+            (
+                key_path!["checks", name],
+                &check.step,
+                StepPosition::GuardOrCheck,
+            )
+        }));
+        all.extend(list(
+            key_path!["teardown"],
+            &self.teardown,
+            StepPosition::Teardown,
+        ));
         all
     }
 
-    pub fn step_checks(&self) -> impl Iterator<Item = (&String, &Watch)> {
+    pub fn step_checks(&self) -> impl Iterator<Item = (&String, &GuardStep)> {
         self.checks.iter().filter_map(|(name, check)| {
             if let Check::Step(watch) = check {
                 Some((name, &**watch))

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::Scenario;
 use crate::step::Step;
-use crate::template::{Dynamic, Scope};
+use crate::template::{Scope, Templated};
 use crate::units::Span;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -19,17 +19,17 @@ pub struct Phase {
     pub before: Vec<Step>,
     /// How long to wait after `before`, until the window opens.
     #[schemars(extend("default" = "0s"))]
-    warmup: Option<Dynamic<Span>>,
+    warmup: Option<Templated<Span>>,
     /// The length of the window; the steps loop through warm-up and window. Without it, the window lasts
     /// as long as the steps do, or for `protocol.steady` if there are none.
-    pub steady: Option<Dynamic<Span>>,
+    pub steady: Option<Templated<Span>>,
     /// What is done during the phase.
     #[serde(default)]
     pub steps: Vec<Step>,
     /// How many times the steps are done. With `steady`, this is the most.
-    pub repeat: Option<Dynamic<u32>>,
+    pub repeat: Option<Templated<u32>>,
     /// The time from one start of the steps to the next.
-    pub every: Option<Dynamic<Span>>,
+    pub every: Option<Templated<Span>>,
 }
 
 impl Phase {
@@ -56,7 +56,7 @@ impl PhasePlan<'_> {
         let of = |steps: &[Step]| {
             steps
                 .iter()
-                .map(|step| step.kind().planned(scope))
+                .map(|step| step.kind().planned_duration(scope))
                 .sum::<Duration>()
         };
         let looped = self
@@ -80,11 +80,13 @@ impl Scenario {
                 })
                 .collect());
         }
-        let span =
-            |span| Dynamic::<Span>::optional(span, scope).map(|span| span.map(|span| span.0));
+        let span = |span| {
+            Templated::<Span>::render_optional(span, scope).map(|span| span.map(|span| span.0))
+        };
         let plans = self.phases.iter().map(|phase| {
             let steady = span(&phase.steady)?.or(default_steady.filter(|_| phase.steps.is_empty()));
-            let repeat = Dynamic::optional(&phase.repeat, scope)?.or(steady.is_none().then_some(1));
+            let repeat =
+                Templated::render_optional(&phase.repeat, scope)?.or(steady.is_none().then_some(1));
             if steady.is_none() && phase.steps.is_empty() {
                 return Err(
                     "a phase needs `steps`, or a `steady` of its own or from `protocol`".into(),
@@ -118,7 +120,7 @@ impl Scenario {
         let steps = [&self.prepare, &self.setup, &self.teardown]
             .into_iter()
             .flatten()
-            .map(|step| step.kind().planned(scope));
+            .map(|step| step.kind().planned_duration(scope));
         let phases = self
             .phase_plans(scope)
             .unwrap_or_default()

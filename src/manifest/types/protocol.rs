@@ -25,7 +25,7 @@ pub struct Protocol {
     pub max_repetitions: Option<u32>,
     /// The order of the arms in each round: `rotate` is AB, BA, …; `alternate` is AB, AB, …; `shuffle` is by `seed`.
     #[schemars(extend("default" = "rotate"))]
-    pub order: Order,
+    pub order: RunOrder,
     /// Seeds the shuffled order.
     pub seed: u64,
     /// A run fails if it is not over this long after its launch. It is 10 minutes for a run to exit unless given.
@@ -43,7 +43,7 @@ pub struct Protocol {
 }
 
 impl Protocol {
-    pub fn most_rounds(&self) -> u32 {
+    pub fn max_rounds(&self) -> u32 {
         self.max_repetitions.unwrap_or(0).max(self.repetitions)
     }
 
@@ -53,16 +53,16 @@ impl Protocol {
             rounds.checked_mul(2)
         });
         doubled
-            .take_while(|rounds| *rounds < self.most_rounds())
-            .chain([self.most_rounds()])
+            .take_while(|rounds| *rounds < self.max_rounds())
+            .chain([self.max_rounds()])
             .collect()
     }
 
     /// The part of the error budget for a look after `rounds`: half for the last, and the rest in equal parts.
-    pub fn share_of_look(&self, rounds: u32) -> f64 {
+    pub fn alpha_share_of_look(&self, rounds: u32) -> f64 {
         match self.looks().len() - 1 {
             0 => 1.0,
-            _ if rounds >= self.most_rounds() => 0.5,
+            _ if rounds >= self.max_rounds() => 0.5,
             earlier => 0.5 / earlier as f64,
         }
     }
@@ -76,7 +76,7 @@ impl Default for Protocol {
             interval: Span::seconds(1),
             repetitions: 5,
             max_repetitions: None,
-            order: Order::Rotate,
+            order: RunOrder::Rotate,
             seed: 0,
             timeout: None,
             allowed_failures: 0,
@@ -90,7 +90,7 @@ impl Default for Protocol {
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[schemars(inline)]
-pub enum Order {
+pub enum RunOrder {
     Rotate,
     Alternate,
     Shuffle,

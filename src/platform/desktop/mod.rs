@@ -36,7 +36,7 @@ impl fmt::Display for WindowState {
     }
 }
 
-pub struct Window {
+pub struct DesktopWindow {
     id: u32,
     pub owner: Pid,
     pub title: String,

@@ -11,7 +11,7 @@ use core_foundation::string::CFString;
 use core_graphics::display::{CGDisplay, CGRect};
 use core_graphics::window::{self, kCGNullWindowID};
 
-use super::{Rectangle, Window, WindowState};
+use super::{DesktopWindow, Rectangle, WindowState};
 use crate::platform::Pid;
 
 #[link(name = "CoreGraphics", kind = "framework")]
@@ -107,7 +107,7 @@ impl Desktop {
         Ok(())
     }
 
-    pub fn windows(&self) -> Result<Vec<Window>> {
+    pub fn windows(&self) -> Result<Vec<DesktopWindow>> {
         let displays = CGDisplay::active_displays()
             .unwrap_or_default()
             .into_iter()
@@ -133,7 +133,7 @@ impl Desktop {
             .map(|entry| (entry, WindowState::Minimised));
         Ok(shown
             .chain(hidden)
-            .map(|(entry, state)| Window {
+            .map(|(entry, state)| DesktopWindow {
                 id: entry.id,
                 owner: entry.owner,
                 title: entry.title.clone(),
@@ -142,7 +142,7 @@ impl Desktop {
             .collect())
     }
 
-    pub fn close(&self, window: &Window) -> Result<()> {
+    pub fn close(&self, window: &DesktopWindow) -> Result<()> {
         let script = duct::cmd!(
             "/usr/bin/osascript",
             "-e",

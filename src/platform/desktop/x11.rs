@@ -13,7 +13,7 @@ use x11rb::protocol::xproto::{
 };
 use x11rb::rust_connection::RustConnection;
 
-use super::{Rectangle, Window, WindowState};
+use super::{DesktopWindow, Rectangle, WindowState};
 use crate::platform::Pid;
 
 x11rb::atom_manager! {
@@ -89,7 +89,7 @@ impl Desktop {
         Ok(())
     }
 
-    pub fn windows(&self) -> Result<Vec<Window>> {
+    pub fn windows(&self) -> Result<Vec<DesktopWindow>> {
         let mut stack = Vec::new();
         for id in self.server.query_tree(self.root)?.reply()?.children {
             stack.extend(
@@ -137,7 +137,7 @@ impl Desktop {
         &self,
         id: u32,
         stack: &[(u32, Rectangle, bool)],
-    ) -> Result<Option<Window>, ReplyError> {
+    ) -> Result<Option<DesktopWindow>, ReplyError> {
         // The server's word for it: a window's own `_NET_WM_PID` is wrong from inside a sandbox.
         let spec = ClientIdSpec {
             client: id,
@@ -173,7 +173,7 @@ impl Desktop {
         if title.is_empty() {
             title = self.property(id, AtomEnum::WM_NAME.into())?.value;
         }
-        Ok(Some(Window {
+        Ok(Some(DesktopWindow {
             id,
             owner: owner as Pid,
             title: String::from_utf8_lossy(&title).into_owned(),
@@ -188,7 +188,7 @@ impl Desktop {
     }
 
     /// Sends what a window manager sends when the Close button is pressed.
-    pub fn close(&self, window: &Window) -> Result<()> {
+    pub fn close(&self, window: &DesktopWindow) -> Result<()> {
         let request = [self.atoms.WM_DELETE_WINDOW, x11rb::CURRENT_TIME, 0, 0, 0];
         let event = ClientMessageEvent::new(32, window.id, self.atoms.WM_PROTOCOLS, request);
         unless_gone(

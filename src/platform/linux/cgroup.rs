@@ -14,7 +14,7 @@ pub struct Cgroup(PathBuf);
 
 impl Cgroup {
     /// A name that no cgroup has yet.
-    pub fn unused() -> io::Result<Self> {
+    pub fn with_unused_name() -> io::Result<Self> {
         let own = own_folder(
             &fs::read_to_string("/proc/self/mountinfo")?,
             &fs::read_to_string("/proc/self/cgroup")?,

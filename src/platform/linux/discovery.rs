@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::fs::File;
 
 use super::procfs::{self, Stat};
-use crate::platform::{Identity, Pid, ProcessId};
+use crate::platform::{Pid, ProcessId, ProcessIdentity};
 
 /// Asking after this many pids costs about as much as one listing of `/proc` on a desktop.
 const MOST_PROBED: Pid = 4000;
@@ -44,7 +44,7 @@ impl Births {
                 if !thorough && older <= old && old <= last && last - older <= MOST_PROBED =>
             {
                 (older + 1..=last)
-                    .filter(|pid| super::process_cpu(*pid).is_some())
+                    .filter(|pid| super::process_cpu_time(*pid).is_some())
                     .collect()
             }
             _ => procfs::ids_in("/proc"),
@@ -97,7 +97,7 @@ pub fn descendants(roots: &[ProcessId]) -> Vec<ProcessId> {
 }
 
 /// Every live process on the host.
-pub fn list_processes() -> Vec<(ProcessId, Identity)> {
+pub fn list_processes() -> Vec<(ProcessId, ProcessIdentity)> {
     all()
         .iter()
         .filter(|stat| !stat.exiting)
@@ -113,14 +113,14 @@ pub fn find_process(pid: Pid) -> Option<ProcessId> {
 }
 
 /// `pid`, its parent, and so on upwards.
-pub fn lineage(pid: Pid) -> impl Iterator<Item = Pid> {
+pub fn self_and_ancestors(pid: Pid) -> impl Iterator<Item = Pid> {
     std::iter::successors(Some(pid), |pid| {
         Stat::of(*pid, &mut Vec::new()).map(|stat| stat.parent)
     })
 }
 
 /// Our own children that are in another session, also those that have exited.
-pub fn children_apart() -> Vec<ProcessId> {
+pub fn children_in_other_sessions() -> Vec<ProcessId> {
     let (own, all) = (std::process::id() as Pid, all());
     let session = all
         .iter()

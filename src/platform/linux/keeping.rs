@@ -11,8 +11,11 @@ use rustix::process::{self, PidfdFlags};
 
 use super::Cgroup;
 use super::procfs::{self, Stat};
-use crate::platform::workload::{Usage, empty_rusage, rusage};
-use crate::platform::{Identity, Io, Moment, Pid, ProcessId, Reaped, Reaping, Sighting, Signal};
+use crate::platform::workload::{ResourceUsage, empty_rusage, rusage};
+use crate::platform::{
+    IoCounters, Moment, Pid, ProcessId, ProcessIdentity, ProcessSample, ReapResult, ReapedProcess,
+    Signal,
+};
 
 /// Leaves the runner's session, so that Ctrl-C does not reach us, and adopts all orphans below us.
 pub fn become_keeper() -> io::Result<ProcessId> {
@@ -114,45 +117,45 @@ pub fn spawn(command: &mut Command, cgroup: Option<&Cgroup>) -> io::Result<(Proc
 }
 
 /// Reaps one child that has exited, if there is one.
-pub fn reap() -> Reaping {
+pub fn reap() -> ReapResult {
     // SAFETY: `siginfo_t` is plain data, for which all zeroes is a valid value.
     let mut info: libc::siginfo_t = unsafe { std::mem::zeroed() };
     let peek = libc::WEXITED | libc::WNOWAIT | libc::WNOHANG | libc::__WALL;
     // SAFETY: the pointer is to a live `siginfo_t`, which the call only writes.
     if unsafe { libc::waitid(libc::P_ALL, 0, &mut info, peek) } != 0 {
-        return Reaping::NoChildren;
+        return ReapResult::NoChildren;
     }
     // SAFETY: `waitid` fills in the pid, or leaves it zero.
     let pid = unsafe { info.si_pid() };
     if pid == 0 {
-        return Reaping::NoneHasExited;
+        return ReapResult::NoneHasExited;
     }
     let (at, mut buffer) = (Moment::now(), Vec::new());
     let stat = Stat::of(pid, &mut buffer).unwrap_or(Stat {
         id: ProcessId { pid, start: 0 },
         ..Stat::default()
     });
-    let cpu = super::process_cpu(pid).unwrap_or(0);
+    let cpu = super::process_cpu_time(pid).unwrap_or(0);
     // A zombie's `io` is closed to an unprivileged reader, but reaping adds it to our own.
     let mut own_io = || procfs::io(procfs::read_path("/proc/self/io", &mut buffer).ok()?);
     let before = own_io();
     let (mut status, mut usage) = (0, empty_rusage());
     // SAFETY: both pointers are to live values, which the call only writes.
     unsafe { libc::wait4(pid, &mut status, libc::__WALL, &mut usage) };
-    let io = own_io().zip(before).map(|(after, before)| Io {
+    let io = own_io().zip(before).map(|(after, before)| IoCounters {
         writes: after.writes - before.writes,
         disk_writes: after.disk_writes - before.disk_writes,
     });
-    let all = Usage::from(&usage);
+    let all = ResourceUsage::from(&usage);
     // A child's peak starts from what it had of ours, so only a higher one is its own.
     let inherited = procfs::read_path("/proc/self/status", &mut buffer)
         .ok()
         .and_then(|own| procfs::field(own, "VmHWM:"));
     let inherited = inherited.unwrap_or(rusage(libc::RUSAGE_SELF).ru_maxrss as u64);
-    let process = Sighting {
+    let process = ProcessSample {
         id: stat.id,
         parent: stat.parent,
-        identity: Arc::new(Identity {
+        identity: Arc::new(ProcessIdentity {
             name: stat.name,
             cmdline: None,
         }),
@@ -163,16 +166,16 @@ pub fn reap() -> Reaping {
         } else {
             (all.cpu.as_nanos() as u64).saturating_sub(cpu)
         },
-        reaped_mark: stat.reaped_faults,
-        ignores_children: stat.ignores_children,
+        reap_marker: stat.reaped_faults,
+        ignores_sigchld: stat.ignores_children,
         io,
         peak_rss: Some(usage.ru_maxrss as u64)
             .filter(|kib| *kib > inherited)
             .unwrap_or(0)
             * 1024,
-        ..Sighting::default()
+        ..ProcessSample::default()
     };
-    Reaping::Done(Box::new(Reaped {
+    ReapResult::Done(Box::new(ReapedProcess {
         process,
         wakeups: all.wakeups,
         raw: Vec::new(),
@@ -198,6 +201,6 @@ pub fn signal_process(id: ProcessId, signal: Signal) -> bool {
 }
 
 /// While this is on, the tree of a keeper that dies becomes our own children.
-pub fn adopt_orphans(on: bool) {
+pub fn set_subreaper(on: bool) {
     let _ = process::set_child_subreaper(on.then(process::getpid));
 }

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind};
 use std::sync::Arc;
 
 use super::procfs::{self, Stat};
-use crate::platform::{Pid, Sighting, Threads};
+use crate::platform::{Pid, ProcessSample, ThreadSamples};
 
 /// A process often changes its command line just after it starts, without an `exec`.
 const YOUNG_READS: u8 = 3;
@@ -50,7 +50,7 @@ impl Reader {
 
 #[derive(Default)]
 pub struct Member {
-    pub seen: Sighting,
+    pub seen: ProcessSample,
     /// Read it in full next time, whether or not it has run.
     pub stale: bool,
     /// Its memory has changed since its footprint was read.
@@ -68,10 +68,10 @@ pub struct Member {
 impl Member {
     pub fn new(stat: Stat) -> Self {
         Self {
-            seen: Sighting {
+            seen: ProcessSample {
                 id: stat.id,
                 parent: stat.parent,
-                ..Sighting::default()
+                ..ProcessSample::default()
             },
             stale: true,
             ..Self::default()
@@ -81,7 +81,7 @@ impl Member {
     /// Brings `seen` up to date. `None` once the process has been reaped.
     pub fn refresh(&mut self, reader: &mut Reader) -> Option<()> {
         let pid = self.seen.id.pid;
-        let cpu = super::process_cpu(pid)?;
+        let cpu = super::process_cpu_time(pid)?;
         if cpu == self.seen.cpu && !self.stale {
             return Some(());
         }
@@ -116,14 +116,14 @@ impl Member {
             // What a zombie wrote last arrives with its reaper's counters.
             Err(_) if stat.exiting => seen.io.or((self.reads == 0).then(Default::default)),
             Err(error) if error.kind() == ErrorKind::PermissionDenied => None,
-            Err(_) => super::process_cpu(pid).map(|_| None)?,
+            Err(_) => super::process_cpu_time(pid).map(|_| None)?,
         };
         seen.cpu = cpu;
         seen.parent = stat.parent;
         seen.reaped_cpu =
             stat.reaped_ticks * (1_000_000_000 / rustix::param::clock_ticks_per_second());
-        seen.reaped_mark = stat.reaped_faults;
-        seen.ignores_children = stat.ignores_children;
+        seen.reap_marker = stat.reaped_faults;
+        seen.ignores_sigchld = stat.ignores_children;
         (self.stat, self.stale, self.reads) = (stat, false, self.reads.saturating_add(1));
         Some(())
     }
@@ -151,13 +151,17 @@ impl Member {
 
     /// `None` when it has not run since the last reading. With `notice_exits`, also finds out whether a
     /// thread has exited: the process's clock then holds more than its live threads account for.
-    pub fn read_threads(&mut self, notice_exits: bool, buffer: &mut Vec<u8>) -> Option<Threads> {
+    pub fn read_threads(
+        &mut self,
+        notice_exits: bool,
+        buffer: &mut Vec<u8>,
+    ) -> Option<ThreadSamples> {
         let pid = self.seen.id.pid;
-        let before = super::process_cpu(pid)?;
+        let before = super::process_cpu_time(pid)?;
         if self.threads_read_at.replace(before) == Some(before) {
             return None;
         }
-        let (mut threads, mut live_cpu) = (Threads::default(), 0);
+        let (mut threads, mut live_cpu) = (ThreadSamples::default(), 0);
         for thread in procfs::ids_in(&format!("/proc/{pid}/task")) {
             let status = procfs::read_path(&format!("/proc/{pid}/task/{thread}/status"), buffer);
             match status
@@ -178,7 +182,7 @@ impl Member {
         }
         if notice_exits {
             threads.some_exited |= before.saturating_sub(live_cpu) > self.exited_threads_cpu;
-            self.exited_threads_cpu = super::process_cpu(pid)
+            self.exited_threads_cpu = super::process_cpu_time(pid)
                 .unwrap_or(before)
                 .saturating_sub(live_cpu);
         }

@@ -16,12 +16,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use cgroup::Cgroup;
-pub use discovery::{children_apart, descendants, find_process, lineage, list_processes};
-pub use keeping::{adopt_orphans, become_keeper, reap, signal_process, spawn};
-pub use pinning::{own_cpus, pin, run_on, topology};
-pub use power::power;
+pub use discovery::{
+    children_in_other_sessions, descendants, find_process, list_processes, self_and_ancestors,
+};
+pub use keeping::{become_keeper, reap, set_subreaper, signal_process, spawn};
+pub use pinning::{apply_pinning, cpu_affinity, set_cpu_affinity, topology};
+pub use power::power_source;
 use rustix::time::ClockId;
-pub use scanner::Scanner;
+pub use scanner::TreeScanner;
 pub use settings::settings;
 
 use super::{Capabilities, Pid, clock};
@@ -35,7 +37,7 @@ pub fn capabilities(declined: bool) -> Capabilities {
             exit_records: off,
         };
     }
-    let cgroup = Cgroup::unused().and_then(|cgroup| {
+    let cgroup = Cgroup::with_unused_name().and_then(|cgroup| {
         let entered = cgroup
             .create()
             .and_then(|folder| keeping::try_cgroup(&folder));
@@ -53,7 +55,7 @@ pub fn capabilities(declined: bool) -> Capabilities {
 }
 
 /// The CPU that process `pid` has used, in nanoseconds. Fails for a thread's id and for a reaped process.
-pub fn process_cpu(pid: Pid) -> Option<u64> {
+pub fn process_cpu_time(pid: Pid) -> Option<u64> {
     // The kernel's encoding of a process CPU clock. `clock_getcpuclockid` gives the same id, for one more call.
     const SCHEDULER_CLOCK: libc::clockid_t = 2;
     let mut time = libc::timespec {
@@ -67,7 +69,7 @@ pub fn process_cpu(pid: Pid) -> Option<u64> {
 }
 
 /// How long the machine has been suspended since it booted.
-pub fn time_asleep() -> Duration {
+pub fn time_suspended() -> Duration {
     // Whichever reading is held up by the scheduler, the others are not.
     let once = || {
         let awake = clock::read(ClockId::Monotonic);
@@ -82,14 +84,14 @@ pub fn own_executable() -> PathBuf {
 }
 
 /// Sets the name under which `ps` and the reports show this process.
-pub fn set_name(name: &str) {
+pub fn set_process_name(name: &str) {
     if let Ok(name) = CString::new(name) {
         let _ = rustix::thread::set_name(&name);
     }
 }
 
 /// Whether process ids mean the same here as to the kernel's drivers, which they do not in a container.
-pub fn sees_host_pids() -> bool {
+pub fn in_host_pid_namespace() -> bool {
     // The kernel gives its first namespace this fixed number.
     std::fs::read_link("/proc/self/ns/pid")
         .is_ok_and(|namespace| namespace.as_os_str() == "pid:[4026531836]")
@@ -98,7 +100,7 @@ pub fn sees_host_pids() -> bool {
 /// Linux does not sleep under load unless it is told to, and a window in which it did is excluded.
 pub fn keep_awake() -> impl Sized {}
 
-pub const SOURCES: super::Sources = super::Sources {
+pub const METRIC_SOURCES: super::MetricSources = super::MetricSources {
     system: "Linux",
     cpu: "process CPU clocks, reaped-child counters",
     footprint: "PSS and swapped PSS",

@@ -13,19 +13,19 @@ type NodeMask = [u64; MOST / 64];
 pub fn topology(memory: u64) -> Result<Topology, String> {
     Ok(Topology::read(
         "/sys".as_ref(),
-        &own_cpus().map_err(|error| error.to_string())?,
+        &cpu_affinity().map_err(|error| error.to_string())?,
         memory,
     ))
 }
 
-pub fn own_cpus() -> io::Result<CpuList> {
+pub fn cpu_affinity() -> io::Result<CpuList> {
     let set = sched_getaffinity(None)?;
     Ok((0..CpuSet::MAX_CPU)
         .filter(|cpu| set.is_set(*cpu))
         .collect())
 }
 
-pub fn run_on(cpus: &CpuList) -> io::Result<()> {
+pub fn set_cpu_affinity(cpus: &CpuList) -> io::Result<()> {
     let mut set = CpuSet::new();
     cpus.0
         .iter()
@@ -35,15 +35,15 @@ pub fn run_on(cpus: &CpuList) -> io::Result<()> {
 }
 
 /// Fails unless the kernel then tells back just that: it leaves out, without a word, what it does not have.
-pub fn pin(wanted: &Pinning) -> io::Result<Pinning> {
-    run_on(&wanted.cpus)?;
+pub fn apply_pinning(wanted: &Pinning) -> io::Result<Pinning> {
+    set_cpu_affinity(&wanted.cpus)?;
     let memory = match &wanted.memory {
         MemoryPolicy::Default => MemoryPolicy::Default,
         MemoryPolicy::Bind(nodes) => set_memory(BIND, nodes)?,
         MemoryPolicy::Interleave(nodes) => set_memory(INTERLEAVE, nodes)?,
     };
     let given = Pinning {
-        cpus: own_cpus()?,
+        cpus: cpu_affinity()?,
         memory,
     };
     if given == *wanted {

@@ -3,14 +3,14 @@
 use std::fs;
 use std::path::Path;
 
-use crate::results::Power;
+use crate::results::PowerSource;
 
-pub fn power() -> Power {
+pub fn power_source() -> PowerSource {
     power_in(Path::new("/sys/class/power_supply"))
 }
 
-fn power_in(supplies: &Path) -> Power {
-    let mut found = Power::Unknown;
+fn power_in(supplies: &Path) -> PowerSource {
+    let mut found = PowerSource::Unknown;
     for supply in fs::read_dir(supplies).into_iter().flatten().flatten() {
         let is = |file, value| {
             fs::read_to_string(supply.path().join(file)).is_ok_and(|text| text.trim() == value)
@@ -20,10 +20,10 @@ fn power_in(supplies: &Path) -> Power {
             continue;
         }
         if is("type", "Battery") && is("status", "Discharging") {
-            return Power::Battery;
+            return PowerSource::Battery;
         }
         if is("online", "1") || is("status", "Charging") || is("status", "Full") {
-            found = Power::Mains;
+            found = PowerSource::Mains;
         }
     }
     found
@@ -52,15 +52,15 @@ mod tests {
                     ("status", "Discharging")
                 ]
             ),
-            Power::Unknown
+            PowerSource::Unknown
         );
         assert_eq!(
             supply("AC", &[("type", "Mains"), ("online", "1")]),
-            Power::Mains
+            PowerSource::Mains
         );
         assert_eq!(
             supply("BAT0", &[("type", "Battery"), ("status", "Discharging")]),
-            Power::Battery
+            PowerSource::Battery
         );
     }
 }

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 
-use crate::platform::{Identity, Io, Pid, ProcessId};
+use crate::platform::{IoCounters, Pid, ProcessId, ProcessIdentity};
 
 /// The kernel keeps this many bytes of a process's name.
 const NAME_BYTES: usize = 15;
@@ -47,8 +47,8 @@ pub fn field(text: &[u8], key: &str) -> Option<u64> {
     )
 }
 
-pub fn io(text: &[u8]) -> Option<Io> {
-    Some(Io {
+pub fn io(text: &[u8]) -> Option<IoCounters> {
+    Some(IoCounters {
         writes: field(text, "wchar:")?,
         disk_writes: field(text, "write_bytes:")?,
     })
@@ -109,7 +109,7 @@ impl Stat {
         })
     }
 
-    pub fn identity(&self) -> Identity {
+    pub fn identity(&self) -> ProcessIdentity {
         identity(
             &self.name,
             &std::fs::read(format!("/proc/{}/cmdline", self.id.pid)).unwrap_or_default(),
@@ -117,7 +117,7 @@ impl Stat {
     }
 }
 
-fn identity(name: &str, cmdline: &[u8]) -> Identity {
+fn identity(name: &str, cmdline: &[u8]) -> ProcessIdentity {
     let words = String::from_utf8_lossy(cmdline);
     // A name that the kernel cut short is completed from the program or the script that it came from.
     let whole = words
@@ -127,7 +127,7 @@ fn identity(name: &str, cmdline: &[u8]) -> Identity {
         .find(|file| file.starts_with(name));
     let whole = whole.filter(|file| name.len() == NAME_BYTES && !file.contains(" -"));
     let cmdline = words.trim_end_matches('\0').replace('\0', " ");
-    Identity {
+    ProcessIdentity {
         name: whole.unwrap_or(name).into(),
         cmdline: (!cmdline.is_empty()).then_some(cmdline),
     }
@@ -183,7 +183,7 @@ mod tests {
         );
         assert_eq!(
             identity("sh", b"/bin/shell\0"),
-            Identity {
+            ProcessIdentity {
                 name: "sh".into(),
                 cmdline: Some("/bin/shell".into())
             }

@@ -10,7 +10,7 @@ use super::discovery::{Births, below};
 use super::member::{Member, Reader};
 use super::procfs::Stat;
 use super::taskstats::Listener;
-use crate::platform::{Moment, Pid, Reaped, Root, Snapshot, thread_cpu};
+use crate::platform::{Moment, Pid, ReapedProcess, Snapshot, TreeRoot, thread_cpu_time};
 
 /// Each costly kind of reading may take one part in this many of a core, between the edges of a window.
 const THRIFT: u32 = 4000;
@@ -29,15 +29,15 @@ impl Budget {
     }
 
     fn spend<T>(&mut self, read: impl FnOnce() -> T) -> T {
-        let before = thread_cpu();
+        let before = thread_cpu_time();
         let result = read();
-        self.0 = Moment::now() + (thread_cpu() - before).min(Duration::from_secs(60)) * THRIFT;
+        self.0 = Moment::now() + (thread_cpu_time() - before).min(Duration::from_secs(60)) * THRIFT;
         result
     }
 }
 
-pub struct Scanner {
-    root: Root,
+pub struct TreeScanner {
+    root: TreeRoot,
     /// Each after its parent.
     members: IndexMap<Pid, Member>,
     reader: Reader,
@@ -50,13 +50,15 @@ pub struct Scanner {
     footprint_basis: (u64, bool),
 }
 
-impl Scanner {
+impl TreeScanner {
     /// Make it before the launch, so that no exit is missed.
-    pub fn new(root: Root, exit_records: bool) -> Self {
+    pub fn new(root: TreeRoot, exit_records: bool) -> Self {
         let mut reader = Reader::new();
         let attached = match root {
-            Root::Attached(id) => Stat::of(id.pid, &mut reader.buffer).filter(|stat| stat.id == id),
-            Root::Keeper(_) => None,
+            TreeRoot::Attached(id) => {
+                Stat::of(id.pid, &mut reader.buffer).filter(|stat| stat.id == id)
+            }
+            TreeRoot::Keeper(_) => None,
         };
         Self {
             root,
@@ -90,7 +92,7 @@ impl Scanner {
     pub fn snapshot(
         &mut self,
         edge: bool,
-        mut reaped: impl FnMut(bool) -> Vec<Reaped>,
+        mut reaped: impl FnMut(bool) -> Vec<ReapedProcess>,
     ) -> Snapshot {
         let mut snapshot = Snapshot {
             forked: self.discover(edge),
@@ -149,7 +151,7 @@ impl Scanner {
             .filter_map(|pid| Stat::of(pid, &mut self.reader.buffer))
             .collect();
         let in_tree = |pid| {
-            matches!(self.root, Root::Keeper(keeper) if keeper == pid)
+            matches!(self.root, TreeRoot::Keeper(keeper) if keeper == pid)
                 || self.members.contains_key(&pid)
         };
         for stat in below(new, in_tree) {

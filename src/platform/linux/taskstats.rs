@@ -7,7 +7,7 @@ use std::os::fd::OwnedFd;
 use rustix::io::Errno;
 use rustix::net::{self, AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType};
 
-use crate::platform::{Io, Pid, TaskExit};
+use crate::platform::{IoCounters, Pid, TaskExit};
 
 // From linux/netlink.h, genetlink.h and taskstats.h.
 const HEADER: usize = 16 + 4;
@@ -179,7 +179,7 @@ fn parse(attributes: &[u8]) -> Option<(TaskExit, u64)> {
         last: stats.get(8)? & LAST_OF_GROUP != 0,
         cpu: count(72)?,
         wakeups: count(272)?,
-        io: Io {
+        io: IoCounters {
             writes: count(224)?,
             disk_writes: count(256)?,
         },

@@ -8,7 +8,7 @@ use libproc::processes::{ProcFilter, pids_by_type};
 use crate::platform::macos_model::counters::Counters;
 use crate::platform::macos_model::kin::Row;
 use crate::platform::macos_model::text;
-use crate::platform::{Identity, Pid, ProcessId};
+use crate::platform::{Pid, ProcessId, ProcessIdentity};
 
 /// `PROC_PIDUNIQIDENTIFIERINFO`: a UUID, the unique id, that of the forker, and three more words.
 const UNIQUE_IDS: c_int = 17;
@@ -126,14 +126,14 @@ fn sysctl(name: &mut [c_int]) -> Vec<u8> {
     bytes
 }
 
-pub fn identity(row: &Row) -> Identity {
+pub fn identity(row: &Row) -> ProcessIdentity {
     text::identity(
         &row.name,
         &sysctl(&mut [libc::CTL_KERN, libc::KERN_PROCARGS2, row.id.pid]),
     )
 }
 
-pub fn ignores_children(pid: Pid) -> bool {
+pub fn ignores_sigchld(pid: Pid) -> bool {
     // In `kinfo_proc`, `p_flag` follows four pointers.
     let info = sysctl(&mut [libc::CTL_KERN, libc::KERN_PROC, libc::KERN_PROC_PID, pid]);
     info.get(32..)

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use super::calls;
 use crate::platform::macos_model::kin::{Kin, Row};
-use crate::platform::{Identity, Pid, ProcessId};
+use crate::platform::{Pid, ProcessId, ProcessIdentity};
 
 /// Those that this process follows, which know of orphans that a single look does not.
 static FOLLOWED: Mutex<Vec<Weak<Family>>> = Mutex::new(Vec::new());
@@ -133,7 +133,7 @@ pub fn descendants(roots: &[ProcessId]) -> Vec<ProcessId> {
 }
 
 /// `pid`, its parent, and so on upwards; and then the root of each followed tree that it belongs to.
-pub fn lineage(pid: Pid) -> impl Iterator<Item = Pid> {
+pub fn self_and_ancestors(pid: Pid) -> impl Iterator<Item = Pid> {
     let parents = std::iter::successors(Some(pid), |pid| {
         calls::row(*pid)
             .map(|row| row.parent)
@@ -145,7 +145,7 @@ pub fn lineage(pid: Pid) -> impl Iterator<Item = Pid> {
     parents.chain(families.map(|family| family.root.pid))
 }
 
-pub fn list_processes() -> Vec<(ProcessId, Identity)> {
+pub fn list_processes() -> Vec<(ProcessId, ProcessIdentity)> {
     calls::table()
         .iter()
         .filter(|row| !row.zombie)

@@ -10,7 +10,9 @@ use rustix::process;
 use super::family::{Family, descendants};
 use super::{Cgroup, calls};
 use crate::platform::workload::empty_rusage;
-use crate::platform::{Identity, Moment, Pid, ProcessId, Reaped, Reaping, Sighting, Signal};
+use crate::platform::{
+    Moment, Pid, ProcessId, ProcessIdentity, ProcessSample, ReapResult, ReapedProcess, Signal,
+};
 
 static KEPT: OnceLock<(ProcessId, Arc<Family>)> = OnceLock::new();
 
@@ -47,7 +49,7 @@ pub fn spawn(command: &mut Command, _: Option<&Cgroup>) -> io::Result<(ProcessId
 }
 
 /// Reaps one child that has exited, if there is one. There are no children only once the orphans are gone too.
-pub fn reap() -> Reaping {
+pub fn reap() -> ReapResult {
     // SAFETY: `siginfo_t` is plain data, for which all zeroes is a valid value.
     let mut info: libc::siginfo_t = unsafe { std::mem::zeroed() };
     // SAFETY: the pointer is to a live `siginfo_t`, which the call only writes.
@@ -64,31 +66,31 @@ pub fn reap() -> Reaping {
             .get()
             .is_none_or(|(id, _)| descendants(&[*id]).is_empty())
     {
-        return Reaping::NoChildren;
+        return ReapResult::NoChildren;
     }
     // `waitid` also tells of a child that has only stopped.
     let exited = [libc::CLD_EXITED, libc::CLD_KILLED, libc::CLD_DUMPED].contains(&info.si_code);
     if childless || info.si_pid == 0 || !exited {
-        return Reaping::NoneHasExited;
+        return ReapResult::NoneHasExited;
     }
     let (pid, at) = (info.si_pid, Moment::now());
     let (row, words) = (calls::row(pid).unwrap_or_default(), calls::words(pid));
     let (mut status, mut usage) = (0, empty_rusage());
     // SAFETY: both pointers are to live values, which the call only writes.
     unsafe { libc::wait4(pid, &mut status, 0, &mut usage) };
-    let process = Sighting {
+    let process = ProcessSample {
         id: ProcessId { pid, ..row.id },
         parent: row.parent,
-        identity: Arc::new(Identity {
+        identity: Arc::new(ProcessIdentity {
             name: row.name,
             cmdline: None,
         }),
         ended: true,
         // In bytes here, where Linux has KiB.
         peak_rss: usage.ru_maxrss as u64,
-        ..Sighting::default()
+        ..ProcessSample::default()
     };
-    Reaping::Done(Box::new(Reaped {
+    ReapResult::Done(Box::new(ReapedProcess {
         process,
         wakeups: 0,
         raw: words,

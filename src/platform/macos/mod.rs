@@ -10,18 +10,18 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use core_graphics::display::CGDisplay;
-pub use family::{descendants, find_process, lineage, list_processes};
+pub use family::{descendants, find_process, list_processes, self_and_ancestors};
 use indexmap::IndexMap;
 pub use keeping::{become_keeper, reap, signal_process, spawn};
-pub use scanner::Scanner;
+pub use scanner::TreeScanner;
 use serde::{Deserialize, Serialize};
 
 use super::macos_model::text;
 use super::topology::{CpuList, Pinning, Topology};
-use super::{Capabilities, Pid, Sources};
-use crate::results::Power;
+use super::{Capabilities, MetricSources, Pid};
+use crate::results::PowerSource;
 
-pub const SOURCES: Sources = Sources {
+pub const METRIC_SOURCES: MetricSources = MetricSources {
     system: "macOS",
     cpu: "Mach CPU times, with those of reaped children",
     footprint: "the physical footprint",
@@ -45,7 +45,7 @@ const NO_PINNING: &str = "macOS does not let a program be pinned";
 pub enum Cgroup {}
 
 impl Cgroup {
-    pub fn unused() -> io::Result<Self> {
+    pub fn with_unused_name() -> io::Result<Self> {
         Err(io::ErrorKind::Unsupported.into())
     }
 
@@ -62,12 +62,12 @@ pub fn capabilities(_declined: bool) -> Capabilities {
 }
 
 /// In nanoseconds.
-pub fn process_cpu(pid: Pid) -> Option<u64> {
+pub fn process_cpu_time(pid: Pid) -> Option<u64> {
     calls::counters(&calls::words(pid)).map(|counters| counters.own[0])
 }
 
 /// How long the machine has slept since it booted: one of these clocks stops meanwhile.
-pub fn time_asleep() -> Duration {
+pub fn time_suspended() -> Duration {
     let read = |clock| {
         let mut time = libc::timespec {
             tv_sec: 0,
@@ -89,16 +89,16 @@ pub fn own_executable() -> PathBuf {
 }
 
 /// A process cannot rename itself. Its first argument names it.
-pub fn set_name(_: &str) {}
+pub fn set_process_name(_: &str) {}
 
 /// They go to launchd.
-pub fn adopt_orphans(_: bool) {}
+pub fn set_subreaper(_: bool) {}
 
-pub fn children_apart() -> Vec<super::ProcessId> {
+pub fn children_in_other_sessions() -> Vec<super::ProcessId> {
     Vec::new()
 }
 
-pub fn sees_host_pids() -> bool {
+pub fn in_host_pid_namespace() -> bool {
     true
 }
 
@@ -110,7 +110,7 @@ fn pmset(arguments: &[&str]) -> String {
         .unwrap_or_default()
 }
 
-pub fn power() -> Power {
+pub fn power_source() -> PowerSource {
     text::power(&pmset(&["-g", "batt"]))
 }
 
@@ -166,14 +166,14 @@ pub fn topology(_memory: u64) -> Result<Topology, String> {
     Err(NO_PINNING.into())
 }
 
-pub fn own_cpus() -> io::Result<CpuList> {
+pub fn cpu_affinity() -> io::Result<CpuList> {
     Err(io::Error::other(NO_PINNING))
 }
 
-pub fn run_on(_: &CpuList) -> io::Result<()> {
+pub fn set_cpu_affinity(_: &CpuList) -> io::Result<()> {
     Err(io::Error::other(NO_PINNING))
 }
 
-pub fn pin(_: &Pinning) -> io::Result<Pinning> {
+pub fn apply_pinning(_: &Pinning) -> io::Result<Pinning> {
     Err(io::Error::other(NO_PINNING))
 }

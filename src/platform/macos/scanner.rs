@@ -7,24 +7,26 @@ use super::family::Family;
 use super::{Cgroup, calls};
 use crate::platform::macos_model::counters::Accounts;
 use crate::platform::macos_model::kin::Row;
-use crate::platform::{Identity, Moment, ProcessId, Reaped, Root, Sighting, Snapshot};
+use crate::platform::{
+    Moment, ProcessId, ProcessIdentity, ProcessSample, ReapedProcess, Snapshot, TreeRoot,
+};
 
 /// How often a snapshot starts over because a process was reaped in the middle of it.
 const RETRIES: usize = 3;
 
-pub struct Scanner {
+pub struct TreeScanner {
     keeper: Option<ProcessId>,
     family: Option<Arc<Family>>,
     accounts: Accounts,
     /// With the kernel's short name, which an `exec` changes.
-    identities: HashMap<ProcessId, (String, Arc<Identity>)>,
+    identities: HashMap<ProcessId, (String, Arc<ProcessIdentity>)>,
 }
 
-impl Scanner {
-    pub fn new(root: Root, _exit_records: bool) -> Self {
+impl TreeScanner {
+    pub fn new(root: TreeRoot, _exit_records: bool) -> Self {
         let (keeper, root) = match root {
-            Root::Keeper(pid) => (super::find_process(pid), super::find_process(pid)),
-            Root::Attached(process) => (None, Some(process)),
+            TreeRoot::Keeper(pid) => (super::find_process(pid), super::find_process(pid)),
+            TreeRoot::Attached(process) => (None, Some(process)),
         };
         let family = root.and_then(|root| Family::follow(root, || {}).ok());
         Self {
@@ -46,7 +48,7 @@ impl Scanner {
     pub fn snapshot(
         &mut self,
         edge: bool,
-        mut reaped: impl FnMut(bool) -> Vec<Reaped>,
+        mut reaped: impl FnMut(bool) -> Vec<ReapedProcess>,
     ) -> Snapshot {
         let (mut ended, mut listed, mut at) = (Vec::new(), Vec::new(), Moment::now());
         // A child's counters move to its parent when it is reaped. Parents are read first, so a pass in which no
@@ -93,7 +95,7 @@ impl Scanner {
         let reaped = ended
             .into_iter()
             .zip(finals)
-            .map(|(reaped, process)| Reaped { process, ..reaped })
+            .map(|(reaped, process)| ReapedProcess { process, ..reaped })
             .collect();
         let totals = self.accounts.totals();
         Snapshot {
@@ -108,20 +110,20 @@ impl Scanner {
         }
     }
 
-    fn sighting(&mut self, row: &Row) -> Sighting {
+    fn sighting(&mut self, row: &Row) -> ProcessSample {
         let read = || (row.name.clone(), Arc::new(calls::identity(row)));
         let known = self.identities.entry(row.id).or_insert_with(read);
         if known.0 != row.name {
             *known = read();
         }
-        let ignores_children = calls::ignores_children(row.id.pid);
-        Sighting {
+        let ignores_sigchld = calls::ignores_sigchld(row.id.pid);
+        ProcessSample {
             id: row.id,
             parent: row.parent,
             identity: known.1.clone(),
             ended: row.zombie,
-            ignores_children,
-            ..Sighting::default()
+            ignores_sigchld,
+            ..ProcessSample::default()
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::platform::{Io, ProcessId, Sighting, Threads, Total};
+use crate::platform::{IoCounters, ProcessId, ProcessSample, ThreadSamples, TreeCounter};
 
 /// One reading of one process. CPU is in nanoseconds.
 #[derive(Clone, Copy, Debug, Default)]
@@ -16,7 +16,7 @@ pub struct Counters {
     rss: u64,
     footprint: u64,
     peak_footprint: u64,
-    io: Io,
+    io: IoCounters,
     billed: u64,
     /// Only in version 6.
     modelled: Option<u64>,
@@ -41,7 +41,7 @@ impl Counters {
             rss: field(6),
             footprint: field(7),
             peak_footprint: field(28),
-            io: Io {
+            io: IoCounters {
                 writes: field(27),
                 disk_writes: field(17),
             },
@@ -59,11 +59,11 @@ struct Account {
     writes: u64,
     reaps: u64,
     peak_rss: u64,
-    seen: Sighting,
+    seen: ProcessSample,
 }
 
 impl Account {
-    fn advance(&mut self, mut seen: Sighting, now: Option<Counters>) {
+    fn advance(&mut self, mut seen: ProcessSample, now: Option<Counters>) {
         let (last, is_read) = (self.last, now.is_some());
         let now = now.unwrap_or(last);
         // An exec starts the children's counters again. If the kernel reaps them, it adds them twice.
@@ -74,7 +74,7 @@ impl Account {
         };
         if now.children_lived != last.children_lived && now.children_lived > 0 {
             self.reaps += 1;
-            for index in (0..3).filter(|_| !seen.ignores_children) {
+            for index in (0..3).filter(|_| !seen.ignores_sigchld) {
                 self.children[index] += now.children[index].saturating_sub(base[index]);
             }
         }
@@ -92,18 +92,18 @@ impl Account {
             ..now
         };
 
-        (seen.cpu, seen.reaped_cpu, seen.reaped_mark) =
+        (seen.cpu, seen.reaped_cpu, seen.reap_marker) =
             (self.last.own[0], self.children[0], self.reaps);
         (seen.rss, seen.footprint, seen.peak_rss) = (
             is_read.then_some(now.rss),
             is_read.then_some(now.footprint),
             self.peak_rss,
         );
-        seen.io = is_read.then_some(Io {
+        seen.io = is_read.then_some(IoCounters {
             writes: self.writes,
             ..now.io
         });
-        seen.threads = Some(Threads {
+        seen.threads = Some(ThreadSamples {
             wakeups: vec![(seen.id.pid, self.last.own[1])],
             some_exited: false,
         });
@@ -129,7 +129,7 @@ const NAMES: [&str; 4] = ["wakeups", "idle_wakeups", "billed_proxy", "cpu_proxy"
 pub struct Accounts {
     live: HashMap<ProcessId, Account>,
     /// What is in no live process's counters.
-    retired: [Total; 4],
+    retired: [TreeCounter; 4],
     has_model: bool,
 }
 
@@ -138,14 +138,14 @@ impl Accounts {
     /// its identity, and is returned with its figures. `None` is a process that we may not read.
     pub fn record(
         &mut self,
-        reaped: Vec<(Sighting, Option<Counters>)>,
-        listed: Vec<(Sighting, Option<Counters>)>,
-    ) -> [Vec<Sighting>; 2] {
+        reaped: Vec<(ProcessSample, Option<Counters>)>,
+        listed: Vec<(ProcessSample, Option<Counters>)>,
+    ) -> [Vec<ProcessSample>; 2] {
         let (mut before, mut reapers) = (std::mem::take(&mut self.live), Vec::new());
         let all = [(reaped, true), (listed, false)].map(|(list, is_final)| {
-            let read = |(seen, counters): (Sighting, Option<Counters>)| {
+            let read = |(seen, counters): (ProcessSample, Option<Counters>)| {
                 let mut account = before.remove(&seen.id).unwrap_or_default();
-                let (reaps, is_lost) = (account.reaps, seen.ignores_children);
+                let (reaps, is_lost) = (account.reaps, seen.ignores_sigchld);
                 self.has_model |= counters
                     .is_some_and(|counters| counters.modelled.is_some_and(|count| count > 0));
                 account.advance(seen, counters);
@@ -186,7 +186,7 @@ impl Accounts {
             .for_each(|total| total.misses += 1);
     }
 
-    pub fn totals(&self) -> Vec<(&'static str, Total)> {
+    pub fn totals(&self) -> Vec<(&'static str, TreeCounter)> {
         let total = |index: usize| {
             let live: u64 = self
                 .live
@@ -195,7 +195,7 @@ impl Accounts {
                 .sum();
             (
                 NAMES[index],
-                Total {
+                TreeCounter {
                     count: self.retired[index].count + live,
                     ..self.retired[index]
                 },
@@ -210,18 +210,18 @@ mod tests {
     use super::*;
 
     /// With these fields of `rusage_info_v6`, on Apple Silicon's 24 MHz clock.
-    fn read(pid: i32, parent: i32, fields: &[(usize, u64)]) -> (Sighting, Option<Counters>) {
+    fn read(pid: i32, parent: i32, fields: &[(usize, u64)]) -> (ProcessSample, Option<Counters>) {
         let mut words = [0; 64];
         fields
             .iter()
             .for_each(|(index, value)| words[2 + index] = *value);
-        let seen = Sighting {
+        let seen = ProcessSample {
             id: ProcessId {
                 pid,
                 start: pid as u64,
             },
             parent,
-            ..Sighting::default()
+            ..ProcessSample::default()
         };
         (seen, Counters::new(&words, 24_000_000))
     }
@@ -295,8 +295,8 @@ mod tests {
         let [_, listed] = accounts.record(
             Vec::new(),
             vec![(
-                Sighting {
-                    ignores_children: true,
+                ProcessSample {
+                    ignores_sigchld: true,
                     ..seen
                 },
                 counters,
@@ -306,7 +306,7 @@ mod tests {
             (listed[0].reaped_cpu, accounts.totals()[0].1),
             (
                 0,
-                Total {
+                TreeCounter {
                     count: 0,
                     misses: 1
                 }

@@ -1,11 +1,11 @@
 //! What `KERN_PROCARGS2` and `pmset` give.
 
-use crate::platform::Identity;
-use crate::results::Power;
+use crate::platform::ProcessIdentity;
+use crate::results::PowerSource;
 
 /// `arguments` is a count, the program's path, padding, and then each argument, all ended by NULs. The name is
 /// the end of the first argument, as `ps` has it; the kernel's own `short_name` is cut at 15 bytes.
-pub fn identity(short_name: &str, arguments: &[u8]) -> Identity {
+pub fn identity(short_name: &str, arguments: &[u8]) -> ProcessIdentity {
     let words = arguments.split_first_chunk().map(|(count, rest)| {
         let words = rest
             .split(|byte| *byte == 0)
@@ -21,18 +21,18 @@ pub fn identity(short_name: &str, arguments: &[u8]) -> Identity {
         .as_ref()
         .and_then(|words| words[0].rsplit('/').next())
         .filter(|name| !name.is_empty());
-    Identity {
+    ProcessIdentity {
         name: name.unwrap_or(short_name).into(),
         cmdline: words.map(|words| words.join(" ")),
     }
 }
 
 /// From `pmset -g batt`.
-pub fn power(text: &str) -> Power {
+pub fn power(text: &str) -> PowerSource {
     match text.split('\'').nth(1) {
-        Some("AC Power") => Power::Mains,
-        Some("Battery Power" | "UPS Power") => Power::Battery,
-        _ => Power::Unknown,
+        Some("AC Power") => PowerSource::Mains,
+        Some("Battery Power" | "UPS Power") => PowerSource::Battery,
+        _ => PowerSource::Unknown,
     }
 }
 
@@ -67,7 +67,7 @@ mod tests {
         );
         assert_eq!(
             identity("short", b"\x01"),
-            Identity {
+            ProcessIdentity {
                 name: "short".into(),
                 cmdline: None
             }
@@ -83,7 +83,11 @@ mod tests {
         ];
         assert_eq!(
             sources.map(power),
-            [Power::Mains, Power::Battery, Power::Unknown]
+            [
+                PowerSource::Mains,
+                PowerSource::Battery,
+                PowerSource::Unknown
+            ]
         );
         assert_eq!(
             [" sleep 1\n lowpowermode   1", " powermode  2", " sleep 1"].map(low_power_mode),

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub use serve::serve;
 
 use crate::platform::topology::Pinning;
-use crate::platform::{Cgroup, Moment, ProcessId, Reaped, Signal};
+use crate::platform::{Cgroup, Moment, ProcessId, ReapedProcess, Signal};
 
 pub const SUBCOMMAND: &str = "__keeper";
 
@@ -32,7 +32,7 @@ impl Program {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) enum Order {
+pub(super) enum KeeperRequest {
     Launch(Program, Option<Cgroup>),
     /// To the launched process while it lives, and to all that it left behind after that.
     Signal(Signal),
@@ -41,19 +41,19 @@ pub(super) enum Order {
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Started {
+pub struct LaunchedProcess {
     pub process: ProcessId,
     pub at: Moment,
     pub in_cgroup: bool,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) enum News {
+pub(super) enum KeeperEvent {
     /// As the kernel told it back.
     Pinned(Pinning),
-    Started(Started),
+    Started(LaunchedProcess),
     NotStarted(String),
-    Reaped(Box<Reaped>),
+    Reaped(Box<ReapedProcess>),
     Empty,
     Synced,
 }

@@ -9,8 +9,8 @@ use rustix::event::{PollFd, PollFlags, poll};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 use signal_hook::low_level::pipe;
 
-use super::{News, Order, Program, Started};
-use crate::platform::{self, Cgroup, Moment, ProcessId, Reaping, Signal};
+use super::{KeeperEvent, KeeperRequest, LaunchedProcess, Program};
+use crate::platform::{self, Cgroup, Moment, ProcessId, ReapResult, Signal};
 use crate::process::channel;
 
 struct Keeper {
@@ -24,7 +24,7 @@ struct Keeper {
 
 /// Runs until the runner hangs up, then leaves nothing behind.
 pub fn serve() -> io::Result<()> {
-    platform::set_name("runner-keeper");
+    platform::set_process_name("runner-keeper");
     let id = platform::become_keeper()?;
     let mut keeper = Keeper {
         id,
@@ -72,15 +72,15 @@ impl Keeper {
                 }
             }
             match channel::receive(&mut orders) {
-                Some(Order::Launch(program, cgroup)) => self.launch(program, cgroup)?,
-                Some(Order::Signal(signal)) => self.signal(signal),
-                Some(Order::Sync) => self.tell(&News::Synced)?,
+                Some(KeeperRequest::Launch(program, cgroup)) => self.launch(program, cgroup)?,
+                Some(KeeperRequest::Signal(signal)) => self.signal(signal),
+                Some(KeeperRequest::Sync) => self.tell(&KeeperEvent::Synced)?,
                 None => return Ok(()),
             }
         }
     }
 
-    fn tell(&self, news: &News) -> io::Result<()> {
+    fn tell(&self, news: &KeeperEvent) -> io::Result<()> {
         channel::send(&self.runner, news)
     }
 
@@ -96,11 +96,13 @@ impl Keeper {
         let own_cpus = program
             .pinning
             .as_ref()
-            .and_then(|_| platform::own_cpus().ok());
-        match program.pinning.as_ref().map(platform::pin) {
-            Some(Ok(given)) => self.tell(&News::Pinned(given))?,
+            .and_then(|_| platform::cpu_affinity().ok());
+        match program.pinning.as_ref().map(platform::apply_pinning) {
+            Some(Ok(given)) => self.tell(&KeeperEvent::Pinned(given))?,
             Some(Err(error)) => {
-                return self.tell(&News::NotStarted(format!("it cannot be placed: {error}")));
+                return self.tell(&KeeperEvent::NotStarted(format!(
+                    "it cannot be placed: {error}"
+                )));
             }
             None => {}
         }
@@ -108,17 +110,19 @@ impl Keeper {
             Moment::now(),
             platform::spawn(&mut command, self.cgroup.as_ref()),
         );
-        own_cpus.iter().for_each(|cpus| _ = platform::run_on(cpus));
+        own_cpus
+            .iter()
+            .for_each(|cpus| _ = platform::set_cpu_affinity(cpus));
         match spawned {
             Ok((process, in_cgroup)) => {
                 (self.launched, self.occupied) = (Some(process), true);
-                self.tell(&News::Started(Started {
+                self.tell(&KeeperEvent::Started(LaunchedProcess {
                     process,
                     at,
                     in_cgroup,
                 }))
             }
-            Err(error) => self.tell(&News::NotStarted(error.to_string())),
+            Err(error) => self.tell(&KeeperEvent::NotStarted(error.to_string())),
         }
     }
 
@@ -134,17 +138,17 @@ impl Keeper {
     fn reap(&mut self) -> io::Result<()> {
         loop {
             match platform::reap() {
-                Reaping::Done(reaped) => {
+                ReapResult::Done(reaped) => {
                     self.launched
                         .take_if(|launched| launched.pid == reaped.process.id.pid);
                     if self.occupied {
-                        self.tell(&News::Reaped(reaped))?;
+                        self.tell(&KeeperEvent::Reaped(reaped))?;
                     }
                 }
-                Reaping::NoChildren if std::mem::take(&mut self.occupied) => {
-                    return self.tell(&News::Empty);
+                ReapResult::NoChildren if std::mem::take(&mut self.occupied) => {
+                    return self.tell(&KeeperEvent::Empty);
                 }
-                Reaping::NoChildren | Reaping::NoneHasExited => return Ok(()),
+                ReapResult::NoChildren | ReapResult::NoneHasExited => return Ok(()),
             }
         }
     }
@@ -156,9 +160,9 @@ impl Keeper {
         self.launched = None;
         while Moment::now() < give_up {
             match platform::reap() {
-                Reaping::Done(_) => {}
-                Reaping::NoChildren => break,
-                Reaping::NoneHasExited => {
+                ReapResult::Done(_) => {}
+                ReapResult::NoChildren => break,
+                ReapResult::NoneHasExited => {
                     self.cgroup.iter().for_each(Cgroup::kill);
                     self.signal(Signal::KILL);
                     std::thread::sleep(Duration::from_millis(2));

@@ -13,11 +13,11 @@ static ESCAPES: LazyLock<Option<Regex>> =
 
 /// Splits at `\n`, `\r\n` and the lone `\r` of progress displays, and takes out colour codes.
 #[derive(Default)]
-pub struct Lines {
+pub struct LineSplitter {
     partial: Vec<u8>,
 }
 
-impl Lines {
+impl LineSplitter {
     pub fn feed(&mut self, bytes: &[u8], mut each: impl FnMut(&str)) {
         for piece in bytes.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')) {
             self.partial.extend_from_slice(piece);
@@ -55,7 +55,7 @@ mod tests {
     use super::*;
 
     fn lines(chunks: &[&[u8]]) -> Vec<String> {
-        let (mut splitter, mut found) = (Lines::default(), Vec::new());
+        let (mut splitter, mut found) = (LineSplitter::default(), Vec::new());
         chunks
             .iter()
             .for_each(|chunk| splitter.feed(chunk, |line| found.push(line.to_owned())));

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 
-pub use lines::Lines;
+pub use lines::LineSplitter;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 use schemars::JsonSchema;
@@ -18,7 +18,7 @@ use serde::Deserialize;
 
 use super::wait::lock;
 use crate::platform::{self, Moment};
-use crate::template::secret::{self, Sieve};
+use crate::template::secret::{self, Redactor};
 
 /// Past this, a log file gets a note and no more. Listeners still hear everything.
 const LOG_LIMIT: u64 = 64 << 20;
@@ -32,7 +32,7 @@ pub enum Stream {
     Stderr,
 }
 
-pub struct Line<'a> {
+pub struct OutputLine<'a> {
     pub text: &'a str,
     /// When it arrived.
     pub at: Moment,
@@ -41,7 +41,7 @@ pub struct Line<'a> {
     pub number: u64,
 }
 
-type Listener = Box<dyn FnMut(&Line) + Send>;
+type Listener = Box<dyn FnMut(&OutputLine) + Send>;
 
 #[derive(Default)]
 struct Audience {
@@ -53,7 +53,7 @@ struct Audience {
 impl Audience {
     fn hear(&mut self, text: &str, at: Moment, stream: Stream) {
         self.lines += 1;
-        let line = Line {
+        let line = OutputLine {
             text,
             at,
             stream,
@@ -79,8 +79,8 @@ struct Source {
     from: OwnedFd,
     stream: Stream,
     open: bool,
-    sieve: Sieve,
-    lines: Lines,
+    sieve: Redactor,
+    lines: LineSplitter,
     log: Option<File>,
     logged: u64,
 }
@@ -97,14 +97,14 @@ struct Shared {
 type Reader = (JoinHandle<()>, PipeWriter);
 
 #[derive(Clone, Default)]
-pub struct Output {
+pub struct CapturedOutput {
     shared: Arc<Mutex<Shared>>,
     reader: Arc<Mutex<Option<Reader>>>,
 }
 
-impl Output {
+impl CapturedOutput {
     /// An output that is appended to these files, for stdout and stderr.
-    pub fn logged(logs: [PathBuf; 2]) -> Self {
+    pub fn with_log_files(logs: [PathBuf; 2]) -> Self {
         Self {
             shared: Arc::new(Mutex::new(Shared {
                 logs: Some(logs),
@@ -114,7 +114,7 @@ impl Output {
         }
     }
 
-    pub fn listen(&self, listener: impl FnMut(&Line) + Send + 'static) {
+    pub fn subscribe(&self, listener: impl FnMut(&OutputLine) + Send + 'static) {
         lock(&self.shared)
             .audience
             .listeners
@@ -125,7 +125,7 @@ impl Output {
     pub fn publish(&self, text: &str, at: Moment) {
         lock(&self.shared)
             .audience
-            .hear(&secret::hide(text), at, Stream::Stdout);
+            .hear(&secret::redact(text), at, Stream::Stdout);
     }
 
     /// Starts reading, and returns the ends that a program writes its stdout and stderr to.
@@ -133,7 +133,7 @@ impl Output {
         let pipe = || io::pipe().map(|(from, to)| (OwnedFd::from(from), OwnedFd::from(to)));
         let (stdout, stderr) = (
             if terminal {
-                platform::open_terminal()?
+                platform::open_pty()?
             } else {
                 pipe()?
             },
@@ -153,8 +153,8 @@ impl Output {
                 from,
                 stream,
                 open: true,
-                sieve: Sieve::default(),
-                lines: Lines::default(),
+                sieve: Redactor::default(),
+                lines: LineSplitter::default(),
                 log,
                 logged: 0,
             });
@@ -185,7 +185,7 @@ impl Output {
     }
 
     /// Reads what has been printed so far.
-    pub fn catch_up(&self) {
+    pub fn read_pending(&self) {
         // More than a pipe holds, yet an end to it if the other side never stops writing.
         lock(&self.shared).read(32);
     }
@@ -196,10 +196,10 @@ impl Output {
             drop(dismiss);
             let _ = thread.join();
         }
-        self.catch_up();
+        self.read_pending();
         let shared = &mut *lock(&self.shared);
         for mut source in shared.sources.drain(..) {
-            let rest = source.sieve.rest();
+            let rest = source.sieve.finish();
             source.lines.feed(&rest, |text| {
                 shared.audience.hear(text, Moment::now(), source.stream)
             });
@@ -211,8 +211,8 @@ impl Output {
     }
 
     /// `problem`, followed by the last lines printed.
-    pub fn explain(&self, problem: &str) -> String {
-        self.catch_up();
+    pub fn with_last_lines(&self, problem: &str) -> String {
+        self.read_pending();
         let shared = lock(&self.shared);
         let mut tail = Vec::from(shared.audience.tail.clone());
         tail.extend(
@@ -242,7 +242,7 @@ impl Shared {
                 let at = Moment::now();
                 match rustix::io::read(&source.from, &mut buffer) {
                     Ok((bytes, _)) if !bytes.is_empty() => {
-                        let bytes = &source.sieve.pass(bytes);
+                        let bytes = &source.sieve.redact_chunk(bytes);
                         source
                             .lines
                             .feed(bytes, |text| self.audience.hear(text, at, source.stream));

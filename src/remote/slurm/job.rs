@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::engine::{self, Assignment, Cut, Observer};
-use crate::manifest::{Manifest, Purpose};
-use crate::results::{Case, Folder, file_name};
+use crate::engine::{self, ApplyAbort, JobSpec, Observer};
+use crate::manifest::{LoadPurpose, Manifest};
+use crate::results::{Case, ResultsFolder, safe_file_name};
 
 pub const SUBCOMMAND: &str = "__job";
 const ORDER: &str = "job.json";
@@ -21,12 +21,12 @@ pub struct Job<'a> {
     /// From 0.
     pub index: usize,
     /// It holds the case's own results.
-    pub folder: Folder,
-    assignment: &'a Assignment,
+    pub folder: ResultsFolder,
+    assignment: &'a JobSpec,
 }
 
 impl<'a> Job<'a> {
-    pub fn all(manifest: &Manifest, assignment: &'a Assignment, results: &Folder) -> Vec<Self> {
+    pub fn all(manifest: &Manifest, assignment: &'a JobSpec, results: &ResultsFolder) -> Vec<Self> {
         let name = assignment
             .member
             .as_ref()
@@ -35,7 +35,7 @@ impl<'a> Job<'a> {
             title: case.qualify(name),
             case,
             index,
-            folder: results.member(&format!("jobs/{}", index + 1)),
+            folder: results.subfolder(&format!("jobs/{}", index + 1)),
             assignment,
         };
         manifest
@@ -65,7 +65,7 @@ impl<'a> Job<'a> {
     }
 
     /// What the engine returned. `None` if it never did.
-    pub fn ending(&self) -> Option<Option<Cut>> {
+    pub fn ending(&self) -> Option<Option<ApplyAbort>> {
         serde_json::from_str(&self.read(ENDING)?).ok()
     }
 
@@ -94,7 +94,7 @@ impl<'a> Job<'a> {
             ]
             .map(String::from),
         );
-        arguments.push(format!("--job-name=runner-{}", file_name(&self.title)));
+        arguments.push(format!("--job-name=runner-{}", safe_file_name(&self.title)));
         arguments.push(format!(
             "--output={}",
             self.log().display().to_string().replace('%', "%%")
@@ -102,7 +102,7 @@ impl<'a> Job<'a> {
         // Runs are added on the node that made the earlier ones.
         arguments.extend(
             self.read(NODE)
-                .filter(|_| self.folder.holds_results())
+                .filter(|_| self.folder.has_results())
                 .map(|node| format!("--nodelist={node}")),
         );
         let answer = super::call(
@@ -121,24 +121,25 @@ impl<'a> Job<'a> {
 }
 
 pub fn serve(folder: &Path, observer: &dyn Observer) -> Result<()> {
-    let folder = &Folder::at(folder)?;
+    let folder = &ResultsFolder::at(folder)?;
     let order = fs::read(folder.path().join(ORDER))
         .with_context(|| format!("this node cannot read {}", folder.path().display()))?;
-    let (assignment, case): (Assignment, usize) = serde_json::from_slice(&order)?;
+    let (assignment, case): (JobSpec, usize) = serde_json::from_slice(&order)?;
     let admitted = &|| {
         std::env::var("SLURMD_NODENAME")
             .iter()
             .try_for_each(|node| folder.write(NODE, node))
     };
-    let cut = assignment.manifest(Purpose::Run).and_then(|manifest| {
-        let (manifest, assignment, past) = (&manifest, &assignment, assignment.past()?);
-        engine::apply(engine::Job {
+    let cut = assignment.manifest(LoadPurpose::Run).and_then(|manifest| {
+        let (manifest, assignment, past) =
+            (&manifest, &assignment, assignment.read_stored_baseline()?);
+        engine::apply(engine::ApplyJob {
             manifest,
-            assignment,
-            past,
+            spec: assignment,
+            stored_baseline: past,
             folder,
             only_case: Some(case),
-            admitted,
+            before_first_write: admitted,
             observer,
         })
     });

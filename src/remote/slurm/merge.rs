@@ -3,14 +3,14 @@
 use anyhow::{Result, ensure};
 
 use super::job::Job;
-use crate::results::{Fingerprint, Folder, Stored};
+use crate::results::{Fingerprint, ResultsFolder, StoredResults};
 
 /// Can be done again whenever the jobs have more.
-pub fn merge(jobs: &[Job], into: &Folder) -> Result<()> {
-    let mut merged: Option<Stored> = None;
-    for job in jobs.iter().filter(|job| job.folder.holds_results()) {
+pub fn merge(jobs: &[Job], into: &ResultsFolder) -> Result<()> {
+    let mut merged: Option<StoredResults> = None;
+    for job in jobs.iter().filter(|job| job.folder.has_results()) {
         let (own, number) = (job.folder.read()?, job.index + 1);
-        let all = merged.get_or_insert_with(|| Stored {
+        let all = merged.get_or_insert_with(|| StoredResults {
             runs: Vec::new(),
             ..own.clone()
         });
@@ -28,7 +28,7 @@ pub fn merge(jobs: &[Job], into: &Folder) -> Result<()> {
             all.runs.push(run);
         }
     }
-    merged.iter().try_for_each(|merged| into.begin(merged))
+    merged.iter().try_for_each(|merged| into.initialize(merged))
 }
 
 fn add(all: &mut Vec<Fingerprint>, more: Vec<Fingerprint>) -> Result<()> {

@@ -10,11 +10,11 @@ use anyhow::{Context, Result, ensure};
 use job::Job;
 pub use job::{SUBCOMMAND, serve};
 
-use crate::engine::{Assignment, Cut, Event, Observer};
+use crate::engine::{ApplyAbort, Event, JobSpec, Observer};
 use crate::manifest::Manifest;
 use crate::platform::Moment;
 use crate::process::wait;
-use crate::results::Folder;
+use crate::results::ResultsFolder;
 
 const POLL: Duration = Duration::from_secs(2);
 /// The controller may be restarting, and the jobs go on meanwhile.
@@ -58,10 +58,10 @@ fn queue() -> Result<HashMap<String, String>> {
 
 /// `options` are more arguments for `sbatch`.
 pub fn apply(
-    parts: &[(&Manifest, &Assignment, Folder)],
+    parts: &[(&Manifest, &JobSpec, ResultsFolder)],
     options: &[String],
     observer: &dyn Observer,
-) -> Result<Option<Cut>> {
+) -> Result<Option<ApplyAbort>> {
     let jobs: Vec<Vec<Job>> = parts
         .iter()
         .map(|(manifest, assignment, folder)| Job::all(manifest, assignment, folder))
@@ -86,10 +86,10 @@ pub fn apply(
     }
     submitted.and(watched)?;
     if wait::interrupted() {
-        return Ok(Some(Cut::Interrupted));
+        return Ok(Some(ApplyAbort::Interrupted));
     }
     let cuts = active.iter().filter_map(|(job, id)| match job.ending() {
-        None | Some(Some(Cut::Interrupted)) => Some(Cut::Deferred(format!(
+        None | Some(Some(ApplyAbort::Interrupted)) => Some(ApplyAbort::Deferred(format!(
             "job {id}, {}, was lost or cancelled; its output is in {}",
             job.title,
             job.log().display()
@@ -97,17 +97,20 @@ pub fn apply(
         Some(cut) => cut,
     });
     // The gravest comes last, and decides the exit code.
-    let mut cuts: Vec<Cut> = cuts.collect();
+    let mut cuts: Vec<ApplyAbort> = cuts.collect();
     cuts.sort_by_key(|cut| {
         (
-            matches!(cut, Cut::TeardownFailed(_)),
-            matches!(cut, Cut::Broke(_)),
+            matches!(cut, ApplyAbort::TeardownFailed(_)),
+            matches!(cut, ApplyAbort::Broke(_)),
         )
     });
     let last = cuts.pop();
     for cut in cuts {
-        if let Cut::Deferred(why) | Cut::TeardownFailed(why) | Cut::Broke(why) = cut {
-            observer.see(Event::Notice(why));
+        if let ApplyAbort::Deferred(why)
+        | ApplyAbort::TeardownFailed(why)
+        | ApplyAbort::Broke(why) = cut
+        {
+            observer.on_event(Event::Notice(why));
         }
     }
     Ok(last)
@@ -116,7 +119,7 @@ pub fn apply(
 /// Until none of the jobs is left. They are cancelled on an interrupt, or at once with `cancel`.
 fn watch(jobs: &[(&Job, String)], cancel: bool, observer: &dyn Observer) -> Result<()> {
     let (mut shown, mut cancelled, mut answered) = (HashMap::new(), false, Moment::now());
-    while !jobs.is_empty() && !wait::impatient() {
+    while !jobs.is_empty() && !wait::interrupted_twice() {
         if (cancel || wait::interrupted()) && !std::mem::replace(&mut cancelled, true) {
             call(
                 "scancel",
@@ -137,7 +140,7 @@ fn watch(jobs: &[(&Job, String)], cancel: bool, observer: &dyn Observer) -> Resu
                         job.runs_stored()
                     );
                     if shown.insert(id, line.clone()).as_ref() != Some(&line) {
-                        observer.see(Event::Notice(line));
+                        observer.on_event(Event::Notice(line));
                     }
                 }
                 if jobs.iter().all(|(_, id)| !queued.contains_key(id)) {
@@ -146,7 +149,7 @@ fn watch(jobs: &[(&Job, String)], cancel: bool, observer: &dyn Observer) -> Resu
             }
         }
         wait::until(Some(Moment::now() + POLL), || {
-            (wait::interrupted() && !cancelled || wait::impatient()).then_some(())
+            (wait::interrupted() && !cancelled || wait::interrupted_twice()).then_some(())
         });
     }
     Ok(())

@@ -14,7 +14,9 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
-use super::{Case, Documents, FORMAT, Metric, Provenance, Reading, RunRecord, Status, Stored};
+use super::{
+    Case, FORMAT, JsonScanner, Metric, Provenance, Reading, RunRecord, RunStatus, StoredResults,
+};
 use crate::template::scalar_text;
 
 const LARGEST: u64 = 256 << 20;
@@ -89,7 +91,7 @@ fn parse(text: &str, keys: &[String]) -> Result<Import> {
     if let Some(import) = go::read(text)? {
         return Ok(import);
     }
-    let documents = Documents::all(text).map_err(|why| anyhow!(why))?;
+    let documents = JsonScanner::parse_all(text).map_err(|why| anyhow!(why))?;
     let rows = documents
         .iter()
         .flat_map(|(line, document)| match document {
@@ -182,7 +184,7 @@ impl Import {
         self.rows.iter().map(|row| row.labels.get(label)).collect()
     }
 
-    fn stored(&self, keys: &[&String], name: &str) -> Stored {
+    fn stored(&self, keys: &[&String], name: &str) -> StoredResults {
         let (mut metrics, mut counts) = (IndexMap::new(), HashMap::new());
         let run = |(row, number): (&Row, usize)| {
             let label =
@@ -198,9 +200,9 @@ impl Import {
                     .or_insert_with(|| metric.clone())
             });
             let status = if row.failure.is_some() {
-                Status::Failed
+                RunStatus::Failed
             } else {
-                Status::Ok
+                RunStatus::Ok
             };
             RunRecord {
                 reason: row.failure.clone(),
@@ -220,7 +222,7 @@ impl Import {
             ..Provenance::default()
         };
         let scenario = format!("name = {}\nprotocol.repetitions = 1\n", Value::from(name));
-        Stored {
+        StoredResults {
             scenario,
             provenance,
             runs,
@@ -231,7 +233,7 @@ impl Import {
 
 /// Two imports as results with the same cases.
 pub struct Paired {
-    pub sides: [Stored; 2],
+    pub sides: [StoredResults; 2],
     /// The circumstances in which they differ.
     pub mismatches: Vec<String>,
     /// The other labels in which they differ, which may be the very thing that is compared.

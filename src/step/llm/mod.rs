@@ -13,11 +13,11 @@ use serde_json::{Map, Value, json};
 
 use self::figures::Turn;
 use self::prompts::{Prompt, Prompts};
-use super::http::{Call, Endpoint, quoting};
-use super::{Attempt, Failure, Kind};
+use super::http::{Endpoint, HttpRequest, with_body_excerpt};
+use super::{Attempt, StepFailure, StepKind};
 use crate::platform::Moment;
 use crate::results::Metric;
-use crate::template::{Dynamic, Scope, Template};
+use crate::template::{Scope, Template, Templated};
 use crate::units::Span;
 
 const MOST_CONCURRENT: u32 = 256;
@@ -40,10 +40,10 @@ pub struct Llm {
     follow_ups: Vec<Template>,
     /// The most tokens in an answer.
     #[schemars(extend("default" = 64))]
-    max_tokens: Option<Dynamic<u32>>,
+    max_tokens: Option<Templated<u32>>,
     /// How many conversations run at once, each with a prompt of its own.
     #[schemars(extend("default" = 1))]
-    concurrency: Option<Dynamic<u32>>,
+    concurrency: Option<Templated<u32>>,
     /// More fields for the request, such as `temperature`. They are sent as they are, and are not templates.
     #[serde(default)]
     body: Map<String, Value>,
@@ -85,7 +85,7 @@ impl Api {
 #[derive(Clone)]
 struct Client {
     api: Api,
-    call: Call,
+    call: HttpRequest,
     /// The request, but for its prompt.
     body: Value,
     follow_ups: Vec<String>,
@@ -102,7 +102,7 @@ impl Llm {
         let api = self
             .api
             .map_or_else(|| Api::of(&self.endpoint.url.render(scope)?), Ok)?;
-        let most = Dynamic::optional(&self.max_tokens, scope)?.unwrap_or(64);
+        let most = Templated::render_optional(&self.max_tokens, scope)?.unwrap_or(64);
         let mut body = match api {
             Api::OllamaChat | Api::OllamaGenerate => json!({"options": {"num_predict": most}}),
             _ if self.body.contains_key("max_completion_tokens") => {
@@ -164,7 +164,7 @@ impl Client {
             let mut response = call.send(self.deadline)?;
             if !response.status().is_success() {
                 let problem = format!("the status was {}", response.status().as_u16());
-                return Err(quoting(
+                return Err(with_body_excerpt(
                     &problem,
                     &response.body_mut().read_to_string().unwrap_or_default(),
                 ));
@@ -198,12 +198,12 @@ impl Client {
     }
 }
 
-impl Kind for Llm {
+impl StepKind for Llm {
     fn describe(&self) -> String {
         format!("llm `{}`", self.endpoint.url.source())
     }
 
-    fn mistake(&self) -> Option<(&'static str, String)> {
+    fn validate(&self) -> Option<(&'static str, String)> {
         let url = self.endpoint.url.source();
         let is_known = self.api.is_some() || url.ends_with('}');
         let ours = ["stream", "messages", "prompt"]
@@ -217,7 +217,7 @@ impl Kind for Llm {
             .or(ours.map(|key| ("body", format!("`{key}` is set by the step itself"))))
     }
 
-    fn key_variable(&self) -> Option<&str> {
+    fn api_key_variable(&self) -> Option<&str> {
         self.api_key_env.as_deref()
     }
 
@@ -229,7 +229,7 @@ impl Kind for Llm {
         Some(Span::seconds(600))
     }
 
-    fn perform(&self, attempt: &mut Attempt) -> Result<(), Failure> {
+    fn perform(&self, attempt: &mut Attempt) -> Result<(), StepFailure> {
         let key = self.api_key_env.as_ref().map(|name| {
             let key = attempt
                 .stage
@@ -242,7 +242,7 @@ impl Kind for Llm {
         });
         let key = key.transpose()?;
         let client = self.client(attempt.scope(), key, attempt.deadline())?;
-        let at_once = Dynamic::optional(&self.concurrency, attempt.scope())?.unwrap_or(1);
+        let at_once = Templated::render_optional(&self.concurrency, attempt.scope())?.unwrap_or(1);
         if !(1..=MOST_CONCURRENT).contains(&at_once) {
             return Err(format!("`concurrency` is from 1 to {MOST_CONCURRENT}").into());
         }

@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::step::{App, Stage};
-use crate::template::{Dynamic, PathTemplate, Template};
+use crate::step::{App, StepContext};
+use crate::template::{PathTemplate, Template, Templated};
 
 const LONGEST: u32 = 2_000_000;
 
@@ -40,8 +40,8 @@ pub struct Prompts {
 #[serde(untagged)]
 #[schemars(inline)]
 enum Lengths {
-    Several(#[schemars(length(min = 1))] Vec<Dynamic<u32>>),
-    One(Dynamic<u32>),
+    Several(#[schemars(length(min = 1))] Vec<Templated<u32>>),
+    One(Templated<u32>),
 }
 
 pub struct Prompt {
@@ -66,7 +66,7 @@ impl Prompts {
     }
 
     /// The prompts of one step, in batches that are sent at once.
-    pub fn batches(&self, stage: &Stage, size: u32) -> Result<Vec<Vec<Prompt>>, String> {
+    pub fn batches(&self, stage: &StepContext, size: u32) -> Result<Vec<Vec<Prompt>>, String> {
         let scope = &stage.scope;
         // A server that we did not launch remembers other runs.
         let outlives_run = !matches!(stage.app, App::Launched(_));
@@ -87,7 +87,7 @@ impl Prompts {
 
     fn seeded(
         &self,
-        stage: &Stage,
+        stage: &StepContext,
         size: u32,
         outlives_run: bool,
     ) -> Result<Vec<Vec<Prompt>>, String> {
@@ -103,7 +103,7 @@ impl Prompts {
             return Err(format!("`prompt_tokens` is from 1 to {LONGEST}"));
         }
         let mut run = DefaultHasher::new();
-        outlives_run.then_some(&stage.log).hash(&mut run);
+        outlives_run.then_some(&stage.log_path).hash(&mut run);
         let first = if outlives_run { run.finish() >> 1 } else { 0 };
         let prompt = |length| {
             let number = stage.count("seeded");

@@ -5,7 +5,7 @@ use std::io::BufRead;
 use serde_json::Value;
 
 use crate::platform::Moment;
-use crate::step::http::quoting;
+use crate::step::http::with_body_excerpt;
 use crate::template::scalar_text;
 
 const LARGEST: u64 = 256 << 20;
@@ -51,10 +51,12 @@ pub fn read(stream: impl BufRead, mut now: impl FnMut() -> Moment) -> Result<Rep
         match line.trim_end().split_once(':') {
             Some(("data", text)) if text.trim() == "[DONE]" => reply.closed = true,
             Some(("data", text)) => data += text,
-            Some(("error", text)) => return Err(quoting("the server sent an error", text)),
+            Some(("error", text)) => {
+                return Err(with_body_excerpt("the server sent an error", text));
+            }
             Some(("" | "event" | "id" | "retry", _)) => {}
             _ if line.trim().is_empty() && !data.trim().is_empty() => {
-                return Err(quoting("an event is not JSON", &data));
+                return Err(with_body_excerpt("an event is not JSON", &data));
             }
             _ if line.starts_with('{') && line.trim_end().ends_with('}') => {
                 data = line.into_owned()
@@ -75,7 +77,7 @@ pub fn read(stream: impl BufRead, mut now: impl FnMut() -> Moment) -> Result<Rep
     match () {
         () if reply.closed || reply.finished && reply.output_tokens.is_some() => Ok(reply),
         () if reply.pieces == 0 && !foreign.is_empty() => {
-            Err(quoting("the answer is no stream", &foreign))
+            Err(with_body_excerpt("the answer is no stream", &foreign))
         }
         () => Err(format!(
             "the stream stopped before its end, after {} pieces of text",
@@ -101,7 +103,7 @@ impl Reply {
             let message = ["/error/message", "/error", "/message"]
                 .iter()
                 .find_map(|key| event.pointer(key));
-            return Err(quoting(
+            return Err(with_body_excerpt(
                 "the server sent an error",
                 &scalar_text(message.unwrap_or(event)),
             ));

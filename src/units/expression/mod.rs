@@ -73,7 +73,7 @@ impl Expression {
     }
 
     /// The source with each name replaced.
-    pub fn written_with(&self, replace: impl Fn(&str) -> String) -> String {
+    pub fn substitute_names(&self, replace: impl Fn(&str) -> String) -> String {
         let (mut text, mut done) = (String::new(), 0);
         for at in self.places() {
             text += &self.source[done..at.start];

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::label::{LabelId, slot};
 use super::life::{Life, Parent, Serial};
-use super::memory::Level;
+use super::memory::MemoryLevel;
 use super::tally::{Books, Owner, Pool};
-use crate::platform::{Pid, ProcessId, Root, Sighting, Snapshot};
+use crate::platform::{Pid, ProcessId, ProcessSample, Snapshot, TreeRoot};
 
 pub struct Roster {
     keeper: Option<Pid>,
@@ -22,10 +22,10 @@ pub struct Roster {
 }
 
 impl Roster {
-    pub fn new(root: Root) -> Self {
+    pub fn new(root: TreeRoot) -> Self {
         let (keeper, launched) = match root {
-            Root::Keeper(keeper) => (Some(keeper), None),
-            Root::Attached(process) => (None, Some(process.pid)),
+            TreeRoot::Keeper(keeper) => (Some(keeper), None),
+            TreeRoot::Attached(process) => (None, Some(process.pid)),
         };
         let (lives, by_id, by_pid) = Default::default();
         Self {
@@ -41,7 +41,7 @@ impl Roster {
     }
 
     /// Charges what is new in `snapshot`, and returns the memory in it by label.
-    pub fn record(&mut self, snapshot: &Snapshot, books: &mut Books) -> Vec<Level> {
+    pub fn record(&mut self, snapshot: &Snapshot, books: &mut Books) -> Vec<MemoryLevel> {
         self.round += 1;
         for exit in snapshot.exits.iter().flatten() {
             let parent = exit
@@ -101,7 +101,7 @@ impl Roster {
         }
     }
 
-    fn sight(&mut self, seen: &Sighting, forked: bool) -> Serial {
+    fn sight(&mut self, seen: &ProcessSample, forked: bool) -> Serial {
         let serial = self.by_id.get(&seen.id).copied().unwrap_or_else(|| {
             // Exit records may have told of it already.
             let fits = |life: &Life| life.id.is_none() && (seen.ended || !life.finished);
@@ -230,7 +230,7 @@ impl Roster {
     }
 
     /// Charges every member, and forgets those that are gone and the host's other processes.
-    fn charge(&mut self, books: &mut Books) -> Vec<Level> {
+    fn charge(&mut self, books: &mut Books) -> Vec<MemoryLevel> {
         let mut levels = Vec::new();
         self.lives.retain(|serial, life| {
             let listed = life.id.is_some() && life.round == self.round && !life.settled;
@@ -239,7 +239,7 @@ impl Roster {
                 life.uncharged.turnover |= life.settled && Some(life.pid) != self.launched;
                 life.uncharged.threads_lost |= life.settled;
                 books.tally(label).add(&std::mem::take(&mut life.uncharged));
-                slot::<Level>(&mut levels, label).add(&life.level(listed));
+                slot::<MemoryLevel>(&mut levels, label).add(&life.level(listed));
                 if !listed {
                     slot::<Pool>(&mut books.closed_pools, label).add(life.pool);
                 }

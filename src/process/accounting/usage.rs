@@ -35,7 +35,7 @@ pub struct Usage {
 }
 
 /// The processes of one name and one set of groups.
-pub struct Row {
+pub struct UsageRow {
     pub name: String,
     /// The indexes of their groups.
     pub groups: Vec<usize>,
@@ -46,7 +46,7 @@ pub struct WindowUsage {
     pub tree: Usage,
     /// Each group's members, and the CPU of their descendants.
     pub groups: Vec<(Usage, Reading)>,
-    pub rows: Vec<Row>,
+    pub rows: Vec<UsageRow>,
     /// The seconds of CPU that the total holds beyond the rows.
     pub unattributed: f64,
     /// Part of the tree ran outside its cgroup, so the total is from the processes' counters.
@@ -129,7 +129,7 @@ pub fn of(books: &Books, mut pools: Vec<Pool>, memory: &Memory, tree_is_gone: bo
     } else {
         UNSEEN_END
     };
-    tree.cpu = Reading::with_gap(seconds(total), (lossy && !exact).then_some(gap));
+    tree.cpu = Reading::lower_bound_if(seconds(total), (lossy && !exact).then_some(gap));
     tree.writes = closing.written(&everything, |sum| sum.writes, books.strayed);
     tree.disk_writes = closing.written(&everything, |sum| sum.disk_writes, books.strayed);
     // The keeper's last look at a whole life covers every thread and child in it.
@@ -143,11 +143,11 @@ pub fn of(books: &Books, mut pools: Vec<Pool>, memory: &Memory, tree_is_gone: bo
         tree.peak_rss = Reading::Exact(peak);
     } else if let Reading::Exact(peak) = tree.peak_rss {
         let unseen = !books.all_exits_recorded && !whole_life && (all.reaped || lossy);
-        tree.peak_rss = Reading::with_gap(peak, unseen.then_some(UNSEEN_END));
+        tree.peak_rss = Reading::lower_bound_if(peak, unseen.then_some(UNSEEN_END));
     }
 
     let [opened, now] = &books.totals;
-    let total = |(name, now): &(&'static str, crate::platform::Total)| {
+    let total = |(name, now): &(&'static str, crate::platform::TreeCounter)| {
         let then = opened
             .iter()
             .find(|(own, _)| own == name)
@@ -155,7 +155,7 @@ pub fn of(books: &Books, mut pools: Vec<Pool>, memory: &Memory, tree_is_gone: bo
             .unwrap_or_default();
         (
             *name,
-            Reading::with_gap(
+            Reading::lower_bound_if(
                 now.count.saturating_sub(then.count) as f64,
                 (now.misses > then.misses).then_some(UNSEEN_END),
             ),
@@ -243,12 +243,14 @@ impl Closing<'_> {
             None => Reading::Absent(TOO_SHORT.into()),
             Some((0.0, true)) => Reading::Absent(UNREADABLE.into()),
             Some((0.0, false)) => Reading::Absent("no sample caught such a process alive".into()),
-            Some((mean, unreadable)) => Reading::with_gap(mean, unreadable.then_some(UNREADABLE)),
+            Some((mean, unreadable)) => {
+                Reading::lower_bound_if(mean, unreadable.then_some(UNREADABLE))
+            }
         };
         let ended = self.sum(family).end_unseen && sum.end_unseen || others_unseen;
         Usage {
-            cpu: Reading::with_gap(cpu, others_unseen.then_some(UNSEEN_END)),
-            wakeups: Reading::with_gap(
+            cpu: Reading::lower_bound_if(cpu, others_unseen.then_some(UNSEEN_END)),
+            wakeups: Reading::lower_bound_if(
                 sum.wakeups as f64,
                 (exits_unseen || !recorded && others_unseen).then_some(THREADS_LOST),
             ),
@@ -256,7 +258,7 @@ impl Closing<'_> {
             disk_writes: self.written(family, |sum| sum.disk_writes, ended),
             rss: level(&self.memory.rss),
             peak_rss: peak.map_or(Reading::Absent(TOO_SHORT.into()), |peak| {
-                Reading::with_gap(
+                Reading::lower_bound_if(
                     *peak as f64,
                     (!recorded && sum.end_unseen).then_some(UNSEEN_END),
                 )
@@ -282,7 +284,7 @@ impl Closing<'_> {
         ];
         match (pick(&sum).max(0), gaps.into_iter().find(|(open, _)| *open)) {
             (0, Some((_, why))) => Reading::Absent(why.into()),
-            (bytes, gap) => Reading::with_gap(bytes as f64, gap.map(|(_, why)| why)),
+            (bytes, gap) => Reading::lower_bound_if(bytes as f64, gap.map(|(_, why)| why)),
         }
     }
 
@@ -315,7 +317,7 @@ impl Closing<'_> {
                 .cpu,
         );
         if sum.turnover && undecided > NEGLIGIBLE * seconds(sum.cpu) {
-            usage.cpu = Reading::with_gap(
+            usage.cpu = Reading::lower_bound_if(
                 seconds(sum.cpu),
                 Some("some processes ended before their command line was seen"),
             );
@@ -338,10 +340,10 @@ impl Closing<'_> {
             }
             () => None,
         };
-        (usage, Reading::with_gap(child_cpu, gap))
+        (usage, Reading::lower_bound_if(child_cpu, gap))
     }
 
-    fn rows(&self) -> Vec<Row> {
+    fn rows(&self) -> Vec<UsageRow> {
         let mut rows: IndexMap<(&str, u64), Vec<LabelId>> = IndexMap::new();
         for (id, label) in self
             .books
@@ -355,9 +357,9 @@ impl Closing<'_> {
                 .or_default()
                 .push(id);
         }
-        let row = |((name, member), labels): ((&str, u64), Vec<LabelId>)| Row {
+        let row = |((name, member), labels): ((&str, u64), Vec<LabelId>)| UsageRow {
             name: name.into(),
-            groups: (0..super::MOST_GROUPS)
+            groups: (0..super::MAX_GROUPS)
                 .filter(|group| member >> group & 1 == 1)
                 .collect(),
             usage: self.usage(&labels, &labels, None),

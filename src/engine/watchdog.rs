@@ -1,4 +1,4 @@
-//! The warden: a process that outlives a killed runner, to run the teardown that is owed and to remove
+//! The watchdog: a process that outlives a killed runner, to run the teardown that is owed and to remove
 //! the temporary folder.
 
 use std::io::{self, BufReader};
@@ -13,9 +13,9 @@ use serde::{Deserialize, Serialize};
 use super::{home, teardown};
 use crate::platform::{self, Moment, Pid, ProcessId};
 use crate::process::channel;
-use crate::results::Folder;
+use crate::results::ResultsFolder;
 
-pub const SUBCOMMAND: &str = "__warden";
+pub const SUBCOMMAND: &str = "__watchdog";
 
 #[derive(Serialize, Deserialize)]
 enum Order {
@@ -27,34 +27,34 @@ enum Order {
     StandDown,
 }
 
-pub struct Warden {
+pub struct Watchdog {
     process: Child,
     socket: UnixStream,
     scratch: PathBuf,
 }
 
-impl Warden {
+impl Watchdog {
     /// It shares the lock `turn`, so that nothing else measures until it has cleaned up.
-    pub(super) fn start(results: &Folder, turn: &std::fs::File) -> io::Result<Self> {
+    pub(super) fn start(results: &ResultsFolder, turn: &std::fs::File) -> io::Result<Self> {
         let turn = turn.try_clone()?;
         let (process, socket) = channel::spawn(SUBCOMMAND, |command| _ = command.stdout(turn))?;
-        let mut warden = Self {
+        let mut watchdog = Self {
             process,
             socket,
             scratch: PathBuf::new(),
         };
         channel::send(
-            &warden.socket,
+            &watchdog.socket,
             &Order::Guard {
                 results: results.path().into(),
             },
         )?;
         let answer: Option<Result<PathBuf, String>> =
-            channel::receive(&mut BufReader::new(&warden.socket));
-        warden.scratch = answer
-            .unwrap_or(Err("the warden died".into()))
+            channel::receive(&mut BufReader::new(&watchdog.socket));
+        watchdog.scratch = answer
+            .unwrap_or(Err("the watchdog died".into()))
             .map_err(io::Error::other)?;
-        Ok(warden)
+        Ok(watchdog)
     }
 
     pub(super) fn scratch(&self) -> &Path {
@@ -67,7 +67,7 @@ impl Warden {
     }
 }
 
-impl Drop for Warden {
+impl Drop for Watchdog {
     fn drop(&mut self) {
         if !std::thread::panicking() {
             let _ = channel::send(&self.socket, &Order::StandDown);
@@ -79,9 +79,9 @@ impl Drop for Warden {
     }
 }
 
-/// The warden's side. It makes the folder itself, so that there is no moment at which nobody would remove it.
+/// The watchdog's side. It makes the folder itself, so that there is no moment at which nobody would remove it.
 pub fn serve() -> anyhow::Result<()> {
-    platform::set_name("runner-warden");
+    platform::set_process_name("runner-watchdog");
     rustix::process::setsid()?;
     // A signal to everything of the runner's is the very case that we are here for.
     for signal in [
@@ -119,7 +119,7 @@ pub fn serve() -> anyhow::Result<()> {
         std::thread::sleep(Duration::from_millis(5));
     }
     let restored = if abandoned {
-        Folder::at(&results).and_then(|folder| teardown::settle(&folder))
+        ResultsFolder::at(&results).and_then(|folder| teardown::settle(&folder))
     } else {
         Ok(())
     };

@@ -14,16 +14,16 @@ mod simulation;
 mod tally;
 mod usage;
 
-pub use label::{MOST_GROUPS, Matcher};
-pub use memory::Level;
+pub use label::{MAX_GROUPS, ProcessMatcher};
 use memory::Memory;
+pub use memory::MemoryLevel;
 use roster::Roster;
 use tally::Books;
 pub use usage::{Usage, WindowUsage};
 
-use crate::platform::{Moment, Pid, Root, Snapshot};
+use crate::platform::{Moment, Pid, Snapshot, TreeRoot};
 
-pub struct Ledger {
+pub struct TreeAccounting {
     roster: Roster,
     books: Books,
     memory: Memory,
@@ -31,9 +31,9 @@ pub struct Ledger {
     latest: Moment,
 }
 
-impl Ledger {
+impl TreeAccounting {
     /// The window is open from the start, with an empty tree, until [`open`](Self::open) starts another.
-    pub fn new(root: Root, groups: Vec<Matcher>) -> Self {
+    pub fn new(root: TreeRoot, groups: Vec<ProcessMatcher>) -> Self {
         Self {
             roster: Roster::new(root),
             books: Books::new(groups),
@@ -50,7 +50,7 @@ impl Ledger {
     }
 
     /// Takes in the next snapshot, and returns the tree's present level.
-    pub fn record(&mut self, snapshot: &Snapshot) -> Level {
+    pub fn record(&mut self, snapshot: &Snapshot) -> MemoryLevel {
         self.books.observe(snapshot);
         let levels = self.roster.record(snapshot, &mut self.books);
         self.latest = snapshot.at;
@@ -63,7 +63,7 @@ impl Ledger {
     }
 
     /// Starts a window at the snapshot recorded last. Nothing before it counts.
-    pub fn open(&mut self) {
+    pub fn open_window(&mut self) {
         self.books.reset();
         self.roster.reset(&mut self.books);
         self.memory.reset(&self.books.labels);
@@ -86,7 +86,7 @@ impl Ledger {
     }
 
     /// When the window opened, and when its last snapshot was taken.
-    pub fn span(&self) -> (Moment, Moment) {
+    pub fn window_bounds(&self) -> (Moment, Moment) {
         (self.opened, self.latest)
     }
 }

@@ -1,7 +1,7 @@
 //! What has been charged in the present window, by label.
 
-use super::label::{LabelId, Labels, Matcher, slot};
-use crate::platform::{Snapshot, Total};
+use super::label::{LabelId, Labels, ProcessMatcher, slot};
+use crate::platform::{Snapshot, TreeCounter};
 
 #[derive(Clone, Debug, Default)]
 pub struct Tally {
@@ -95,11 +95,11 @@ pub struct Books {
     pub strayed: bool,
     pub reaping_loses_writes: bool,
     /// The backend's own totals at the window's start, and now.
-    pub totals: [Vec<(&'static str, Total)>; 2],
+    pub totals: [Vec<(&'static str, TreeCounter)>; 2],
 }
 
 impl Books {
-    pub fn new(groups: Vec<Matcher>) -> Self {
+    pub fn new(groups: Vec<ProcessMatcher>) -> Self {
         Self {
             labels: Labels::new(groups),
             tallies: Vec::new(),

@@ -4,28 +4,28 @@ use indexmap::IndexSet;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::platform::Identity;
+use crate::platform::ProcessIdentity;
 use crate::template::Pattern;
 
 /// A set of groups is one word, a bit for each.
-pub const MOST_GROUPS: usize = u64::BITS as usize;
+pub const MAX_GROUPS: usize = u64::BITS as usize;
 
 /// Picks out processes. Every pattern that is given must match.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
-pub struct Matcher {
+pub struct ProcessMatcher {
     /// Matched against the process's name, as `ps` shows it.
     pub name: Option<Pattern>,
     /// Matched against the whole command line, with spaces between the arguments.
     pub cmdline: Option<Pattern>,
 }
 
-impl Matcher {
+impl ProcessMatcher {
     pub fn is_empty(&self) -> bool {
         self.name.is_none() && self.cmdline.is_none()
     }
 
     /// `None` when it depends on a command line that we never saw.
-    pub fn matches(&self, identity: &Identity) -> Option<bool> {
+    pub fn matches(&self, identity: &ProcessIdentity) -> Option<bool> {
         // `ps` shows the first 15 bytes of a name, and people copy that.
         let short = identity.name.get(..15).unwrap_or(&identity.name);
         if self
@@ -63,12 +63,12 @@ impl Label {
 pub type LabelId = usize;
 
 pub struct Labels {
-    groups: Vec<Matcher>,
+    groups: Vec<ProcessMatcher>,
     pub all: IndexSet<Label>,
 }
 
 impl Labels {
-    pub fn new(groups: Vec<Matcher>) -> Self {
+    pub fn new(groups: Vec<ProcessMatcher>) -> Self {
         Self {
             groups,
             all: IndexSet::new(),
@@ -77,10 +77,10 @@ impl Labels {
 
     /// Each group's bit, in order.
     pub fn group_bits(&self) -> impl Iterator<Item = u64> + use<> {
-        (0..self.groups.len().min(MOST_GROUPS)).map(|group| 1 << group)
+        (0..self.groups.len().min(MAX_GROUPS)).map(|group| 1 << group)
     }
 
-    pub fn of(&mut self, identity: &Identity, under: u64) -> LabelId {
+    pub fn of(&mut self, identity: &ProcessIdentity, under: u64) -> LabelId {
         let mut label = Label {
             name: identity.name.clone(),
             member: 0,

@@ -5,7 +5,7 @@ use crate::platform::Moment;
 
 /// Some processes in one snapshot.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Level {
+pub struct MemoryLevel {
     pub processes: u64,
     pub rss: u64,
     pub footprint: u64,
@@ -17,7 +17,7 @@ pub struct Level {
     pub footprint_unreadable: bool,
 }
 
-impl Level {
+impl MemoryLevel {
     pub(super) fn add(&mut self, other: &Self) {
         self.processes += other.processes;
         self.rss += other.rss;
@@ -40,7 +40,7 @@ pub struct Series {
 }
 
 impl Series {
-    fn push(&mut self, at: Moment, levels: &[Level], pick: fn(&Level) -> (u64, bool)) {
+    fn push(&mut self, at: Moment, levels: &[MemoryLevel], pick: fn(&MemoryLevel) -> (u64, bool)) {
         let (values, unreadable): (Vec<u64>, Vec<bool>) = levels.iter().map(pick).unzip();
         for (label, _) in unreadable
             .iter()
@@ -82,7 +82,7 @@ pub struct Memory {
     pub footprint: Series,
     /// The peak of the whole tree, then that of each group.
     pub peaks: Vec<u64>,
-    last: (Moment, Vec<Level>, bool),
+    last: (Moment, Vec<MemoryLevel>, bool),
 }
 
 impl Memory {
@@ -90,12 +90,12 @@ impl Memory {
     pub fn record(
         &mut self,
         at: Moment,
-        levels: Vec<Level>,
+        levels: Vec<MemoryLevel>,
         has_footprint: bool,
         labels: &Labels,
-    ) -> Level {
+    ) -> MemoryLevel {
         let sum = |chosen: &dyn Fn(&Label) -> bool| {
-            let mut sum = Level::default();
+            let mut sum = MemoryLevel::default();
             levels
                 .iter()
                 .zip(&labels.all)

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::label::LabelId;
-use super::memory::Level;
+use super::memory::MemoryLevel;
 use super::tally::{Pool, Tally};
-use crate::platform::{Identity, Io, Pid, ProcessId, Sighting, TaskExit};
+use crate::platform::{IoCounters, Pid, ProcessId, ProcessIdentity, ProcessSample, TaskExit};
 
 /// Numbers lives in the order in which we learn of them. Unlike a pid, it is never used again.
 pub type Serial = u64;
@@ -31,7 +31,7 @@ pub struct Life {
     /// `None` while it is known from exit records alone.
     pub id: Option<ProcessId>,
     pub parent: Parent,
-    pub identity: Arc<Identity>,
+    pub identity: Arc<ProcessIdentity>,
     /// `None` until it is known to belong to the tree.
     pub label: Option<LabelId>,
     pub relabel: bool,
@@ -49,10 +49,10 @@ pub struct Life {
     pub reaped_cpu: u64,
     reaped_mark: u64,
     /// `None` after a sighting that could not read it.
-    pub io: Option<Io>,
+    pub io: Option<IoCounters>,
     threads: HashMap<Pid, Thread>,
     /// The sums over its exit records.
-    recorded: (u64, Io),
+    recorded: (u64, IoCounters),
     alive: bool,
     rss: Option<u64>,
     footprint: Option<u64>,
@@ -67,7 +67,7 @@ impl Life {
         Self {
             pid,
             round,
-            io: Some(Io::default()),
+            io: Some(IoCounters::default()),
             relabel: true,
             ..Self::default()
         }
@@ -98,21 +98,21 @@ impl Life {
         self.finished |= exit.last;
     }
 
-    pub fn sighted(&mut self, seen: &Sighting, forked: bool) {
+    pub fn sighted(&mut self, seen: &ProcessSample, forked: bool) {
         self.id = Some(seen.id);
         if seen.identity.cmdline.is_none() {
             self.rename(&seen.identity.name);
         } else if !Arc::ptr_eq(&self.identity, &seen.identity) {
             (self.identity, self.relabel) = (seen.identity.clone(), true);
         }
-        self.ignores_children = seen.ignores_children;
-        self.uncharged.children_lost |= seen.ignores_children && forked;
+        self.ignores_children = seen.ignores_sigchld;
+        self.uncharged.children_lost |= seen.ignores_sigchld && forked;
         self.raise_cpu(seen.cpu);
-        if seen.reaped_mark != self.reaped_mark || seen.reaped_cpu > self.reaped_cpu {
+        if seen.reap_marker != self.reaped_mark || seen.reaped_cpu > self.reaped_cpu {
             self.pool.cpu += seen.reaped_cpu.saturating_sub(self.reaped_cpu) as i64;
             (self.pool.reapers, self.uncharged.reaped) = (1, true);
             (self.reaped_cpu, self.reaped_mark) =
-                (self.reaped_cpu.max(seen.reaped_cpu), seen.reaped_mark);
+                (self.reaped_cpu.max(seen.reaped_cpu), seen.reap_marker);
         }
         match seen.io {
             Some(io) if self.io.is_some() => self.raise_io(io),
@@ -150,7 +150,7 @@ impl Life {
             self.identity.name == name || name.len() == 15 && self.identity.name.starts_with(name);
         if !same {
             (self.identity, self.relabel) = (
-                Arc::new(Identity {
+                Arc::new(ProcessIdentity {
                     name: name.into(),
                     cmdline: None,
                 }),
@@ -164,9 +164,9 @@ impl Life {
         self.cpu = self.cpu.max(cpu);
     }
 
-    fn raise_io(&mut self, to: Io) {
+    fn raise_io(&mut self, to: IoCounters) {
         let from = self.io.unwrap_or_default();
-        let to = Io {
+        let to = IoCounters {
             writes: to.writes.max(from.writes),
             disk_writes: to.disk_writes.max(from.disk_writes),
         };
@@ -182,11 +182,11 @@ impl Life {
     }
 
     /// Its memory in this snapshot, in which it is `listed` or not.
-    pub fn level(&mut self, listed: bool) -> Level {
+    pub fn level(&mut self, listed: bool) -> MemoryLevel {
         let alive = listed && self.alive;
         let rss = self.rss.filter(|_| alive).unwrap_or(0);
         let floor = rss.min(std::mem::replace(&mut self.previous_rss, rss));
-        Level {
+        MemoryLevel {
             processes: u64::from(alive),
             rss,
             footprint: self.footprint.filter(|_| alive).unwrap_or(0),

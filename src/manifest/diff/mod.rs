@@ -10,15 +10,15 @@ use serde_json::{Map, Value};
 
 use super::canonical::{Canonical, canonical, method_differences, same};
 use super::layers::{Layers, Overrides};
-use super::node::At;
-use super::reading::Place;
+use super::node::KeyPath;
+use super::reading::FileSource;
 use super::texts;
 use crate::template::Scope;
 
 /// One value that is new, gone or other.
 #[derive(Clone, PartialEq)]
 struct Change {
-    at: At,
+    at: KeyPath,
     old: Option<Value>,
     new: Option<Value>,
 }
@@ -28,13 +28,13 @@ struct Change {
 pub struct Differences {
     pub profile: Option<String>,
     /// What a reviewer must not miss.
-    pub alarms: Vec<String>,
-    pub others: Vec<String>,
+    pub warnings: Vec<String>,
+    pub other_changes: Vec<String>,
     /// The keys for which results from before cannot be gated against.
     pub incomparable: Vec<String>,
 }
 
-type Side<'a> = (&'a Place, &'a Path);
+type Side<'a> = (&'a FileSource, &'a Path);
 
 fn resolved((place, path): Side, profile: Option<&String>) -> Result<(Canonical, Vec<String>)> {
     let overrides = Overrides {
@@ -69,12 +69,12 @@ pub fn between(old: Side, new: Side, only: Option<&String>) -> Result<Vec<Differ
         .collect::<IndexSet<_>>()
     {
         if !new_profiles.contains(profile) {
-            all[0].alarms.push(format!("Profile removed: {profile}."));
+            all[0].warnings.push(format!("Profile removed: {profile}."));
             continue;
         }
         let is_new = !old_profiles.contains(profile);
         all[0]
-            .others
+            .other_changes
             .extend(is_new.then(|| format!("The profile {profile} is new.")));
         let (before, now) = (
             resolved(old, Some(profile).filter(|_| !is_new))?.0,
@@ -103,8 +103,8 @@ fn describe(
     };
     for change in changes {
         match alarms::of(change, &old.json, &new.json) {
-            Some(alarm) => found.alarms.push(format!("{alarm}: {change}.")),
-            None => found.others.push(format!("{change}.")),
+            Some(alarm) => found.warnings.push(format!("{alarm}: {change}.")),
+            None => found.other_changes.push(format!("{change}.")),
         }
     }
     found.incomparable = method_differences(&old.json, &new.json);
@@ -120,7 +120,12 @@ fn describe(
 
 fn changes(old: &Canonical, new: &Canonical) -> Vec<Change> {
     let mut found = Vec::new();
-    compare(&At::default(), Some(&old.json), Some(&new.json), &mut found);
+    compare(
+        &KeyPath::default(),
+        Some(&old.json),
+        Some(&new.json),
+        &mut found,
+    );
     for Change {
         at,
         old: before,
@@ -137,7 +142,7 @@ fn changes(old: &Canonical, new: &Canonical) -> Vec<Change> {
     found
 }
 
-fn compare(at: &At, old: Option<&Value>, new: Option<&Value>, found: &mut Vec<Change>) {
+fn compare(at: &KeyPath, old: Option<&Value>, new: Option<&Value>, found: &mut Vec<Change>) {
     let keys: Vec<&str> = at.0.iter().map(String::as_str).collect();
     // A table that only groups keys is there whether it is written or not.
     let groups = match keys[..] {
@@ -235,7 +240,7 @@ impl std::fmt::Display for Change {
             Some(found)
                 if found.unit.has_prefixes() || found.unit == crate::units::Unit::percent() =>
             {
-                crate::units::Scale::new(&found.unit, found.value).short(found.value)
+                crate::units::Scale::new(&found.unit, found.value).format_short(found.value)
             }
             _ => toml::Value::try_from(value)
                 .map(|value| value.to_string())

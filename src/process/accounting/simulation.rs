@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use proptest::prelude::*;
 
-use super::{Ledger, Matcher, WindowUsage};
+use super::{ProcessMatcher, TreeAccounting, WindowUsage};
 use crate::platform::{
-    Exit, Identity, Io, Moment, Pid, ProcessId, Reaped, Root, Sighting, Snapshot, TaskExit, Threads,
+    IoCounters, Moment, Pid, ProcessExit, ProcessId, ProcessIdentity, ProcessSample, ReapedProcess,
+    Snapshot, TaskExit, ThreadSamples, TreeRoot,
 };
 use crate::results::Reading;
 
@@ -89,7 +90,7 @@ struct Kernel {
     /// A pid is used again, but not twice between two samples.
     born_since_sample: Vec<Pid>,
     exits: Vec<TaskExit>,
-    reaped: Vec<Reaped>,
+    reaped: Vec<ReapedProcess>,
     lifetime_cpu: u64,
     /// In the window: by everything, and by the launched process itself.
     truth: (Used, Used),
@@ -146,7 +147,7 @@ impl Kernel {
             // The kernel's record lacks the last moments, and rounds sizes down.
             cpu: used.cpu.saturating_sub(2 * MILLISECOND),
             wakeups: used.wakeups,
-            io: Io {
+            io: IoCounters {
                 writes: used.writes & !1023,
                 disk_writes: 0,
             },
@@ -167,15 +168,15 @@ impl Kernel {
             Some(parent) if parent.ignores_children => {}
             Some(parent) => (parent.reaped.add(all), parent.reaps += 1).0,
             None => {
-                let process = Sighting {
+                let process = ProcessSample {
                     threads: None,
                     ..sighting(&zombie, false)
                 };
-                self.reaped.push(Reaped {
+                self.reaped.push(ReapedProcess {
                     process,
                     wakeups: all.wakeups,
                     raw: Vec::new(),
-                    exit: Exit::Code(0),
+                    exit: ProcessExit::Code(0),
                     at: Moment::default(),
                 });
             }
@@ -306,7 +307,7 @@ impl Kernel {
         }
     }
 
-    fn play(&mut self, acts: &[Act], ledger: &mut Ledger) {
+    fn play(&mut self, acts: &[Act], ledger: &mut TreeAccounting) {
         for act in acts {
             self.act(act);
             // What can be known of a process that ignores its children starts with seeing it.
@@ -317,34 +318,34 @@ impl Kernel {
     }
 }
 
-fn sighting(process: &Process, notices_exits: bool) -> Sighting {
+fn sighting(process: &Process, notices_exits: bool) -> ProcessSample {
     let wakeups = process
         .threads
         .iter()
         .map(|(id, used)| (*id, used.wakeups))
         .collect();
-    Sighting {
+    ProcessSample {
         id: process.id,
         parent: process.parent,
-        identity: Arc::new(Identity {
+        identity: Arc::new(ProcessIdentity {
             name: process.name.into(),
             cmdline: (!process.threads.is_empty()).then(String::new),
         }),
         ended: process.threads.is_empty(),
         cpu: process.own.cpu,
         reaped_cpu: process.reaped.cpu,
-        reaped_mark: process.reaps,
-        ignores_children: process.ignores_children,
-        io: Some(Io {
+        reap_marker: process.reaps,
+        ignores_sigchld: process.ignores_children,
+        io: Some(IoCounters {
             writes: process.own.writes + process.reaped.writes,
             disk_writes: 0,
         }),
         rss: Some(1000),
-        threads: Some(Threads {
+        threads: Some(ThreadSamples {
             wakeups,
             some_exited: notices_exits && process.thread_exited,
         }),
-        ..Sighting::default()
+        ..ProcessSample::default()
     }
 }
 
@@ -354,11 +355,14 @@ fn measure(
     warmup: Option<&[Act]>,
     window: &[Act],
 ) -> (WindowUsage, (Used, Used)) {
-    let group = |name: &str| Matcher {
+    let group = |name: &str| ProcessMatcher {
         name: name.parse().ok(),
         cmdline: None,
     };
-    let mut ledger = Ledger::new(Root::Keeper(KEEPER), vec![group("main"), group("probe")]);
+    let mut ledger = TreeAccounting::new(
+        TreeRoot::Keeper(KEEPER),
+        vec![group("main"), group("probe")],
+    );
     let mut kernel = Kernel {
         privileged,
         ..Kernel::default()
@@ -368,7 +372,7 @@ fn measure(
     if let Some(warmup) = warmup {
         kernel.play(warmup, &mut ledger);
         ledger.record(&kernel.snapshot(true));
-        ledger.open();
+        ledger.open_window();
         kernel.truth = Default::default();
     }
     kernel.play(window, &mut ledger);
