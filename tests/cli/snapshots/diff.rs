@@ -6,7 +6,10 @@ use super::{Transcript, folded, without_css};
 const WARNINGS: &[(&str, &str)] = &[
     ("rss = { max = \"300 MB\", min = \"1 MB\" }", ""),
     ("\"5%\"", "\"10%\""),
-    ("max = \"300 MB\", min = \"1 MB\"", "max = \"1 GB\", min = \"1 kB\""),
+    (
+        "max = \"300 MB\", min = \"1 MB\"",
+        "max = \"1 GB\", min = \"1 kB\"",
+    ),
     ("idle.cpu", "toggles.cpu"),
     ("alone = {", "other = {"),
     ("absent = true", "absent = true, optional = true"),
@@ -28,14 +31,20 @@ const WARNINGS: &[(&str, &str)] = &[
     ("[\"API_TOKEN\"]", "[]"),
     ("new = { vars = { poll = \"4s\" } }", ""),
     ("baseline = \"old\"", "baseline = \"new\""),
-    ("baseline = \"old\"", "baseline = \"old\"\nhistory = \"history\""),
+    (
+        "baseline = \"old\"",
+        "baseline = \"old\"\nhistory = \"history\"",
+    ),
     ("model.txt", "other.txt"),
     ("disruptive =", "# disruptive ="),
     ("\"--poll\"", "\"--fast\""),
     ("\"debug\"", "\"off\""),
     ("\"4s\"", "\"8s\""),
     ("\"20ms\"", "\"1ms\""),
-    ("[[phases]]\nname = \"idle\"\nwarmup = \"{{ vars.settle }}\"\nsteady = \"{{ vars.window }}\"", ""),
+    (
+        "[[phases]]\nname = \"idle\"\nwarmup = \"{{ vars.settle }}\"\nsteady = \"{{ vars.window }}\"",
+        "",
+    ),
     ("prepare =", "# prepare ="),
     ("\"started\"", "\"starting\""),
     ("rss * 2", "rss * 3"),
@@ -68,7 +77,10 @@ const HARMLESS: &[(&str, &str)] = &[
     ("\"120s\"", "\"240s\""),
     ("headline = [\"cpu\"]", "headline = [\"rss\"]"),
     ("headline", "placement.cpus = \"0\"\nheadline"),
-    ("[collectors]", "[collectors]\nlines = { kind = \"log\", pattern = \"a\" }"),
+    (
+        "[collectors]",
+        "[collectors]\nlines = { kind = \"log\", pattern = \"a\" }",
+    ),
     ("min = 3", "min = 4"),
     ("\"5%\"", "\"2%\""),
     ("[gates]", "[gates]\nwakeups.max = \"5/s\""),
@@ -90,12 +102,22 @@ fn warnings() {
     let pinned = "format = 1\nname = 'x'\nlaunch.command = ['app']\nplacement.cpus = '0'\n\
         artifacts.baseline = { path = 'app', sha256 = 'aa' }\n";
     transcript.write("manifests/pinned.toml", pinned);
-    let collector = ("launch", "collectors.a = { kind = 'log', pattern = 'a' }\nlaunch");
-    edits(&mut transcript, "pinned", &[("'aa'", "'bb'"), ("'0'", "'1'"), collector]);
+    let collector = (
+        "launch",
+        "collectors.a = { kind = 'log', pattern = 'a' }\nlaunch",
+    );
+    edits(
+        &mut transcript,
+        "pinned",
+        &[("'aa'", "'bb'"), ("'0'", "'1'"), collector],
+    );
     let suite = [
         ("runs = 1", "runs = 1, hashes = false"),
         ("runs = 1", "runs = 0"),
-        ("suite.minimums", "suite.profile = \"quick\"\nsuite.minimums"),
+        (
+            "suite.minimums",
+            "suite.profile = \"quick\"\nsuite.minimums",
+        ),
         ("lines.min = 1", "lines.min = 0"),
     ];
     edits(&mut transcript, "publishable", &suite);
@@ -117,7 +139,10 @@ fn options_and_formats() {
     transcript.run_with(&format!("{command} --format json"), folded);
     transcript.run_with(&format!("{command} --format html"), without_css);
     transcript.run(&format!("{command} --profile tracked"));
-    transcript.write("manifests/child.toml", "extends = 'nightly.toml'\ngates.score.max = '1s'\n");
+    transcript.write(
+        "manifests/child.toml",
+        "extends = 'nightly.toml'\ngates.score.max = '1s'\n",
+    );
     transcript.run("diff manifests/child.toml manifests/nightly.toml --profile tracked");
     transcript.run("diff manifests/count.toml missing.toml");
     transcript.check("diff_options");

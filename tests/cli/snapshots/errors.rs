@@ -2,8 +2,7 @@
 
 use super::Transcript;
 
-const BASE: &str =
-    "format = 1\nname = 'x'\nartifacts = { baseline = {}, candidate = {} }\nlaunch.command = ['app']\n";
+const BASE: &str = "format = 1\nname = 'x'\nartifacts = { baseline = {}, candidate = {} }\nlaunch.command = ['app']\n";
 
 /// Mistakes in syntax, keys, types and templates, each laid over `BASE`.
 const FORM: &[&str] = &[
@@ -217,7 +216,10 @@ fn flags() {
     for line in FLAGS {
         transcript.run(line);
     }
-    transcript.write("a,b.toml", &format!("{BASE}gates.cpu.max_regression = 5\nprofiles.p.stedy = 1\n"));
+    transcript.write(
+        "a,b.toml",
+        &format!("{BASE}gates.cpu.max_regression = 5\nprofiles.p.stedy = 1\n"),
+    );
     transcript.run("validate manifests/pass.toml a,b.toml --format github");
     transcript.check("errors_flags");
 }
@@ -264,9 +266,13 @@ fn imports() {
 #[test]
 fn templates() {
     let mut transcript = Transcript::new();
-    for text in
-        ["{{ nmae }}", "{% if %}", "{% extends 'missing.j2' %}", "{{ name | shout }}", "{{ name | percent }}"]
-    {
+    for text in [
+        "{{ nmae }}",
+        "{% if %}",
+        "{% extends 'missing.j2' %}",
+        "{{ name | shout }}",
+        "{{ name | percent }}",
+    ] {
         transcript.note(text);
         transcript.write("bad.md.j2", text);
         transcript.run("report pass --template bad.md.j2");

@@ -30,9 +30,18 @@ fn add() {
     ] {
         transcript.run(&format!("history {arguments}"));
     }
-    let mut files = walkdir::WalkDir::new(transcript.project.path("single")).into_iter().flatten();
-    let entry = files.find(|entry| entry.file_type().is_file()).unwrap().into_path();
-    let entry = entry.strip_prefix(transcript.project.path("")).unwrap().to_str().unwrap();
+    let mut files = walkdir::WalkDir::new(transcript.project.path("single"))
+        .into_iter()
+        .flatten();
+    let entry = files
+        .find(|entry| entry.file_type().is_file())
+        .unwrap()
+        .into_path();
+    let entry = entry
+        .strip_prefix(transcript.project.path(""))
+        .unwrap()
+        .to_str()
+        .unwrap();
     transcript.show_file(entry);
     transcript.run(&format!("report {entry} --format text"));
     transcript.check("history_add");
@@ -67,7 +76,12 @@ fn ledger_add() {
         transcript.run(&format!("history ledger {name}.toml --add {name}"));
         transcript.show_file(&format!("{name}.toml"));
     }
-    for arguments in ["--add old", "--add tracked", "--add sweep --metric tok", "--metric took"] {
+    for arguments in [
+        "--add old",
+        "--add tracked",
+        "--add sweep --metric tok",
+        "--metric took",
+    ] {
         transcript.run(&format!("history ledger levers.toml {arguments}"));
     }
     transcript.check("history_ledger_add");

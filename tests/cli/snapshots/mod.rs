@@ -27,14 +27,19 @@ impl Transcript {
         let fixtures = repository("tests/fixtures/stored");
         for entry in walkdir::WalkDir::new(&fixtures).min_depth(1) {
             let entry = entry.unwrap();
-            let copy = project.path("").join(entry.path().strip_prefix(&fixtures).unwrap());
+            let copy = project
+                .path("")
+                .join(entry.path().strip_prefix(&fixtures).unwrap());
             if entry.file_type().is_dir() {
                 fs::create_dir(copy).unwrap();
             } else {
                 fs::copy(entry.path(), copy).unwrap();
             }
         }
-        Self { project, text: String::new() }
+        Self {
+            project,
+            text: String::new(),
+        }
     }
 
     fn write(&self, name: &str, text: &str) {
@@ -70,13 +75,22 @@ impl Transcript {
     fn run_with(&mut self, line: &str, filter: fn(&str) -> String) {
         let words = shlex::split(line).unwrap();
         let mut command = self.project.command(&[]);
-        command.args(words).env_clear().env("PATH", "/usr/bin:/bin").env("RUNNER_HOST", "example");
-        command.env("TMPDIR", self.project.path("tmp")).env("RUNNER_LOCK", self.project.path("lock"));
+        command
+            .args(words)
+            .env_clear()
+            .env("PATH", "/usr/bin:/bin")
+            .env("RUNNER_HOST", "example");
+        command
+            .env("TMPDIR", self.project.path("tmp"))
+            .env("RUNNER_LOCK", self.project.path("lock"));
         // A zone other than UTC shows it if a report starts to print local times.
         let output = command.env("TZ", "EST5").output().unwrap();
         let stdout = filter(&String::from_utf8(output.stdout).unwrap());
         let stderr = String::from_utf8(output.stderr).unwrap();
-        self.text += &format!("$ runner {line}\n[exit {}]\n", output.status.code().unwrap());
+        self.text += &format!(
+            "$ runner {line}\n[exit {}]\n",
+            output.status.code().unwrap()
+        );
         for (name, text) in [("stdout", stdout), ("stderr", stderr)] {
             if !text.is_empty() {
                 self.text += &format!("[{name}]\n{text}[end]\n");
@@ -90,7 +104,10 @@ impl Transcript {
         let dir = self.project.path("").canonicalize().unwrap();
         let dir = dir.to_str().unwrap();
         // Markdown escapes the underscores of a path.
-        let text = self.text.replace(dir, "[dir]").replace(&dir.replace('_', "\\_"), "[dir]");
+        let text = self
+            .text
+            .replace(dir, "[dir]")
+            .replace(&dir.replace('_', "\\_"), "[dir]");
         let version = Regex::new(r#"(runner"?:? "?)\d+\.\d+\.\d+"#).unwrap();
         let text = version.replace_all(&text, "${1}[version]");
         insta::with_settings!({
@@ -110,5 +127,8 @@ fn folded(json: &str) -> String {
 }
 
 fn without_css(html: &str) -> String {
-    Regex::new(r"(?s)<style>.*?</style>").unwrap().replace_all(html, "<style>[css]</style>").into_owned()
+    Regex::new(r"(?s)<style>.*?</style>")
+        .unwrap()
+        .replace_all(html, "<style>[css]</style>")
+        .into_owned()
 }

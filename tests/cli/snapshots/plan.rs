@@ -14,7 +14,9 @@ fn scenarios_and_suites() {
 #[test]
 fn options_and_formats() {
     let mut transcript = Transcript::new();
-    transcript.run("plan manifests/everything.toml --profile quick --set phases.0.steady=10s --format md");
+    transcript.run(
+        "plan manifests/everything.toml --profile quick --set phases.0.steady=10s --format md",
+    );
     transcript.run("plan manifests/pass.toml --baseline old");
     transcript.run("plan manifests/pass.toml --artifact candidate=missing");
     transcript.run("plan manifests/nightly.toml --profile tracked");

@@ -4,8 +4,16 @@ use std::fs;
 
 use super::{Transcript, folded, without_css};
 
-const RESULTS: [&str; 8] =
-    ["fail", "pass", "inconclusive", "sweep", "unfinished", "tracked", "suite", "publishable"];
+const RESULTS: [&str; 8] = [
+    "fail",
+    "pass",
+    "inconclusive",
+    "sweep",
+    "unfinished",
+    "tracked",
+    "suite",
+    "publishable",
+];
 
 #[test]
 fn markdown_and_the_terminal_summary() {
@@ -22,7 +30,11 @@ fn json() {
     for name in RESULTS {
         let mut transcript = Transcript::new();
         // The smallest summary stays as it is printed, which pins the layout.
-        let filter = if name == "publishable" { str::to_owned } else { folded };
+        let filter = if name == "publishable" {
+            str::to_owned
+        } else {
+            folded
+        };
         transcript.run_with(&format!("report {name} --format json"), filter);
         transcript.check(&format!("report_{name}_json"));
     }
@@ -41,7 +53,13 @@ fn html() {
 fn exports() {
     let mut transcript = Transcript::new();
     for name in ["fail", "suite"] {
-        for format in ["csv", "go", "bencher", "github-action-benchmark", "github-action-benchmark-bigger"] {
+        for format in [
+            "csv",
+            "go",
+            "bencher",
+            "github-action-benchmark",
+            "github-action-benchmark-bigger",
+        ] {
             transcript.run(&format!("report {name} --format {format}"));
         }
     }
