@@ -130,7 +130,7 @@ impl RunningCollector for Gauge {
         sheet.add_reading(&self.name, reading(rate, gap));
         sheet.add_reading(
             format!("{}.size", self.name),
-            reading(self.size.map(|size| size as f64), None),
+            reading(self.size.map(|size| size as f64), None::<&str>),
         );
         sample
     }

@@ -1,5 +1,7 @@
 //! What a metric is, and what one run found for it.
 
+use std::fmt::Display;
+
 use indexmap::{IndexMap, IndexSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -194,9 +196,17 @@ pub enum Reading {
 }
 
 impl Reading {
-    /// A lower bound if there is a `gap`.
-    pub fn lower_bound_if(value: f64, gap: Option<&str>) -> Self {
-        gap.map_or(Self::Exact(value), |why| Self::AtLeast(value, why.into()))
+    /// No value. A reading is stored, so this is where a typed reason is put into words.
+    pub fn absent(reason: impl Display) -> Self {
+        Self::Absent(reason.to_string())
+    }
+
+    /// `value` as a lower bound if there is a reason why it is incomplete, and otherwise as exact.
+    pub fn lower_bound_if(value: f64, reason: Option<impl Display>) -> Self {
+        match reason {
+            Some(reason) => Self::AtLeast(value, reason.to_string()),
+            None => Self::Exact(value),
+        }
     }
 
     pub fn map(self, convert: impl Fn(f64) -> f64) -> Self {
@@ -222,9 +232,9 @@ impl Reading {
     }
 }
 
-impl<Why: Into<String>> From<Result<f64, Why>> for Reading {
+impl<Why: Display> From<Result<f64, Why>> for Reading {
     fn from(value: Result<f64, Why>) -> Self {
-        value.map_or_else(|why| Self::Absent(why.into()), Self::Exact)
+        value.map_or_else(Self::absent, Self::Exact)
     }
 }
 
