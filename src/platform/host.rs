@@ -58,15 +58,12 @@ pub fn busy_cpus(wait: impl FnOnce()) -> Option<f64> {
     Some(f64::from(system.global_cpu_usage()) / 100.0 * system.cpus().len() as f64)
 }
 
-/// Makes these part of our own environment. Only for the start of `main`.
-pub fn adopt_environment(_: OneThread, variables: &[(String, String)]) {
-    for (name, value) in variables.iter().filter(|(name, value)| {
-        !name.is_empty() && !name.contains(['=', '\0']) && !value.contains('\0')
-    }) {
-        // SAFETY: the caller has vouched that there is no other thread, which could read the environment meanwhile.
-        unsafe { std::env::set_var(name, value) };
-    }
+/// What `uname -sm` prints here, such as `Linux x86_64`.
+pub fn system_and_architecture() -> String {
+    let uname = rustix::system::uname();
+    format!(
+        "{} {}",
+        uname.sysname().to_string_lossy(),
+        uname.machine().to_string_lossy()
+    )
 }
-
-/// The caller's word that the process has started no thread yet.
-pub struct OneThread;

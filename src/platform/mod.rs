@@ -4,7 +4,10 @@
 pub mod bundle;
 mod clock;
 pub mod desktop;
+mod environment;
+pub mod files;
 mod host;
+pub mod ipc;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(target_os = "macos")]
@@ -12,17 +15,18 @@ mod macos;
 #[cfg(any(test, target_os = "macos"))]
 mod macos_model;
 mod nvml;
+pub mod process_control;
 pub mod rapl;
 mod signal;
+pub mod signal_handlers;
 mod snapshot;
 mod terminal;
 pub mod topology;
 pub mod workload;
 
 pub use clock::{Moment, own_cpu_time, thread_cpu_time};
-pub use host::{
-    OneThread, adopt_environment, available_memory, busy_cpus, host_info, load_average,
-};
+pub use environment::set_environment;
+pub use host::{available_memory, busy_cpus, host_info, load_average, system_and_architecture};
 #[cfg(target_os = "linux")]
 use linux as os;
 #[cfg(target_os = "macos")]

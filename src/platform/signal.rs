@@ -10,6 +10,10 @@ pub struct Signal(pub(super) i32);
 
 impl Signal {
     pub const TERM: Self = Self(libc::SIGTERM);
+    pub const INT: Self = Self(libc::SIGINT);
+    pub const HUP: Self = Self(libc::SIGHUP);
+    pub const USR1: Self = Self(libc::SIGUSR1);
+    pub const CHLD: Self = Self(libc::SIGCHLD);
     pub const KILL: Self = Self(libc::SIGKILL);
     pub const STOP: Self = Self(libc::SIGSTOP);
     pub const CONT: Self = Self(libc::SIGCONT);

@@ -13,7 +13,7 @@ use super::cargo;
 use super::wire::{self, Down, Request, SILENCE, Up};
 use crate::engine::{self, ApplyAbort, ApplyJob, Event, JobSpec, Observer};
 use crate::manifest::LoadPurpose;
-use crate::platform::{self, OneThread};
+use crate::platform;
 use crate::process::wait::{self, lock};
 use crate::results::{ResultsFolder, safe_file_name};
 
@@ -80,7 +80,7 @@ pub fn serve(catch_interrupts: fn() -> Result<()>) -> Result<()> {
     let Some(request) = wire::receive::<Request>(&mut io::stdin().lock()) else {
         return Ok(());
     };
-    platform::adopt_environment(OneThread, &request.secrets);
+    platform::set_environment(&request.secrets).context("cannot take on the secrets")?;
     catch_interrupts()?;
     let home = || Some(std::env::home_dir()?.join(".cache"));
     let cache = std::env::var_os("XDG_CACHE_HOME")

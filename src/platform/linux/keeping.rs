@@ -83,10 +83,11 @@ pub fn spawn(command: &mut Command, cgroup: Option<&Cgroup>) -> io::Result<(Proc
         ));
     }
     let (mut failure, mut report) = io::pipe()?;
-    // SAFETY: we have one thread, so the child holds no lock of another's and may allocate.
+
     let placed = cgroup.and_then(|cgroup| {
         cgroup
             .create()
+            // SAFETY: we have one thread, so the child holds no lock of another's and may allocate.
             .and_then(|folder| unsafe { fork_into(&folder) })
             .ok()
     });

@@ -78,6 +78,10 @@ pub fn time_suspended() -> Duration {
     once().min(once())
 }
 
+pub fn own_thread_count() -> Option<u64> {
+    procfs::Stat::of(std::process::id() as Pid, &mut Vec::new()).map(|stat| stat.threads)
+}
+
 /// This very binary, even if a rebuild has replaced its file meanwhile.
 pub fn own_executable() -> PathBuf {
     "/proc/self/exe".into()

@@ -76,6 +76,12 @@ pub fn row(pid: Pid) -> Option<Row> {
     })
 }
 
+pub fn thread_count(pid: Pid) -> Option<u64> {
+    // SAFETY: `proc_taskinfo` is plain integers.
+    let task = unsafe { info::<libc::proc_taskinfo>(pid, libc::PROC_PIDTASKINFO) }?;
+    task.pti_threadnum.try_into().ok()
+}
+
 pub fn table() -> Vec<Row> {
     pids_by_type(ProcFilter::All)
         .unwrap_or_default()

@@ -84,6 +84,10 @@ pub fn time_suspended() -> Duration {
     once().min(once())
 }
 
+pub fn own_thread_count() -> Option<u64> {
+    calls::thread_count(std::process::id() as Pid)
+}
+
 pub fn own_executable() -> PathBuf {
     std::env::current_exe().unwrap_or("runner".into())
 }

@@ -1,0 +1,51 @@
+//! Receiving signals in this process.
+
+use std::io;
+use std::sync::Arc;
+
+use signal_hook::iterator::Signals;
+
+use super::ipc::Socket;
+use super::signal::Signal;
+
+/// Yields each of the chosen signals as it arrives. They no longer have their default action.
+pub struct SignalReceiver(Signals);
+
+impl SignalReceiver {
+    pub fn new(signals: &[Signal]) -> io::Result<Self> {
+        Signals::new(signals.iter().map(|signal| signal.0)).map(Self)
+    }
+
+    /// Returns a function with which another thread can end the iteration.
+    pub fn closer(&self) -> impl FnOnce() + Send + use<> {
+        let handle = self.0.handle();
+        move || handle.close()
+    }
+}
+
+impl Iterator for SignalReceiver {
+    type Item = Signal;
+
+    /// Waits for the next signal.
+    fn next(&mut self) -> Option<Signal> {
+        self.0.forever().next().map(Signal)
+    }
+}
+
+/// Returns a socket that becomes readable whenever one of `signals` arrives.
+pub fn signal_socket(signals: &[Signal]) -> io::Result<Socket> {
+    let (reader, writer) = Socket::pair()?;
+    for signal in signals {
+        signal_hook::low_level::pipe::register(signal.0, writer.try_clone()?)?;
+    }
+    Ok(reader)
+}
+
+/// Keeps `signals` from ending this process. They get a handler that does nothing, because an
+/// ignored signal would stay ignored in the programs that we start.
+pub fn survive_signals(signals: &[Signal]) -> io::Result<()> {
+    for signal in signals {
+        signal_hook::flag::register(signal.0, Arc::default())?;
+    }
+    Ok(())
+}
