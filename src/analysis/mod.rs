@@ -26,7 +26,7 @@ pub use summary::{
 };
 pub use trend::{Trend, trends};
 
-use crate::manifest::Scenario;
+use crate::manifest::{Scenario, gated_comparisons, gates_on};
 use crate::results::{Case, FORMAT, Metric, Provenance, RunRecord, RunStatus, StoredResults};
 use crate::stats::SIGNIFICANCE_LEVEL;
 
@@ -63,7 +63,12 @@ fn summarise(
         Metric::expand_keyed(&provenance.metrics, runs.iter().map(|run| &run.readings));
     let (evidence, gated) = (
         Evidence::new(scenario, &runs),
-        scenario.gated_comparisons(&provenance.metrics),
+        gated_comparisons(
+            &scenario.gates,
+            &provenance.metrics,
+            &scenario.cases(),
+            scenario.candidates().count(),
+        ),
     );
     let mut found = Findings::default();
     for case in &scenario.cases() {
@@ -143,7 +148,7 @@ impl Findings {
             basis.map(|basis| basis.kind),
             basis.map_or(&[][..], |basis| &basis.mismatches),
         );
-        let covering = scenario.gates_on(metric, case);
+        let covering = gates_on(&scenario.gates, metric, case);
         let tolerance = covering
             .clone()
             .find_map(|(_, gate)| gate.tolerance(&metric.unit).ok().flatten());

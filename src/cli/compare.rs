@@ -136,9 +136,9 @@ fn judge(args: &Args) -> Result<JudgedScenario> {
         .then(|| GateOverrides::load(args.gates.as_deref(), flags))
         .transpose()?;
     let mut scenario = Scenario::from_resolved(&new.scenario)?;
-    gates
-        .iter()
-        .try_for_each(|gates| gates.impose(&mut scenario))?;
+    if let Some(gates) = &gates {
+        scenario.gates = gates.gates()?;
+    }
 
     let mut judged = analysis::against(scenario, &new, &reference, false);
     if judged.summary.runs.is_empty() {
@@ -153,9 +153,9 @@ fn judge(args: &Args) -> Result<JudgedScenario> {
             gaps.collect::<String>()
         );
     }
-    gates
-        .iter()
-        .try_for_each(|gates| gates.check(&judged.scenario, &judged.summary.provenance.metrics))?;
+    gates.iter().try_for_each(|gates| {
+        gates.check(&judged.scenario.cases(), &judged.summary.provenance.metrics)
+    })?;
     let is_gated = |name: &String| {
         judged
             .scenario

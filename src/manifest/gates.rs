@@ -9,8 +9,8 @@ use serde_json::json;
 use super::diagnostic::InvalidManifest;
 use super::layers::{Layers, Overrides, quote};
 use super::node::Content;
-use super::{SCHEMA, Scenario, checks, texts, validate};
-use crate::results::Metric;
+use super::{Gates, SCHEMA, checks, texts, validate};
+use crate::results::{Case, Metric};
 use crate::template::Scope;
 
 pub struct GateOverrides(Layers);
@@ -52,19 +52,16 @@ impl GateOverrides {
         Ok(Self(layers))
     }
 
-    /// Puts them in the place of the scenario's own.
-    pub fn impose(&self, scenario: &mut Scenario) -> Result<()> {
-        scenario.gates = Deserialize::deserialize(&self.0.root.to_json()["gates"])?;
-        scenario.checks.clear();
-        Ok(())
+    pub fn gates(&self) -> Result<Gates> {
+        Ok(Deserialize::deserialize(&self.0.root.to_json()["gates"])?)
     }
 
     /// Whether each names a metric that suits it, in a case that there is.
-    pub fn check(&self, scenario: &Scenario, metrics: &[Metric]) -> Result<(), InvalidManifest> {
-        InvalidManifest::check(
+    pub fn check(&self, cases: &[Case], metrics: &[Metric]) -> Result<()> {
+        Ok(InvalidManifest::check(
             &self.0.sources,
             &self.0.root,
-            checks::gates(scenario, metrics),
-        )
+            checks::check_gates(&self.gates()?, cases, metrics),
+        )?)
     }
 }

@@ -42,8 +42,9 @@ use schema::SCHEMA;
 use serde::Deserialize;
 pub use setting::{ArmCase, HashedPath};
 pub use types::{
-    Attach, CONTROL, Gate, GuardStep, HomeFile, Launch, Minimums, Notes, PhasePlan, Preflight,
-    Protocol, Requirement, RunOrder, Scenario, Service, StepPosition, Suite, Tolerance,
+    Artifact, Attach, CONTROL, Gate, Gates, GuardStep, HomeFile, Launch, Minimums, Notes,
+    PhasePlan, Preflight, Protocol, Requirement, RunOrder, Scenario, Service, StepPosition, Suite,
+    Tolerance, gated_comparisons, gates_on,
 };
 
 use crate::platform::Capabilities;

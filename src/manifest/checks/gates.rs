@@ -2,8 +2,8 @@
 
 use crate::manifest::diagnostic::{Problem, suggest};
 use crate::manifest::node::{KeyPath, key_path};
-use crate::manifest::types::{Bound, Scenario};
-use crate::results::Metric;
+use crate::manifest::types::{Bound, Gates, Scenario, gated_comparisons};
+use crate::results::{Case, Metric};
 use crate::stats::{SIGNIFICANCE_LEVEL, min_runs_for_significance};
 
 pub fn suited(scenario: &Scenario, metrics: &[Metric]) -> Vec<Problem> {
@@ -17,8 +17,14 @@ pub fn suited(scenario: &Scenario, metrics: &[Metric]) -> Vec<Problem> {
         );
         problems.extend(named(metrics, metric, bound, &at, name).err());
     }
-    let cases = scenario.cases();
-    for (name, gate) in &scenario.gates {
+    problems.extend(check_gates(&scenario.gates, &scenario.cases(), metrics));
+    problems
+}
+
+/// Whether each gate names a metric that suits it, in one of `cases`.
+pub fn check_gates(gates: &Gates, cases: &[Case], metrics: &[Metric]) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    for (name, gate) in gates {
         let at = key_path!["gates", name];
         if gate.max_regression.is_none() && gate.bound.is_empty() {
             problems.push(Problem::in_key(
@@ -51,7 +57,15 @@ pub fn suited(scenario: &Scenario, metrics: &[Metric]) -> Vec<Problem> {
 
 /// Whether the planned runs could make each regression gate fail.
 pub fn able_to_fail(scenario: &Scenario, metrics: &[Metric]) -> impl Iterator<Item = Problem> {
-    let (protocol, shared) = (&scenario.protocol, scenario.gated_comparisons(metrics));
+    let (protocol, shared) = (
+        &scenario.protocol,
+        gated_comparisons(
+            &scenario.gates,
+            metrics,
+            &scenario.cases(),
+            scenario.candidates().count(),
+        ),
+    );
     let planned = protocol.max_rounds();
     let needed = min_runs_for_significance(
         SIGNIFICANCE_LEVEL * protocol.alpha_share_of_look(planned) / shared.max(1) as f64,

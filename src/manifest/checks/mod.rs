@@ -4,7 +4,7 @@ mod gates;
 mod names;
 mod structure;
 
-pub use gates::suited as gates;
+pub use gates::check_gates;
 pub use structure::check as structure;
 
 use super::diagnostic::{InvalidManifest, Problem, Source, suggest};

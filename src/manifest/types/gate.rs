@@ -5,7 +5,6 @@ use std::borrow::Cow;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
 
-use super::Scenario;
 use crate::collect::PhaseFilter;
 use crate::results::{Case, Metric};
 use crate::step::Step;
@@ -74,30 +73,37 @@ impl Gate {
     }
 }
 
-impl Scenario {
-    pub fn gates_on<'a>(
-        &'a self,
-        metric: &'a Metric,
-        case: &'a Case,
-    ) -> impl Iterator<Item = (&'a String, &'a Gate)> + Clone {
-        self.gates
-            .iter()
-            .filter(|(name, gate)| metric.matches_name(gate.metric(name)) && gate.covers(case))
-    }
+/// Gates by their names.
+pub type Gates = indexmap::IndexMap<String, Gate>;
 
-    /// How many comparisons share the error budget.
-    pub fn gated_comparisons(&self, metrics: &[Metric]) -> usize {
-        let tested = metrics.iter().filter(|metric| !metric.deterministic);
-        let cases = self.cases();
-        let gated = |metric, case| {
-            self.gates_on(metric, case)
-                .any(|(_, gate)| gate.max_regression.is_some())
-        };
-        tested
-            .map(|metric| cases.iter().filter(|case| gated(metric, case)).count())
-            .sum::<usize>()
-            * self.candidates().count()
+/// The gates that cover `metric` in `case`, with their names.
+pub fn gates_on<'a>(
+    gates: &'a Gates,
+    metric: &'a Metric,
+    case: &'a Case,
+) -> impl Iterator<Item = (&'a String, &'a Gate)> + Clone {
+    gates
+        .iter()
+        .filter(|(name, gate)| metric.matches_name(gate.metric(name)) && gate.covers(case))
+}
+
+/// How many statistical tests the regression gates make on `candidates` arms. The significance level is
+/// divided among them (the Bonferroni correction).
+pub fn gated_comparisons(
+    gates: &Gates,
+    metrics: &[Metric],
+    cases: &[Case],
+    candidates: usize,
+) -> usize {
+    let mut per_candidate = 0;
+    for metric in metrics.iter().filter(|metric| !metric.deterministic) {
+        for case in cases {
+            if gates_on(gates, metric, case).any(|(_, gate)| gate.max_regression.is_some()) {
+                per_candidate += 1;
+            }
+        }
     }
+    per_candidate * candidates
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

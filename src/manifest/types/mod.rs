@@ -16,7 +16,9 @@ use serde_json::Value;
 
 pub use self::app::{Attach, Launch, Service};
 pub use self::derived::Derived;
-pub use self::gate::{Bound, Check, Gate, GuardStep, Tolerance};
+pub use self::gate::{
+    Bound, Check, Gate, Gates, GuardStep, Tolerance, gated_comparisons, gates_on,
+};
 pub use self::host::{Placement, Preflight};
 pub use self::material::{Artifact, HomeFile, Input, Notes, Requirement};
 pub use self::phase::{Phase, PhasePlan};
