@@ -112,7 +112,10 @@ pub fn run(args: Args) -> Result<ExitStatus> {
     let code = cut.as_ref().map(|cut| explain(cut, &out));
 
     let is_ours = orders.written.get();
-    let refused = matches!(cut, Some(ApplyAbort::Broke(_)));
+    let refused = matches!(
+        cut,
+        Some(ApplyAbort::InvalidManifest(_) | ApplyAbort::Error(_))
+    );
     if is_ours && (folder.has_results() || folder.read_suite()?.is_some()) {
         let outcome = conclude(&out, &printer)?;
         return Ok(code.unwrap_or(args.leniency.exit_status(outcome)));
@@ -208,7 +211,8 @@ fn explain(cut: &ApplyAbort, out: &Path) -> ExitStatus {
         ""
     };
     let (text, code) = match cut {
-        ApplyAbort::Broke(text) => (text.clone(), ExitStatus::Refused),
+        ApplyAbort::InvalidManifest(text) => (text.clone(), ExitStatus::Refused),
+        ApplyAbort::Error(text) => (format!("error: {text}"), ExitStatus::Refused),
         ApplyAbort::Deferred(why) => (format!("{why}{resume}"), ExitStatus::Deferred),
         ApplyAbort::Interrupted => (
             format!("interrupted; the finished runs are stored{resume}"),

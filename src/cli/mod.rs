@@ -122,7 +122,8 @@ pub fn main() -> ExitCode {
     };
     let code = result.unwrap_or_else(|error| {
         let (text, code) = match ApplyAbort::from(error) {
-            ApplyAbort::Broke(text) => (text, ExitStatus::Refused),
+            ApplyAbort::InvalidManifest(text) => (text, ExitStatus::Refused),
+            ApplyAbort::Error(text) => (format!("error: {text}"), ExitStatus::Refused),
             _ => ("interrupted".into(), ExitStatus::Interrupted),
         };
         print_diagnostic(&text);

@@ -13,7 +13,7 @@ use super::{CollectorKind, MetricContext, RunningCollector, named};
 use crate::platform::Capabilities;
 use crate::process::Stream;
 use crate::results::{JsonScanner, Metric, MetricOptions};
-use crate::step::{App, Invocation, StepContext};
+use crate::step::{Invocation, StepContext};
 use crate::template::Pattern;
 use crate::units::{Span, Unit, WrittenUnit};
 
@@ -175,10 +175,7 @@ impl CollectorKind for Command {
             .collect();
         let (config, mut stage) = (self.clone(), StepContext::clone(stage));
         Ok(Poller::start(dials, self.at == When::End, move || {
-            let app = match &stage.app {
-                App::Launched(tree) => tree.started().map(|started| started.process.pid),
-                other => other.ancestor(),
-            };
+            let app = stage.target.as_ref().and_then(|target| target.main_pid());
             stage
                 .env
                 .extend(app.map(|pid| ("RUNNER_APP_PID".into(), pid.to_string().into())));

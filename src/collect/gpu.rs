@@ -9,6 +9,7 @@ use serde::Deserialize;
 use super::poll::{self, Dial, Poller, Values};
 use super::{CollectorKind, MetricContext, RunningCollector};
 use crate::platform::{self, Capabilities, Pid, VideoMemory};
+use crate::process::Target;
 use crate::results::{Better, Metric};
 use crate::step::StepContext;
 use crate::units::Unit;
@@ -74,9 +75,9 @@ impl CollectorKind for Gpu {
             name: format!("{name}.{dial}"),
             counter: false,
         });
-        let (gpus, ancestor) = (platform::open_gpus(&self.devices), stage.app.ancestor());
+        let (gpus, target) = (platform::open_gpus(&self.devices), stage.target.clone());
         Ok(Poller::start(dials.into(), false, move || match &gpus {
-            Ok(gpus) => read(gpus, ancestor),
+            Ok(gpus) => read(gpus, target.as_deref()),
             Err(why) => {
                 let other = |dial| {
                     (dial == "utilisation")
@@ -90,19 +91,19 @@ impl CollectorKind for Gpu {
     }
 }
 
-fn read(gpus: &[platform::GpuDevice], ancestor: Option<Pid>) -> Values {
+fn read(gpus: &[platform::GpuDevice], target: Option<&dyn Target>) -> Values {
     let memory: Result<Vec<_>, _> = gpus.iter().map(platform::GpuDevice::memory).collect();
     let bytes =
         |part: fn(&VideoMemory) -> u64| Ok(memory.as_ref()?.iter().map(part).sum::<u64>() as f64);
     let vram = || {
-        let ancestor = ancestor.ok_or("there is no app whose share could be told")?;
+        let target = target.ok_or("there is no app whose share could be told")?;
         let lists = gpus
             .iter()
             .map(platform::GpuDevice::processes)
             .collect::<Result<Vec<_>, _>>()?;
         share(
             &lists,
-            |pid| platform::self_and_ancestors(pid).any(|pid| pid == ancestor),
+            |pid| target.contains(pid),
             platform::in_host_pid_namespace(),
         )
     };

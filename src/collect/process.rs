@@ -8,10 +8,11 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{CollectorKind, MetricContext, RawSample, RunningCollector, WindowReadings};
-use crate::platform::{Capabilities, METRIC_SOURCES, Moment, TreeRoot, TreeScanner};
+use crate::platform::{Capabilities, METRIC_SOURCES, Moment};
 use crate::process::accounting::{MAX_GROUPS, ProcessMatcher, TreeAccounting, Usage};
+use crate::process::{Target, TargetScanner};
 use crate::results::{Metric, ProcessRow, Reading, Readings};
-use crate::step::{App, Dependency, StepContext};
+use crate::step::{Dependency, StepContext};
 use crate::units::Unit;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -162,18 +163,12 @@ impl CollectorKind for Process {
         stage: &Arc<StepContext>,
         capabilities: &Capabilities,
     ) -> Result<Box<dyn RunningCollector>, String> {
-        let root = match &stage.app {
-            App::Launched(tree) => {
-                tree.take_reaped(false);
-                TreeRoot::Keeper(tree.keeper_pid())
-            }
-            App::Attached(process) => TreeRoot::Attached(*process),
-            App::None => return Err("there is no app to measure".into()),
-        };
+        let target = stage.target.clone().ok_or("there is no app to measure")?;
+        let scanner = target.scanner(capabilities);
         Ok(Box::new(Accountant {
-            app: stage.app.clone(),
-            scanner: TreeScanner::new(root, capabilities.exit_records.is_ok()),
-            ledger: TreeAccounting::new(root, self.groups.values().cloned().collect()),
+            target,
+            ledger: TreeAccounting::new(scanner.root(), self.groups.values().cloned().collect()),
+            scanner,
             groups: self.groups.keys().cloned().collect(),
             expects_cgroup: capabilities.cgroup.is_ok(),
             launched: false,
@@ -184,8 +179,8 @@ impl CollectorKind for Process {
 }
 
 struct Accountant {
-    app: App,
-    scanner: TreeScanner,
+    target: Arc<dyn Target>,
+    scanner: Box<dyn TargetScanner>,
     ledger: TreeAccounting,
     groups: Vec<String>,
     expects_cgroup: bool,
@@ -197,24 +192,14 @@ struct Accountant {
 
 impl Accountant {
     fn look(&mut self, edge: bool) -> RawSample {
-        let tree = if let App::Launched(tree) = &self.app {
-            Some(tree)
-        } else {
-            None
-        };
-        if let Some(tree) = tree.filter(|_| !self.launched) {
-            let started = tree.started()?;
+        let snapshot = self.scanner.snapshot(edge)?;
+        if !self.launched
+            && let Some(started) = self.target.launched_process()
+        {
             self.ledger.launched(started.process.pid, started.at);
-            tree.cgroup()
-                .inspect(|cgroup| self.scanner.use_cgroup(cgroup));
-            (self.launched, self.previous) = (true, Some((started.at, 0)));
+            self.launched = true;
+            self.previous = Some((started.at, 0));
         }
-        let snapshot = self.scanner.snapshot(edge, |sync| {
-            tree.map(|tree| tree.take_reaped(sync)).unwrap_or_default()
-        });
-        tree.inspect(|tree| {
-            tree.remember_members(snapshot.processes.iter().map(|process| process.id))
-        });
         let level = self.ledger.record(&snapshot);
 
         let cpu = self.ledger.cpu_so_far();
@@ -245,10 +230,7 @@ impl RunningCollector for Accountant {
         if at_launch {
             return None;
         }
-        // A process that is not ours keeps its own record of its peak.
-        if matches!(self.app, App::Launched(_)) {
-            self.scanner.reset_peaks();
-        }
+        self.scanner.reset_peaks();
         let sample = self.look(true);
         self.ledger.open_window();
         self.previous = Some((self.ledger.window_bounds().0, 0));
@@ -258,13 +240,14 @@ impl RunningCollector for Accountant {
     fn close_window(&mut self, sheet: &mut WindowReadings) -> RawSample {
         let sample = self.look(true);
         let (opened, mut closed) = self.ledger.window_bounds();
-        if let App::Launched(tree) = &self.app {
-            closed = tree
+        if let Some(launched) = self.target.launched_process() {
+            closed = self
+                .target
                 .status()
                 .exit
                 .filter(|_| self.to_exit)
                 .map_or(closed, |(_, at)| at);
-            if self.expects_cgroup && tree.cgroup().is_none() {
+            if self.expects_cgroup && !launched.in_cgroup {
                 sheet.notes.push(
                     "no cgroup could be made for this run, so CPU is from the processes' counters"
                         .into(),

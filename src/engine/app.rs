@@ -6,15 +6,15 @@ use std::time::Duration;
 
 use super::halt::{Ending, Over};
 use super::phases::{self, Measured, Open};
-use super::run::{Findings, Run, demise};
+use super::run::{Findings, Run};
 use super::sampler::{Length, Sampler};
 use super::services::Exports;
 use super::{attach, watches};
 use crate::collect::{During, TimeWindow, WindowReadings};
-use crate::manifest::Launch;
-use crate::platform::{self, Cgroup, Moment, ProcessExit};
-use crate::process::{CapturedOutput, ProcessTree, Program, wait};
-use crate::step::{App, Dependency, LogCursor, StepContext, StepMode};
+
+use crate::platform::{Cgroup, Moment};
+use crate::process::{AttachedTarget, CapturedOutput, LaunchedTarget, StopPolicy, Target, wait};
+use crate::step::{Dependency, LogCursor, StepContext, StepMode};
 use crate::units::Span;
 
 /// A program that hangs must not hold up an unattended `apply` for ever.
@@ -43,7 +43,7 @@ pub fn live(
             .map_err(|why| run.ending(why))?;
     }
 
-    let app = match (&scenario.launch, &scenario.attach) {
+    let target: Option<Arc<dyn Target>> = match (&scenario.launch, &scenario.attach) {
         (Some(launch), _) => {
             let cgroup = run
                 .session
@@ -52,13 +52,26 @@ pub fn live(
                 .as_ref()
                 .ok()
                 .and_then(|()| Cgroup::with_unused_name().ok());
-            App::Launched(run.keep(output.clone(), launch.pty, cgroup)?)
+            let tree = run.keep(output.clone(), launch.pty, cgroup)?;
+            let mut program = launch
+                .invocation
+                .render(&stage.scope, &exports.over(run.home.environment()))?;
+            program.pinning = run.pinning.cloned();
+            let stop_policy = StopPolicy {
+                signal: launch.stop.signal,
+                grace: launch.stop.grace,
+                exits_by_itself: scenario.runs_to_exit(),
+            };
+            Some(Arc::new(LaunchedTarget::new(tree, program, stop_policy)))
         }
-        (None, Some(attach)) => App::Attached(attach::find(attach, &stage.scope)?),
-        (None, None) => App::None,
+        (None, Some(attach)) => Some(Arc::new(AttachedTarget::new(attach::find(
+            attach,
+            &stage.scope,
+        )?))),
+        (None, None) => None,
     };
     let stage = Arc::new(StepContext {
-        app,
+        target,
         ..stage.clone()
     });
     let mut sampler = start_sampler(run, &stage)?;
@@ -70,7 +83,7 @@ pub fn live(
         measured: Vec::new(),
         findings,
     };
-    let mut outcome = life.measure(exports);
+    let mut outcome = life.measure();
     let measured = life.measured;
     if let Err(Ending::Excluded(_)) = outcome {
         outcome = wait::until(Some(Moment::now() + WORD_OF_A_CRASH), || run.halt.hazard())
@@ -83,11 +96,15 @@ pub fn live(
         .ok();
     sampler.stop();
 
-    if let (App::Launched(tree), Some(launch)) = (&stage.app, &scenario.launch) {
-        run.enter("the stop", None);
-        findings
-            .notes
-            .extend(stop(tree, launch, scenario.runs_to_exit()).filter(|_| outcome.is_ok()));
+    if let Some(target) = &stage.target {
+        if target.is_launched() {
+            run.enter("the stop", None);
+        }
+        if let Some(note) = target.stop()
+            && outcome.is_ok()
+        {
+            findings.notes.push(note.to_string());
+        }
     }
     stage.log_streams.finish();
     findings
@@ -131,7 +148,7 @@ struct Life<'a> {
 }
 
 impl Life<'_> {
-    fn measure(&mut self, exports: &Exports) -> Result<(), Ending> {
+    fn measure(&mut self) -> Result<(), Ending> {
         let (run, stage) = (self.run, self.stage);
         let (scenario, began) = (run.scenario, Moment::now());
         let _alarm = self
@@ -140,7 +157,7 @@ impl Life<'_> {
         let whole_life = scenario
             .runs_to_exit()
             .then(|| Open::new(self.sampler, stage, Length::WholeLife, None));
-        if let (App::Launched(tree), Some(launch)) = (&stage.app, &scenario.launch) {
+        if let Some(launch) = &scenario.launch {
             run.enter(
                 if whole_life.is_some() && launch.ready.is_none() {
                     "the run"
@@ -150,22 +167,19 @@ impl Life<'_> {
                 None,
             );
             self.cursor.since = Moment::now();
-            let program = launch
-                .invocation
-                .render(&stage.scope, &exports.over(run.home.environment()))?;
-            tree.launch(&Program {
-                pinning: run.pinning.cloned(),
-                ..program
-            })?;
-            self.findings.placement = tree.applied_pinning().map(|given| given.to_string());
+        }
+        if let Some(target) = &stage.target {
+            target.start()?;
+            self.findings.placement = target.applied_pinning().map(|given| given.to_string());
         }
         self.set_up()?;
 
-        if let (Some(open), App::Launched(tree)) = (whole_life, &stage.app) {
+        if let (Some(open), Some(target)) = (whole_life, &stage.target) {
             run.halt.enter("the run");
             let measured = watches::during(run, stage, None, true, || {
                 let exited = || {
-                    tree.status()
+                    target
+                        .status()
                         .exit
                         .filter(|(exit, _)| exit.success())
                         .map(|_| Ok(()))
@@ -196,11 +210,11 @@ impl Life<'_> {
     fn set_up(&mut self) -> Result<(), Ending> {
         let (run, app, halted) = (
             self.run,
-            self.stage.app.clone(),
+            self.stage.target.clone(),
             self.stage.is_cancelled.clone(),
         );
         // In a run to exit the exit is no hazard, but these steps still cannot go on after it.
-        let gone = move || matches!(&app, App::Launched(tree) if tree.status().empty);
+        let gone = move || app.as_ref().is_some_and(|target| target.status().empty);
         let stage = StepContext {
             is_cancelled: Arc::new(move || gone() || halted()),
             ..self.stage.clone()
@@ -241,34 +255,22 @@ impl Life<'_> {
             Moment::now(),
         );
         let (app, measuring, mut alarms) = (
-            self.stage.app.clone(),
+            self.stage.target.clone(),
             self.run.measuring.clone(),
             Vec::new(),
         );
-        match app.clone() {
-            App::Launched(tree) => halt.watch(move |stage| {
-                let as_planned =
-                    to_exit && tree.status().exit.is_some_and(|(exit, _)| exit.success());
+        if let Some(target) = app.clone() {
+            if let Some(interval) = target.poll_interval() {
+                alarms.push(Over::alarm(began + interval, interval)?);
+            }
+            halt.watch(move |stage| {
                 let early = |at: Moment| {
                     at < began + TIME_TO_DAEMONISE
                         || measuring.get().is_none_or(|opened| at < *opened)
                 };
-                if as_planned {
-                    None
-                } else {
-                    demise(&tree, "the program", stage, early)
-                }
-            }),
-            App::Attached(process) => {
-                let gone = move || platform::find_process(process.pid) != Some(process);
-                halt.watch(move |stage| {
-                    gone().then(|| {
-                        format!("the attached process {} ended during {stage}", process.pid)
-                    })
-                });
-                alarms.push(Over::alarm(began + RECHECK, RECHECK)?);
-            }
-            App::None => {}
+                let exit = target.unexpected_exit(&early)?.describe("the program");
+                Some(target.with_last_lines(&format!("{exit} during {stage}")))
+            });
         }
         if let Some(limit) = self
             .run
@@ -280,8 +282,8 @@ impl Life<'_> {
             halt.watch(move |stage| {
                 let why = (Moment::now() >= began + limit.0)
                     .then(|| format!("timed out during {stage}: `protocol.timeout` is {limit}"))?;
-                Some(if let App::Launched(tree) = &app {
-                    tree.output.with_last_lines(&why)
+                Some(if let Some(target) = &app {
+                    target.with_last_lines(&why)
                 } else {
                     why
                 })
@@ -289,31 +291,6 @@ impl Life<'_> {
             alarms.push(Over::alarm(began + limit.0, RECHECK)?);
         }
         Ok(alarms)
-    }
-}
-
-/// Returns what was unusual about it.
-fn stop(tree: &ProcessTree, launch: &Launch, to_exit: bool) -> Option<String> {
-    // Word that the tree is empty comes just after word of the exit.
-    tree.take_reaped(true);
-    let (before, signal) = (tree.status(), launch.stop.signal);
-    if !tree.stop(signal, launch.stop.grace.0) {
-        return Some(format!(
-            "the program did not end within {} of {signal}, and was killed",
-            launch.stop.grace
-        ));
-    }
-    match (before.exit, tree.status().exit) {
-        (Some(_), _) if !to_exit => {
-            Some("the launched process exited early, and what it left running was measured".into())
-        }
-        (Some(_), _) if !before.empty => {
-            Some("processes outlived the program, and were measured until its exit only".into())
-        }
-        (None, Some((exit @ ProcessExit::Signal(_), _))) if !exit.is_by_signal(signal) => {
-            Some(format!("when told to stop, the program {exit}"))
-        }
-        _ => None,
     }
 }
 

@@ -16,6 +16,12 @@ pub enum Ending {
     Interrupted,
 }
 
+impl From<crate::template::TemplateError> for Ending {
+    fn from(error: crate::template::TemplateError) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
 impl From<String> for Ending {
     fn from(why: String) -> Self {
         Self::Failed(why)

@@ -63,16 +63,19 @@ pub enum ApplyAbort {
     Deferred(String),
     /// Production may not have been restored.
     TeardownFailed(String),
-    /// Such as a full disk. The text is ready to be shown.
-    Broke(String),
+    /// The manifest does not suit this host. The text is its errors, each underlined in the manifest.
+    #[serde(rename = "Broke")]
+    InvalidManifest(String),
+    /// Any other error, such as a full disk.
+    Error(String),
 }
 
 impl From<anyhow::Error> for ApplyAbort {
     fn from(error: anyhow::Error) -> Self {
         match error.downcast_ref::<InvalidManifest>() {
             _ if error.is::<Interrupted>() => Self::Interrupted,
-            Some(invalid) => Self::Broke(invalid.to_string()),
-            None => Self::Broke(format!("error: {error:#}")),
+            Some(invalid) => Self::InvalidManifest(invalid.to_string()),
+            None => Self::Error(format!("{error:#}")),
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::manifest::PhasePlan;
 use crate::platform::{self, Moment};
 use crate::process::wait;
 use crate::results::WindowRecord;
-use crate::step::{App, LogCursor, StepContext};
+use crate::step::{LogCursor, StepContext};
 use crate::units::Span;
 
 /// The two clocks that tell of a suspend are read a moment apart.
@@ -37,14 +37,10 @@ pub struct Open<'a> {
 }
 
 fn own_cost(stage: &StepContext) -> (Moment, Duration) {
-    let keeper = if let App::Launched(tree) = &stage.app {
-        platform::process_cpu_time(tree.keeper_pid())
-    } else {
-        None
-    };
+    let helpers = stage.target.as_ref().map(|target| target.helper_cpu_time());
     (
         Moment::now(),
-        platform::own_cpu_time() + Duration::from_nanos(keeper.unwrap_or(0)),
+        platform::own_cpu_time() + helpers.unwrap_or_default(),
     )
 }
 

@@ -23,7 +23,7 @@ use crate::platform::{self, Cgroup, Moment};
 use crate::process::wait::{self, lock};
 use crate::process::{CapturedOutput, ProcessTree};
 use crate::results::{Metric, Readings, RunRecord, RunStatus, WindowRecord, safe_file_name};
-use crate::step::{App, Dependency, StepContext};
+use crate::step::{Dependency, StepContext};
 
 const WORD_OF_AN_EXIT: Duration = Duration::from_millis(50);
 
@@ -221,7 +221,7 @@ impl<'a> Run<'a> {
                 .with("ports", ports)
                 .with("services", json!({})),
             env: std::env::vars_os().collect(),
-            app: App::None,
+            target: None,
             log_streams: Arc::default(),
             log_path: self.dir.join("steps.log"),
             is_cancelled: Arc::new(move || halt.cause().is_some()),
@@ -305,24 +305,4 @@ impl<'a> Run<'a> {
         self.session.watchdog.outlast(tree.keeper_pid());
         Ok(Arc::new(tree))
     }
-}
-
-/// Why a tree that should be running is not. A clean exit that leaves processes behind is a program that has
-/// daemonised, if `may_daemonise` allows it at that moment.
-pub fn demise(
-    tree: &ProcessTree,
-    subject: &str,
-    stage: &str,
-    may_daemonise: impl Fn(Moment) -> bool,
-) -> Option<String> {
-    let life = tree.status();
-    let what = match life.exit {
-        Some((exit, at)) if !exit.success() || life.empty || !may_daemonise(at) => exit.to_string(),
-        _ if life.keeper_lost => "lost its keeper, which was killed".into(),
-        _ => return None,
-    };
-    Some(
-        tree.output
-            .with_last_lines(&format!("{subject} {what} during {stage}")),
-    )
 }

@@ -109,8 +109,13 @@ impl<'a> Services<'a> {
         let mut cursor = LogCursor::starting_at(Moment::now());
         tree.launch(&program).map_err(named)?;
         let subject = format!("the service {name}");
-        run.halt
-            .watch(move |stage| super::run::demise(&tree, &subject, stage, |_| true));
+        run.halt.watch(move |stage| {
+            let exit = tree.status().unexpected_exit(&|_| true)?.describe(&subject);
+            Some(
+                tree.output
+                    .with_last_lines(&format!("{exit} during {stage}")),
+            )
+        });
 
         let ready = launch.ready.as_ref().map(|ready| {
             run.script
@@ -123,7 +128,7 @@ impl<'a> Services<'a> {
         for (key, value) in &service.exports {
             let value = value
                 .render(&stage.scope.clone().with("services", &self.values))
-                .map_err(named)?;
+                .map_err(|error| named(error.to_string()))?;
             self.values[name].insert(key.clone(), value.clone());
             self.exports.0.insert(key.clone(), value);
         }

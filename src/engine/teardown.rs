@@ -14,7 +14,7 @@ use crate::manifest::Scenario;
 use crate::platform::Moment;
 use crate::process::wait;
 use crate::results::ResultsFolder;
-use crate::step::{App, LogCursor, LogStreams, Step, StepContext, StepMode};
+use crate::step::{LogCursor, LogStreams, Step, StepContext, StepMode};
 use crate::template::{Scope, secret};
 
 pub const PENDING_TEARDOWN_FILE: &str = "teardown-owed.json";
@@ -42,7 +42,7 @@ impl Owed {
         let stage = StepContext {
             scope: self.scope,
             env: self.exports.over(std::env::vars_os().collect()),
-            app: App::None,
+            target: None,
             log_streams: Arc::new(LogStreams::default()),
             log_path: self.log,
             is_cancelled: Arc::new(wait::interrupted_twice),

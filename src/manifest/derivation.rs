@@ -31,14 +31,19 @@ pub fn derived_constant(name: &str, scope: &Scope) -> Option<Result<Quantity, St
         ["vars" | "case" | "host", _, ..] => None,
         _ => return None,
     };
-    Some(scope.value(name).and_then(|value| match unit {
-        // An input may not be there yet when a manifest is only checked.
-        Some(unit) => Ok(Quantity {
-            value: value.as_f64().unwrap_or(f64::NAN),
-            unit,
-        }),
-        None => Quantity::deserialize(value).map_err(|why| format!("`{name}`: {why}")),
-    }))
+    Some(
+        scope
+            .value(name)
+            .map_err(String::from)
+            .and_then(|value| match unit {
+                // An input may not be there yet when a manifest is only checked.
+                Some(unit) => Ok(Quantity {
+                    value: value.as_f64().unwrap_or(f64::NAN),
+                    unit,
+                }),
+                None => Quantity::deserialize(value).map_err(|why| format!("`{name}`: {why}")),
+            }),
+    )
 }
 
 impl Derived {

@@ -128,7 +128,7 @@ pub fn check(
         });
         problems.extend(
             mistake
-                .unwrap_or_else(Some)
+                .unwrap_or_else(|error| Some(error.to_string()))
                 .map(|why| Problem::new(text.at.clone(), why)),
         );
     }

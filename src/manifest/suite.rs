@@ -57,17 +57,17 @@ impl Manifest {
         let mut members = Vec::new();
         for (name, member) in &suite.scenarios {
             let at = key_path!["suite", "scenarios", name, "path"];
-            let path =
-                member
-                    .path
-                    .render(&Scope::new(dir, true))
-                    .and_then(|path| match path.is_file() {
-                        true if path.extension().is_none_or(|found| found != "toml") => {
-                            Err("a scenario is a `.toml` file".into())
-                        }
-                        true => Ok(path),
-                        false => Err(format!("{} does not exist", path.display())),
-                    });
+            let path = member
+                .path
+                .render(&Scope::new(dir, true))
+                .map_err(String::from)
+                .and_then(|path| match path.is_file() {
+                    true if path.extension().is_none_or(|found| found != "toml") => {
+                        Err("a scenario is a `.toml` file".into())
+                    }
+                    true => Ok(path),
+                    false => Err(format!("{} does not exist", path.display())),
+                });
             let path = path.map_err(|why| {
                 self.fail_on_problems(vec![Problem::new(at.clone(), why)])
                     .map_or_else(Into::into, |()| anyhow!(""))

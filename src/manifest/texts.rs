@@ -53,8 +53,10 @@ impl Text {
 
     pub fn check(&self) -> Option<Problem> {
         let mistake = match self.kind {
-            "Condition" => check_condition(&self.text).err(),
-            _ if self.is_template() && self.text.contains('{') => check_syntax(&self.text).err(),
+            "Condition" => check_condition(&self.text).err().map(String::from),
+            _ if self.is_template() && self.text.contains('{') => {
+                check_syntax(&self.text).err().map(String::from)
+            }
             _ => self.mistake_in(&self.text),
         };
         let nul = self

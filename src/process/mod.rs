@@ -5,10 +5,12 @@ pub mod channel;
 mod follow;
 pub mod keeper;
 mod output;
+mod target;
 mod tree;
 pub mod wait;
 
 pub use follow::FileFollower;
 pub use keeper::Program;
 pub use output::{CapturedOutput, LineSplitter, OutputLine, Stream};
+pub use target::{AttachedTarget, LaunchedTarget, StopPolicy, Target, TargetScanner};
 pub use tree::ProcessTree;

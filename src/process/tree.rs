@@ -29,6 +29,39 @@ pub struct TreeStatus {
     pub keeper_lost: bool,
 }
 
+impl TreeStatus {
+    /// Says how the tree ended, if it should still be running. A launched process that exits cleanly and
+    /// leaves others behind has daemonised, provided that `may_daemonise` accepts the time of its exit.
+    pub fn unexpected_exit(self, may_daemonise: &dyn Fn(Moment) -> bool) -> Option<UnexpectedExit> {
+        match self.exit {
+            Some((exit, at)) if !exit.success() || self.empty || !may_daemonise(at) => {
+                Some(UnexpectedExit::Exited(exit))
+            }
+            _ if self.keeper_lost => Some(UnexpectedExit::KeeperLost),
+            _ => None,
+        }
+    }
+}
+
+/// How a tree ended while it was still needed.
+#[derive(Clone, Copy, Debug)]
+pub enum UnexpectedExit {
+    Exited(ProcessExit),
+    KeeperLost,
+    AttachedProcessEnded(Pid),
+}
+
+impl UnexpectedExit {
+    /// `subject` is what a launched tree is called, such as "the program".
+    pub fn describe(self, subject: &str) -> String {
+        match self {
+            Self::Exited(exit) => format!("{subject} {exit}"),
+            Self::KeeperLost => format!("{subject} lost its keeper, which was killed"),
+            Self::AttachedProcessEnded(pid) => format!("the attached process {pid} ended"),
+        }
+    }
+}
+
 #[derive(Default)]
 struct State {
     started: Option<Result<LaunchedProcess, String>>,

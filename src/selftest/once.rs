@@ -58,9 +58,12 @@ pub fn once(mut scenario: Value, unprivileged: bool) -> Result<Once> {
     match engine::apply(job)? {
         Some(ApplyAbort::Interrupted) => bail!(Interrupted),
         Some(
-            ApplyAbort::Broke(why) | ApplyAbort::Deferred(why) | ApplyAbort::TeardownFailed(why),
+            ApplyAbort::InvalidManifest(why)
+            | ApplyAbort::Error(why)
+            | ApplyAbort::Deferred(why)
+            | ApplyAbort::TeardownFailed(why),
         ) => {
-            bail!("{}", why.trim_start_matches("error: "))
+            bail!("{why}")
         }
         None => {}
     }

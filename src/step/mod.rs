@@ -21,7 +21,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use stage::Attempt;
-pub use stage::{App, Environment, LogCursor, StepContext, StepMode};
+pub use stage::{Environment, LogCursor, StepContext, StepMode};
 
 use crate::platform::Moment;
 use crate::results::{Metric, Reading};
@@ -163,6 +163,12 @@ pub enum StepFailure {
     Cancelled,
 }
 
+impl From<crate::template::TemplateError> for StepFailure {
+    fn from(error: crate::template::TemplateError) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
 impl From<String> for StepFailure {
     fn from(why: String) -> Self {
         Self::Failed(why)
@@ -230,7 +236,7 @@ impl Step {
         if let Some(name) = &self.name {
             stage.log_streams.mark(name, attempt.started);
         }
-        let result = timeout.map_err(StepFailure::Failed).and_then(|_| {
+        let result = timeout.map_err(StepFailure::from).and_then(|_| {
             if self.retry || manner == StepMode::UntilSuccess {
                 attempt.keep_trying(|attempt| self.kind().perform(attempt))
             } else {

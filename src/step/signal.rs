@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{App, Attempt, Dependency, StepFailure, StepKind};
+use super::{Attempt, Dependency, StepFailure, StepKind};
 use crate::platform::Signal;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -23,11 +23,8 @@ impl StepKind for Send {
     }
 
     fn perform(&self, attempt: &mut Attempt) -> Result<(), StepFailure> {
-        match &attempt.stage.app {
-            App::Launched(tree) if tree.started().is_some() && !tree.status().empty => {
-                tree.signal(self.signal);
-                Ok(())
-            }
+        match &attempt.stage.target {
+            Some(target) if target.signal(self.signal) => Ok(()),
             _ => Err("the app is not running".to_owned().into()),
         }
     }

@@ -10,10 +10,10 @@ use std::time::Duration;
 use indexmap::IndexMap;
 
 use super::{LogStreams, StepFailure, StepResult};
+use crate::platform::Moment;
 use crate::platform::desktop::Desktop;
-use crate::platform::{Moment, Pid, ProcessId};
-use crate::process::ProcessTree;
 use crate::process::wait::{self, lock};
+use crate::process::{ProcessTree, Target};
 use crate::results::Reading;
 use crate::template::Scope;
 use crate::units::Span;
@@ -23,32 +23,14 @@ const POLL: Duration = Duration::from_millis(20);
 
 pub type Environment = BTreeMap<OsString, OsString>;
 
-#[derive(Clone, Default)]
-pub enum App {
-    #[default]
-    None,
-    Launched(Arc<ProcessTree>),
-    Attached(ProcessId),
-}
-
-impl App {
-    /// The process that every member of the tree is, or descends from.
-    pub fn ancestor(&self) -> Option<Pid> {
-        match self {
-            Self::None => None,
-            Self::Launched(tree) => Some(tree.keeper_pid()),
-            Self::Attached(process) => Some(process.pid),
-        }
-    }
-}
-
 /// One run, as its steps see it.
 #[derive(Clone)]
 pub struct StepContext {
     pub scope: Scope,
     /// The caller's environment, and what services export.
     pub env: Environment,
-    pub app: App,
+    /// What is measured. There is none before the launch, in teardown, and in a scenario without an app.
+    pub target: Option<Arc<dyn Target>>,
     pub log_streams: Arc<LogStreams>,
     /// Where the output of commands is appended.
     pub log_path: PathBuf,

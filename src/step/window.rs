@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::stage::unknown;
 use super::{Attempt, Dependency, StepFailure, StepKind};
 use crate::platform::desktop::WindowState;
-use crate::platform::self_and_ancestors;
+
 use crate::template::Pattern;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -46,7 +46,7 @@ impl StepKind for Window {
             .iter()
             .try_for_each(|_| desktop.check_titles())
             .map_err(unknown)?;
-        let ancestor = attempt.stage.app.ancestor();
+        let target = attempt.stage.target.clone();
         let windows = || {
             let mut windows = desktop.windows().map_err(unknown)?;
             windows.retain(|window| {
@@ -54,8 +54,11 @@ impl StepKind for Window {
                     .as_ref()
                     .is_none_or(|title| title.is_match(&window.title))
             });
-            windows
-                .retain(|window| self_and_ancestors(window.owner).any(|pid| Some(pid) == ancestor));
+            windows.retain(|window| {
+                target
+                    .as_ref()
+                    .is_some_and(|target| target.contains(window.owner))
+            });
             Ok::<_, String>(windows)
         };
         let mut wait_for = |wanted: &dyn Fn(WindowState) -> bool| {

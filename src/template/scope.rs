@@ -8,6 +8,8 @@ use minijinja::value::{Object, Serde, ValueKind};
 use minijinja::{Environment, ErrorKind, UndefinedBehavior, Value};
 use serde::{Deserialize, Serialize};
 
+use super::error::TemplateError;
+
 /// Far more instructions than any command line needs; a template that never ends runs out at once.
 const FUEL: u64 = 100_000;
 const MOST_ARGUMENTS: usize = 10_000;
@@ -81,13 +83,16 @@ impl Scope {
     }
 
     /// The value at a dotted name.
-    pub fn value(&self, name: &str) -> Result<&serde_json::Value, String> {
+    pub fn value(&self, name: &str) -> Result<&serde_json::Value, TemplateError> {
         let mut keys = name.split('.');
         let top = keys.next().and_then(|key| self.values.get(key));
         let found = top.and_then(|top| keys.try_fold(top, |table, key| table.get(key)));
         found.ok_or_else(|| {
             self.missing_part(name)
-                .unwrap_or_else(|| format!("`{name}` is not defined here"))
+                .unwrap_or_else(|| TemplateError::Undefined {
+                    name: name.into(),
+                    suggestion: None,
+                })
         })
     }
 
@@ -104,7 +109,7 @@ impl Scope {
         )]))
     }
 
-    pub fn render(&self, source: &str) -> Result<String, String> {
+    pub fn render(&self, source: &str) -> Result<String, TemplateError> {
         if !source.contains('{') {
             return Ok(source.into());
         }
@@ -114,7 +119,7 @@ impl Scope {
     }
 
     /// Renders one argument. When it is nothing but an expression that gives a list, each item is an argument.
-    pub fn render_arguments(&self, source: &str) -> Result<Vec<String>, String> {
+    pub fn render_arguments(&self, source: &str) -> Result<Vec<String>, TemplateError> {
         let expression = source
             .strip_prefix("{{")
             .and_then(|rest| rest.strip_suffix("}}"));
@@ -132,7 +137,7 @@ impl Scope {
             Some(items) => {
                 let items: Vec<Value> = items.take(MOST_ARGUMENTS + 1).collect();
                 if items.len() > MOST_ARGUMENTS {
-                    return Err(format!("this gives more than {MOST_ARGUMENTS} arguments"));
+                    return Err(TemplateError::TooManyArguments(MOST_ARGUMENTS));
                 }
                 let text = |item| JINJA.render_str("{{ item }}", minijinja::context! { item });
                 items
@@ -144,7 +149,7 @@ impl Scope {
         }
     }
 
-    pub fn evaluate_condition(&self, condition: &str) -> Result<bool, String> {
+    pub fn evaluate_condition(&self, condition: &str) -> Result<bool, TemplateError> {
         let source = condition_template(condition);
         if !condition.contains("{{") {
             return Ok(!self.render(&source)?.is_empty());
@@ -152,11 +157,11 @@ impl Scope {
         let text = self.render(&source)?;
         text.trim()
             .parse()
-            .map_err(|_| format!("the condition gives `{text}`, not true or false"))
+            .map_err(|_| TemplateError::NotBoolean(text.clone()))
     }
 
     /// Jinja says only that something is undefined; this finds out what.
-    fn explain(&self, source: &str, error: &minijinja::Error) -> String {
+    fn explain(&self, source: &str, error: &minijinja::Error) -> TemplateError {
         let mut names = referenced_names(source);
         // The name at the place of the error comes first: another one may be guarded by `default`.
         let place = error
@@ -170,7 +175,7 @@ impl Scope {
             .unwrap_or_else(|| describe(error))
     }
 
-    fn missing_part(&self, dotted: &str) -> Option<String> {
+    fn missing_part(&self, dotted: &str) -> Option<TemplateError> {
         if JINJA.globals().any(|(name, _)| name == dotted) {
             return None;
         }
@@ -187,13 +192,14 @@ impl Scope {
                     .flatten()
                     .map(|key| key.to_string())
                     .collect();
-                let hint = closest_match(key, keys.iter().map(String::as_str));
-                let hint = hint
-                    .map(|near| format!("; did you mean `{path}{near}`?"))
-                    .unwrap_or_default();
-                let unset =
-                    (path == "env.").then(|| format!("the environment variable {key} is not set"));
-                return unset.or(Some(format!("`{path}{key}` is not defined here{hint}")));
+                if path == "env." {
+                    return Some(TemplateError::VariableNotSet(key.into()));
+                }
+                let closest = closest_match(key, keys.iter().map(String::as_str));
+                return Some(TemplateError::Undefined {
+                    name: format!("{path}{key}"),
+                    suggestion: closest.map(|closest| format!("{path}{closest}")),
+                });
             };
             (table, path) = (inner, format!("{path}{key}."));
         }
@@ -210,11 +216,13 @@ fn condition_template(condition: &str) -> String {
     }
 }
 
-fn describe(error: &minijinja::Error) -> String {
-    match (error.kind(), error.detail()) {
-        (ErrorKind::OutOfFuel, _) => format!("the template does not end within {FUEL} steps"),
-        (kind, Some(detail)) => format!("{kind} in the template: {detail}"),
-        (kind, None) => format!("{kind} in the template"),
+fn describe(error: &minijinja::Error) -> TemplateError {
+    match error.kind() {
+        ErrorKind::OutOfFuel => TemplateError::TooManySteps(FUEL),
+        kind => TemplateError::Jinja {
+            kind,
+            detail: error.detail().map(str::to_owned),
+        },
     }
 }
 
@@ -226,14 +234,14 @@ pub fn referenced_names(source: &str) -> Vec<String> {
     names.unwrap_or_default().into_iter().collect()
 }
 
-pub fn check_syntax(source: &str) -> Result<(), String> {
+pub fn check_syntax(source: &str) -> Result<(), TemplateError> {
     JINJA
         .template_from_str(source)
         .map(drop)
         .map_err(|error| describe(&error))
 }
 
-pub fn check_condition(condition: &str) -> Result<(), String> {
+pub fn check_condition(condition: &str) -> Result<(), TemplateError> {
     check_syntax(&condition_template(condition))
 }
 
@@ -297,7 +305,8 @@ mod tests {
     fn an_undefined_name_is_named() {
         let error = scope()
             .render("{{ vars.other | default(1) }} {{ vars.pol }}")
-            .unwrap_err();
+            .unwrap_err()
+            .to_string();
         assert_eq!(
             error,
             "`vars.pol` is not defined here; did you mean `vars.poll`?"
@@ -306,6 +315,7 @@ mod tests {
             scope()
                 .evaluate_condition("vars.of")
                 .unwrap_err()
+                .to_string()
                 .contains("vars.of")
         );
     }
@@ -329,6 +339,7 @@ mod tests {
             scope()
                 .render(endless)
                 .unwrap_err()
+                .to_string()
                 .contains("does not end")
         );
     }

@@ -10,7 +10,8 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::Scope;
+use super::error::TemplateError;
+use super::scope::Scope;
 use crate::units::named_schema;
 
 /// A string as it is, and a number or boolean as it would be written.
@@ -32,7 +33,7 @@ impl Template {
         &self.0
     }
 
-    pub fn render(&self, scope: &Scope) -> Result<String, String> {
+    pub fn render(&self, scope: &Scope) -> Result<String, TemplateError> {
         scope.render(&self.0)
     }
 }
@@ -58,11 +59,11 @@ impl PathTemplate {
         &self.0
     }
 
-    pub fn render_unresolved(&self, scope: &Scope) -> Result<String, String> {
+    pub fn render_unresolved(&self, scope: &Scope) -> Result<String, TemplateError> {
         scope.render(&self.0)
     }
 
-    pub fn render(&self, scope: &Scope) -> Result<PathBuf, String> {
+    pub fn render(&self, scope: &Scope) -> Result<PathBuf, TemplateError> {
         Ok(resolve_path(scope.dir(), &self.render_unresolved(scope)?))
     }
 }
@@ -82,12 +83,12 @@ impl CommandLine {
     }
 
     /// The program, then its arguments.
-    pub fn render(&self, scope: &Scope) -> Result<Vec<String>, String> {
+    pub fn render(&self, scope: &Scope) -> Result<Vec<String>, TemplateError> {
         let parts = self.0.iter().map(|part| scope.render_arguments(&part.0));
         let words = parts.collect::<Result<Vec<_>, _>>()?.concat();
         match words.first() {
             Some(program) if !program.is_empty() => Ok(words),
-            _ => Err("the command names no program".into()),
+            _ => Err(TemplateError::NoProgram),
         }
     }
 }
@@ -113,7 +114,7 @@ pub struct Condition(#[serde(deserialize_with = "scalar")] String);
 
 impl Condition {
     /// Whether something with this optional `when` applies.
-    pub fn applies(when: &Option<Self>, scope: &Scope) -> Result<bool, String> {
+    pub fn applies(when: &Option<Self>, scope: &Scope) -> Result<bool, TemplateError> {
         when.as_ref()
             .map_or(Ok(true), |condition| scope.evaluate_condition(&condition.0))
     }
@@ -131,14 +132,21 @@ named_schema!(Condition, "Condition", {
 pub struct Templated<T>(Template, #[serde(skip)] PhantomData<T>);
 
 impl<T: FromStr<Err: Display>> Templated<T> {
-    pub fn render(&self, scope: &Scope) -> Result<T, String> {
+    pub fn render(&self, scope: &Scope) -> Result<T, TemplateError> {
         let text = self.0.render(scope)?;
         text.trim()
             .parse()
-            .map_err(|error: T::Err| format!("`{}` gives `{text}`: {error}", self.0.source()))
+            .map_err(|error: T::Err| TemplateError::InvalidValue {
+                template: self.0.source().into(),
+                rendered: text.clone(),
+                cause: error.to_string(),
+            })
     }
 
-    pub fn render_optional(value: &Option<Self>, scope: &Scope) -> Result<Option<T>, String> {
+    pub fn render_optional(
+        value: &Option<Self>,
+        scope: &Scope,
+    ) -> Result<Option<T>, TemplateError> {
         value.as_ref().map(|value| value.render(scope)).transpose()
     }
 }

@@ -101,16 +101,17 @@ pub fn apply(
     cuts.sort_by_key(|cut| {
         (
             matches!(cut, ApplyAbort::TeardownFailed(_)),
-            matches!(cut, ApplyAbort::Broke(_)),
+            matches!(cut, ApplyAbort::InvalidManifest(_) | ApplyAbort::Error(_)),
         )
     });
     let last = cuts.pop();
     for cut in cuts {
-        if let ApplyAbort::Deferred(why)
-        | ApplyAbort::TeardownFailed(why)
-        | ApplyAbort::Broke(why) = cut
-        {
-            observer.on_event(Event::Notice(why));
+        match cut {
+            ApplyAbort::Deferred(why)
+            | ApplyAbort::TeardownFailed(why)
+            | ApplyAbort::InvalidManifest(why) => observer.on_event(Event::Notice(why)),
+            ApplyAbort::Error(why) => observer.on_event(Event::Notice(format!("error: {why}"))),
+            ApplyAbort::Interrupted => {}
         }
     }
     Ok(last)

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::step::{App, StepContext};
+use crate::step::StepContext;
 use crate::template::{PathTemplate, Template, Templated};
 
 const LONGEST: u32 = 2_000_000;
@@ -69,7 +69,10 @@ impl Prompts {
     pub fn batches(&self, stage: &StepContext, size: u32) -> Result<Vec<Vec<Prompt>>, String> {
         let scope = &stage.scope;
         // A server that we did not launch remembers other runs.
-        let outlives_run = !matches!(stage.app, App::Launched(_));
+        let outlives_run = !stage
+            .target
+            .as_ref()
+            .is_some_and(|target| target.is_launched());
         let list = match (&self.prompt, &self.prompts) {
             (Some(text), _) => vec![text.render(scope)?],
             (_, Some(file)) => read(&file.render(scope)?)?,

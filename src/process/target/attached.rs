@@ -1,0 +1,100 @@
+//! A target that was running before the run began. It is only watched.
+
+use std::time::Duration;
+
+use super::interface::{StopNote, Target, TargetScanner};
+use crate::platform::{
+    self, Capabilities, Moment, Pid, ProcessId, Snapshot, TreeRoot, TreeScanner,
+};
+use crate::process::keeper::LaunchedProcess;
+use crate::process::tree::{TreeStatus, UnexpectedExit};
+
+/// The process is not our child, so nothing tells us when it ends.
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
+
+/// One process and its descendants.
+pub struct AttachedTarget {
+    process: ProcessId,
+}
+
+impl AttachedTarget {
+    pub fn new(process: ProcessId) -> Self {
+        Self { process }
+    }
+
+    fn has_ended(&self) -> bool {
+        platform::find_process(self.process.pid) != Some(self.process)
+    }
+}
+
+impl Target for AttachedTarget {
+    fn scanner(&self, capabilities: &Capabilities) -> Box<dyn TargetScanner> {
+        let root = TreeRoot::Attached(self.process);
+        Box::new(AttachedScanner {
+            root,
+            scanner: TreeScanner::new(root, capabilities.exit_records.is_ok()),
+        })
+    }
+
+    /// It is running already.
+    fn start(&self) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// It is not ours to stop.
+    fn stop(&self) -> Option<StopNote> {
+        None
+    }
+
+    fn is_launched(&self) -> bool {
+        false
+    }
+
+    fn launched_process(&self) -> Option<LaunchedProcess> {
+        None
+    }
+
+    fn main_pid(&self) -> Option<Pid> {
+        Some(self.process.pid)
+    }
+
+    fn contains(&self, pid: Pid) -> bool {
+        platform::self_and_ancestors(pid).any(|ancestor| ancestor == self.process.pid)
+    }
+
+    /// Only its parent learns how it exited.
+    fn status(&self) -> TreeStatus {
+        TreeStatus {
+            empty: self.has_ended(),
+            ..TreeStatus::default()
+        }
+    }
+
+    fn unexpected_exit(&self, _: &dyn Fn(Moment) -> bool) -> Option<UnexpectedExit> {
+        self.has_ended()
+            .then_some(UnexpectedExit::AttachedProcessEnded(self.process.pid))
+    }
+
+    fn poll_interval(&self) -> Option<Duration> {
+        Some(POLL_INTERVAL)
+    }
+}
+
+struct AttachedScanner {
+    root: TreeRoot,
+    scanner: TreeScanner,
+}
+
+impl TargetScanner for AttachedScanner {
+    fn root(&self) -> TreeRoot {
+        self.root
+    }
+
+    fn snapshot(&mut self, at_window_edge: bool) -> Option<Snapshot> {
+        // Without a keeper, no process is reaped for us.
+        Some(self.scanner.snapshot(at_window_edge, |_| Vec::new()))
+    }
+
+    /// A process that is not ours keeps its own record of its peak.
+    fn reset_peaks(&mut self) {}
+}

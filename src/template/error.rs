@@ -1,0 +1,52 @@
+//! Why a template could not be rendered.
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum TemplateError {
+    #[error("`{name}` is not defined here{}", did_you_mean(.suggestion))]
+    Undefined {
+        name: String,
+        suggestion: Option<String>,
+    },
+    #[error("the environment variable {0} is not set")]
+    VariableNotSet(String),
+    #[error("the template does not end within {0} steps")]
+    TooManySteps(u64),
+    #[error("{kind} in the template{}", after_colon(.detail))]
+    Jinja {
+        kind: minijinja::ErrorKind,
+        detail: Option<String>,
+    },
+    #[error("this gives more than {0} arguments")]
+    TooManyArguments(usize),
+    #[error("the command names no program")]
+    NoProgram,
+    #[error("the condition gives `{0}`, not true or false")]
+    NotBoolean(String),
+    /// The template rendered, but to text that is not a value of the key's type.
+    #[error("`{template}` gives `{rendered}`: {cause}")]
+    InvalidValue {
+        template: String,
+        rendered: String,
+        cause: String,
+    },
+}
+
+impl From<TemplateError> for String {
+    fn from(error: TemplateError) -> Self {
+        error.to_string()
+    }
+}
+
+fn did_you_mean(suggestion: &Option<String>) -> String {
+    match suggestion {
+        Some(name) => format!("; did you mean `{name}`?"),
+        None => String::new(),
+    }
+}
+
+fn after_colon(detail: &Option<String>) -> String {
+    match detail {
+        Some(detail) => format!(": {detail}"),
+        None => String::new(),
+    }
+}
