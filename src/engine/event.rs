@@ -1,4 +1,4 @@
-//! What the engine tells whoever shows its progress, here or on another machine.
+//! The progress events that the engine sends to an observer, here or on another machine.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -7,30 +7,37 @@ use serde::{Deserialize, Serialize};
 
 use crate::results::RunStatus;
 
+/// Something that happened during an `apply`.
 #[derive(Serialize, Deserialize)]
 pub enum Event {
+    /// An artifact or input is about to be hashed, which can take a while.
     Hashing(PathBuf),
     /// A line that should stay on the screen.
     Notice(String),
-    /// `left` is what this run and the later ones take for certain.
     RunStarted {
+        /// The arm, followed by the case if there is one.
         subject: String,
         round: u32,
+        /// The run's number, counted from 1.
         number: usize,
+        /// The number of the last run that is due so far.
         total: usize,
+        /// The least time that this run and the later ones will take.
         left: Duration,
     },
+    /// A stage such as the warm-up has begun. It has a `length` if that is known in advance.
     Stage {
         name: String,
         length: Option<Duration>,
     },
-    /// It is stored by now.
+    /// The run has ended and its record is stored.
     RunEnded {
         status: RunStatus,
         reason: Option<String>,
     },
 }
 
+/// Receives events, for example to draw a progress bar.
 pub trait Observer: Sync {
     fn on_event(&self, event: Event);
 }

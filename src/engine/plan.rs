@@ -1,57 +1,64 @@
-//! What an `apply` would do, worked out without running anything.
+//! Works out what an `apply` would do, without running anything.
 
 use std::time::Duration;
 
-use super::{admission, order};
+use super::requirements::RequirementsCheck;
+use super::rounds::schedule_runs;
 use crate::manifest::{ArmCase, Manifest};
 
+/// The runs that an `apply` would perform on this host.
 pub struct Plan<'a> {
-    /// Up to `max_repetitions`.
+    /// The runs in order, up to `max_repetitions` rounds.
     pub runs: Vec<PlannedRun<'a>>,
-    /// For each setting, what this host lacks.
+    /// For each of the manifest's arm-cases, what this host lacks for it.
     pub unmet_requirements: Vec<Option<String>>,
-    /// `apply` would not start for what is lacking, where it otherwise skips those settings.
+    /// Whether the unmet requirements keep `apply` from starting. If they do not, it skips the
+    /// arm-cases that have them.
     pub is_blocked: bool,
 }
 
+/// One run of a [`Plan`].
 pub struct PlannedRun<'a> {
     pub arm_case: &'a ArmCase,
     pub round: u32,
-    /// What it takes for certain, with its cooldown.
+    /// The least time that the run takes, including the cooldown before it.
     pub duration: Duration,
 }
 
+/// Lists the runs of `manifest`. A blocked plan lists them all, as if nothing were lacking.
 pub fn plan(manifest: &Manifest) -> Plan<'_> {
-    let (
-        Manifest {
-            scenario,
-            arm_cases: settings,
-            ..
-        },
-        (lacks, problems),
-    ) = (manifest, admission::requirements(manifest));
-    let (arms, refused) = (scenario.arms().len(), !problems.is_empty());
-    let lengths: Vec<_> = settings
+    let scenario = &manifest.scenario;
+    let RequirementsCheck { unmet, problems } = RequirementsCheck::of(manifest);
+    let is_blocked = !problems.is_empty();
+    let run_durations: Vec<Duration> = manifest
+        .arm_cases
         .iter()
-        .map(|setting| scenario.run_duration(&setting.scope))
+        .map(|arm_case| scenario.run_duration(&arm_case.scope))
         .collect();
-    let slots = order::slots(&scenario.protocol, settings.len() / arms, arms).into_iter();
-    let runs = slots
-        .filter(|slot| refused || lacks[slot.setting].is_none())
-        .enumerate()
-        .map(|(index, slot)| PlannedRun {
-            arm_case: &settings[slot.setting],
-            round: slot.repetition,
-            duration: lengths[slot.setting]
-                + if index > 0 {
-                    scenario.protocol.cooldown.0
-                } else {
-                    Duration::ZERO
-                },
+
+    let mut runs = Vec::new();
+    for slot in schedule_runs(manifest) {
+        let is_skipped = !is_blocked && unmet[slot.arm_case].is_some();
+        if is_skipped {
+            continue;
+        }
+        let mut duration = run_durations[slot.arm_case];
+        if !runs.is_empty() {
+            duration += scenario.protocol.cooldown.0;
+        }
+        runs.push(PlannedRun {
+            arm_case: &manifest.arm_cases[slot.arm_case],
+            round: slot.round,
+            duration,
         });
+    }
+    let unmet_requirements = unmet
+        .iter()
+        .map(|reason| reason.as_ref().map(ToString::to_string))
+        .collect();
     Plan {
-        runs: runs.collect(),
-        unmet_requirements: lacks,
-        is_blocked: refused,
+        runs,
+        unmet_requirements,
+        is_blocked,
     }
 }

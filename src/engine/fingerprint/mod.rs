@@ -1,0 +1,8 @@
+//! Hashes the artifacts and inputs, and notices when one changes during an `apply`.
+
+mod file_stamps;
+mod fingerprints;
+mod sha256;
+
+pub use fingerprints::{FileChange, Fingerprints};
+pub use sha256::hash_file;

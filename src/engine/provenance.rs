@@ -1,0 +1,82 @@
+//! Describes the setup of an `apply`, and refuses to resume results that had another setup.
+
+use anyhow::{Result, bail, ensure};
+
+use super::fingerprint::Fingerprints;
+use super::job_spec::JobSpec;
+use crate::manifest::Manifest;
+use crate::platform::{self, Capabilities};
+use crate::results::{FORMAT, Fingerprint, Host, Provenance};
+
+/// The provenance of results that begin now, on this host.
+pub fn current_provenance(
+    manifest: &Manifest,
+    spec: &JobSpec,
+    fingerprints: &Fingerprints,
+    capabilities: &Capabilities,
+) -> Provenance {
+    Provenance {
+        format: FORMAT,
+        runner: env!("CARGO_PKG_VERSION").into(),
+        started: Some(jiff::Timestamp::now()),
+        commit: spec.commit.clone(),
+        profile: spec.profile.clone(),
+        host: Some(current_host()),
+        nodes: Vec::new(),
+        artifacts: fingerprints.artifacts.clone(),
+        inputs: fingerprints.inputs.clone(),
+        metrics: manifest.metrics(Some(capabilities)),
+    }
+}
+
+/// Describes this host. The machines of a CI pool have a new name for each job, so `RUNNER_HOST`
+/// can give them one name to share.
+fn current_host() -> Host {
+    let mut host = platform::host_info();
+    if let Ok(name) = std::env::var("RUNNER_HOST")
+        && !name.is_empty()
+    {
+        host.name = Some(name);
+    }
+    host
+}
+
+/// Fails unless new runs would be comparable with the stored ones: they need the same host, the
+/// same artifacts and inputs, and the same source for each metric.
+pub fn ensure_same_setup(stored: &Provenance, current: &Provenance) -> Result<()> {
+    let stored_host = host_identity(stored);
+    let current_host = host_identity(current);
+    ensure!(
+        stored_host == current_host,
+        "these results were begun on {stored_host}, and this is {current_host}"
+    );
+    let changed =
+        first_fingerprint_not_in(stored, current).or(first_fingerprint_not_in(current, stored));
+    if let Some(changed) = changed {
+        bail!(
+            "{} has changed since these results were begun",
+            changed.path
+        );
+    }
+    ensure!(
+        stored.metrics == current.metrics,
+        "these results were begun with other sources, as by another user or another runner"
+    );
+    Ok(())
+}
+
+fn host_identity(provenance: &Provenance) -> String {
+    let identity = provenance.host.as_ref().map(Host::identity);
+    identity.unwrap_or_default()
+}
+
+/// The first artifact or input of `provenance` that `other` does not have with the same hash.
+fn first_fingerprint_not_in<'a>(
+    provenance: &'a Provenance,
+    other: &Provenance,
+) -> Option<&'a Fingerprint> {
+    let mut fingerprints = provenance.artifacts.iter().chain(&provenance.inputs);
+    fingerprints.find(|fingerprint| {
+        !other.artifacts.contains(fingerprint) && !other.inputs.contains(fingerprint)
+    })
+}

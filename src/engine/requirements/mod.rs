@@ -1,0 +1,8 @@
+//! Finds out, before any run, whether this host has what the scenario needs.
+
+mod declared;
+mod host_checks;
+mod program_lookup;
+
+pub use declared::{RequirementsCheck, UnmetRequirement};
+pub use host_checks::check_host;

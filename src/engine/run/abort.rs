@@ -1,0 +1,132 @@
+//! The reasons why a run does not count: it failed, was excluded or was interrupted.
+
+use std::io;
+use std::sync::Arc;
+
+use super::attach::AttachError;
+use super::bound_checks::BoundCheckError;
+use super::home::HomeFileError;
+use super::stage::RunStage;
+use super::step_runner::FailedStep;
+use super::teardown::TeardownError;
+use crate::results::RunStatus;
+use crate::template::TemplateError;
+use crate::units::Span;
+
+/// Why a run does not count. Every thread of the run that is waiting gets a copy.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum RunAbort {
+    /// The app is broken.
+    #[error("{0}")]
+    Failed(Arc<RunFailure>),
+    /// The measurement is invalid, through no fault of the app. The run may be replaced.
+    #[error("{0}")]
+    Excluded(RunExclusion),
+    #[error("the runner was told to stop")]
+    Interrupted,
+}
+
+impl RunAbort {
+    pub fn status(&self) -> RunStatus {
+        match self {
+            Self::Failed(_) => RunStatus::Failed,
+            Self::Excluded(_) => RunStatus::Excluded,
+            Self::Interrupted => RunStatus::Interrupted,
+        }
+    }
+}
+
+impl From<RunFailure> for RunAbort {
+    fn from(failure: RunFailure) -> Self {
+        Self::Failed(Arc::new(failure))
+    }
+}
+
+impl From<RunExclusion> for RunAbort {
+    fn from(exclusion: RunExclusion) -> Self {
+        Self::Excluded(exclusion)
+    }
+}
+
+/// Why a run failed. The variants are roughly in the order of the run's stages.
+#[derive(Debug, thiserror::Error)]
+pub enum RunFailure {
+    #[error(transparent)]
+    HomeFile(HomeFileError),
+    /// A step could not subscribe to the output that it will look at.
+    #[error("{0}")]
+    Subscribe(String),
+    /// A service's `when` could not be evaluated.
+    #[error(transparent)]
+    ServiceCondition(TemplateError),
+    #[error("the service {name}: {error}")]
+    Service { name: String, error: ServiceError },
+    #[error("cannot start a keeper: {0}")]
+    KeeperStart(io::Error),
+    /// The app's command line, environment or working directory could not be rendered.
+    #[error("{0}")]
+    AppCommand(String),
+    #[error(transparent)]
+    Attach(AttachError),
+    #[error("the collector {name}: {error}")]
+    CollectorStart { name: String, error: String },
+    #[error("cannot start sampling: {0}")]
+    SamplerStart(io::Error),
+    #[error("cannot start a thread: {0}")]
+    ThreadStart(io::Error),
+    #[error("{0}")]
+    TargetStart(String),
+    #[error("the program did not get ready: {0}")]
+    AppNotReady(FailedStep),
+    #[error("the program exited before it was ready and set up")]
+    ExitedDuringSetup,
+    /// A value of a phase could not be rendered.
+    #[error("{0}")]
+    PhasePlan(String),
+    #[error(transparent)]
+    Step(FailedStep),
+    /// The app or a service ended. `exit` names it and says how.
+    #[error("{exit} during {stage}")]
+    UnexpectedExit { exit: String, stage: RunStage },
+    #[error("timed out during {stage}: `protocol.timeout` is {limit}")]
+    TimedOut { stage: RunStage, limit: Span },
+    /// The message of another failure, followed by the last lines that the process had printed.
+    #[error("{0}")]
+    WithLastLines(String),
+    #[error("the check {name}: {reason}")]
+    Check { name: String, reason: String },
+    #[error("the collector {name}: {error}")]
+    CollectorReport { name: String, error: String },
+    #[error(transparent)]
+    BoundCheck(BoundCheckError),
+    #[error(transparent)]
+    Teardown(TeardownError),
+}
+
+/// Why a service could not be started.
+#[derive(Debug, thiserror::Error)]
+pub enum ServiceError {
+    /// Its command line, environment or working directory could not be rendered.
+    #[error("{0}")]
+    Command(String),
+    /// Its `ready` step could not subscribe to the output that it will look at.
+    #[error("{0}")]
+    Subscribe(String),
+    #[error("{0}")]
+    Launch(String),
+    #[error(transparent)]
+    NotReady(FailedStep),
+    #[error(transparent)]
+    Export(TemplateError),
+}
+
+/// Why a measurement is invalid.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum RunExclusion {
+    #[error("the guard {name}: {reason}")]
+    Guard { name: String, reason: String },
+    #[error("the sampler stalled for {0} inside a window")]
+    SamplerStalled(Span),
+    #[error("the machine slept for {0} inside a window")]
+    MachineSlept(Span),
+}

@@ -1,0 +1,229 @@
+//! The state that the parts of a run share, and the operations that several of them need.
+
+use std::net::TcpListener;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use indexmap::IndexMap;
+use serde_json::json;
+
+use super::abort::{RunAbort, RunFailure};
+use super::cancel::Cancellation;
+use super::home::FreshHome;
+use super::stage::RunStage;
+use super::step_runner::{FailedStep, StepAbort, StepRunner};
+use super::watchdog::Watchdog;
+use crate::engine::event::{Event, Observer};
+use crate::manifest::{ArmCase, Manifest, Scenario, StepPosition};
+use crate::platform::topology::Pinning;
+use crate::platform::{Capabilities, Cgroup, Moment};
+use crate::process::wait::{self, lock};
+use crate::process::{CapturedOutput, ProcessTree};
+use crate::results::{Metric, ResultsFolder, safe_file_name};
+use crate::step::{Dependency, LogCursor, Step, StepContext};
+use crate::template::Condition;
+
+/// How long after a failure we may learn of its real cause, such as an exit or a signal.
+pub const ROOT_CAUSE_DELAY: Duration = Duration::from_millis(50);
+
+/// What all the runs of one `apply` share.
+pub struct ApplyContext<'a> {
+    pub manifest: &'a Manifest,
+    pub folder: &'a ResultsFolder,
+    pub observer: &'a dyn Observer,
+    pub capabilities: Capabilities,
+    /// Every metric that the scenario has on this host.
+    pub metrics: Vec<Metric>,
+    pub watchdog: Watchdog,
+}
+
+/// Says which run is meant.
+pub struct RunIdentity<'a> {
+    /// The run's number among all the runs in the results folder, counted from 1.
+    pub number: usize,
+    pub arm_case: &'a ArmCase,
+    pub round: u32,
+}
+
+impl RunIdentity<'_> {
+    /// The id in the run's record, which also names its folder, such as `007-baseline`.
+    pub fn id(&self) -> String {
+        format!("{:03}-{}", self.number, safe_file_name(&self.arm_case.arm))
+    }
+}
+
+/// What the parts of one run share.
+pub struct RunContext<'a> {
+    pub apply: &'a ApplyContext<'a>,
+    pub scenario: &'a Scenario,
+    /// The run's own folder inside the results folder, for its logs and samples.
+    pub dir: PathBuf,
+    pub home: FreshHome,
+    /// The CPUs and memory nodes that the app is to be confined to.
+    pub pinning: Option<&'a Pinning>,
+    pub cancellation: Arc<Cancellation>,
+    pub step_runner: StepRunner,
+    /// When the window of the first phase opened.
+    pub first_window_opened: Arc<OnceLock<Moment>>,
+    /// The start and end of each warm-up, in seconds on the monotonic clock.
+    warmups: Mutex<Vec<[f64; 2]>>,
+}
+
+impl<'a> RunContext<'a> {
+    /// Creates the run's folder and its fresh home.
+    pub fn create(apply: &'a ApplyContext<'a>, identity: &RunIdentity<'a>) -> Result<Self> {
+        let dir = apply.folder.create_run_dir(&identity.id())?;
+        let temp_dir = apply.watchdog.temp_dir();
+        let home = FreshHome::create(temp_dir.join(format!("{:03}", identity.number)))
+            .context("cannot create a fresh home")?;
+        let pinning = match &identity.arm_case.placement {
+            Some(Ok(placement)) => Some(&placement.pinning),
+            _ => None,
+        };
+        Ok(Self {
+            apply,
+            scenario: &apply.manifest.scenario,
+            dir,
+            home,
+            pinning,
+            cancellation: Arc::default(),
+            step_runner: StepRunner::default(),
+            first_window_opened: Arc::default(),
+            warmups: Mutex::default(),
+        })
+    }
+
+    /// The context for steps at the start of the run, when there is no service and no app yet.
+    pub fn initial_step_context(&self, identity: &RunIdentity) -> Result<StepContext> {
+        let ports = find_free_ports(&self.apply.manifest.ports)?;
+        let run_variables = json!({
+            "dir": self.dir.to_string_lossy(),
+            "home": self.home.path().to_string_lossy(),
+            "repetition": identity.round,
+        });
+        let scope = identity.arm_case.scope.clone();
+        let cancellation = self.cancellation.clone();
+        Ok(StepContext {
+            scope: scope
+                .with("run", run_variables)
+                .with("ports", ports)
+                .with("services", json!({})),
+            env: std::env::vars_os().collect(),
+            target: None,
+            log_streams: Arc::default(),
+            log_path: self.dir.join("steps.log"),
+            is_cancelled: Arc::new(move || cancellation.reason().is_some()),
+            detach: false,
+            background_trees: Arc::default(),
+            counts: Arc::default(),
+        })
+    }
+
+    /// Subscribes the steps whose dependency `is_selected` to their output, before there is any,
+    /// so that they miss no line. A service's `ready` and teardown subscribe for themselves.
+    pub fn subscribe_steps(
+        &self,
+        context: &StepContext,
+        is_selected: impl Fn(&Dependency) -> bool,
+    ) -> Result<(), RunFailure> {
+        for (_, step, position) in self.scenario.steps() {
+            if matches!(position, StepPosition::Service(_) | StepPosition::Teardown) {
+                continue;
+            }
+            // A `when` that cannot be evaluated yet may still turn out to hold.
+            if is_selected(&step.kind().dependency())
+                && Condition::applies(&step.when, &context.scope) != Ok(false)
+            {
+                step.kind()
+                    .subscribe(&context.log_streams, &context.scope)
+                    .map_err(RunFailure::Subscribe)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes `stage` the current stage, and tells the observer.
+    pub fn enter_stage(&self, stage: RunStage, length: Option<Duration>) {
+        let name = stage.label();
+        self.cancellation.set_stage(stage);
+        self.apply.observer.on_event(Event::Stage { name, length });
+    }
+
+    /// Waits out the warm-up of `phase`, or of the whole run. An empty warm-up is not recorded.
+    pub fn warm_up(&self, phase: Option<&str>, length: Duration) -> Result<(), RunAbort> {
+        let start = Moment::now();
+        let end = start + length;
+        if !length.is_zero() {
+            self.enter_stage(RunStage::WarmUp(phase.map(Into::into)), Some(length));
+            lock(&self.warmups).push([start.seconds(), end.seconds()]);
+        }
+        self.cancellation.sleep_until(end)
+    }
+
+    pub fn warmups(&self) -> Vec<[f64; 2]> {
+        lock(&self.warmups).clone()
+    }
+
+    /// Runs `steps` in order. The first one that fails, and is not optional, ends the run.
+    pub fn run_steps(
+        &self,
+        steps: &[Step],
+        phase: Option<&str>,
+        context: &StepContext,
+        cursor: &mut LogCursor,
+    ) -> Result<(), RunAbort> {
+        self.step_runner
+            .run_all(steps, phase, context, cursor)
+            .map_err(|abort| self.root_cause(abort, RunFailure::Step))
+    }
+
+    /// Decides why the run ends, after a step did not succeed.
+    ///
+    /// That the app died is a better reason than the request that it then did not answer, so this
+    /// waits a moment for such a reason. If none comes, `to_failure` describes the failed step.
+    pub fn root_cause(
+        &self,
+        step_abort: StepAbort,
+        to_failure: impl FnOnce(FailedStep) -> RunFailure,
+    ) -> RunAbort {
+        let deadline = Moment::now() + ROOT_CAUSE_DELAY;
+        if let Some(reason) = wait::until(Some(deadline), || self.cancellation.reason()) {
+            return reason;
+        }
+        match step_abort {
+            StepAbort::Failed(step) => to_failure(step).into(),
+            // Only `ready` and `setup` can be cancelled while the run is not: by the app's exit.
+            StepAbort::Cancelled => RunFailure::ExitedDuringSetup.into(),
+        }
+    }
+
+    /// Starts a keeper for the app or a service, and registers it with the watchdog. With
+    /// `use_pty`, the program's output goes to a pseudo-terminal.
+    pub fn start_keeper(
+        &self,
+        output: CapturedOutput,
+        use_pty: bool,
+        cgroup: Option<Cgroup>,
+    ) -> Result<Arc<ProcessTree>, RunFailure> {
+        let tree =
+            ProcessTree::start_keeper(output, use_pty, cgroup).map_err(RunFailure::KeeperStart)?;
+        self.apply.watchdog.register_keeper(tree.keeper_pid());
+        Ok(Arc::new(tree))
+    }
+}
+
+/// Finds a free TCP port for each name.
+fn find_free_ports(names: &[String]) -> Result<IndexMap<&str, Option<u16>>> {
+    // The listeners stay open until every name has a port, so that no two ports are the same.
+    let mut listeners = Vec::new();
+    let mut ports = IndexMap::new();
+    for name in names {
+        let listener = TcpListener::bind("127.0.0.1:0").context("cannot find a free port")?;
+        let port = listener.local_addr().ok().map(|address| address.port());
+        ports.insert(name.as_str(), port);
+        listeners.push(listener);
+    }
+    Ok(ports)
+}

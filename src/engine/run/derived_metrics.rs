@@ -1,0 +1,252 @@
+//! Computes the `derived` metrics of a run, which are expressions and linear fits.
+
+use super::measurements::SeriesByMetric;
+use crate::manifest::{Scenario, derived_constant, find_operand};
+use crate::results::{Aggregate, FitRecord, Metric, Reading, Readings, RunRecord};
+use crate::stats::{LinearFit, least_squares};
+use crate::template::Scope;
+use crate::units::{Expression, Quantity, Term, Unit, WrittenUnit, format_value};
+
+/// Why a derived metric is absent.
+#[derive(Debug, thiserror::Error)]
+enum NoDerivedValue {
+    #[error("{0} was not measured")]
+    UnknownMetric(String),
+    #[error("it needs {0}")]
+    AbsentMetric(IncompleteOperand),
+    /// A variable or a property of an input is missing, or is not a quantity.
+    #[error("{0}")]
+    InvalidConstant(String),
+    #[error("{0}")]
+    Evaluation(String),
+    #[error("with this arm's variables it works out in {actual}, not in {expected}")]
+    WrongUnit { actual: Unit, expected: Unit },
+    #[error("{x} has {x_count} values and {y} has {y_count}, so they are not pairs")]
+    UnpairedValues {
+        x: String,
+        x_count: usize,
+        y: String,
+        y_count: usize,
+    },
+    #[error("a fit needs three points or more, and two values of {x}")]
+    TooFewPoints { x: String },
+}
+
+/// A metric that an expression uses is absent or only a lower bound, for this stored reason.
+#[derive(Debug, thiserror::Error)]
+#[error("{metric}: {reason}")]
+struct IncompleteOperand {
+    metric: String,
+    reason: String,
+}
+
+/// Adds the derived metrics to `record`, in the manifest's order, so that each can use those before
+/// it. `metrics` says in which phases each one exists.
+pub fn add_derived_metrics(
+    scenario: &Scenario,
+    metrics: &[Metric],
+    scope: &Scope,
+    series: &SeriesByMetric,
+    record: &mut RunRecord,
+) {
+    for (name, derived) in &scenario.derived {
+        // A fit has two metrics in each phase, and is computed once, at the first of them.
+        let first_metric_name = match derived.fit {
+            Some(_) => format!("{name}.fixed"),
+            None => name.clone(),
+        };
+        for metric in metrics {
+            if metric.name_without_phase() != first_metric_name {
+                continue;
+            }
+            let phase = metric.phase.as_deref();
+            if let Some(expression) = &derived.expr {
+                let operands = OperandLookup {
+                    metrics,
+                    phase,
+                    scope,
+                    readings: &record.readings,
+                };
+                let reading = evaluate(expression, derived.unit.as_ref(), metric, &operands)
+                    .unwrap_or_else(Reading::absent);
+                // The report shows how a threshold came about, with this run's values filled in.
+                if metric.aggregate != Aggregate::Median {
+                    let working = expression.substitute_names(|name| operands.format(name));
+                    record.workings.insert(metric.name.clone(), working);
+                }
+                record.readings.insert(metric.name.clone(), reading);
+            }
+            if let Some(fit) = &derived.fit
+                && let Some(x) = find_operand(metrics, phase, &fit.x)
+                && let Some(y) = find_operand(metrics, phase, &fit.y)
+            {
+                add_fit(&Metric::full_name(phase, name), x, y, series, record);
+            }
+        }
+    }
+}
+
+/// The value of a name in an expression.
+enum DerivedOperand {
+    Constant(Quantity),
+    Exact(Quantity),
+    AtLeast(Quantity, IncompleteOperand),
+}
+
+impl DerivedOperand {
+    fn to_term(&self) -> Term {
+        match self {
+            Self::Constant(quantity) => Term::constant(quantity),
+            Self::Exact(quantity) | Self::AtLeast(quantity, _) => {
+                let is_lower_bound = matches!(self, Self::AtLeast(..));
+                Term::measured(quantity, is_lower_bound)
+            }
+        }
+    }
+
+    fn quantity(&self) -> &Quantity {
+        match self {
+            Self::Constant(quantity) | Self::Exact(quantity) | Self::AtLeast(quantity, _) => {
+                quantity
+            }
+        }
+    }
+}
+
+/// Resolves the names in an expression, for one phase of one run.
+struct OperandLookup<'a> {
+    metrics: &'a [Metric],
+    phase: Option<&'a str>,
+    scope: &'a Scope,
+    readings: &'a Readings,
+}
+
+impl OperandLookup<'_> {
+    fn get(&self, name: &str) -> Result<DerivedOperand, NoDerivedValue> {
+        if let Some(constant) = derived_constant(name, self.scope) {
+            let quantity = constant.map_err(NoDerivedValue::InvalidConstant)?;
+            return Ok(DerivedOperand::Constant(quantity));
+        }
+        let Some(metric) = find_operand(self.metrics, self.phase, name) else {
+            return Err(NoDerivedValue::UnknownMetric(name.to_owned()));
+        };
+        let quantity = |value| Quantity {
+            value,
+            unit: metric.unit.clone(),
+        };
+        let incomplete = |reason| IncompleteOperand {
+            metric: metric.name.clone(),
+            reason,
+        };
+        match self.readings.get(&metric.name) {
+            Reading::Exact(value) => Ok(DerivedOperand::Exact(quantity(value))),
+            Reading::AtLeast(value, reason) => {
+                Ok(DerivedOperand::AtLeast(quantity(value), incomplete(reason)))
+            }
+            Reading::Absent(reason) => Err(NoDerivedValue::AbsentMetric(incomplete(reason))),
+        }
+    }
+
+    /// The value of `name` with its unit, or `?` if it has none.
+    fn format(&self, name: &str) -> String {
+        let Ok(operand) = self.get(name) else {
+            return "?".into();
+        };
+        let quantity = operand.quantity();
+        format_value(quantity.value, &quantity.unit)
+    }
+
+    /// Why the value of `name` is only a lower bound, if it is one.
+    fn lower_bound_reason(&self, name: &str) -> Option<IncompleteOperand> {
+        match self.get(name) {
+            Ok(DerivedOperand::AtLeast(_, reason)) => Some(reason),
+            _ => None,
+        }
+    }
+}
+
+/// Computes `metric` from `expression`. If the result is only a lower bound, it gives the reason
+/// of the first operand that is one.
+fn evaluate(
+    expression: &Expression,
+    unit: Option<&WrittenUnit>,
+    metric: &Metric,
+    operands: &OperandLookup,
+) -> Result<Reading, NoDerivedValue> {
+    let term_of = |name: &str| match operands.get(name) {
+        Ok(operand) => Ok(operand.to_term()),
+        Err(reason) => Err(reason.to_string()),
+    };
+    let (result, is_lower_bound) = expression
+        .evaluate(unit, term_of)
+        .map_err(NoDerivedValue::Evaluation)?;
+    if result.unit != metric.unit {
+        return Err(NoDerivedValue::WrongUnit {
+            actual: result.unit,
+            expected: metric.unit.clone(),
+        });
+    }
+    if !is_lower_bound {
+        return Ok(Reading::Exact(result.value));
+    }
+    let reason = expression
+        .names()
+        .find_map(|name| operands.lower_bound_reason(name));
+    Ok(Reading::lower_bound_if(result.value, reason))
+}
+
+/// Adds the fit of `y` against `x` to `record`, with the metrics `NAME.fixed` and `NAME.per_unit`.
+fn add_fit(name: &str, x: &Metric, y: &Metric, series: &SeriesByMetric, record: &mut RunRecord) {
+    let fit = fit_line(name, x, y, series);
+    let fixed = Reading::from(fit.as_ref().map(|fit| fit.fixed));
+    let per_unit = Reading::from(fit.as_ref().map(|fit| fit.per_unit));
+    record.readings.insert(format!("{name}.fixed"), fixed);
+    record.readings.insert(format!("{name}.per_unit"), per_unit);
+    if let Ok(fit) = fit {
+        record.fits.push(fit);
+    }
+}
+
+/// Fits a line by least squares through the single values of `x` and `y`, which are paired by
+/// position. A pair in which either value is missing is left out.
+fn fit_line(
+    name: &str,
+    x: &Metric,
+    y: &Metric,
+    series: &SeriesByMetric,
+) -> Result<FitRecord, NoDerivedValue> {
+    let x_values = values_of(x, series);
+    let y_values = values_of(y, series);
+    if x_values.len() != y_values.len() {
+        return Err(NoDerivedValue::UnpairedValues {
+            x: x.name.clone(),
+            x_count: x_values.len(),
+            y: y.name.clone(),
+            y_count: y_values.len(),
+        });
+    }
+    let points: Vec<[f64; 2]> = std::iter::zip(x_values, y_values)
+        .filter_map(|(x, y)| Some([(*x)?, (*y)?]))
+        .collect();
+    let Some(LinearFit { intercept, slope }) = least_squares(&points) else {
+        return Err(NoDerivedValue::TooFewPoints { x: x.name.clone() });
+    };
+    // Each estimate comes with the half-width of its confidence interval.
+    let (fixed, fixed_margin) = intercept;
+    let (per_unit, per_unit_margin) = slope;
+    Ok(FitRecord {
+        name: name.to_owned(),
+        x: x.name.clone(),
+        y: y.name.clone(),
+        fixed,
+        fixed_interval: [fixed - fixed_margin, fixed + fixed_margin],
+        per_unit,
+        per_unit_interval: [per_unit - per_unit_margin, per_unit + per_unit_margin],
+        points,
+    })
+}
+
+fn values_of<'a>(metric: &Metric, series: &'a SeriesByMetric) -> &'a [Option<f64>] {
+    let values = series.get(&metric.name).map(Vec::as_slice);
+    values.unwrap_or_default()
+}

@@ -1,0 +1,100 @@
+//! Detects that the app has exited unexpectedly, or that the run has timed out.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::abort::RunFailure;
+use super::context::RunContext;
+use super::stop_on_drop::StopOnDrop;
+use crate::engine::timing::wait_for;
+use crate::platform::Moment;
+use crate::process::{Target, wait};
+use crate::units::Span;
+
+/// The timeout of a run to exit, so that a program that hangs cannot block an unattended `apply`.
+const DEFAULT_RUN_TO_EXIT_TIMEOUT: Span = Span::seconds(600);
+/// How often waiting threads are woken again once the timeout has passed.
+const TIMEOUT_RECHECK_INTERVAL: Duration = Duration::from_millis(500);
+/// A launcher has at least this long to daemonise, even if a window is open by then.
+const MIN_TIME_TO_DAEMONISE: Duration = Duration::from_secs(1);
+
+/// Adds the detectors to the run's cancellation. Call this just before the app starts.
+///
+/// Detectors run only when a waiting thread wakes, and neither a timeout nor the end of an
+/// attached process wakes one. The alarms that are returned do so, until they are dropped.
+pub fn install_failure_detectors(
+    run: &RunContext,
+    target: Option<&Arc<dyn Target>>,
+) -> io::Result<Vec<StopOnDrop>> {
+    let started = Moment::now();
+    let mut alarms = Vec::new();
+    if let Some(target) = target {
+        if let Some(interval) = target.poll_interval() {
+            alarms.push(start_alarm(started + interval, interval)?);
+        }
+        detect_unexpected_exit(run, target.clone(), started);
+    }
+    let default_timeout = run
+        .scenario
+        .runs_to_exit()
+        .then_some(DEFAULT_RUN_TO_EXIT_TIMEOUT);
+    if let Some(limit) = run.scenario.protocol.timeout.or(default_timeout) {
+        detect_timeout(run, target.cloned(), started, limit);
+        alarms.push(start_alarm(started + limit.0, TIMEOUT_RECHECK_INTERVAL)?);
+    }
+    Ok(alarms)
+}
+
+/// Fails the run if the app ends. A launcher that exits cleanly and leaves processes behind has
+/// daemonised, and has not ended, if it does so early enough.
+fn detect_unexpected_exit(run: &RunContext, target: Arc<dyn Target>, started: Moment) {
+    let first_window_opened = run.first_window_opened.clone();
+    let may_daemonise = move |exited: Moment| {
+        let is_before_first_window = first_window_opened
+            .get()
+            .is_none_or(|opened| exited < *opened);
+        is_before_first_window || exited < started + MIN_TIME_TO_DAEMONISE
+    };
+    run.cancellation.add_failure_detector(move |stage| {
+        let exit = target.unexpected_exit(&may_daemonise)?;
+        let failure = RunFailure::UnexpectedExit {
+            exit: exit.describe("the program"),
+            stage: stage.clone(),
+        };
+        Some(with_last_lines(failure, target.as_ref()))
+    });
+}
+
+/// Fails the run once `limit` has passed since `started`.
+fn detect_timeout(run: &RunContext, target: Option<Arc<dyn Target>>, started: Moment, limit: Span) {
+    run.cancellation.add_failure_detector(move |stage| {
+        if Moment::now() < started + limit.0 {
+            return None;
+        }
+        let stage = stage.clone();
+        let failure = RunFailure::TimedOut { stage, limit };
+        match &target {
+            Some(target) => Some(with_last_lines(failure, target.as_ref())),
+            None => Some(failure),
+        }
+    });
+}
+
+fn with_last_lines(failure: RunFailure, target: &dyn Target) -> RunFailure {
+    RunFailure::WithLastLines(target.with_last_lines(&failure.to_string()))
+}
+
+/// Starts a thread that wakes all waiting threads at `first`, and every `period` after that.
+fn start_alarm(first: Moment, period: Duration) -> io::Result<StopOnDrop> {
+    let alarm = StopOnDrop::default();
+    let stop = alarm.flag();
+    std::thread::Builder::new().spawn(move || {
+        let mut next = first;
+        while !wait_for(Some(next), || stop.is_set()) {
+            wait::notify();
+            next = Moment::now() + period;
+        }
+    })?;
+    Ok(alarm)
+}
