@@ -1,6 +1,7 @@
 //! The real binary, used as its users use it. Needs nothing but a POSIX shell.
 
 mod accuracy;
+mod architecture;
 mod authoring;
 mod collectors;
 mod compare;

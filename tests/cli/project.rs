@@ -1,4 +1,4 @@
-//! What is committed agrees with the code, and the code keeps to its layers.
+//! What is committed agrees with the code.
 
 use std::fs;
 
@@ -73,31 +73,4 @@ fn every_manifest_in_the_docs_is_valid() {
         }
     }
     assert!(count > 10);
-}
-
-#[test]
-fn each_module_uses_only_those_below_it() {
-    let layers = "cli remote selftest sample_app report engine analysis manifest collect step process platform results template stats units";
-    let layers: Vec<&str> = layers.split(' ').collect();
-    let import = regex::Regex::new(r"crate::(\w+)::").unwrap();
-    for (level, layer) in layers.iter().enumerate() {
-        for file in files(&format!("src/{layer}"), "rs") {
-            for used in import.captures_iter(&fs::read_to_string(&file).unwrap()) {
-                assert!(
-                    layers[level..].contains(&&used[1]),
-                    "{} uses {}",
-                    file.display(),
-                    &used[1]
-                );
-            }
-        }
-    }
-    assert_eq!(
-        fs::read_dir(repository("src"))
-            .unwrap()
-            .flatten()
-            .filter(|entry| entry.path().is_dir())
-            .count(),
-        layers.len()
-    );
 }
