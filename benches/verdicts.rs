@@ -1,25 +1,16 @@
-//! `cargo bench --bench verdicts [-- PART…]`. `report` times reports on 1,000 and 10,000 runs. `identical`
-//! gates the sample app against itself 100 times.
+//! How fast reports are made, and how often a gate fails on identical builds.
+//!
+//! Run it with `cargo bench --bench verdicts [-- PART…]`. The parts are:
+//!
+//! - `report`: times each report format on 1,000 and on 10,000 runs.
+//! - `identical`: gates the sample app against itself 100 times, and counts the outcomes.
 
 use std::fs;
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
-
-fn main() {
-    let chosen: Vec<String> = std::env::args()
-        .skip(1)
-        .filter(|word| !word.starts_with('-'))
-        .collect();
-    for (name, part) in [("report", report as fn(&Path)), ("identical", identical)] {
-        if chosen.is_empty() || chosen.iter().any(|word| word == name) {
-            let dir = tempfile::tempdir().unwrap();
-            fs::write(dir.path().join("scenario.toml"), SCENARIO).unwrap();
-            part(dir.path());
-        }
-    }
-}
+use tempfile::TempDir;
 
 const SCENARIO: &str = r#"
 format = 1
@@ -31,85 +22,120 @@ protocol = { steady = "200ms", repetitions = 5, max_repetitions = 20 }
 gates.cpu.max_regression = "5%"
 "#;
 
-fn runner(dir: &Path, words: &str) -> Vec<u8> {
-    let command = duct::cmd(env!("CARGO_BIN_EXE_runner"), words.split(' ')).dir(dir);
-    let done = command
+const FORMATS: [&str; 4] = ["md", "html", "json", "csv"];
+const EXIT_BAD_INPUT: i32 = 2;
+
+fn main() {
+    // Cargo passes flags of its own, such as `--bench`.
+    let parts: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|argument| !argument.starts_with('-'))
+        .collect();
+    let is_selected = |name: &str| parts.is_empty() || parts.iter().any(|part| part == name);
+    if is_selected("report") {
+        bench_reports(folder_with_scenario().path());
+    }
+    if is_selected("identical") {
+        bench_identical_builds(folder_with_scenario().path());
+    }
+}
+
+fn folder_with_scenario() -> TempDir {
+    let dir = tempfile::tempdir().unwrap();
+    fs::write(dir.path().join("scenario.toml"), SCENARIO).unwrap();
+    dir
+}
+
+/// Runs `runner` in `dir` and returns its stdout. Any verdict is accepted, but bad input is not.
+fn run_runner(dir: &Path, args: &str) -> Vec<u8> {
+    let output = duct::cmd(env!("CARGO_BIN_EXE_runner"), args.split(' '))
+        .dir(dir)
         .stdout_capture()
         .stderr_capture()
         .unchecked()
         .run()
         .unwrap();
     assert_ne!(
-        done.status.code(),
-        Some(2),
+        output.status.code(),
+        Some(EXIT_BAD_INPUT),
         "{}",
-        String::from_utf8_lossy(&done.stderr)
+        String::from_utf8_lossy(&output.stderr)
     );
-    done.stdout
+    output.stdout
 }
 
-/// The runs are copies of real ones, with every value moved at random.
-fn report(dir: &Path) {
-    runner(dir, "apply scenario.toml --out out");
-    let journal = fs::read_to_string(dir.join("out/runs.jsonl")).unwrap();
-    let real: Vec<Value> = journal
+fn bench_reports(dir: &Path) {
+    run_runner(dir, "apply scenario.toml --out out");
+    let journal_path = dir.join("out/runs.jsonl");
+    let journal = fs::read_to_string(&journal_path).unwrap();
+    let first_round: Vec<Value> = journal
         .lines()
         .take(2)
         .map(|line| serde_json::from_str(line).unwrap())
         .collect();
-    let (mut random, formats) = (fastrand::Rng::with_seed(1), ["md", "html", "json", "csv"]);
-    let [small, large] = [1_000, 10_000].map(|runs| {
-        let copy = |number: usize| {
-            let mut run = real[number % 2].clone();
-            run["repetition"] = (number / 2 + 1).into();
-            for value in run["metrics"].as_object_mut().unwrap().values_mut() {
-                *value = (value.as_f64().unwrap() * (0.9 + 0.2 * random.f64())).into();
-            }
-            format!("{run}\n")
-        };
-        fs::write(
-            dir.join("out/runs.jsonl"),
-            (0..runs).map(copy).collect::<String>(),
-        )
-        .unwrap();
-        formats.map(|format| {
-            let once = |_| {
-                let began = Instant::now();
-                runner(dir, &format!("report out --format {format}"));
-                began.elapsed()
-            };
-            (0..3).map(once).min().unwrap()
-        })
-    });
+
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut time_formats = |run_count| {
+        let journal = synthetic_journal(&first_round, run_count, &mut random);
+        fs::write(&journal_path, journal).unwrap();
+        FORMATS.map(|format| best_report_time(dir, format))
+    };
+    let small_times = time_formats(1_000);
+    let large_times = time_formats(10_000);
+
     println!("| Format | 1,000 runs | 10,000 runs | Ratio |\n|---|---|---|---|");
-    for ((format, small), large) in formats.iter().zip(small).zip(large) {
-        println!(
-            "| {format} | {small:.0?} | {large:.2?} | {:.1} |",
-            large.div_duration_f64(small)
-        );
+    for (index, format) in FORMATS.iter().enumerate() {
+        let small = small_times[index];
+        let large = large_times[index];
+        let ratio = large.div_duration_f64(small);
+        println!("| {format} | {small:.0?} | {large:.2?} | {ratio:.1} |");
     }
 }
 
-fn identical(dir: &Path) {
-    let apply = |_| {
-        serde_json::from_slice::<Value>(&runner(dir, "apply scenario.toml --format json")).unwrap()
-    };
-    let summaries: Vec<Value> = (0..100).map(apply).collect();
-    for outcome in ["pass", "inconclusive", "fail"] {
-        println!(
-            "{outcome}: {}",
-            summaries
-                .iter()
-                .filter(|summary| summary["outcome"] == outcome)
-                .count()
-        );
+/// A journal that repeats the runs of one real round, with each value moved at random by up to 10%.
+fn synthetic_journal(round: &[Value], run_count: usize, random: &mut fastrand::Rng) -> String {
+    let mut journal = String::new();
+    for index in 0..run_count {
+        let mut run = round[index % round.len()].clone();
+        run["repetition"] = (index / round.len() + 1).into();
+        for value in run["metrics"].as_object_mut().unwrap().values_mut() {
+            let factor = 0.9 + 0.2 * random.f64();
+            *value = (value.as_f64().unwrap() * factor).into();
+        }
+        journal += &format!("{run}\n");
     }
-    let runs: usize = summaries
+    journal
+}
+
+/// The shortest time that a report takes in three attempts.
+fn best_report_time(dir: &Path, format: &str) -> Duration {
+    let mut best = Duration::MAX;
+    for _ in 0..3 {
+        let started = Instant::now();
+        run_runner(dir, &format!("report out --format {format}"));
+        best = best.min(started.elapsed());
+    }
+    best
+}
+
+fn bench_identical_builds(dir: &Path) {
+    let mut summaries: Vec<Value> = Vec::new();
+    for _ in 0..100 {
+        let json = run_runner(dir, "apply scenario.toml --format json");
+        summaries.push(serde_json::from_slice(&json).unwrap());
+    }
+    for outcome in ["pass", "inconclusive", "fail"] {
+        let count = summaries
+            .iter()
+            .filter(|summary| summary["outcome"] == outcome)
+            .count();
+        println!("{outcome}: {count}");
+    }
+    let run_count: usize = summaries
         .iter()
         .map(|summary| summary["runs"].as_array().unwrap().len())
         .sum();
-    println!(
-        "mean rounds: {:.1}",
-        runs as f64 / 2.0 / summaries.len() as f64
-    );
+    // A round has one run for each of the two arms.
+    let mean_rounds = run_count as f64 / 2.0 / summaries.len() as f64;
+    println!("mean rounds: {mean_rounds:.1}");
 }
