@@ -1,34 +1,32 @@
-//! `init`, `validate`, `plan` and secrets.
+//! The commands that help to write a manifest (`init`, `validate`, `plan` and the help), and the
+//! handling of secrets.
 
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::symlink;
 
 use crate::support::{Project, repository, scenario, shell};
 
 #[test]
 fn every_shipped_scenario_can_be_started_from_in_an_empty_folder() {
-    let shipped = std::fs::read_dir(repository("scenarios"))
-        .unwrap()
-        .flatten()
-        .map(|entry| entry.file_name().into_string().unwrap());
-    for file in shipped.filter(|file| file.ends_with(".toml")) {
+    for entry in std::fs::read_dir(repository("scenarios")).unwrap() {
+        let file = entry.unwrap().file_name().into_string().unwrap();
+        let Some(name) = file.strip_suffix(".toml") else {
+            continue;
+        };
         let project = Project::empty();
         project
-            .run(&["init", file.trim_end_matches(".toml")])
+            .run(&["init", name])
             .exits(0)
             .says("scenario.schema.json");
         let plan = project.run(&["plan", &file]).exits(0).stdout;
-        assert!(
-            project
-                .read(&file)
-                .starts_with("#:schema ./scenario.schema.json")
-        );
+        let manifest = project.read(&file);
+        assert!(manifest.starts_with("#:schema ./scenario.schema.json"));
         assert!(!plan.contains("examples/"), "{plan}");
-        assert!(
-            !plan.contains("./install.sh")
-                || project.path("install.sh").exists() && project.path("convert_model.py").exists()
-        );
+        if plan.contains("./install.sh") {
+            assert!(project.path("install.sh").exists());
+            assert!(project.path("convert_model.py").exists());
+        }
         project
-            .run(&["init", file.trim_end_matches(".toml")])
+            .run(&["init", name])
             .exits(2)
             .says("is there already");
     }
@@ -37,44 +35,24 @@ fn every_shipped_scenario_can_be_started_from_in_an_empty_folder() {
 #[test]
 fn a_scenario_around_a_command_runs_as_it_is_with_its_arguments_intact() {
     let arguments = ["{{ 7 }}", "a \"b\" \\c", "--flag=ü"];
-    for (rest, steady) in [("", false), ("exec sleep 600", true)] {
-        let project = Project::empty().file(
-            "my app",
-            &format!("#!/bin/sh\nprintf '%s\\n' \"$@\" > seen\n{rest}"),
-        );
-        std::fs::set_permissions(
-            project.path("my app"),
-            std::fs::Permissions::from_mode(0o755),
-        )
-        .unwrap();
-        project
-            .run(
-                &[
-                    &["init", "--out", "perf/app.toml", "--", "./my app"],
-                    &arguments[..],
-                ]
-                .concat(),
-            )
-            .exits(0);
-        assert_eq!(
-            project.read("perf/app.toml").contains("\nsteady = \"4s\""),
-            steady
-        );
-        let project = project.file("seen", "");
-        let shorter: &[&str] = if steady {
-            &["--set", "protocol.steady=200ms"]
-        } else {
-            &[]
-        };
-        project
-            .run(
-                &[
-                    &["apply", "perf/app.toml", "--set", "protocol.repetitions=1"],
-                    shorter,
-                ]
-                .concat(),
-            )
-            .exits(0);
+    for (last_line, keeps_running) in [("", false), ("exec sleep 600", true)] {
+        let script = format!("#!/bin/sh\nprintf '%s\\n' \"$@\" > seen\n{last_line}");
+        let project = Project::empty().file("my app", &script);
+        project.set_mode("my app", 0o755);
+
+        let mut init = vec!["init", "--out", "perf/app.toml", "--", "./my app"];
+        init.extend(arguments);
+        project.run(&init).exits(0);
+        let has_window = project.read("perf/app.toml").contains("\nsteady = \"4s\"");
+        assert_eq!(has_window, keeps_running);
+
+        // `init` has run the app once already.
+        project.write("seen", "");
+        let mut apply = vec!["apply", "perf/app.toml", "--set", "protocol.repetitions=1"];
+        if keeps_running {
+            apply.extend(["--set", "protocol.steady=200ms"]);
+        }
+        project.run(&apply).exits(0);
         assert_eq!(project.read("seen"), arguments.join("\n") + "\n");
     }
     Project::empty()
@@ -89,7 +67,7 @@ fn all_errors_are_reported_at_once_each_once_and_with_its_fix() {
         ready = { kind = 'lgo', patern = '(' }\n[protocol]\nwarmup = 60\nstedy = '2s'\n[gates.cpuu]\nmax = 1\n\
         [profiles.release.protocol]\ninterval = '1 parsec'\n";
     let project = Project::empty().file("a,b.toml", text);
-    let lines = project
+    let annotations = project
         .run(&["validate", "a,b.toml", "--format", "github"])
         .exits(2)
         .stdout;
@@ -110,21 +88,15 @@ fn all_errors_are_reported_at_once_each_once_and_with_its_fix() {
     for (line, fix) in expected {
         let start = format!("::error file=a%2Cb.toml,line={line},col=");
         assert!(
-            lines
+            annotations
                 .lines()
-                .any(|own| own.starts_with(&start) && own.contains(fix)),
-            "no {fix} in {lines}"
+                .any(|annotation| annotation.starts_with(&start) && annotation.contains(fix)),
+            "no {fix} in {annotations}"
         );
     }
-    assert_eq!(lines.lines().count(), expected.len(), "{lines}");
-    assert_eq!(
-        project
-            .run(&["validate", "a,b.toml"])
-            .stderr
-            .matches("--> a,b.toml:")
-            .count(),
-        expected.len()
-    );
+    assert_eq!(annotations.lines().count(), expected.len(), "{annotations}");
+    let diagnostics = project.run(&["validate", "a,b.toml"]).stderr;
+    assert_eq!(diagnostics.matches("--> a,b.toml:").count(), expected.len());
 }
 
 #[test]
@@ -132,11 +104,11 @@ fn the_plan_has_the_runs_commands_metrics_skips_and_duration() {
     let body = "artifacts = { baseline = {}, candidate.vars.poll = '9 s' }\nvars.poll = '1s'\nmatrix.gpu = [false, true]\n\
         launch.command = ['app', '{{ vars.poll }}', '{{ ports.api }}']\nrequires = [{ programs = ['no-such-tool'], when = 'case.gpu' }]\n\
         protocol = { warmup = '1 min', steady = '1m30s', repetitions = 2 }";
-    let plan = scenario(body)
+    scenario(body)
         .run(&["plan", "scenario.toml", "--format", "md"])
         .exits(0)
-        .says("4 runs, 10 min 0 s in all");
-    plan.says("| 2 | 1 | candidate | gpu=false | 2 min 30 s |\n| 3 | 2 | candidate |")
+        .says("4 runs, 10 min 0 s in all")
+        .says("| 2 | 1 | candidate | gpu=false | 2 min 30 s |\n| 3 | 2 | candidate |")
         .says(r"app '9 s' '\<ports.api\>'")
         .says("| footprint | bytes | lower |")
         .says("baseline (gpu=true): the program");
@@ -162,12 +134,12 @@ fn a_strangers_manifest_runs_nothing_and_shows_nothing_of_the_environment() {
         ("linked.toml", 2),
         ("link.toml", 2),
     ] {
-        for ran in [
+        for output in [
             project.run(&["validate", file]).exits(code),
             project.run(&["plan", file]).exits(code),
             project.run(&["diff", "base.toml", file]),
         ] {
-            let text = ran.stdout + &ran.stderr;
+            let text = output.stdout + &output.stderr;
             assert!(!text.contains("hush") && !text.contains("PATH="), "{text}");
         }
     }
@@ -177,26 +149,28 @@ fn a_strangers_manifest_runs_nothing_and_shows_nothing_of_the_environment() {
 #[test]
 fn a_secret_reaches_the_app_and_no_file_or_report() {
     let secret = "sk-\"very\"-private";
-    // It is printed whole, in two writes, and where the last lines are cut.
+    // The app prints the secret whole, split over two writes, and across the column at which the
+    // excerpt of its last output is truncated.
     let script = r#"echo "$T" > seen; echo "a $T"; printf %.6s "$T"; sleep 0.1; echo "$T" | cut -c7-; printf '%0190d%s\n' 0 "$T" >&2; exit 1"#;
-    let more = "secrets = ['TOKEN']\nlaunch.env.T = '{{ env.TOKEN }}'\nteardown = [{ kind = 'exec', command = ['echo', '{{ env.TOKEN }}'] }]";
-    let project = scenario(&(shell(script) + more));
+    let settings = "secrets = ['TOKEN']\nlaunch.env.T = '{{ env.TOKEN }}'\nteardown = [{ kind = 'exec', command = ['echo', '{{ env.TOKEN }}'] }]";
+    let project = scenario(&(shell(script) + settings));
     project.apply().exits(2).says("TOKEN is not set");
     let project = project.with_env("TOKEN", secret);
-    let ran = project.apply().exits(1);
+    let output = project.apply().exits(1);
     assert_eq!(project.read("seen").trim(), secret);
     assert_eq!(
         project.read("out/runs/001-baseline/stdout.log"),
         "a [secret TOKEN]\n[secret TOKEN]\n"
     );
-    assert!(!(project.stored_text() + &ran.stdout + &ran.stderr).contains("sk-"));
+    let everything_written = project.stored_text() + &output.stdout + &output.stderr;
+    assert!(!everything_written.contains("sk-"));
 }
 
 #[test]
 fn what_is_past_a_limit_is_refused() {
     let deep = format!("vars.a = {}{}", "[".repeat(40), "]".repeat(40));
     for (body, cause) in [
-        (&*deep, "nested 32 deep at most"),
+        (deep.as_str(), "nested 32 deep at most"),
         (
             "launch.command = ['{{ [0] * 1000000000 }}']",
             "launch.command",
@@ -220,21 +194,20 @@ fn what_is_past_a_limit_is_refused() {
 #[test]
 fn every_command_has_an_example_and_is_completed() {
     let project = Project::empty();
-    let (help, script) = (
-        project.run(&["--help"]).stdout,
-        project.run(&["completions", "bash"]).exits(0).stdout,
-    );
-    let commands = help
+    let help = project.run(&["--help"]).stdout;
+    let completions = project.run(&["completions", "bash"]).exits(0).stdout;
+    let commands: Vec<&str> = help
         .lines()
         .skip_while(|line| *line != "Commands:")
         .skip(1)
-        .map_while(|line| line.split_whitespace().next());
-    let commands: Vec<&str> = commands.filter(|command| *command != "help").collect();
+        .map_while(|line| line.split_whitespace().next())
+        .filter(|command| *command != "help")
+        .collect();
     assert!(commands.len() > 10);
     for command in commands {
         project
             .run(&[command, "--help"])
             .says(&format!("Example: runner {command}"));
-        assert!(script.contains(&format!("runner,{command})")));
+        assert!(completions.contains(&format!("runner,{command})")));
     }
 }

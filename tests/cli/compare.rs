@@ -2,240 +2,270 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, Ran, scenario, shell};
+use crate::support::{Project, RunnerOutput, scenario, shell};
 
-/// Five values near `level`.
-fn near(level: f64) -> Vec<f64> {
+/// Five values within 1% of `level`, whose median is `level`.
+fn values_near(level: f64) -> Vec<f64> {
     [0.99, 1.0, 1.01, 0.995, 1.005]
-        .map(|share| level * share)
+        .map(|factor| level * factor)
         .into()
 }
 
-fn compare(old: &str, new: &str, flags: &str) -> Ran {
+/// Compares two files with the given contents. `flags` is split at white space.
+fn compare(old: &str, new: &str, flags: &str) -> RunnerOutput {
     let project = Project::empty().file("old", old).file("new", new);
-    project.run(
-        &["compare", "old", "new"]
-            .into_iter()
-            .chain(flags.split_whitespace())
-            .collect::<Vec<_>>(),
-    )
+    let mut args = vec!["compare", "old", "new"];
+    args.extend(flags.split_whitespace());
+    project.run(&args)
 }
 
-fn lines(level: f64) -> String {
-    let row = |value| json!({"engine": "x", "case": "pp64/tg32", "decode_tok_per_s": value, "rss_kb": 2048, "timing": {"elapsed_s": 1.2}});
-    near(level)
+// Each function below writes a file in one tool's format, with five values near `level`.
+
+fn json_lines(level: f64) -> String {
+    let mut text = String::new();
+    for value in values_near(level) {
+        let row = json!({
+            "engine": "x",
+            "case": "pp64/tg32",
+            "decode_tok_per_s": value,
+            "rss_kb": 2048,
+            "timing": {"elapsed_s": 1.2},
+        });
+        text += &format!("{row}\n");
+    }
+    text
+}
+
+fn hyperfine_1(level: f64) -> String {
+    json!({"results": [{"command": format!("./{level}"), "times": values_near(level)}]}).to_string()
+}
+
+fn hyperfine_2(level: f64) -> String {
+    let measurements: Vec<Value> = values_near(level)
         .into_iter()
-        .map(|value| format!("{}\n", row(value)))
+        .map(|value| json!({"time_wall_clock": {"value": value, "unit": "second"}, "exit_code": 0}))
+        .collect();
+    json!({"results": [{"command": "app", "measurements": measurements}]}).to_string()
+}
+
+fn llama_bench(level: f64) -> String {
+    let row = json!({"n_prompt": 0, "n_gen": 8, "avg_ts": level, "samples_ts": values_near(level)});
+    format!("ggml: init\n{row}\n")
+}
+
+fn go_bench(level: f64) -> String {
+    values_near(level)
+        .iter()
+        .map(|value| format!("BenchmarkA-2 \t10\t{value} ns/op\r\n"))
         .collect()
+}
+
+fn google_benchmark(level: f64) -> String {
+    let row = |kind, value| json!({"name": "a", "run_type": kind, "real_time": value, "cpu_time": 1, "time_unit": "ms"});
+    let mut rows: Vec<Value> = values_near(level)
+        .into_iter()
+        .map(|value| row("iteration", value))
+        .collect();
+    rows.push(row("aggregate", 99.0));
+    json!({"benchmarks": rows}).to_string()
+}
+
+fn criterion(level: f64) -> String {
+    json!({"iters": [10, 10, 10, 10, 10], "times": values_near(level * 10.0)}).to_string()
+}
+
+/// Asserts that a tool's file at level 2 gives `metric` the median `expected_median`, in base
+/// units. A gate must fail when the level is multiplied by `worse_factor`, and pass when it is
+/// divided by it.
+fn assert_imported_and_gated(
+    write_file: fn(f64) -> String,
+    metric: &str,
+    expected_median: f64,
+    worse_factor: f64,
+) {
+    let flags = format!("--gate {metric}=5% --format json");
+    let baseline = write_file(2.0);
+    let worse = write_file(2.0 * worse_factor);
+    let summary = compare(&baseline, &worse, &flags).exits(1).stdout_json();
+    let comparison = summary["comparisons"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|comparison| comparison["metric"] == metric)
+        .unwrap();
+    let median = comparison["medians"][0].as_f64().unwrap();
+    assert!(
+        (median / expected_median - 1.0).abs() < 1e-9,
+        "{comparison}"
+    );
+    assert_eq!(comparison["n"], json!([5, 5]), "{comparison}");
+    assert_eq!(summary["interleaved"], false);
+
+    // This file starts with a byte order mark, which must be ignored.
+    let better = format!("\u{feff}{}", write_file(2.0 / worse_factor));
+    compare(&baseline, &better, &flags).exits(0);
 }
 
 #[test]
 fn each_tools_file_gives_its_values_in_base_units_and_fails_a_gate_in_its_own_direction() {
-    type Writer = fn(f64) -> String;
-    let tools: [(&str, f64, f64, Writer); 7] = [
-        ("wall_time", 2.0, 1.2, |level| {
-            json!({"results": [{"command": format!("./{level}"), "times": near(level)}]})
-                .to_string()
-        }),
-        ("wall_time", 2.0, 1.2, |level| {
-            let one = |value| json!({"time_wall_clock": {"value": value, "unit": "second"}, "exit_code": 0});
-            json!({"results": [{"command": "app", "measurements": near(level).into_iter().map(one).collect::<Value>()}]}).to_string()
-        }),
-        ("decode", 2.0, 0.8, |level| {
-            format!(
-                "ggml: init\n{}\n",
-                json!({"n_prompt": 0, "n_gen": 8, "avg_ts": level, "samples_ts": near(level)})
-            )
-        }),
-        ("time", 2e-9, 1.2, |level| {
-            near(level)
-                .iter()
-                .map(|value| format!("BenchmarkA-2 \t10\t{value} ns/op\r\n"))
-                .collect()
-        }),
-        ("real_time", 2e-3, 1.2, |level| {
-            let row = |kind, value| json!({"name": "a", "run_type": kind, "real_time": value, "cpu_time": 1, "time_unit": "ms"});
-            let rows = near(level)
-                .into_iter()
-                .map(|value| row("iteration", value))
-                .chain([row("aggregate", 99.0)]);
-            json!({"benchmarks": rows.collect::<Value>()}).to_string()
-        }),
-        ("time", 2e-9, 1.2, |level| {
-            json!({"iters": [10, 10, 10, 10, 10], "times": near(level * 10.0)}).to_string()
-        }),
-        ("decode_tok_per_s", 2.0, 0.8, lines),
-    ];
-    for (metric, median, worse, write) in tools {
-        let gate = format!("--gate {metric}=5% --format json");
-        let summary: Value = serde_json::from_str(
-            &compare(&write(2.0), &write(2.0 * worse), &gate)
-                .exits(1)
-                .stdout,
-        )
-        .unwrap();
-        let found = summary["comparisons"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .find(|found| found["metric"] == metric)
-            .unwrap();
-        assert!(
-            (found["medians"][0].as_f64().unwrap() / median - 1.0).abs() < 1e-9
-                && found["n"] == json!([5, 5]),
-            "{found}"
-        );
-        assert_eq!(summary["interleaved"], false);
-        compare(
-            &write(2.0),
-            &format!("\u{feff}{}", write(2.0 / worse)),
-            &gate,
-        )
-        .exits(0);
-    }
+    assert_imported_and_gated(hyperfine_1, "wall_time", 2.0, 1.2);
+    assert_imported_and_gated(hyperfine_2, "wall_time", 2.0, 1.2);
+    assert_imported_and_gated(llama_bench, "decode", 2.0, 0.8);
+    assert_imported_and_gated(go_bench, "time", 2e-9, 1.2);
+    assert_imported_and_gated(google_benchmark, "real_time", 2e-3, 1.2);
+    assert_imported_and_gated(criterion, "time", 2e-9, 1.2);
+    assert_imported_and_gated(json_lines, "decode_tok_per_s", 2.0, 0.8);
 }
 
 #[test]
-fn cases_on_one_side_are_listed_and_what_cannot_be_judged_is_refused() {
-    let more = lines(40.0) + &lines(9.0).replace("pp64", "pp512");
-    compare(&more, &lines(40.0), "--format md")
+fn cases_on_one_side_are_listed() {
+    let one_case = json_lines(40.0);
+    let two_cases = json_lines(40.0) + &json_lines(9.0).replace("pp64", "pp512");
+    compare(&two_cases, &one_case, "--format md")
         .exits(0)
         .says("the case pp512/tg32: only in the baseline")
         .says("Not interleaved");
-    compare(&more, &lines(40.0), "").says("pp512/tg32");
-    compare(&lines(1.0), &lines(1.0).replace("pp64", "other"), "")
-        .exits(2)
-        .says("no case in common");
-    compare(&lines(1.0), &lines(1.0), "--gate rss=5%")
-        .exits(2)
-        .says("did you mean `rss_kb`");
-    compare(&lines(1.0), &lines(1.0), "--max timing.elapsed_s=1s")
+    compare(&two_cases, &one_case, "").says("pp512/tg32");
+}
+
+#[test]
+fn flags_set_a_bound_and_the_better_direction() {
+    let rows = json_lines(1.0);
+    compare(&rows, &rows, "--max timing.elapsed_s=1s")
         .exits(1)
         .says("must be at most 1 s");
-    compare(
-        &lines(1.0),
-        &lines(2.0),
-        "--lower decode_tok_per_s --gate decode_tok_per_s=5%",
-    )
-    .exits(1);
-    compare(&lines(1.0), &(lines(1.0) + "{\"case\": \"cut"), "")
+    let flags = "--lower decode_tok_per_s --gate decode_tok_per_s=5%";
+    compare(&rows, &json_lines(2.0), flags).exits(1);
+}
+
+#[test]
+fn what_cannot_be_judged_is_refused() {
+    let rows = json_lines(1.0);
+    compare(&rows, &rows.replace("pp64", "other"), "")
+        .exits(2)
+        .says("no case in common");
+    compare(&rows, &rows, "--gate rss=5%")
+        .exits(2)
+        .says("did you mean `rss_kb`");
+    compare(&rows, &(json_lines(1.0) + "{\"case\": \"cut"), "")
         .exits(2)
         .says("cannot use new")
         .says("line 6");
-    compare(&lines(1.0), &lines(1.0).replacen("2048", "\"n/a\"", 1), "")
+    compare(&rows, &rows.replacen("2048", "\"n/a\"", 1), "")
         .exits(2)
         .says("row 1: `rss_kb` is the text `n/a`");
-    compare(&lines(1.0), "Dear reader,", "")
+    compare(&rows, "Dear reader,", "")
         .exits(2)
         .says("cannot use new: it is not from hyperfine");
 }
 
+/// The output of `go test -bench`, with one benchmark for each letter of `names`.
+fn go_benchmarks_named(names: &str) -> String {
+    let mut text = String::new();
+    for name in names.chars() {
+        for ns in values_near(5.0) {
+            text += &format!("Benchmark{name}-2 9 {ns} ns/op\n");
+        }
+    }
+    text
+}
+
 #[test]
-fn a_gate_does_not_pass_because_its_case_failed_went_or_was_misread() {
-    let go = |names: &str| {
-        names
-            .chars()
-            .flat_map(|name| {
-                near(5.0)
-                    .into_iter()
-                    .map(move |ns| format!("Benchmark{name}-2 9 {ns} ns/op\n"))
-            })
-            .collect::<String>()
-    };
-    compare(&go("AB"), &go("A"), "--gate time=5%")
+fn a_gate_does_not_pass_when_its_case_is_missing_or_failed() {
+    let both = go_benchmarks_named("AB");
+    let only_a = go_benchmarks_named("A");
+    compare(&both, &only_a, "--gate time=5%")
         .exits(3)
         .says("the gated case B-2 is only in the baseline");
     compare(
-        &go("AB"),
-        &(go("A") + "--- FAIL: BenchmarkB-2\n"),
+        &both,
+        &(only_a + "--- FAIL: BenchmarkB-2\n"),
         "--gate time=5%",
     )
     .exits(1)
     .says("FAIL on line 6");
-    let gate = "--gate decode_tok_per_s=5%";
+
+    let rows = json_lines(1.0);
     for failure in [r#""ok":false"#, r#""error":"OOM""#] {
-        compare(
-            &lines(1.0),
-            &format!(
-                "{}{{\"case\":\"pp64/tg32\",\"engine\":\"x\",{failure}}}",
-                lines(1.0)
-            ),
-            gate,
-        )
-        .exits(1)
-        .says("1 of 6 runs failed");
+        let with_failure = format!("{rows}{{\"case\":\"pp64/tg32\",\"engine\":\"x\",{failure}}}");
+        compare(&rows, &with_failure, "--gate decode_tok_per_s=5%")
+            .exits(1)
+            .says("1 of 6 runs failed");
     }
+}
+
+#[test]
+fn higher_is_better_for_names_that_suggest_a_rate_or_a_score() {
     for name in ["req_s", "tok_per_s_mean", "accuracy"] {
-        let [old, new] = [2.0, 1.0].map(|level| lines(level).replace("decode_tok_per_s", name));
+        let old = json_lines(2.0).replace("decode_tok_per_s", name);
+        let new = json_lines(1.0).replace("decode_tok_per_s", name);
         compare(&old, &new, &format!("--gate {name}=5%"))
             .exits(1)
             .says("higher is taken to be better");
     }
-    let with = |threads: u32| {
-        lines(f64::from(threads)).replace("\"engine\":\"x\"", &format!("\"threads\":{threads}"))
+}
+
+#[test]
+fn a_thread_count_is_read_as_a_parameter_and_not_as_a_metric() {
+    let with_threads = |threads: u32| {
+        json_lines(f64::from(threads))
+            .replace("\"engine\":\"x\"", &format!("\"threads\":{threads}"))
     };
-    compare(&(with(1) + &with(8)), &with(8), "")
+    compare(&(with_threads(1) + &with_threads(8)), &with_threads(8), "")
         .says("threads=1, pp64/tg32 is only in the baseline");
-    compare(&with(1), &with(8), "").says("threads was 1, and is 8");
+    compare(&with_threads(1), &with_threads(8), "").says("threads was 1, and is 8");
 }
 
 #[test]
 fn inconclusive_can_be_accepted_and_a_failure_cannot() {
-    let one = |level| lines(level).lines().next().unwrap().to_owned();
+    let single_row = |level| json_lines(level).lines().next().unwrap().to_owned();
     let gate = "--gate decode_tok_per_s=5%";
-    compare(&one(2.0), &one(1.0), gate)
+    let accepting = format!("{gate} --accept-inconclusive");
+    compare(&single_row(2.0), &single_row(1.0), gate)
         .exits(3)
         .says("about 4 an arm should decide it");
-    compare(
-        &one(2.0),
-        &one(1.0),
-        &format!("{gate} --accept-inconclusive"),
-    )
-    .exits(0)
-    .says("INCONCLUSIVE");
-    compare(
-        &lines(2.0),
-        &lines(1.0),
-        &format!("{gate} --accept-inconclusive"),
-    )
-    .exits(1);
+    compare(&single_row(2.0), &single_row(1.0), &accepting)
+        .exits(0)
+        .says("INCONCLUSIVE");
+    compare(&json_lines(2.0), &json_lines(1.0), &accepting).exits(1);
 }
 
 #[test]
 fn results_folders_are_judged_unless_more_than_the_build_differs() {
     let score = "vars.tens = 1\nprotocol.repetitions = 4\ncollectors.score = { kind = 'log', pattern = 'score (.*)' }\n";
-    let project = scenario(
-        &(shell("echo score {{ vars.tens }}0.{{ run.repetition }}")
-            + score
-            + "inputs.model.path = 'model'"),
-    )
-    .file("model", "one")
-    .file("gates.toml", "[gates.score]\nmax_regression = '5%'");
-    let apply = |project: &Project, out, set| {
+    let body = shell("echo score {{ vars.tens }}0.{{ run.repetition }}")
+        + score
+        + "inputs.model.path = 'model'";
+    let project = scenario(&body)
+        .file("model", "one")
+        .file("gates.toml", "[gates.score]\nmax_regression = '5%'");
+    let apply = |project: &Project, out, setting| {
         project
-            .run(&["apply", "scenario.toml", "--out", out, "--set", set])
+            .run(&["apply", "scenario.toml", "--out", out, "--set", setting])
             .exits(0)
     };
-    let judge =
+    let compare_with_old =
         |project: &Project, new| project.run(&["compare", "old", new, "--gates", "gates.toml"]);
     apply(&project, "old", "vars.tens=1");
     apply(&project, "new", "vars.tens=2");
-    judge(&project, "new").exits(1).says("Not interleaved");
+    compare_with_old(&project, "new")
+        .exits(1)
+        .says("Not interleaved");
     apply(&project, "spelled", "protocol.interval=1000ms");
-    judge(&project, "spelled").exits(0);
+    compare_with_old(&project, "spelled").exits(0);
     apply(&project, "faster", "protocol.interval=2s");
-    judge(&project, "faster")
+    compare_with_old(&project, "faster")
         .exits(3)
         .says("the protocol differs in protocol.interval");
     apply(&project, "renamed", "collectors.score.pattern=score (.)");
-    judge(&project, "renamed")
+    compare_with_old(&project, "renamed")
         .exits(3)
         .says("the protocol differs in collectors.score");
     let project = project
         .file("model", "two")
         .with_env("RUNNER_HOST", "elsewhere");
     apply(&project, "moved", "vars.tens=2");
-    judge(&project, "moved")
+    compare_with_old(&project, "moved")
         .exits(3)
         .says("the input model differs")
         .says("and is elsewhere");

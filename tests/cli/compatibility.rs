@@ -1,4 +1,5 @@
-//! What format 1 stored must open in every later version. The fixtures are never made again.
+//! Files that were stored in format 1 must open in every later version, so the fixtures must never
+//! be regenerated.
 
 use crate::support::{Project, repository};
 
@@ -14,11 +15,10 @@ fn results_a_history_and_a_manifest_in_format_1_open_whole() {
     project
         .run(&["validate", &fixture("scenario.toml")])
         .exits(0);
-    let report = project
+    project
         .run(&["report", &fixture("results")])
         .exits(0)
-        .says("| work.score | 10.5 ms (10.2–10.8) | 20.5 ms (20.2–20.8) |");
-    report
+        .says("| work.score | 10.5 ms (10.2–10.8) | 20.5 ms (20.2–20.8) |")
         .says("**Fail:** the gate score failed")
         .says("commit ccc3333")
         .says("008-baseline");
@@ -51,9 +51,7 @@ fn a_newer_format_is_refused() {
         "validate a.toml",
         "apply --resume out",
     ] {
-        project
-            .run(&command.split(' ').collect::<Vec<_>>())
-            .exits(2)
-            .says("update");
+        let args: Vec<&str> = command.split(' ').collect();
+        project.run(&args).exits(2).says("update");
     }
 }

@@ -1,13 +1,14 @@
-//! `diff`.
+//! The `diff` command, which says how two versions of a manifest differ.
 
-use crate::support::{Project, Ran};
+use crate::support::{Project, RunnerOutput};
 
 const OLD: &str = "format = 1\nname = 'x'\nvars = { poll = '2s', window = '120s', other = 1 }\nmatrix.m = [1, 2]\n\
     artifacts.baseline = { path = 'app', sha256 = 'aa' }\nlaunch.command = ['app', '{{ vars.poll }}']\n\
     protocol = { steady = '120s', warmup = '{{ vars.window }}' }\nguards.idle.kind = 'input_idle'\nchecks.processes.min = 3\n\
     gates.cpu.max_regression = '5%'\ngates.rss.max = '300MB'\n[profiles.release]\nprotocol.repetitions = 10\n";
 
-fn changed(from: &str, to: &str) -> Ran {
+/// Runs `diff` on `OLD` and on a copy of it in which `from` is replaced by `to`.
+fn diff_after_replacing(from: &str, to: &str) -> RunnerOutput {
     assert!(OLD.contains(from));
     Project::empty()
         .file("old.toml", OLD)
@@ -30,13 +31,13 @@ fn spelling_order_comments_and_defaults_are_no_change() {
         ),
         ("steady =", "repetitions = 5, steady ="),
     ] {
-        changed(from, to).says("No change.");
+        diff_after_replacing(from, to).says("No change.");
     }
 }
 
 #[test]
-fn what_a_reviewer_must_not_miss_is_called_out() {
-    for (from, to, said) in [
+fn weaker_gates_guards_and_checks_are_called_out() {
+    for (from, to, message) in [
         (
             "'5%'",
             "'10%'",
@@ -60,6 +61,14 @@ fn what_a_reviewer_must_not_miss_is_called_out() {
         ),
         ("checks.processes.min = 3", "", "Check dropped"),
         ("min = 3", "min = 1", "Check loosened"),
+    ] {
+        diff_after_replacing(from, to).says(message);
+    }
+}
+
+#[test]
+fn a_weaker_or_incomparable_protocol_is_called_out() {
+    for (from, to, message) in [
         (
             "steady =",
             "repetitions = 4, steady =",
@@ -76,6 +85,14 @@ fn what_a_reviewer_must_not_miss_is_called_out() {
             "window = '1s'",
             "no longer comparable, because of protocol.warmup",
         ),
+    ] {
+        diff_after_replacing(from, to).says(message);
+    }
+}
+
+#[test]
+fn a_change_to_what_is_measured_is_called_out() {
+    for (from, to, message) in [
         ("['app',", "['app', '--fast',", "Command changed"),
         ("poll = '2s'", "poll = '3s'", "Command changed: vars.poll"),
         ("'aa'", "'bb'", "Pin changed"),
@@ -101,16 +118,31 @@ fn what_a_reviewer_must_not_miss_is_called_out() {
             "Profile removed: release",
         ),
     ] {
-        changed(from, to).says(said);
+        diff_after_replacing(from, to).says(message);
     }
+}
+
+#[test]
+fn stricter_and_harmless_changes_are_not_called_out() {
     for (from, to) in [
         ("'5%'", "'2%'"),
         ("min = 3", "min = 4"),
         ("other = 1", "other = 2"),
         ("repetitions = 10", "repetitions = 20"),
     ] {
-        changed(from, to).says("1 change, 0 to look at closely. Old results remain comparable.");
+        diff_after_replacing(from, to)
+            .says("1 change, 0 to look at closely. Old results remain comparable.");
     }
+}
+
+/// Runs git in the project, with settings that let it commit on any machine.
+fn git(project: &Project, command: &str) {
+    let settings = "-c user.name=t -c user.email=t@localhost -c commit.gpgsign=false";
+    duct::cmd("git", settings.split(' ').chain(command.split(' ')))
+        .dir(project.path(""))
+        .stdout_null()
+        .run()
+        .unwrap();
 }
 
 #[test]
@@ -118,26 +150,16 @@ fn a_revision_is_read_with_what_it_extended_then() {
     let project = Project::empty()
         .file("parts/base.toml", OLD)
         .file("s/a.toml", "extends = '../parts/base.toml'");
-    let git = |words: &str| {
-        let words = "-c user.name=t -c user.email=t@localhost -c commit.gpgsign=false"
-            .split(' ')
-            .chain(words.split(' '));
-        duct::cmd("git", words)
-            .dir(project.path(""))
-            .stdout_null()
-            .run()
-            .unwrap();
-    };
-    ["init -q", "add parts s", "commit -m one"]
-        .into_iter()
-        .for_each(git);
-    std::fs::write(project.path("parts/base.toml"), OLD.replace("'5%'", "'6%'")).unwrap();
+    git(&project, "init -q");
+    git(&project, "add parts s");
+    git(&project, "commit -m one");
+    project.write("parts/base.toml", &OLD.replace("'5%'", "'6%'"));
     project
         .run(&["diff", "HEAD:s/a.toml", "s/a.toml", "--format", "md"])
         .exits(0)
         .says("1 change")
         .says("## Look closely\n\n- Gate loosened");
-    git("commit -am two");
+    git(&project, "commit -am two");
     project
         .run(&["diff", "HEAD~", "HEAD", "s/a.toml"])
         .exits(0)

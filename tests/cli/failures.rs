@@ -2,13 +2,14 @@
 
 use rustix::process::Signal;
 
-use crate::support::{eventually, scenario, shell, signal};
+use crate::support::{SOURCE_FLAGS, scenario, send_signal, shell, wait_until};
 
-const LINGERING: &str = "sleep 600 & (trap '' TERM; sleep 600 &) ; touch up; wait";
+/// A script with a child and an orphan that ignores SIGTERM. It creates `up` once both exist.
+const LINGERING_APP: &str = "sleep 600 & (trap '' TERM; sleep 600 &) ; touch up; wait";
 
 #[test]
 fn a_failed_run_names_its_cause_and_the_others_stay_stored() {
-    for (script, more, cause) in [
+    for (script, settings, cause) in [
         (
             "echo boom >&2; kill -SEGV $$",
             "",
@@ -26,26 +27,21 @@ fn a_failed_run_names_its_cause_and_the_others_stay_stored() {
         ),
     ] {
         let script = format!("test {{{{ artifact.name }}}} = baseline && exit; {script}");
-        let project =
-            scenario(&(shell(&script) + "artifacts = { baseline = {}, candidate = {} }\n" + more));
-        let ran = project
+        let body = shell(&script) + "artifacts = { baseline = {}, candidate = {} }\n" + settings;
+        let project = scenario(&body);
+        let output = project
             .apply()
             .exits(1)
-            .ended("failed", cause)
+            .last_run_ended("failed", cause)
             .says("1 of 2 runs failed");
-        assert_eq!(
-            (
-                ran.each("status"),
-                project.read("out/runs.jsonl").lines().count()
-            ),
-            (vec!["ok", "failed"], 2)
-        );
+        assert_eq!(output.statuses(), ["ok", "failed"]);
+        assert_eq!(project.read("out/runs.jsonl").lines().count(), 2);
     }
 }
 
 #[test]
 fn waiting_ends_when_the_app_does() {
-    for (more, stage) in [
+    for (settings, stage) in [
         (
             "launch.ready = { kind = 'log', pattern = 'never', timeout = '1h' }\nprotocol.steady = '1h'",
             "during the start",
@@ -59,10 +55,10 @@ fn waiting_ends_when_the_app_does() {
             "during the window of p",
         ),
     ] {
-        scenario(&(shell("sleep 1") + more))
+        scenario(&(shell("sleep 1") + settings))
             .apply()
             .exits(1)
-            .ended("failed", &format!("exited with code 0 {stage}"));
+            .last_run_ended("failed", &format!("exited with code 0 {stage}"));
     }
 }
 
@@ -84,29 +80,27 @@ fn a_missing_program_is_refused_before_any_run() {
 
 #[test]
 fn ctrl_c_stops_the_app_and_reports_what_finished() {
-    let script = format!("test {{{{ run.repetition }}}} = 1 && exit; {LINGERING}");
+    let script = format!("test {{{{ run.repetition }}}} = 1 && exit; {LINGERING_APP}");
     let project = scenario(&(shell(&script) + "protocol.repetitions = 3"));
-    let runner = project.start(&[]);
-    project.wait_for("up");
-    signal(runner.id(), Signal::INT);
-    let ran = project.finish(runner).exits(130);
-    assert_eq!(
-        (ran.each("status"), &ran.summary["outcome"]),
-        (vec!["ok", "interrupted"], &"inconclusive".into())
-    );
+    let runner = project.start_apply(&[]);
+    project.wait_for_file("up");
+    send_signal(runner.id(), Signal::INT);
+    let output = project.finish(runner).exits(130);
+    assert_eq!(output.statuses(), ["ok", "interrupted"]);
+    assert_eq!(output.summary["outcome"], "inconclusive");
 }
 
 #[test]
 fn a_killed_runner_leaves_nothing_behind() {
-    for sources in [&[][..], &["--unprivileged"]] {
-        let project = scenario(&shell(LINGERING));
-        let mut runner = project.start(sources);
-        project.wait_for("up");
+    for flags in SOURCE_FLAGS {
+        let project = scenario(&shell(LINGERING_APP));
+        let mut runner = project.start_apply(flags);
+        project.wait_for_file("up");
+        let processes = project.processes();
         assert!(
-            project
-                .processes()
+            processes
                 .iter()
-                .any(|(_, command)| command.starts_with("sleep"))
+                .any(|process| process.command_line.starts_with("sleep"))
         );
         runner.kill().unwrap();
         assert_eq!(project.finish(runner).code, None);
@@ -115,23 +109,17 @@ fn a_killed_runner_leaves_nothing_behind() {
 
 #[test]
 fn a_killed_keeper_fails_the_run_and_the_runner_cleans_up() {
-    for sources in [&[][..], &["--unprivileged"]] {
-        let project = scenario(&shell(LINGERING));
-        let runner = project.start(sources);
-        project.wait_for("up");
-        signal(
-            project
-                .processes()
-                .iter()
-                .find(|(_, command)| command.contains("__keeper"))
-                .unwrap()
-                .0,
-            Signal::KILL,
-        );
+    for flags in SOURCE_FLAGS {
+        let project = scenario(&shell(LINGERING_APP));
+        let runner = project.start_apply(flags);
+        project.wait_for_file("up");
+        let processes = project.processes();
+        let keeper = processes.iter().find(|process| process.is_keeper());
+        send_signal(keeper.unwrap().pid, Signal::KILL);
         project
             .finish(runner)
             .exits(1)
-            .ended("failed", "lost its keeper");
+            .last_run_ended("failed", "lost its keeper");
     }
 }
 
@@ -139,14 +127,14 @@ fn a_killed_keeper_fails_the_run_and_the_runner_cleans_up() {
 fn a_window_in_which_the_sampler_stalled_is_excluded_and_replaced() {
     let project =
         scenario(&(shell("sleep 600") + "protocol = { steady = '3s', interval = '100ms' }"));
-    let runner = project.start(&[]);
+    let runner = project.start_apply(&[]);
     let samples = project.path("out/runs/001-baseline/samples.jsonl");
-    eventually("samples on disk", || {
+    wait_until("samples on disk", || {
         std::fs::read_to_string(&samples).is_ok_and(|text| text.lines().count() > 1)
     });
-    signal(runner.id(), Signal::STOP);
+    send_signal(runner.id(), Signal::STOP);
     std::thread::sleep(std::time::Duration::from_millis(1500));
-    signal(runner.id(), Signal::CONT);
-    let ran = project.finish(runner).exits(0).ended("ok", "");
-    assert!(ran.each("reason")[0].starts_with("the sampler stalled for"));
+    send_signal(runner.id(), Signal::CONT);
+    let output = project.finish(runner).exits(0).last_run_ended("ok", "");
+    assert!(output.field_of_each_run("reason")[0].starts_with("the sampler stalled for"));
 }

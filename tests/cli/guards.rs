@@ -1,4 +1,5 @@
-//! Guards exclude a run; checks fail it.
+//! Guards, which exclude a run that was disturbed, and checks, which fail a run whose app is
+//! broken.
 
 use crate::support::{scenario, shell};
 
@@ -10,20 +11,19 @@ fn an_excluded_run_keeps_its_reason_and_is_replaced_up_to_a_cap() {
     let body = app
         + "launch.ready = { kind = 'log', pattern = 'up' }\nprotocol.steady = '50ms'\n\
         guards.alone = { kind = 'file', path = '{{ run.home }}/touched', absent = true }";
-    let ran = scenario(&body).apply().exits(0);
-    assert_eq!(ran.each("status"), ["excluded", "excluded", "ok"]);
-    assert!(
-        ran.each("reason")[0].starts_with("the guard alone: ") && ran.runs()[2]["repetition"] == 1
-    );
+    let output = scenario(&body).apply().exits(0);
+    assert_eq!(output.statuses(), ["excluded", "excluded", "ok"]);
+    assert!(output.field_of_each_run("reason")[0].starts_with("the guard alone: "));
+    assert_eq!(output.runs()[2]["repetition"], 1);
     let capped = scenario(&body)
         .apply_with(&["--set", "protocol.replacements=1"])
         .exits(3)
         .says("no run of baseline was usable");
-    assert_eq!(capped.each("status"), ["excluded", "excluded"]);
+    assert_eq!(capped.statuses(), ["excluded", "excluded"]);
 }
 
 #[test]
-fn a_guard_sees_what_happens_between_its_looks_up_to_the_last_moment() {
+fn a_guard_sees_what_happens_between_its_polls_up_to_the_last_moment() {
     let app =
         shell("until test -e go; do sleep 0.01; done; echo 'GPU reset'; touch done; sleep 600");
     let steps = "[{ kind = 'exec', command = ['touch', 'go'] }, { kind = 'file', path = 'done' }]";
@@ -33,7 +33,7 @@ fn a_guard_sees_what_happens_between_its_looks_up_to_the_last_moment() {
     ))
     .apply()
     .exits(3)
-    .ended("excluded", "there was such a line: GPU reset");
+    .last_run_ended("excluded", "there was such a line: GPU reset");
 }
 
 #[test]
@@ -47,14 +47,13 @@ fn a_broken_app_fails_although_it_costs_less() {
         "{ kind = 'log', pattern = 'listening' }",
         "{ metric = 'wakeups', min = '10/s' }",
     ] {
-        let ran = scenario(&format!("{body}checks.works = {check}"))
+        let output = scenario(&format!("{body}checks.works = {check}"))
             .apply()
             .exits(1)
-            .ended("failed", "the check works: ");
-        assert!(
-            ran.runs()[0]["status"] == "ok"
-                && ran.metric("cpu") < ran.runs()[0]["metrics"]["cpu"].as_f64().unwrap()
-        );
+            .last_run_ended("failed", "the check works: ");
+        let baseline = &output.runs()[0];
+        assert_eq!(baseline["status"], "ok");
+        assert!(output.metric("cpu") < baseline["metrics"]["cpu"].as_f64().unwrap());
     }
 }
 
@@ -65,9 +64,9 @@ fn a_periodic_check_wants_a_new_line_each_time_and_a_bound_wants_a_value() {
     scenario(&heartbeat)
         .apply()
         .exits(1)
-        .ended("failed", "the check beats: no line matched");
+        .last_run_ended("failed", "the check beats: no line matched");
     scenario(&(shell("true") + "checks.idle_wakeups.max = 1"))
         .apply()
         .exits(1)
-        .ended("failed", "idle_wakeups is absent");
+        .last_run_ended("failed", "idle_wakeups is absent");
 }

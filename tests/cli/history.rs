@@ -1,27 +1,31 @@
 //! Histories, `--baseline`, the ledger, and more rounds for an undecided gate.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::support::{Project, Ran, scenario, shell};
+use crate::support::{Project, RunnerOutput, scenario, shell};
 
-const SCORE: &str = "collectors.score = { kind = 'log', pattern = 'score (.*)' }\ngates.score.max_regression = '10%'\n";
+const SCORE_COLLECTOR: &str = "collectors.score = { kind = 'log', pattern = 'score (.*)' }\n";
+const SCORE_GATE: &str = "gates.score.max_regression = '10%'\n";
 
-fn tracked() -> Project {
-    scenario(
-        &(shell("echo score {{ vars.score }}") + SCORE + "vars.score = 0\nhistory = 'history'"),
-    )
+/// A scenario with one arm that prints `vars.score`, and is judged against the folder `history`.
+fn project_with_history() -> Project {
+    let body = shell("echo score {{ vars.score }}")
+        + SCORE_COLLECTOR
+        + SCORE_GATE
+        + "vars.score = 0\nhistory = 'history'";
+    scenario(&body)
 }
 
-/// Measures `score` and adds it to the history.
-fn record(project: &Project, score: f64, commit: &str) -> Ran {
-    let ran = project.apply_with(&["--set", &format!("vars.score={score}"), "--commit", commit]);
+/// Measures `score` and adds it to the history. Returns the output of the `apply`.
+fn record(project: &Project, score: f64, commit: &str) -> RunnerOutput {
+    let output = project.apply_with(&["--set", &format!("vars.score={score}"), "--commit", commit]);
     project.run(&["history", "add", "history", "out"]).exits(0);
-    ran
+    output
 }
 
 #[test]
 fn a_history_judges_by_the_spread_between_entries_and_names_the_commit_of_a_change() {
-    let project = tracked();
+    let project = project_with_history();
     record(&project, 100.0, "c1")
         .exits(3)
         .says("history has no usable run");
@@ -31,47 +35,23 @@ fn a_history_judges_by_the_spread_between_entries_and_names_the_commit_of_a_chan
     record(&project, 99.5, "c3").exits(3);
     record(&project, 100.5, "c4").exits(0);
     record(&project, 99.0, "c5").exits(0);
-    let ran = record(&project, 130.0, "slow")
+
+    let output = record(&project, 130.0, "slow")
         .exits(1)
         .says("Not interleaved");
-    assert_eq!(ran.summary["comparisons"][0]["n"], json!([5, 1]));
+    assert_eq!(output.summary["comparisons"][0]["n"], json!([5, 1]));
     assert!(project.read("out/report.html").contains("<h2>History</h2>"));
-    // What it was judged against is stored with it.
+    // The results store the baseline that judged them, so a later report ignores newer entries.
     assert_eq!(
         project.run(&["report", "out"]).stdout,
         project.read("out/report.md")
     );
+
+    // After a few entries at the new level, that level is the baseline.
     record(&project, 131.0, "c7");
     record(&project, 129.5, "c8");
     record(&project, 130.5, "c9").exits(0);
-
-    let trends: Value = serde_json::from_str(
-        &project
-            .run(&["history", "show", "history", "--format", "json"])
-            .stdout,
-    )
-    .unwrap();
-    assert_eq!(
-        trends[0]["changes"],
-        json!([{"index": 5, "at": "slow", "after": "c5", "from": 100.0, "to": 130.25}])
-    );
-    project
-        .run(&["history", "show", "history"])
-        .exits(0)
-        .says("100 to 130")
-        .says("worse");
-    assert!(
-        !trends.to_string().contains("score.p95"),
-        "a detail that only echoes `score` is shown"
-    );
-    project
-        .run(&["history", "show", "history", "--metric", "score.p95"])
-        .exits(0)
-        .says("100 to 130");
-    project
-        .run(&["history", "show", "history", "--format", "html"])
-        .exits(0)
-        .says("<title>slow: 130</title>");
+    assert_history_shows_the_slow_commit(&project);
 
     let project = project.with_env("RUNNER_HOST", "other");
     record(&project, 500.0, "c10").exits(3).says("the host was");
@@ -82,12 +62,31 @@ fn a_history_judges_by_the_spread_between_entries_and_names_the_commit_of_a_chan
         .says("stray.json");
 }
 
+/// Asserts that each format of `history show` has the step from 100 to 130 at the commit `slow`.
+fn assert_history_shows_the_slow_commit(project: &Project) {
+    let show = |flags: &[&str]| project.run(&[&["history", "show", "history"], flags].concat());
+    let trends = show(&["--format", "json"]).stdout_json();
+    assert_eq!(
+        trends[0]["changes"],
+        json!([{"index": 5, "at": "slow", "after": "c5", "from": 100.0, "to": 130.25}])
+    );
+    show(&[]).exits(0).says("100 to 130").says("worse");
+    assert!(
+        !trends.to_string().contains("score.p95"),
+        "a detail that only echoes `score` is shown"
+    );
+    show(&["--metric", "score.p95"]).exits(0).says("100 to 130");
+    show(&["--format", "html"])
+        .exits(0)
+        .says("<title>slow: 130</title>");
+}
+
 #[test]
-fn one_stray_entry_does_not_blunt_the_gate() {
-    let project = tracked();
-    [100.0, 101.0, 300.0, 99.5, 100.5, 99.0]
-        .into_iter()
-        .for_each(|score| _ = record(&project, score, "c"));
+fn one_outlier_in_the_history_does_not_hide_a_regression() {
+    let project = project_with_history();
+    for score in [100.0, 101.0, 300.0, 99.5, 100.5, 99.0] {
+        record(&project, score, "c");
+    }
     record(&project, 100.0, "same").exits(0);
     record(&project, 130.0, "slow").exits(1);
     project
@@ -104,16 +103,13 @@ fn one_stray_entry_does_not_blunt_the_gate() {
 #[test]
 fn stored_results_take_the_place_of_the_baseline_arm() {
     let arms = "artifacts = { baseline.path = 'sh', candidate = {} }\nvars.tens = 1\nprotocol.repetitions = 4\n";
-    let project = scenario(
-        &(shell(
-            "echo score {{ vars.tens }}0.{{ run.repetition }}; echo {{ artifact.name }} >> ran",
-        ) + arms
-            + SCORE),
-    );
+    let script =
+        "echo score {{ vars.tens }}0.{{ run.repetition }}; echo {{ artifact.name }} >> ran";
+    let project = scenario(&(shell(script) + arms + SCORE_COLLECTOR + SCORE_GATE));
     project
         .run(&["apply", "scenario.toml", "--out", "old"])
         .exits(0);
-    let project = project.file("ran", "");
+    project.write("ran", "");
     project
         .apply_with(&["--baseline", "old", "--set", "vars.tens=2"])
         .exits(1)
@@ -130,13 +126,13 @@ fn more_rounds_are_made_only_while_a_gate_is_undecided() {
     // The candidate's first run is disturbed.
     let script = "echo score {{ vars.first if run.repetition == 1 else 100 }}.{{ run.repetition }}";
     let arms = "artifacts = { baseline = {}, candidate = {} }\nvars.first = 100\nprotocol = { repetitions = 5, max_repetitions = 20 }\n";
-    let project = scenario(&(shell(script) + arms + SCORE));
+    let project = scenario(&(shell(script) + arms + SCORE_COLLECTOR + SCORE_GATE));
     assert_eq!(project.apply().exits(0).runs().len(), 10);
-    let ran = project
+    let output = project
         .apply_with(&["--set", "artifacts.candidate.vars.first=300"])
         .exits(0)
         .says("on to 10 rounds");
-    assert_eq!(ran.runs().len(), 20);
+    assert_eq!(output.runs().len(), 20);
 }
 
 #[test]
@@ -144,15 +140,13 @@ fn a_sweep_adds_to_the_ledger_whose_figures_come_from_stored_results() {
     let arms = "vars.score = 100\nartifacts = { baseline = {}, fast.vars.score = 70, idle.vars.score = 101 }\nprotocol.control = true\n";
     let ledger = "format = 1\nname = 'Knobs'\n# keep me\n[levers.fast]\nstatus = 'untried'\nwhat = 'a | b'\n\
         [levers.later]\nstatus = 'untried'\nrank = 1\ncost = 'a day'\nfirst_test = 'one prompt'\n";
-    let project =
-        scenario(&(shell("echo score {{ vars.score }}") + arms + SCORE.lines().next().unwrap()))
-            .file("levers.toml", ledger);
+    let body = shell("echo score {{ vars.score }}") + arms + SCORE_COLLECTOR.trim_end();
+    let project = scenario(&body).file("levers.toml", ledger);
     project.apply().exits(0);
     let added = project
         .run(&["history", "ledger", "levers.toml", "--add", "out"])
         .exits(0)
-        .says("1 kept, 1 closed, 1 untried");
-    let added = added
+        .says("1 kept, 1 closed, 1 untried")
         .says(r"| fast | a \| b | score | 100 to 70, -30.0% | outside the drift band |")
         .says("| 1 | later | a day | one prompt |");
     std::fs::remove_dir_all(project.path("out")).unwrap();
@@ -162,7 +156,7 @@ fn a_sweep_adds_to_the_ledger_whose_figures_come_from_stored_results() {
     );
     let text = project.read("levers.toml");
     assert!(text.contains("# keep me"));
-    let project = project.file("levers.toml", &text.replace("'untried'", "'kept'"));
+    project.write("levers.toml", &text.replace("'untried'", "'kept'"));
     project
         .run(&["history", "ledger", "levers.toml"])
         .exits(2)

@@ -2,33 +2,34 @@
 
 use std::collections::HashSet;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::support::server::{Server, serve};
-use crate::support::{Project, repository, scenario};
+use crate::support::{MockServer, Project, repository, scenario};
 
-fn recorded(name: &str) -> String {
+const CHAT_PATH: &str = "/v1/chat/completions";
+
+/// A response that was recorded from a real server.
+fn recorded_stream(name: &str) -> String {
     std::fs::read_to_string(repository(&format!("tests/fixtures/streams/{name}"))).unwrap()
 }
 
-fn asking(server: &Server, path: &str, keys: &str, more: &str) -> Project {
+/// A scenario whose phase `p` has one `llm` step, which sends its requests to `path` on `server`.
+fn llm_scenario(server: &MockServer, path: &str, step_keys: &str, top_level_keys: &str) -> Project {
     let step = format!(
         "[[phases]]\nname = 'p'\n[[phases.steps]]\nkind = 'llm'\nurl = '{}{path}'",
         server.url
     );
-    scenario(&format!("{more}\n{step}\n{keys}"))
+    scenario(&format!("{top_level_keys}\n{step}\n{step_keys}"))
 }
-
-const CHAT: &str = "/v1/chat/completions";
 
 #[test]
 fn conversations_have_fresh_prompts_later_turns_and_a_key_that_is_stored_nowhere() {
-    let server = serve(|_, _| (200, recorded("llama-9222-chat.sse")));
+    let server = MockServer::start(|_, _| (200, recorded_stream("llama-9222-chat.sse")));
     let keys = "prompt_tokens = [10, 20]\nconcurrency = 2\nfollow_ups = ['Why?']\nbody.temperature = 0\napi_key_env = 'KEY'";
-    let project = asking(&server, CHAT, keys, "");
+    let project = llm_scenario(&server, CHAT_PATH, keys, "");
     project.apply().exits(2).says("the variable KEY is not set");
     let project = project.with_env("KEY", "sk-hush");
-    let ran = project.apply().exits(0);
+    let output = project.apply().exits(0);
     let names = [
         "ttft.count",
         "follow_up.ttft.count",
@@ -37,76 +38,67 @@ fn conversations_have_fresh_prompts_later_turns_and_a_key_that_is_stored_nowhere
         "cached_tokens",
     ];
     assert_eq!(
-        names.map(|name| ran.metric(&format!("p.{name}"))),
+        names.map(|name| output.metric(&format!("p.{name}"))),
         [4.0, 4.0, 2.0, 32.0, 0.0]
     );
-    assert_eq!(ran.metric("p.server_decode").round(), 10.0);
+    assert_eq!(output.metric("p.server_decode").round(), 10.0);
     assert!(!project.stored_text().contains("sk-hush"));
 
-    let requests = server.requests.lock().unwrap();
-    assert!(
-        requests
-            .iter()
-            .all(|(head, body)| head.contains("bearer sk-hush") && body["temperature"] == 0)
-    );
-    let prompts = requests
-        .iter()
-        .map(|(_, body)| body["messages"][0]["content"].as_str().unwrap());
-    let starts: HashSet<_> = prompts
-        .map(|text| (text.split(' ').next(), text.split(' ').count()))
-        .collect();
-    assert!(starts.len() == 4 && starts.iter().all(|(_, words)| [10, 20].contains(words)));
-    let later = &requests.last().unwrap().1["messages"];
-    assert!(
-        later[1]["content"].as_str().unwrap().starts_with("The") && later[2]["content"] == "Why?"
-    );
+    let requests = server.requests();
+    // A prompt is told apart from the others by its first word and its number of words.
+    let mut distinct_prompts = HashSet::new();
+    for request in &requests {
+        assert!(request.head.contains("bearer sk-hush"));
+        assert_eq!(request.body["temperature"], 0);
+        let prompt = request.body["messages"][0]["content"].as_str().unwrap();
+        let word_count = prompt.split(' ').count();
+        assert!([10, 20].contains(&word_count));
+        distinct_prompts.insert((prompt.split(' ').next(), word_count));
+    }
+    assert_eq!(distinct_prompts.len(), 4);
+
+    // A follow-up carries the server's first answer, and then the new question.
+    let messages = &requests.last().unwrap().body["messages"];
+    assert!(messages[1]["content"].as_str().unwrap().starts_with("The"));
+    assert_eq!(messages[2]["content"], "Why?");
 }
 
 #[test]
 fn prompts_come_from_a_file_in_turn() {
-    let server = serve(|_, _| (200, recorded("ollama-generate.ndjson")));
-    let project = asking(
-        &server,
-        "/api/generate",
-        "prompts = 'p.jsonl'\nconcurrency = 3\nbody.options.seed = 1",
-        "",
-    );
-    let ran = project
-        .file(
-            "p.jsonl",
-            "\u{feff}\"a\\nb\"\r\n\r\n{\"prompt\": \"c\"}\r\n",
-        )
-        .apply()
-        .exits(0);
-    assert!(ran.absent("p.prefill").contains("cached") && ran.metric("p.prompt_tokens") == 15.0);
-    let requests = server.requests.lock().unwrap();
-    let mut prompts: Vec<_> = requests
+    let server = MockServer::start(|_, _| (200, recorded_stream("ollama-generate.ndjson")));
+    let keys = "prompts = 'p.jsonl'\nconcurrency = 3\nbody.options.seed = 1";
+    let prompt_file = "\u{feff}\"a\\nb\"\r\n\r\n{\"prompt\": \"c\"}\r\n";
+    let project = llm_scenario(&server, "/api/generate", keys, "").file("p.jsonl", prompt_file);
+    let output = project.apply().exits(0);
+    assert!(output.absent_reason("p.prefill").contains("cached"));
+    assert_eq!(output.metric("p.prompt_tokens"), 15.0);
+
+    let requests = server.requests();
+    let mut prompts: Vec<&str> = requests
         .iter()
-        .map(|(_, body)| body["prompt"].as_str().unwrap())
+        .map(|request| request.body["prompt"].as_str().unwrap())
         .collect();
     prompts.sort();
+    assert_eq!(prompts, ["a\nb", "a\nb", "c"]);
     assert_eq!(
-        (prompts, &requests[0].1["options"]),
-        (
-            vec!["a\nb", "a\nb", "c"],
-            &json!({"num_predict": 64, "seed": 1})
-        )
+        requests[0].body["options"],
+        json!({"num_predict": 64, "seed": 1})
     );
 }
 
 #[test]
 fn a_faulty_stream_fails_the_run_with_its_cause() {
-    let text = "data: {\"choices\":[{\"delta\":{\"content\":\"a\"}}]}\n\n";
+    let event = "data: {\"choices\":[{\"delta\":{\"content\":\"a\"}}]}\n\n";
     for (status, stream, cause) in [
         (
             200,
-            recorded("llama-9222-truncated.sse"),
+            recorded_stream("llama-9222-truncated.sse"),
             "the stream stopped before its end",
         ),
         (
             200,
             format!(
-                "{text}data: {{\"error\":{{\"message\":\"out of memory\"}}}}\n\ndata: [DONE]\n\n"
+                "{event}data: {{\"error\":{{\"message\":\"out of memory\"}}}}\n\ndata: [DONE]\n\n"
             ),
             "an error: out of memory",
         ),
@@ -117,7 +109,7 @@ fn a_faulty_stream_fails_the_run_with_its_cause() {
         ),
         (
             200,
-            format!("{text}data: {{\"choi\n\n"),
+            format!("{event}data: {{\"choi\n\n"),
             "an event is not JSON",
         ),
         (
@@ -136,53 +128,52 @@ fn a_faulty_stream_fails_the_run_with_its_cause() {
             "the status was 401: *** is wrong",
         ),
     ] {
-        let server = serve(move |_, _| (status, stream.clone()));
-        asking(&server, CHAT, "api_key_env = 'KEY'", "")
+        let server = MockServer::start(move |_, _| (status, stream.clone()));
+        llm_scenario(&server, CHAT_PATH, "api_key_env = 'KEY'", "")
             .with_env("KEY", "sk-hush")
             .apply()
             .exits(1)
-            .ended("failed", cause);
+            .last_run_ended("failed", cause);
     }
 }
 
 #[test]
 fn events_are_never_counted_for_tokens() {
     let event = "data: {\"choices\":[{\"delta\":{\"content\":\"a\"}}]}\n\n";
-    let server = serve(move |_, _| (200, event.repeat(9) + "data: [DONE]\n\n"));
-    let ran = asking(&server, CHAT, "", "").apply().exits(0);
-    assert!(ran.metric("p.ttft") > 0.0);
+    let server = MockServer::start(move |_, _| (200, event.repeat(9) + "data: [DONE]\n\n"));
+    let output = llm_scenario(&server, CHAT_PATH, "", "").apply().exits(0);
+    assert!(output.metric("p.ttft") > 0.0);
     assert_eq!(
-        ["p.decode", "p.output_tokens"].map(|name| ran.absent(name)),
+        ["p.decode", "p.output_tokens"].map(|name| output.absent_reason(name)),
         ["the server sent no token counts"; 2]
     );
 }
 
+/// A completion that reports `max_tokens` output tokens, plus two for each word of the prompt.
+fn completion_sized_by(request: &Value) -> String {
+    let words = request["prompt"].as_str().unwrap().split(' ').count();
+    let max_tokens = request["max_tokens"].as_u64().unwrap() as usize;
+    let usage = json!({"prompt_tokens": words, "completion_tokens": max_tokens + 2 * words});
+    let event = json!({"choices": [{"text": "a", "finish_reason": "stop"}], "usage": usage});
+    format!("data: {event}\n\n")
+}
+
 #[test]
 fn arms_that_did_unequal_work_are_reported_and_single_requests_are_fitted() {
-    let server = serve(|_, body| {
-        let words = body["prompt"].as_str().unwrap().split(' ').count();
-        let usage = json!({"prompt_tokens": words, "completion_tokens": body["max_tokens"].as_u64().unwrap() as usize + 2 * words});
-        (
-            200,
-            format!(
-                "data: {}\n\n",
-                json!({"choices": [{"text": "a", "finish_reason": "stop"}], "usage": usage})
-            ),
-        )
-    });
-    let more = "artifacts = { baseline.vars.most = 100, candidate.vars.most = 50 }\nderived.line.fit = { x = 'prompt_tokens', y = 'output_tokens' }";
-    let project = asking(
+    let server = MockServer::start(|_, request| (200, completion_sized_by(request)));
+    let top_level_keys = "artifacts = { baseline.vars.most = 100, candidate.vars.most = 50 }\nderived.line.fit = { x = 'prompt_tokens', y = 'output_tokens' }";
+    let project = llm_scenario(
         &server,
         "/v1/completions",
         "prompt_tokens = [10, 20, 30]\nmax_tokens = '{{ vars.most }}'",
-        more,
+        top_level_keys,
     );
-    let ran = project
+    let output = project
         .apply()
         .exits(0)
         .says("did unequal work: p.output_tokens is 90 tokens against 140 tokens");
     assert_eq!(
-        ["p.line.fixed", "p.line.per_unit"].map(|name| ran.metric(name)),
+        ["p.line.fixed", "p.line.per_unit"].map(|name| output.metric(name)),
         [50.0, 2.0]
     );
     assert!(

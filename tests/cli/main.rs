@@ -1,27 +1,30 @@
-//! The real binary, used as its users use it. Needs nothing but a POSIX shell.
+//! Tests that run the real binary as its users do, and checks on the repository itself. They need
+//! only Rust, git and a POSIX shell.
 
 mod accuracy;
 mod architecture;
 mod authoring;
-mod collectors;
 mod compare;
 mod compatibility;
-mod derived;
+mod derived_metrics;
 mod diff;
+mod external_collectors;
 mod failures;
-mod formats;
 mod guards;
 mod history;
 mod hosts;
+mod interruption;
 mod llm;
+mod log_and_file_collectors;
 mod manifest;
+mod manifest_errors;
 mod misbehaviour;
-mod project;
+mod report_formats;
+mod repository_files;
 mod results;
 mod resume;
 mod runs;
 mod snapshots;
-mod sources;
 mod steps;
 #[path = "../support/mod.rs"]
 mod support;

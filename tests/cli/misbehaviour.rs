@@ -1,15 +1,16 @@
-//! Apps that misbehave, and disks that do. Every test also asserts that nothing is left behind.
+//! Apps and disks that misbehave. Every test also asserts, through `Project::finish`, that the
+//! runner leaves nothing behind.
 
 use std::os::unix::fs::PermissionsExt;
 
 use rustix::process::Signal;
 
-use crate::support::{scenario, shell, signal};
+use crate::support::{SOURCE_FLAGS, scenario, send_signal, shell};
 
 #[test]
 fn an_app_that_resists_its_end_is_still_measured_and_ended() {
     let window = "launch.ready = { kind = 'file', path = 'up' }\nlaunch.stop.grace = '200ms'\nprotocol.steady = '200ms'";
-    for (script, more, note) in [
+    for (script, settings, message) in [
         ("trap '' TERM; touch up; sleep 600", window, "was killed"),
         (
             "(trap '' TERM; touch up; sleep 600) & exit",
@@ -21,95 +22,80 @@ fn an_app_that_resists_its_end_is_still_measured_and_ended() {
         ("cat; read line; true", "", "PASS"),
         ("touch up; while :; do (: &) ; done", window, "PASS"),
     ] {
-        for sources in [&[][..], &["--unprivileged"]] {
-            let ran = scenario(&(shell(script) + more))
-                .apply_with(sources)
+        for flags in SOURCE_FLAGS {
+            let output = scenario(&(shell(script) + settings))
+                .apply_with(flags)
                 .exits(0)
-                .says(note);
-            assert!(
-                ran.metric("wall_time") > 0.0
-                    && (ran.metric("cpu_time") > 0.0 || !script.contains("while")),
-                "{script}"
-            );
+                .says(message);
+            assert!(output.metric("wall_time") > 0.0, "{script}");
+            let cpu_time = output.metric("cpu_time");
+            if script.contains("while") {
+                assert!(cpu_time > 0.0, "{script}");
+            }
         }
     }
 }
 
 #[test]
 fn a_kill_from_outside_is_told_from_exit_137() {
-    let project = scenario(
-        &(shell("echo $$ > pid.new; mv pid.new pid; exec sleep 600") + "protocol.steady = '1h'"),
-    );
-    let runner = project.start(&[]);
-    project.wait_for("pid");
-    signal(
-        project.read("pid").trim().parse::<i32>().unwrap(),
-        Signal::KILL,
-    );
+    let app = shell("echo $$ > pid.new; mv pid.new pid; exec sleep 600");
+    let project = scenario(&(app + "protocol.steady = '1h'"));
+    let runner = project.start_apply(&[]);
+    project.wait_for_file("pid");
+    let app_pid: i32 = project.read("pid").trim().parse().unwrap();
+    send_signal(app_pid, Signal::KILL);
     project
         .finish(runner)
         .exits(1)
-        .ended("failed", "was killed by SIGKILL");
+        .last_run_ended("failed", "was killed by SIGKILL");
 }
 
-/// `RUNNER_THOROUGH=1` makes it 1 GB.
+/// The app prints 80 MB, or 1 GB with `RUNNER_THOROUGH=1`, first in many lines and then in one.
 #[test]
 #[cfg(target_os = "linux")]
 fn a_flood_of_output_is_capped_read_to_its_end_and_held_in_flat_memory() {
-    let bytes = crate::support::effort(80_000_000, 1_000_000_000);
+    let bytes = crate::support::quick_or_thorough(80_000_000, 1_000_000_000);
     for flood in [
         format!("yes {}", "a".repeat(999)),
         "tr '\\0' a < /dev/zero".into(),
     ] {
         let script = format!("{flood} | head -c {bytes}; echo; echo score 7");
-        // A step's parent is its keeper, whose parent is the runner.
+        // This reads the runner's peak RSS. A step's parent is its keeper, whose parent is the runner.
         let peak = r#"grep VmHWM /proc/$(cut -d" " -f4 /proc/$PPID/stat)/status > peak"#;
-        let more = format!(
+        let settings = format!(
             "collectors.score = {{ kind = 'log', pattern = 'score (.*)' }}\nchecks.peak = {{ kind = 'exec', command = ['sh', '-c', '{peak}'] }}"
         );
-        let project = scenario(&(shell(&script) + &more));
-        assert_eq!(
-            project
-                .apply()
-                .exits(0)
-                .says("the stdout log was cut off at 64 MiB")
-                .metric("score"),
-            7.0
-        );
-        assert!(
-            project
-                .path("out/runs/001-baseline/stdout.log")
-                .metadata()
-                .unwrap()
-                .len()
-                < 65 << 20
-        );
-        let kib: u64 = project
+        let project = scenario(&(shell(&script) + &settings));
+        let output = project
+            .apply()
+            .exits(0)
+            .says("the stdout log was cut off at 64 MiB");
+        assert_eq!(output.metric("score"), 7.0);
+        let log = project.path("out/runs/001-baseline/stdout.log");
+        assert!(log.metadata().unwrap().len() < 65 * 1024 * 1024);
+        let peak_kib: u64 = project
             .read("peak")
             .split_whitespace()
             .nth(1)
             .unwrap()
             .parse()
             .unwrap();
-        assert!(kib < 70_000, "{kib} KiB");
+        assert!(peak_kib < 70_000, "{peak_kib} KiB");
     }
 }
 
 #[test]
 fn a_folder_that_stops_being_writable_gives_an_error_and_keeps_the_earlier_runs() {
-    let project = scenario(
-        &(shell("test {{ run.repetition }} = 2 && chmod 555 out/runs; true")
-            + "protocol.repetitions = 3"),
-    )
-    .without_root();
-    let ran = project
+    let app = shell("test {{ run.repetition }} = 2 && chmod 555 out/runs; true");
+    let project = scenario(&(app + "protocol.repetitions = 3")).without_root();
+    let output = project
         .apply()
         .exits(2)
         .says("cannot create")
         .says("Permission denied");
-    assert_eq!(ran.each("status"), ["ok", "ok"]);
-    std::fs::set_permissions(project.path("out/runs"), PermissionsExt::from_mode(0o777)).unwrap();
-    assert_eq!(project.resume().exits(0).each("status"), ["ok"; 3]);
+    assert_eq!(output.statuses(), ["ok", "ok"]);
+    project.set_mode("out/runs", 0o777);
+    assert_eq!(project.resume().exits(0).statuses(), ["ok"; 3]);
     project
         .run(&["apply", "scenario.toml", "--out", "/usr/results"])
         .exits(2)
@@ -122,19 +108,9 @@ fn cleaning_up_follows_no_link() {
     let project = scenario(&shell(script))
         .file("mine/keep", "this")
         .without_root();
-    std::fs::set_permissions(project.path("mine"), PermissionsExt::from_mode(0o777)).unwrap();
+    project.set_mode("mine", 0o777);
     project.apply().exits(0);
-    assert_eq!(
-        (
-            project.read("mine/keep"),
-            project
-                .path("mine")
-                .metadata()
-                .unwrap()
-                .permissions()
-                .mode()
-                & 0o777
-        ),
-        ("this".into(), 0o777)
-    );
+    assert_eq!(project.read("mine/keep"), "this");
+    let permissions = project.path("mine").metadata().unwrap().permissions();
+    assert_eq!(permissions.mode() & 0o777, 0o777);
 }

@@ -5,26 +5,33 @@ use std::net::TcpListener;
 
 use crate::support::{assert_between, sample_app, scenario, shell};
 
-fn note(word: &str) -> String {
+/// A step that appends `word` to the file `order`.
+fn logging_step(word: &str) -> String {
     format!("{{ kind = 'exec', command = ['sh', '-c', 'echo {word} >> order'] }}")
+}
+
+/// A service or an app that appends to the file `order` when it starts and when it is stopped.
+fn logging_daemon(name: &str) -> String {
+    let script = format!(
+        "trap \"echo {name}-stopped >> order; exit\" TERM; echo {name} >> order; echo up; while :; do sleep 0.02; done"
+    );
+    format!("{{ command = ['sh', '-c', '{script}'], ready = {{ kind = 'log', pattern = 'up' }} }}")
 }
 
 #[test]
 fn the_parts_of_a_run_come_in_order() {
-    let daemon = |name: &str| {
-        let script = format!(
-            "trap \"echo {name}-stopped >> order; exit\" TERM; echo {name} >> order; echo up; while :; do sleep 0.02; done"
-        );
-        format!(
-            "{{ command = ['sh', '-c', '{script}'], ready = {{ kind = 'log', pattern = 'up' }} }}"
-        )
-    };
-    let [prepare, setup, before, step, check, teardown] =
-        ["prepare", "setup", "before", "step", "check", "teardown"].map(note);
-    let [first, second, app] = ["first", "second", "app"].map(daemon);
     let project = scenario(&format!(
         "services = {{ first = {first}, second = {second} }}\nprepare = [{prepare}]\nlaunch = {app}\nsetup = [{setup}]\n\
-         phases = [{{ name = 'p', before = [{before}], steps = [{step}], repeat = 2 }}]\nchecks.c = {check}\nteardown = [{teardown}]"
+         phases = [{{ name = 'p', before = [{before}], steps = [{step}], repeat = 2 }}]\nchecks.c = {check}\nteardown = [{teardown}]",
+        first = logging_daemon("first"),
+        second = logging_daemon("second"),
+        prepare = logging_step("prepare"),
+        app = logging_daemon("app"),
+        setup = logging_step("setup"),
+        before = logging_step("before"),
+        step = logging_step("step"),
+        check = logging_step("check"),
+        teardown = logging_step("teardown"),
     ));
     project.apply().exits(0);
     let expected = "first second prepare app setup before step step check app-stopped teardown second-stopped first-stopped ";
@@ -44,17 +51,20 @@ fn services_export_values_and_stay_out_of_the_figures() {
         ready = { kind = 'log', pattern = 'listening with (?<workers>\d+)' }
         exports.ADDRESS = '{{ services.bus.workers }}:{{ ports.a }}'"#;
     let project = scenario(body);
-    let ran = project.apply().exits(0);
-    let app = project.read("app");
-    let [exported, in_file, a, b] = app.split_whitespace().collect::<Vec<_>>()[..] else {
-        panic!("{app}")
+    let output = project.apply().exits(0);
+    let seen_by_app = project.read("app");
+    let words: Vec<&str> = seen_by_app.split_whitespace().collect();
+    let [in_environment, in_file, port_a, port_b] = words[..] else {
+        panic!("{seen_by_app}")
     };
-    assert_eq!(
-        [exported, in_file, project.read("step").trim()],
-        [&format!("2:{a}"); 3]
-    );
-    assert!(a != b && a.parse::<u16>().unwrap() > 1023);
-    assert!(ran.metric("processes") == 1.0 && ran.metric("cpu") < 5.0);
+    let address = format!("2:{port_a}");
+    assert_eq!(in_environment, address);
+    assert_eq!(in_file, address);
+    assert_eq!(project.read("step").trim(), address);
+    assert_ne!(port_a, port_b);
+    assert!(port_a.parse::<u16>().unwrap() > 1023);
+    assert_eq!(output.metric("processes"), 1.0);
+    assert!(output.metric("cpu") < 5.0);
 }
 
 #[test]
@@ -64,34 +74,30 @@ fn a_service_that_dies_fails_the_run() {
     scenario(&body)
         .apply()
         .exits(1)
-        .ended("failed", "the service x exited with code 4")
+        .last_run_ended("failed", "the service x exited with code 4")
         .says("lost");
 }
 
 #[test]
 fn a_log_step_sees_the_step_before_and_consumes_its_line() {
-    let setup = |steps: &str| {
-        scenario(&format!(
-            "{}protocol.steady = '10ms'\nsetup = [{steps}]",
-            sample_app("--workers=0")
-        ))
-        .apply()
+    let app = sample_app("--workers=0");
+    let apply_with_setup = |steps: &str| {
+        scenario(&format!("{app}protocol.steady = '10ms'\nsetup = [{steps}]")).apply()
     };
-    let (toggle, pause) = (
-        "{ kind = 'signal', signal = 'USR1' }",
-        "{ kind = 'sleep', duration = '10ms' }",
-    );
+    let toggle = "{ kind = 'signal', signal = 'USR1' }";
+    let pause = "{ kind = 'sleep', duration = '10ms' }";
     let log = |pattern, timeout| {
         format!("{{ kind = 'log', pattern = '{pattern}', timeout = '{timeout}' }}")
     };
-    let (received, started) = (log("toggle received", "30s"), log("capture started", "30s"));
-    setup(&format!("{toggle}, {received}, {started}")).exits(0);
-    setup(&format!("{toggle}, {started}, {}", log("capture", "300ms")))
+    let received = log("toggle received", "30s");
+    let started = log("capture started", "30s");
+    apply_with_setup(&format!("{toggle}, {received}, {started}")).exits(0);
+    apply_with_setup(&format!("{toggle}, {started}, {}", log("capture", "300ms")))
         .exits(1)
-        .ended("failed", "timed out after 300 ms");
-    setup(&format!("{pause}, {}", log("listening|loaded", "300ms")))
+        .last_run_ended("failed", "timed out after 300 ms");
+    apply_with_setup(&format!("{pause}, {}", log("listening|loaded", "300ms")))
         .exits(1)
-        .ended("failed", "no line matched");
+        .last_run_ended("failed", "no line matched");
 }
 
 #[test]
@@ -109,25 +115,28 @@ fn optional_steps_tell_failing_from_hanging_and_leave_no_duration() {
     .join(", ");
     let skipped =
         "{ kind = 'exec', name = 'skipped', when = \"host.os == 'beos'\", command = ['false'] }";
-    let ran = scenario(&format!(
+    let output = scenario(&format!(
         "phases = [{{ name = 'p', steps = [{steps}, {skipped}] }}]"
     ))
     .apply()
     .exits(0)
     .says("timed out");
-    let outcomes: Vec<_> = ran.runs()[0]["optional_steps"]
+    let outcomes: Vec<_> = output.runs()[0]["optional_steps"]
         .as_array()
         .unwrap()
         .iter()
         .map(|step| step["outcome"].as_str().unwrap())
         .collect();
     assert_eq!(outcomes, ["ok", "failed", "timed_out"]);
-    assert!(ran.metric("p.fine") >= 0.2);
+    assert!(output.metric("p.fine") >= 0.2);
     assert_eq!(
-        [ran.absent("p.fails"), ran.absent("p.hangs")],
+        [
+            output.absent_reason("p.fails"),
+            output.absent_reason("p.hangs")
+        ],
         ["the step did not succeed"; 2]
     );
-    assert!(ran.absent("p.skipped").contains("`when`"));
+    assert!(output.absent_reason("p.skipped").contains("`when`"));
 }
 
 #[test]
@@ -144,12 +153,9 @@ fn steps_loop_through_the_warm_up_but_count_only_in_the_window() {
 #[test]
 fn a_file_step_waits_for_text_and_for_absence() {
     let steps = "launch.ready = { kind = 'file', path = 'state', pattern = '^done$' }\nsetup = [{ kind = 'file', path = 'lock', absent = true }]\n";
-    let project = scenario(
-        &(shell(
-            "touch lock; echo no > state; sleep 0.1; echo done >> state; sleep 0.1; rm lock; sleep 600",
-        ) + steps
-            + "protocol.steady = '10ms'"),
-    );
+    let script =
+        "touch lock; echo no > state; sleep 0.1; echo done >> state; sleep 0.1; rm lock; sleep 600";
+    let project = scenario(&(shell(script) + steps + "protocol.steady = '10ms'"));
     project.apply().exits(0);
     assert!(!project.path("lock").exists());
     project
@@ -160,34 +166,44 @@ fn a_file_step_waits_for_text_and_for_absence() {
             "launch.ready.timeout=100ms",
         ])
         .exits(1)
-        .ended("failed", "other does not exist");
+        .last_run_ended("failed", "other does not exist");
+}
+
+/// Answers one request with `status`, and returns the whole request. The response to a status of
+/// 503, for example, says `said 50`.
+fn answer_one_request(listener: &TcpListener, status: u16) -> String {
+    let (socket, _address) = listener.accept().unwrap();
+    let mut client = BufReader::new(socket);
+    let mut request = String::new();
+    while !request.ends_with("\r\n\r\n") {
+        client.read_line(&mut request).unwrap();
+    }
+    // The only request with a body is the POST of `{"a":1}`.
+    let body_length = if request.starts_with("POST") { 7 } else { 0 };
+    client
+        .by_ref()
+        .take(body_length)
+        .read_to_string(&mut request)
+        .unwrap();
+    write!(
+        client.get_mut(),
+        "HTTP/1.1 {status} X\r\ncontent-length: 7\r\n\r\nsaid {}",
+        status / 10
+    )
+    .unwrap();
+    request
 }
 
 #[test]
 fn an_http_step_is_retried_as_ready_but_not_elsewhere() {
-    let server = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://{}/x", server.local_addr().unwrap());
-    let requests = std::thread::spawn(move || {
-        let answer = |status| {
-            let mut client = BufReader::new(server.accept().unwrap().0);
-            let mut request = String::new();
-            while !request.ends_with("\r\n\r\n") {
-                client.read_line(&mut request).unwrap();
-            }
-            client
-                .by_ref()
-                .take(if request.starts_with("POST") { 7 } else { 0 })
-                .read_to_string(&mut request)
-                .unwrap();
-            write!(
-                client.get_mut(),
-                "HTTP/1.1 {status} X\r\ncontent-length: 7\r\n\r\nsaid {}",
-                status / 10
-            )
-            .unwrap();
-            request
-        };
-        [503, 503, 200, 500].map(answer)
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/x", listener.local_addr().unwrap());
+    // `launch.ready` makes the first three requests, and the `setup` step makes the last.
+    let server = std::thread::spawn(move || {
+        for status in [503, 503, 200] {
+            answer_one_request(&listener, status);
+        }
+        answer_one_request(&listener, 500)
     });
     let post = format!(
         "{{ kind = 'http', url = '{url}', body = '{{\"a\":1}}', headers.x-run = '{{{{ run.repetition }}}}' }}"
@@ -199,15 +215,12 @@ fn an_http_step_is_retried_as_ready_but_not_elsewhere() {
     scenario(&body)
         .apply()
         .exits(1)
-        .ended("failed", "the status was 500: said 50");
-    let last = &requests.join().unwrap()[3];
-    assert!(
-        last.starts_with("POST /x")
-            && last.contains("x-run: 1")
-            && last.contains("application/json")
-            && last.ends_with("{\"a\":1}"),
-        "{last}"
-    );
+        .last_run_ended("failed", "the status was 500: said 50");
+    let request = server.join().unwrap();
+    assert!(request.starts_with("POST /x"), "{request}");
+    assert!(request.contains("x-run: 1"), "{request}");
+    assert!(request.contains("application/json"), "{request}");
+    assert!(request.ends_with("{\"a\":1}"), "{request}");
 }
 
 #[test]
@@ -217,15 +230,10 @@ fn without_a_display_a_window_cannot_be_known() {
     project
         .apply()
         .exits(1)
-        .ended("failed", "it cannot be known: there is no display");
-    let mut on_wayland = project.command(&["apply", "scenario.toml", "--out", "wayland"]);
+        .last_run_ended("failed", "it cannot be known: there is no display");
     project
-        .finish(
-            on_wayland
-                .env("WAYLAND_DISPLAY", "wayland-0")
-                .spawn()
-                .unwrap(),
-        )
+        .with_env("WAYLAND_DISPLAY", "wayland-0")
+        .run(&["apply", "scenario.toml", "--out", "wayland"])
         .exits(1)
         .says("an `exec` step can ask your compositor");
 }

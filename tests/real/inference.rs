@@ -1,39 +1,42 @@
-//! llama.cpp's server.
+//! The inference scenario on llama.cpp's server.
 
-use crate::shipped;
+use crate::shipped::shipped_scenario;
 use crate::support::assert_between;
+
+/// A metric of the phase `requests` in one run.
+fn metric(run: &serde_json::Value, name: &str) -> f64 {
+    run["metrics"][format!("requests.{name}")].as_f64().unwrap()
+}
 
 #[test]
 #[ignore = "needs examples/install.sh llama"]
 fn both_builds_answer_and_our_decode_rate_is_the_servers_own() {
-    let ran = shipped(
+    let output = shipped_scenario(
         "scenarios/inference.toml",
         "protocol.repetitions = 4\ngates.decode.case.tracing = 'off'\nvars.requests = 1",
     )
     .apply();
-    assert_eq!(ran.each("status"), ["ok"; 16], "{}", ran.stderr);
-    let of = |run: &serde_json::Value, name: &str| {
-        run["metrics"][format!("requests.{name}")].as_f64().unwrap()
-    };
-    let mut ratios: Vec<f64> = ran
+    assert_eq!(output.statuses(), ["ok"; 16], "{}", output.stderr);
+
+    let mut ratios: Vec<f64> = output
         .runs()
         .iter()
-        .map(|run| of(run, "decode") / of(run, "server_decode"))
+        .map(|run| metric(run, "decode") / metric(run, "server_decode"))
         .collect();
     ratios.sort_by(f64::total_cmp);
-    assert_between(ratios[8], 0.95, 1.05);
-    // Only the chat template's opening can come from the cache.
-    assert!(
-        ran.runs()
-            .iter()
-            .all(|run| of(run, "prompt_tokens") - of(run, "cached_tokens") >= 64.0)
-    );
-    let writes = |tracing| {
-        ran.runs()
-            .iter()
-            .filter(|run| run["case"]["tracing"] == tracing)
-            .map(|run| of(run, "writes"))
-            .sum::<f64>()
+    let median_ratio = ratios[ratios.len() / 2];
+    assert_between(median_ratio, 0.95, 1.05);
+
+    // Only the start of the chat template can come from the server's prompt cache.
+    for run in output.runs() {
+        assert!(metric(run, "prompt_tokens") - metric(run, "cached_tokens") >= 64.0);
+    }
+
+    let writes_with_tracing = |tracing| -> f64 {
+        let runs = output.runs().iter();
+        runs.filter(|run| run["case"]["tracing"] == tracing)
+            .map(|run| metric(run, "writes"))
+            .sum()
     };
-    assert!(writes("on") > writes("off"));
+    assert!(writes_with_tracing("on") > writes_with_tracing("off"));
 }

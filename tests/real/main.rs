@@ -1,5 +1,7 @@
-//! The shipped scenarios on real programs, in short form. They need `examples/install.sh`, so they are
-//! ignored by default: `cargo test --test real -- --ignored --test-threads 1`.
+//! Tests on real programs, most of them short forms of the shipped scenarios.
+//!
+//! They need `examples/install.sh`, so they are ignored by default. Run them with
+//! `cargo test --test real -- --ignored --test-threads 1`.
 
 mod desktop;
 mod dictation;
@@ -7,21 +9,9 @@ mod disk;
 mod editor;
 mod inference;
 mod report;
+mod shipped;
 mod slurm;
 mod ssh;
 #[path = "../support/mod.rs"]
 mod support;
 mod transcription;
-
-use support::{Project, repository};
-
-/// One round of a shipped scenario, with `changes` laid over it.
-fn shipped(path: &str, changes: &str) -> Project {
-    let scenario = format!(
-        "extends = ['{}', 'short.toml']\n{changes}",
-        repository(path).display()
-    );
-    Project::empty()
-        .file("scenario.toml", &scenario)
-        .file("short.toml", "protocol.repetitions = 1")
-}

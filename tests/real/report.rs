@@ -1,8 +1,13 @@
-//! report.html in Chromium.
+//! The HTML report, as Chromium renders it.
 
-use crate::shipped;
+use crate::shipped::shipped_scenario;
+use crate::support::Project;
 
-/// Loads the report in a frame as wide as a phone, and writes down what it finds.
+const DARK_SCHEME: u8 = 0;
+const LIGHT_SCHEME: u8 = 1;
+
+/// A page that loads the report in a frame as wide as a phone, and then replaces its own body with
+/// JSON that describes how the report was rendered.
 const PROBE: &str = r#"<iframe src="out/report.html" width="375" height="800"></iframe><script>onload = () => {
   const frame = frames[0], page = frame.document, root = page.documentElement;
   const drawn = tag => [...page.querySelectorAll(tag)].filter(mark => mark.getBoundingClientRect().width > 0).length;
@@ -14,56 +19,57 @@ const PROBE: &str = r#"<iframe src="out/report.html" width="375" height="800"></
   });
 }</script>"#;
 
+/// Opens a page of the project in headless Chromium, and returns what Chromium prints.
+fn run_chromium(project: &Project, flags: &str, page: &str) -> String {
+    let common_flags = "--headless --no-sandbox --allow-file-access-from-files --disable-background-networking --user-data-dir=profile";
+    let url = format!("file://{}", project.path(page).display());
+    let mut args: Vec<&str> = common_flags.split(' ').collect();
+    args.extend(flags.split(' '));
+    args.push(&url);
+    duct::cmd("chromium", args)
+        .dir(project.path(""))
+        .stderr_null()
+        .read()
+        .unwrap()
+}
+
+/// What `PROBE` finds under a colour scheme, which is given by Blink's number for it.
+fn probe_report(project: &Project, scheme: u8) -> serde_json::Value {
+    let flags = format!("--dump-dom --blink-settings=preferredColorScheme={scheme}");
+    let dom = run_chromium(project, &flags, "probe.html");
+    let json = &dom[dom.find('{').unwrap()..=dom.rfind('}').unwrap()];
+    serde_json::from_str(json).unwrap()
+}
+
 #[test]
 #[ignore = "needs examples/install.sh desktop"]
 fn the_report_fits_a_phone_in_light_and_dark_fetches_nothing_and_prints() {
-    let changes = "name = '<script>top.close()</script>'\nheadline = ['cpu', 'footprint']\ngates.footprint.max_regression = '50%'\n\
+    let overrides = "name = '<script>top.close()</script>'\nheadline = ['cpu', 'footprint']\ngates.footprint.max_regression = '50%'\n\
         protocol = { repetitions = 5, warmup = '200ms', steady = '1s', interval = '100ms' }";
-    let project = shipped("scenarios/tray.toml", changes).file("probe.html", PROBE);
+    let project = shipped_scenario("scenarios/tray.toml", overrides).file("probe.html", PROBE);
     let outcome = project.apply().summary["outcome"]
         .as_str()
         .unwrap()
         .to_uppercase();
-    let chromium = |flags: &str, page: &str| {
-        let common = "--headless --no-sandbox --allow-file-access-from-files --disable-background-networking --user-data-dir=profile";
-        let words = common
-            .split(' ')
-            .chain(flags.split(' '))
-            .map(String::from)
-            .chain([format!("file://{}", project.path(page).display())]);
-        duct::cmd("chromium", words)
-            .dir(project.path(""))
-            .stderr_null()
-            .read()
-            .unwrap()
-    };
-    for (scheme, paper) in [(1, "rgb(255, 255, 255)"), (0, "rgb(18, 22, 28)")] {
-        let page = chromium(
-            &format!("--dump-dom --blink-settings=preferredColorScheme={scheme}"),
-            "probe.html",
-        );
-        let found: serde_json::Value =
-            serde_json::from_str(&page[page.find('{').unwrap()..=page.rfind('}').unwrap()])
-                .unwrap();
-        assert_eq!(found["paper"], paper);
-        assert_eq!(
-            ["overflow", "scripts", "fetched", "dots"].map(|key| found[key].as_i64().unwrap()),
-            [0, 0, 0, 20]
-        );
+    for (scheme, background) in [
+        (LIGHT_SCHEME, "rgb(255, 255, 255)"),
+        (DARK_SCHEME, "rgb(18, 22, 28)"),
+    ] {
+        let rendered = probe_report(&project, scheme);
+        assert_eq!(rendered["paper"], background);
+        assert_eq!(rendered["overflow"], 0);
+        assert_eq!(rendered["scripts"], 0);
+        assert_eq!(rendered["fetched"], 0);
+        assert_eq!(rendered["dots"], 20);
+        for key in ["intervals", "timelines", "warmups"] {
+            assert!(rendered[key].as_i64().unwrap() > 0, "{rendered}");
+        }
+        let first_line = rendered["first"].as_str().unwrap();
         assert!(
-            ["intervals", "timelines", "warmups"]
-                .iter()
-                .all(|key| found[key].as_i64() > Some(0)),
-            "{found}"
-        );
-        assert!(
-            found["first"]
-                .as_str()
-                .unwrap()
-                .starts_with(&format!("{outcome} &lt;script")),
-            "{found}"
+            first_line.starts_with(&format!("{outcome} &lt;script")),
+            "{rendered}"
         );
     }
-    chromium("--print-to-pdf=report.pdf", "out/report.html");
+    run_chromium(&project, "--print-to-pdf=report.pdf", "out/report.html");
     assert!(project.path("report.pdf").metadata().unwrap().len() > 20_000);
 }

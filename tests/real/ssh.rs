@@ -1,51 +1,42 @@
-//! `apply --ssh`, against an sshd of our own on loopback.
+//! `apply --ssh`, against a private sshd on the loopback interface.
 
 use std::net::{TcpListener, TcpStream};
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::symlink;
 use std::process::{Child, Command, Stdio};
 
 use rustix::process::Signal;
 
-use crate::support::{Project, RUNNER, Ran, eventually, scenario, shell, signal};
+use crate::support::{Project, RUNNER, kill_and_wait, scenario, send_signal, shell, wait_until};
 
-/// Its sessions have the project's temporary folder, so that what they leave behind is found.
-struct Server(Child);
+/// The flags that make `apply` connect to the project's `SshServer`.
+const SSH_FLAGS: [&str; 4] = ["--ssh", "box", "--ssh-config", "config"];
 
-impl Server {
+/// An sshd that runs until it is dropped. Its sessions use the project's temporary folder, so that
+/// `Project::finish` also finds what the remote side leaves behind.
+struct SshServer(Child);
+
+impl SshServer {
+    /// Writes keys and configuration into the project, and waits until sshd accepts connections.
     fn start(project: &Project) -> Self {
-        let (dir, port) = (
-            project.path("").display().to_string(),
-            TcpListener::bind("127.0.0.1:0")
-                .unwrap()
-                .local_addr()
-                .unwrap()
-                .port(),
-        );
+        let dir = project.path("").display().to_string();
+        let port = unused_port();
         for key in ["host", "id"] {
-            duct::cmd!(
-                "ssh-keygen",
-                "-q",
-                "-t",
-                "ed25519",
-                "-N",
-                "",
-                "-f",
-                project.path(key)
-            )
-            .run()
-            .unwrap();
+            let path = project.path(key);
+            duct::cmd!("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", path)
+                .run()
+                .unwrap();
         }
-        let server = format!(
+        let server_config = format!(
             "ListenAddress 127.0.0.1:{port}\nHostKey {dir}host\nAuthorizedKeysFile {dir}id.pub\nPidFile none\nStrictModes no\nUsePAM no\n\
              AuthenticationMethods publickey\nSetEnv XDG_CACHE_HOME={dir}remote TMPDIR={dir}tmp RUNNER_LOCK={dir}lock RUNNER_HOST=far\n"
         );
-        let client = format!(
+        let client_config = format!(
             "Host box\nHostName 127.0.0.1\nPort {port}\nIdentityFile {dir}id\nIdentityAgent none\nUserKnownHostsFile {dir}known\n\
              StrictHostKeyChecking accept-new\nBatchMode yes\n"
         );
-        std::fs::write(project.path("sshd_config"), server)
-            .and_then(|()| std::fs::write(project.path("config"), client))
-            .unwrap();
+        project.write("sshd_config", &server_config);
+        project.write("config", &client_config);
+        // sshd needs this folder for privilege separation when it runs as root.
         let _ = std::fs::create_dir_all("/run/sshd");
         let sshd = Command::new("/usr/sbin/sshd")
             .args(["-D", "-f"])
@@ -53,135 +44,144 @@ impl Server {
             .stderr(Stdio::null())
             .spawn()
             .unwrap();
-        eventually("sshd", || TcpStream::connect(("127.0.0.1", port)).is_ok());
+        wait_until("sshd", || TcpStream::connect(("127.0.0.1", port)).is_ok());
         Self(sshd)
     }
 }
 
-impl Drop for Server {
+impl Drop for SshServer {
     fn drop(&mut self) {
-        self.0.kill().and_then(|()| self.0.wait()).unwrap();
+        kill_and_wait(&mut self.0);
     }
 }
 
-const SSH: [&str; 4] = ["--ssh", "box", "--ssh-config", "config"];
+fn unused_port() -> u16 {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.local_addr().unwrap().port()
+}
+
+/// An argument that a shell would mangle unless it were quoted correctly.
+const AWKWARD_ARGUMENT: &str = r#"a b;'c' "d" $HOME `e` \ * ü"#;
+
+/// A scenario that needs a folder with a symbolic link, a data file and a secret on the remote
+/// host. Its app prints its arguments and the data to stdout, and its directory to stderr. The
+/// project also has a program `old`, which poses as an old runner.
+fn scenario_with_files_to_send() -> Project {
+    let body = format!(
+        "artifacts.baseline.path = 'the bundle'\ninputs.far.path = '/bin/sh'\nsecrets = ['TOKEN']\n\
+         launch.command = ['{{{{ artifact.path }}}}/link', '''{AWKWARD_ARGUMENT}''', '{{{{ env.TOKEN }}}}', 'data/notes.txt']"
+    );
+    let app = "#!/bin/sh\nprintf '%s\\n' \"$1\" \"$2\"; cat $3; pwd >&2";
+    let project = scenario(&body)
+        .file("the bundle/run", app)
+        .file("data/notes.txt", "sent")
+        .file("old", "#!/bin/sh\necho '{\"Version\": \"0.0.1\"}'")
+        .with_env("TOKEN", "hush-hush");
+    project.set_mode("the bundle/run", 0o750);
+    project.set_mode("old", 0o750);
+    symlink("run", project.path("the bundle/link")).unwrap();
+    project
+}
 
 #[test]
 #[ignore = "needs examples/install.sh ssh"]
-fn files_go_there_once_arguments_arrive_intact_and_results_land_here() {
-    let odd = r#"a b;'c' "d" $HOME `e` \ * ü"#;
-    let body = format!(
-        "artifacts.baseline.path = 'the bundle'\ninputs.far.path = '/bin/sh'\nsecrets = ['TOKEN']\n\
-         launch.command = ['{{{{ artifact.path }}}}/link', '''{odd}''', '{{{{ env.TOKEN }}}}', 'data/notes.txt']"
-    );
-    let project = scenario(&body)
-        .file(
-            "the bundle/run",
-            "#!/bin/sh\nprintf '%s\\n' \"$1\" \"$2\"; cat $3; pwd >&2",
-        )
-        .file("data/notes.txt", "sent");
-    let project = project
-        .file("old", "#!/bin/sh\necho '{\"Version\": \"0.0.1\"}'")
-        .with_env("TOKEN", "hush-hush");
-    for program in ["the bundle/run", "old"] {
-        std::fs::set_permissions(project.path(program), PermissionsExt::from_mode(0o750)).unwrap();
-    }
-    symlink("run", project.path("the bundle/link")).unwrap();
-    let _server = Server::start(&project);
+fn files_are_sent_once_arguments_arrive_intact_and_results_come_back() {
+    let project = scenario_with_files_to_send();
+    let _server = SshServer::start(&project);
 
-    let hash = |ran: &Ran| ran.summary["provenance"]["artifacts"][0]["sha256"].clone();
-    let here = hash(&project.apply().exits(0));
-    let there = project
-        .apply_with(&SSH)
+    let local = project.apply().exits(0);
+    let remote = project
+        .apply_with(&SSH_FLAGS)
         .exits(0)
         .says("sending the runner")
         .says("notes.txt")
         .says("[1/1] baseline: ok");
+    let provenance = &remote.summary["provenance"];
     assert_eq!(
-        (hash(&there), &there.summary["provenance"]["host"]["name"]),
-        (here, &"far".into())
+        provenance["artifacts"][0]["sha256"],
+        local.summary["provenance"]["artifacts"][0]["sha256"]
     );
-    assert_eq!(there.summary["provenance"]["inputs"][0]["path"], "/bin/sh");
+    assert_eq!(provenance["host"]["name"], "far");
+    assert_eq!(provenance["inputs"][0]["path"], "/bin/sh");
     assert_eq!(
         project.read("out/runs/001-baseline/stdout.log"),
-        format!("{odd}\n[secret TOKEN]\nsent")
+        format!("{AWKWARD_ARGUMENT}\n[secret TOKEN]\nsent")
     );
-    assert!(
-        project
-            .read("out/runs/001-baseline/stderr.log")
-            .contains("/remote/perf-runner/work/")
-    );
-    assert_eq!(
-        std::fs::read_dir(project.path("remote/perf-runner/work"))
-            .unwrap()
-            .count(),
-        0
-    );
-    assert_eq!(project.resume().exits(0).runs().len(), 1);
-    assert!(!project.apply_with(&SSH).exits(0).stderr.contains("sending"));
+    let working_directory = project.read("out/runs/001-baseline/stderr.log");
+    assert!(working_directory.contains("/remote/perf-runner/work/"));
+    assert_eq!(project.count_entries("remote/perf-runner/work"), 0);
 
-    let with = |runner: &str, more: &[&str]| {
-        project.apply_with(&[&SSH[..], &["--remote-runner", runner], more].concat())
+    assert_eq!(project.resume().exits(0).runs().len(), 1);
+    let repeated = project.apply_with(&SSH_FLAGS).exits(0);
+    assert!(!repeated.stderr.contains("sending"));
+    check_remote_runner_flag(&project);
+}
+
+/// `--remote-runner` uses an installed runner, and refuses one that is missing or too old. An input
+/// that the remote host lacks is refused as well.
+fn check_remote_runner_flag(project: &Project) {
+    let apply_using = |runner: &str, extra_args: &[&str]| {
+        project.apply_with(&[&SSH_FLAGS[..], &["--remote-runner", runner], extra_args].concat())
     };
-    with(RUNNER, &[]).exits(0);
-    with("/no/such runner", &[])
+    apply_using(RUNNER, &[]).exits(0);
+    apply_using("/no/such runner", &[])
         .exits(2)
         .says("no runner answered");
-    with(project.path("old").to_str().unwrap(), &[])
+    apply_using(project.path("old").to_str().unwrap(), &[])
         .exits(2)
         .says("is version 0.0.1");
-    with(RUNNER, &["--set", "inputs.far.path=/no/such/model"])
+    apply_using(RUNNER, &["--set", "inputs.far.path=/no/such/model"])
         .exits(2)
         .says("/no/such/model does not exist");
     assert!(!project.path("out").exists());
 }
 
+/// Three rounds. The first attempt at the second removes the file `restored`, creates `up` and
+/// hangs. Teardown creates `restored`.
+fn scenario_that_hangs_once() -> Project {
+    let project = Project::empty();
+    let dir = project.path("").display().to_string();
+    let app = shell(&format!(
+        "test {{{{ run.repetition }}}} = 2 && ! test -e {dir}up && rm {dir}restored && touch {dir}up && sleep 600; true"
+    ));
+    let teardown =
+        format!("teardown = [{{ kind = 'exec', command = ['touch', '{dir}restored'] }}]");
+    let manifest = format!("format = 1\nname = 'far'\nprotocol.repetitions = 3\n{app}{teardown}");
+    project.file("scenario.toml", &manifest)
+}
+
 #[test]
 #[ignore = "needs examples/install.sh ssh"]
 fn however_the_connection_ends_nothing_stays_running_and_it_can_be_resumed() {
-    // Ctrl-C; the client killed; and a network that just falls silent.
-    for (how, code) in [(Signal::INT, 130), (Signal::KILL, 75), (Signal::STOP, 75)] {
-        let project = Project::empty();
-        let dir = project.path("").display().to_string();
-        let script = format!(
-            "test {{{{ run.repetition }}}} = 2 && ! test -e {dir}up && rm {dir}restored && touch {dir}up && sleep 600; true"
-        );
-        let teardown =
-            format!("teardown = [{{ kind = 'exec', command = ['touch', '{dir}restored'] }}]");
-        let project = project.file(
-            "scenario.toml",
-            &format!(
-                "format = 1\nname = 'far'\nprotocol.repetitions = 3\n{}{teardown}",
-                shell(&script)
-            ),
-        );
-        let _server = Server::start(&project);
-        let runner = project.start(&[&SSH[..], &["--remote-runner", RUNNER]].concat());
-        project.wait_for("up");
-        eventually("the first run to arrive", || {
+    // The signals go to the ssh client. They stand for Ctrl-C, a client that is killed, and a
+    // network that falls silent.
+    for (signal, code) in [(Signal::INT, 130), (Signal::KILL, 75), (Signal::STOP, 75)] {
+        let project = scenario_that_hangs_once();
+        let _server = SshServer::start(&project);
+        let runner = project.start_apply(&[&SSH_FLAGS[..], &["--remote-runner", RUNNER]].concat());
+        project.wait_for_file("up");
+        wait_until("the first run to arrive", || {
             project.path("out/provenance.json").exists()
         });
-        let client = project
-            .processes()
-            .into_iter()
-            .find(|(_, command)| command.starts_with("ssh "))
-            .unwrap()
-            .0;
-        signal(client, how);
-        (how == Signal::INT).then(|| signal(runner.id(), how));
-        project.wait_for("restored");
-        (how == Signal::STOP).then(|| signal(client, Signal::KILL));
-        assert_eq!(
-            project
-                .finish(runner)
-                .exits(code)
-                .says("--resume out")
-                .each("status")[0],
-            "ok"
-        );
-        assert_eq!(
-            project.resume().exits(0).each("status"),
-            ["ok", "interrupted", "ok", "ok"]
-        );
+        let processes = project.processes();
+        let client = processes
+            .iter()
+            .find(|process| process.command_line.starts_with("ssh "))
+            .unwrap();
+
+        send_signal(client.pid, signal);
+        if signal == Signal::INT {
+            // A terminal sends Ctrl-C to the whole foreground process group.
+            send_signal(runner.id(), signal);
+        }
+        project.wait_for_file("restored");
+        if signal == Signal::STOP {
+            send_signal(client.pid, Signal::KILL);
+        }
+
+        let stopped = project.finish(runner).exits(code).says("--resume out");
+        assert_eq!(stopped.statuses()[0], "ok");
+        let resumed = project.resume().exits(0);
+        assert_eq!(resumed.statuses(), ["ok", "interrupted", "ok", "ok"]);
     }
 }

@@ -2,18 +2,19 @@
 
 use sha2::{Digest, Sha256};
 
-use crate::support::{Project, scenario, shell};
+use crate::support::{scenario, shell};
 
-const PEAK: &str = "collectors.peak = { kind = 'log', pattern = 'peak (.+) MB', unit = 'MB' }\n";
+const PEAK_COLLECTOR: &str =
+    "collectors.peak = { kind = 'log', pattern = 'peak (.+) MB', unit = 'MB' }\n";
 
 #[test]
 fn a_threshold_is_the_largest_run_and_its_derivation_is_printed() {
     let derived = "protocol.repetitions = 3\nvars.headroom = '25%'\ngates.cutoff.max = '400 MB'\n\
                    derived.cutoff = { expr = 'peak * (1 + vars.headroom) + 50 MB', aggregate = 'max' }";
-    let ran = scenario(&(shell("echo peak {{ run.repetition }}00 MB") + PEAK + derived))
+    scenario(&(shell("echo peak {{ run.repetition }}00 MB") + PEAK_COLLECTOR + derived))
         .apply()
-        .exits(1);
-    ran.says("= 300 MB * (1 + 25%) + 50 MB")
+        .exits(1)
+        .says("= 300 MB * (1 + 25%) + 50 MB")
         .says("the largest is 425 MB, and must be at most 400 MB");
 }
 
@@ -22,16 +23,18 @@ fn a_derived_metric_is_in_each_phase_or_across_them_and_absent_with_its_operand(
     let body = shell("sleep 600")
         + "protocol.steady = '50ms'\nphases = [{ name = 'a' }, { name = 'b' }]\n[derived]\n\
            twice.expr = 'processes * 2'\nsum.expr = 'a.twice + b.twice'\nidle.expr = 'idle_wakeups * 2'\nnone.expr = 'sum / 0'";
-    let ran = scenario(&body).apply().exits(0);
-    assert!(
-        ran.metric("a.twice") >= 2.0
-            && ran.metric("sum") == ran.metric("a.twice") + ran.metric("b.twice")
+    let output = scenario(&body).apply().exits(0);
+    assert!(output.metric("a.twice") >= 2.0);
+    assert_eq!(
+        output.metric("sum"),
+        output.metric("a.twice") + output.metric("b.twice")
     );
     assert!(
-        ran.absent("b.idle")
+        output
+            .absent_reason("b.idle")
             .starts_with("it needs b.idle_wakeups: ")
-            && ran.absent("none").contains("finite")
     );
+    assert!(output.absent_reason("none").contains("finite"));
 }
 
 #[test]
@@ -56,29 +59,23 @@ fn a_wrong_derivation_is_refused_before_anything_runs() {
 
 #[test]
 fn the_sample_has_fixed_bytes_and_a_wav_input_tells_its_duration() {
-    let make = |project: &Project, seed, code| {
-        project
-            .run(&["make-sample", "--seed", seed, "--out", "s.wav"])
-            .exits(code)
-    };
-    let project = scenario(
-        &(shell("echo peak {{ inputs.s.duration }} MB")
-            + PEAK
-            + "inputs.s.path = 's.wav'\nderived.speed.expr = 'inputs.s.size / inputs.s.duration'"),
-    );
-    make(&project, "1", 0);
-    make(&project, "2", 2).says("is not overwritten");
+    let body = shell("echo peak {{ inputs.s.duration }} MB")
+        + PEAK_COLLECTOR
+        + "inputs.s.path = 's.wav'\nderived.speed.expr = 'inputs.s.size / inputs.s.duration'";
+    let project = scenario(&body);
+    let make_sample = |seed| project.run(&["make-sample", "--seed", seed, "--out", "s.wav"]);
+    make_sample("1").exits(0);
+    make_sample("2").exits(2).says("is not overwritten");
     let bytes = std::fs::read(project.path("s.wav")).unwrap();
     assert_eq!(
         hex::encode(Sha256::digest(&bytes)),
         "b411c913debe9081ef8ee71a374751f8daea50072ddc6a171f5fd04f4bbf2fbf"
     );
-    let ran = project.apply().exits(0);
-    assert_eq!(
-        [ran.metric("peak"), ran.metric("speed").floor()],
-        [30e6, 32_001.0]
-    );
+    let output = project.apply().exits(0);
+    assert_eq!(output.metric("peak"), 30e6);
+    assert_eq!(output.metric("speed").floor(), 32_001.0);
 
+    // A truncated WAV file has no duration.
     std::fs::write(project.path("s.wav"), &bytes[..1000]).unwrap();
     project
         .apply()
@@ -90,18 +87,21 @@ fn the_sample_has_fixed_bytes_and_a_wav_input_tells_its_duration() {
 fn the_control_closes_each_round_and_sets_the_drift_band() {
     let arms = "protocol.control = true\nprotocol.repetitions = 2\nartifacts = { baseline.vars.n = 100, near.vars.n = 115, far.vars.n = 70 }\n";
     let script = "echo peak {{ vars.n + (20 if artifact.name == 'control' else 0) }} MB";
-    let ran = scenario(&(shell(script) + PEAK + arms)).apply().exits(0);
+    let output = scenario(&(shell(script) + PEAK_COLLECTOR + arms))
+        .apply()
+        .exits(0);
     assert_eq!(
-        ran.each("arm"),
+        output.field_of_each_run("arm"),
         [
             "baseline", "near", "far", "control", "near", "far", "baseline", "control"
         ]
     );
     assert_eq!(
-        ran.summary["drift"][0]["band"],
+        output.summary["drift"][0]["band"],
         serde_json::json!([80e6, 120e6])
     );
-    ran.says("115 MB (+15.0%, inside)")
+    output
+        .says("115 MB (+15.0%, inside)")
         .says("70 MB (-30.0%, outside)")
         .says("±20.0%")
         .says("of some main metric: far.");

@@ -1,37 +1,33 @@
 //! The `log`, `latency` and `file` collectors.
 
-use crate::support::{Project, assert_between, repository, scenario, shell};
+use crate::support::{Project, RunnerOutput, assert_between, repository, scenario, shell};
 
 #[test]
 fn log_values_are_collapsed_in_base_units_and_lines_are_counted() {
     let collectors = "[collectors]\nload = { kind = 'log', pattern = 'took (.+) ms', unit = 'ms' }\n\
                       warnings = { kind = 'log', pattern = 'WARN', stream = 'stderr' }\nnone = { kind = 'log', pattern = 'x=(.+)' }";
     let script = r"printf 'took 1,900.0 ms\r\n\033[1mtook 20 ms\033[0m\nWARN\ntook 40,5 ms'; echo WARN >&2; echo WARN >&2";
-    let ran = scenario(&(shell(script) + collectors)).apply().exits(0);
+    let output = scenario(&(shell(script) + collectors)).apply().exits(0);
     assert_eq!(
-        ["load", "load.first", "load.max", "load.count", "warnings"].map(|name| ran.metric(name)),
+        ["load", "load.first", "load.max", "load.count", "warnings"]
+            .map(|name| output.metric(name)),
         [0.0405, 1.9, 1.9, 3.0, 2.0]
     );
-    assert_eq!(ran.absent("none"), "no line matched `x=(.+)`");
+    assert_eq!(output.absent_reason("none"), "no line matched `x=(.+)`");
 }
 
 #[test]
 fn an_ambiguous_number_is_an_error_that_quotes_its_line() {
-    let project = scenario(
-        &(shell("echo 'load took 1,234 ms'")
-            + "collectors.load = { kind = 'log', pattern = 'took (.+) ms', unit = 'ms' }"),
-    );
-    project.apply().exits(1).ended(
+    let collector = "collectors.load = { kind = 'log', pattern = 'took (.+) ms', unit = 'ms' }";
+    let project = scenario(&(shell("echo 'load took 1,234 ms'") + collector));
+    project.apply().exits(1).last_run_ended(
         "failed",
         "`1,234` is ambiguous (set `decimal` to \".\" or \",\"), in the line: load took 1,234 ms",
     );
-    assert_eq!(
-        project
-            .apply_with(&["--set", "collectors.load.decimal=."])
-            .exits(0)
-            .metric("load"),
-        1.234
-    );
+    let output = project
+        .apply_with(&["--set", "collectors.load.decimal=."])
+        .exits(0);
+    assert_eq!(output.metric("load"), 1.234);
 }
 
 #[test]
@@ -39,13 +35,18 @@ fn lines_from_before_the_window_count_only_when_asked_for() {
     let body = shell("echo n=1; sleep 600")
         + "launch.ready = { kind = 'log', pattern = 'n=' }\nprotocol.steady = '50ms'\n\
         collectors.inside = { kind = 'log', pattern = 'n=(.+)' }\ncollectors.all = { kind = 'log', pattern = 'n=(.+)', during = 'run' }";
-    let ran = scenario(&body).apply().exits(0);
-    assert!(ran.absent("inside").contains("only outside the window") && ran.metric("all") == 1.0);
+    let output = scenario(&body).apply().exits(0);
+    assert!(
+        output
+            .absent_reason("inside")
+            .contains("only outside the window")
+    );
+    assert_eq!(output.metric("all"), 1.0);
 }
 
 #[test]
 fn latency_pairs_stamped_lines_and_counts_the_starts_without_an_end() {
-    let log = [
+    let events = [
         "00,000 toggle",
         "00,900 opened",
         "01,000 opened",
@@ -55,20 +56,18 @@ fn latency_pairs_stamped_lines_and_counts_the_starts_without_an_end() {
         "06,000 toggle",
         "06,040 opened",
     ];
-    let log: String = log
+    let log: String = events
         .iter()
-        .map(|line| format!("2026-12-25 16:21:{line}\n"))
+        .map(|event| format!("2026-12-25 16:21:{event}\n"))
         .collect();
     let collector = |name, end| {
         format!(
             "collectors.{name} = {{ kind = 'latency', start = 'toggle', end = '{end}', timestamp = 'python' }}\n"
         )
     };
-    let project = scenario(
-        &(shell("cat app.log") + &collector("wake", "opened") + &collector("never", "closed")),
-    )
-    .file("app.log", &log);
-    let ran = project.apply().exits(0);
+    let body = shell("cat app.log") + &collector("wake", "opened") + &collector("never", "closed");
+    let project = scenario(&body).file("app.log", &log);
+    let output = project.apply().exits(0);
     assert_eq!(
         [
             "wake.first",
@@ -76,15 +75,22 @@ fn latency_pairs_stamped_lines_and_counts_the_starts_without_an_end() {
             "wake.unpaired",
             "never.unpaired"
         ]
-        .map(|name| ran.metric(name)),
+        .map(|name| output.metric(name)),
         [0.9, 3.0, 1.0, 4.0]
     );
-    assert_between(ran.metric("wake.rest"), 0.02999, 0.03001);
-    assert_eq!(ran.absent("never"), "no start was followed by an end");
-    project.file("app.log", "toggle\n").apply().exits(1).ended(
-        "failed",
-        "no time stamp of the given format, in the line: toggle",
+    assert_between(output.metric("wake.rest"), 0.02999, 0.03001);
+    assert_eq!(
+        output.absent_reason("never"),
+        "no start was followed by an end"
     );
+    project
+        .file("app.log", "toggle\n")
+        .apply()
+        .exits(1)
+        .last_run_ended(
+            "failed",
+            "no time stamp of the given format, in the line: toggle",
+        );
 }
 
 #[test]
@@ -109,61 +115,54 @@ fn a_rotating_log_file_is_followed_and_its_growth_is_marked() {
             { kind = 'exec', command = ['touch', '{{ run.home }}/on'] },
             { kind = 'log', pattern = 'n=2', file = '{{ run.home }}/log' },
         ]"#;
-    let ran = scenario(&(shell(script) + steps)).apply().exits(0);
+    let output = scenario(&(shell(script) + steps)).apply().exits(0);
     assert_eq!(
-        ["a.n", "b.n", "a.growth.size", "b.growth.size"].map(|name| ran.metric(name)),
+        ["a.n", "b.n", "a.growth.size", "b.growth.size"].map(|name| output.metric(name)),
         [100.0, 2.0, 6.0, 4.0]
     );
-    let bounds = &ran.runs()[0]["lower_bounds"];
+    let lower_bounds = &output.runs()[0]["lower_bounds"];
+    assert!(lower_bounds.get("a.growth").is_none());
     assert!(
-        bounds.get("a.growth").is_none() && bounds["b.growth"].as_str().unwrap().contains("shrank")
+        lower_bounds["b.growth"]
+            .as_str()
+            .unwrap()
+            .contains("shrank")
     );
-    assert_eq!(ran.absent("a.nowhere"), "the path did not exist");
+    assert_eq!(output.absent_reason("a.nowhere"), "the path did not exist");
 }
 
-fn shipped(name: &str) -> crate::support::Ran {
+/// Applies four rounds of a scenario in `scenarios/`, and asserts that no run failed.
+fn apply_shipped(name: &str) -> RunnerOutput {
     let path = repository(&format!("scenarios/{name}.toml"));
     let project = Project::empty().file(
         "scenario.toml",
         &format!("extends = '{}'\nprotocol.repetitions = 4", path.display()),
     );
-    // Whether a gate can tell two like arms apart on a busy machine is not what is tested here.
-    let ran = project.apply();
+    // The exit code is not checked, because a gate on two identical arms may be inconclusive on a
+    // busy machine.
+    let output = project.apply();
     assert!(
-        ran.each("status").iter().all(|status| *status != "failed"),
+        output.statuses().iter().all(|status| *status != "failed"),
         "{}",
-        ran.stderr
+        output.stderr
     );
-    ran
+    output
 }
 
 #[test]
 fn the_keep_alive_scenario_sees_the_model_leave_and_return() {
-    let ran = shipped("keep-alive");
-    assert_between(
-        ran.metric("loaded.rss") - ran.metric("unloaded.rss"),
-        190e6,
-        210e6,
-    );
-    assert_between(
-        ran.metric("woken.rss") - ran.metric("unloaded.rss"),
-        190e6,
-        210e6,
-    );
+    let output = apply_shipped("keep-alive");
+    let unloaded = output.metric("unloaded.rss");
+    assert_between(output.metric("loaded.rss") - unloaded, 190e6, 210e6);
+    assert_between(output.metric("woken.rss") - unloaded, 190e6, 210e6);
 }
 
 #[test]
 fn the_wake_latency_scenario_keeps_the_first_wake_apart() {
-    let ran = shipped("wake-latency");
-    assert_eq!(
-        [
-            ran.metric("toggles.wake.count"),
-            ran.metric("toggles.wake.unpaired")
-        ],
-        [5.0, 0.0]
-    );
-    assert!(
-        ran.metric("toggles.wake.first") >= 0.1
-            && ran.metric("toggles.wake.rest") < ran.metric("toggles.wake.first")
-    );
+    let output = apply_shipped("wake-latency");
+    assert_eq!(output.metric("toggles.wake.count"), 5.0);
+    assert_eq!(output.metric("toggles.wake.unpaired"), 0.0);
+    let first_wake = output.metric("toggles.wake.first");
+    assert!(first_wake >= 0.1);
+    assert!(output.metric("toggles.wake.rest") < first_wake);
 }

@@ -1,0 +1,14 @@
+//! Short forms of the scenarios that the repository ships.
+
+use crate::support::{Project, repository};
+
+/// A project that runs one round of the scenario at `path`, with `overrides` on top of it.
+pub fn shipped_scenario(path: &str, overrides: &str) -> Project {
+    let scenario = format!(
+        "extends = ['{}', 'short.toml']\n{overrides}",
+        repository(path).display()
+    );
+    Project::empty()
+        .file("scenario.toml", &scenario)
+        .file("short.toml", "protocol.repetitions = 1")
+}
