@@ -1,6 +1,7 @@
 //! `runner` says whether a new build costs more than the last.
 //!
-//! Its public interface is the command line, the manifest and the results. This library only runs the first.
+//! Its public interface is the command line, the manifest format and the stored results. This
+//! library exports only [`main`], which the binary calls.
 
 mod analysis;
 mod cli;
@@ -9,7 +10,6 @@ mod engine;
 mod manifest;
 mod platform;
 mod process;
-mod remote;
 mod report;
 mod results;
 mod sample_app;
@@ -18,10 +18,11 @@ mod stats;
 mod step;
 mod template;
 mod units;
+mod workflow;
 
 pub use cli::main;
 
-/// Property tests draw the same cases every time, so that a failure can be run again.
+/// The configuration for property tests. Its seed is fixed, so that a failure can be reproduced.
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {
     use proptest::test_runner::{Config, RngSeed};

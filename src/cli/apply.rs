@@ -1,27 +1,26 @@
-//! `runner apply`.
+//! `runner apply`: measures a scenario or a suite, and prints the verdict.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
-use super::choices::Choices;
-use super::orders::{Orders, Site};
-use super::output::{InconclusivePolicy, OutputArgs, Printer, ReportFormat};
-use super::progress::Progress;
-use super::{ExitStatus, catch_interrupts, print_diagnostic, print_output};
-use crate::engine::{ApplyAbort, JobSpec};
-use crate::manifest::Manifest;
-use crate::platform;
-use crate::remote::ssh;
-use crate::report::JudgedResults;
-use crate::results::ResultsFolder;
-use crate::template::secret;
+use super::console::{print_diagnostic, print_output};
+use super::exit_status::ExitStatus;
+use super::interrupts::catch_interrupts;
+use super::output::{InconclusivePolicy, OutputArgs, ReportFormat};
+use super::override_args::OverrideArgs;
+use super::progress::ProgressDisplay;
+use crate::engine::{ApplyAbort, Event, Observer};
+use crate::workflow::{
+    self, ApplyObserver, ApplyRequest, BackendConfig, NewApply, ResumedApply, SlurmBackend,
+    SshBackend,
+};
 
 #[derive(clap::Args)]
 #[command(
     after_help = "Example: runner apply scenarios/tray.toml --profile release --artifact candidate=dist/app"
 )]
-pub struct Args {
+pub struct ApplyArgs {
     /// The TOML file of a scenario or a suite
     #[arg(required_unless_present = "resume")]
     scenario: Option<PathBuf>,
@@ -29,10 +28,10 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Go on with the results in this folder, as they were begun and where they were begun
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["scenario", "out", "Choices", "commit", "unprivileged"])]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["scenario", "out", "OverrideArgs", "commit", "unprivileged"])]
     resume: Option<PathBuf>,
     #[command(flatten)]
-    choices: Choices,
+    overrides: OverrideArgs,
     /// What names these results in a history [default: the note `commit`, or git's HEAD]
     #[arg(long)]
     commit: Option<String>,
@@ -45,13 +44,13 @@ pub struct Args {
     #[command(flatten)]
     output: OutputArgs,
     #[command(flatten)]
-    leniency: InconclusivePolicy,
+    inconclusive_policy: InconclusivePolicy,
     #[command(flatten, next_help_heading = "Other machines")]
-    elsewhere: Elsewhere,
+    backend: BackendArgs,
 }
 
 #[derive(clap::Args)]
-struct Elsewhere {
+struct BackendArgs {
     /// Run on this host, through your ssh client and its config
     #[arg(long, value_name = "HOST", conflicts_with = "slurm")]
     ssh: Option<String>,
@@ -74,178 +73,111 @@ struct Elsewhere {
     sbatch: Vec<String>,
 }
 
-impl Elsewhere {
-    fn site(&self) -> Result<Site> {
-        let config = self
-            .ssh_config
-            .as_ref()
-            .map(std::path::absolute)
-            .transpose()?;
-        let id = format!("{:012x}", fastrand::u64(..1 << 48));
-        Ok(match self.ssh.clone() {
-            Some(host) => Site::Ssh(ssh::SshBackend {
-                host,
-                config,
-                runner: self.remote_runner.clone(),
-                id,
-            }),
-            None if self.slurm => Site::Slurm(self.sbatch.clone()),
-            None => Site::Here,
-        })
+impl BackendArgs {
+    /// The backend that the options name, or `None` if they name none.
+    fn into_config(self) -> Result<Option<BackendConfig>> {
+        if let Some(host) = self.ssh {
+            // The path is stored, and `--resume` may be run from another folder.
+            let config_file = self.ssh_config.map(std::path::absolute).transpose()?;
+            let ssh = SshBackend::new(host, config_file, self.remote_runner);
+            return Ok(Some(BackendConfig::Ssh(ssh)));
+        }
+        if self.slurm {
+            return Ok(Some(BackendConfig::Slurm(SlurmBackend {
+                sbatch_arguments: self.sbatch,
+            })));
+        }
+        Ok(None)
     }
 }
 
-pub fn run(args: Args) -> Result<ExitStatus> {
+pub fn run(args: ApplyArgs) -> Result<ExitStatus> {
     catch_interrupts()?;
+    // A mistake in the user's template should show before anything is measured.
     let printer = args.output.printer(ReportFormat::Text)?;
-    let (out, orders, manifests) = args
-        .resume
-        .as_ref()
-        .map_or_else(|| begin(&args), |out| take_up(out, &args))?;
-    manifests
-        .iter()
-        .flat_map(|manifest| &manifest.scenario.secrets)
-        .for_each(|name| secret::register(name));
-    let folder = ResultsFolder::at(&out)?;
-    let cut = orders.carry_out(&manifests, &folder, &Progress::new());
-    let cut = cut.unwrap_or_else(|error| Some(error.into()));
-    let code = cut.as_ref().map(|cut| explain(cut, &out));
-
-    let is_ours = orders.written.get();
-    let refused = matches!(
-        cut,
-        Some(ApplyAbort::InvalidManifest(_) | ApplyAbort::Error(_))
-    );
-    if is_ours && (folder.has_results() || folder.read_suite()?.is_some()) {
-        let outcome = conclude(&out, &printer)?;
-        return Ok(code.unwrap_or(args.leniency.exit_status(outcome)));
-    }
-    // Nothing was measured, so the folder is left as it was found.
-    if args.resume.is_none() && is_ours && refused && !matches!(orders.site, Site::Slurm(_)) {
-        Orders::withdraw(&folder);
-    }
-    if args.resume.is_none() && (is_ours || args.out.is_none()) {
-        let _ = std::fs::remove_dir(&out).and_then(|()| {
-            args.out
-                .as_ref()
-                .map_or_else(|| std::fs::remove_dir("results"), |_| Ok(()))
-        });
-    }
-    Ok(code.unwrap_or(ExitStatus::Refused))
-}
-
-fn begin(args: &Args) -> Result<(PathBuf, Orders, Vec<Manifest>)> {
-    let site = args.elsewhere.site()?;
-    let work = args.choices.load(
-        &args.scenario.clone().unwrap_or_default(),
-        &platform::host_info(),
-        site.purpose(),
-    )?;
-    let manifests = work
-        .scenarios()
-        .into_iter()
-        .map(|(_, manifest)| manifest)
-        .chain([&work.top]);
-    if let Some(what) = manifests
-        .filter_map(|one| one.scenario.disruptive.as_ref())
-        .find(|_| !args.allow_disruptive)
-    {
-        bail!("this scenario is disruptive: {what}\nPass --allow-disruptive to run it.");
-    }
-    let assignment = |(member, manifest): (Option<&str>, &Manifest)| {
-        Ok(JobSpec {
-            member: member.map(Into::into),
-            baseline: args.choices.baseline(member, manifest)?,
+    let backend = args.backend.into_config()?;
+    let request = match args.resume {
+        Some(results_dir) => ApplyRequest::Resume(ResumedApply {
+            results_dir,
+            expected_backend: backend,
+        }),
+        None => ApplyRequest::New(NewApply {
+            selection: args
+                .overrides
+                .into_selection(args.scenario.unwrap_or_default()),
+            results_dir: args.out,
+            backend: backend.unwrap_or(BackendConfig::Local),
+            commit: args.commit,
+            allow_disruptive: args.allow_disruptive,
             unprivileged: args.unprivileged,
-            ..JobSpec::new(manifest, args.commit.clone())?
-        })
+        }),
     };
-    let assignments = work
-        .scenarios()
-        .into_iter()
-        .map(assignment)
-        .collect::<Result<_>>()?;
-    let suite = work
-        .top
-        .scenario
-        .suite
-        .as_ref()
-        .map(|_| work.top.resolved())
-        .transpose()?;
-    let out = args.out.clone().map_or_else(
-        || ResultsFolder::create_default(&work.top.scenario.name),
-        Ok,
-    )?;
-    ResultsFolder::at(&out)?.ensure_unused()?;
-    Ok((
-        out,
-        Orders::new(suite, assignments, site),
-        work.into_scenarios(),
-    ))
-}
 
-fn take_up(out: &Path, args: &Args) -> Result<(PathBuf, Orders, Vec<Manifest>)> {
-    let orders = Orders::read(&ResultsFolder::at(out)?)?;
-    match (args.elsewhere.site()?, &orders.site) {
-        (Site::Here, _) | (Site::Slurm(_), Site::Slurm(_)) => {}
-        (Site::Ssh(asked), Site::Ssh(begun)) if asked.host == begun.host => {}
-        _ => bail!("these results were begun somewhere else, and can only go on there"),
+    let observer = ConsoleObserver {
+        progress: ProgressDisplay::new(),
+    };
+    let result = workflow::apply(request, &observer)?;
+    let abort_status = result.abort.as_ref().map(ExitStatus::from);
+    let Some(judged) = result.judged else {
+        return Ok(abort_status.unwrap_or(ExitStatus::Refused));
+    };
+
+    // The verdict is printed even if it could not be stored, as when the disk is full.
+    print_output(&printer.render(&judged)?)?;
+    if let Some(error) = result.report_error {
+        return Err(error);
     }
-    let manifests = orders
-        .assignments
-        .iter()
-        .map(|assignment| assignment.manifest(orders.site.purpose()));
-    let manifests = manifests.collect::<Result<_>>()?;
-    Ok((out.into(), orders, manifests))
-}
-
-fn explain(cut: &ApplyAbort, out: &Path) -> ExitStatus {
-    let out_shown = out.to_string_lossy();
-    let resume = format!(
-        "\nTo go on: runner apply --resume {}",
-        shlex::try_quote(&out_shown).unwrap_or_default()
-    );
-    let resume = if ResultsFolder::at(out).is_ok_and(|folder| Orders::read(&folder).is_ok()) {
-        &resume
-    } else {
-        ""
-    };
-    let (text, code) = match cut {
-        ApplyAbort::InvalidManifest(text) => (text.clone(), ExitStatus::Refused),
-        ApplyAbort::Error(text) => (format!("error: {text}"), ExitStatus::Refused),
-        ApplyAbort::Deferred(why) => (format!("{why}{resume}"), ExitStatus::Deferred),
-        ApplyAbort::Interrupted => (
-            format!("interrupted; the finished runs are stored{resume}"),
-            ExitStatus::Interrupted,
-        ),
-        ApplyAbort::TeardownFailed(why) => (
-            format!(
-                "error: {why}\nNo further run was started. Check that production is restored.{resume}"
-            ),
-            ExitStatus::Fail,
-        ),
-    };
-    print_diagnostic(&text);
-    code
-}
-
-/// Judges what is stored, and writes and prints the reports.
-fn conclude(out: &Path, printer: &Printer) -> Result<crate::analysis::Outcome> {
-    let folder = ResultsFolder::at(out)?;
-    let findings = JudgedResults::read(&folder)?;
-    let files = [
-        ("summary.json", ReportFormat::Json),
-        ("report.md", ReportFormat::Md),
-        ("report.html", ReportFormat::Html),
-    ];
-    let stored = files.into_iter().try_for_each(|(name, format)| {
-        folder.write(name, &Printer::Ours(format).render(&findings)?)
-    });
-    print_output(&printer.render(&findings)?)?;
-    stored?;
     print_diagnostic(&format!(
         "report: {}, and report.md beside it",
-        out.join("report.html").display()
+        result.results_dir.join("report.html").display()
     ));
-    Ok(findings.outcome())
+    Ok(abort_status.unwrap_or(args.inconclusive_policy.exit_status(judged.outcome())))
+}
+
+/// Shows an `apply`'s progress on stderr, and says why it stopped early if it does.
+struct ConsoleObserver {
+    progress: ProgressDisplay,
+}
+
+impl Observer for ConsoleObserver {
+    fn on_event(&self, event: Event) {
+        self.progress.on_event(event);
+    }
+}
+
+impl ApplyObserver for ConsoleObserver {
+    fn on_measuring_started(&self) {
+        self.progress.show();
+    }
+
+    fn on_measuring_ended(&self) {
+        self.progress.clear();
+    }
+
+    fn on_abort(&self, abort: &ApplyAbort, resumable_dir: Option<&Path>) {
+        print_diagnostic(&abort_message(abort, resumable_dir));
+    }
+}
+
+fn abort_message(abort: &ApplyAbort, resumable_dir: Option<&Path>) -> String {
+    let resume_hint = resumable_dir.map(resume_hint).unwrap_or_default();
+    match abort {
+        ApplyAbort::InvalidManifest(manifest_errors) => manifest_errors.clone(),
+        ApplyAbort::Error(reason) => format!("error: {reason}"),
+        ApplyAbort::Deferred(reason) => format!("{reason}{resume_hint}"),
+        ApplyAbort::Interrupted => {
+            format!("interrupted; the finished runs are stored{resume_hint}")
+        }
+        ApplyAbort::TeardownFailed(reason) => format!(
+            "error: {reason}\nNo further run was started. \
+             Check that production is restored.{resume_hint}"
+        ),
+    }
+}
+
+/// A line with the command that resumes these results, to append to a message.
+fn resume_hint(results_dir: &Path) -> String {
+    let dir = results_dir.to_string_lossy();
+    let quoted_dir = shlex::try_quote(&dir).unwrap_or_default();
+    format!("\nTo go on: runner apply --resume {quoted_dir}")
 }

@@ -1,19 +1,21 @@
-//! `runner diff`.
+//! `runner diff`: explains what changed between two versions of a scenario.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::console::print_output;
+use super::exit_status::ExitStatus;
 use super::output::DocumentFormat;
-use super::{ExitStatus, print_output};
-use crate::manifest::{FileSource, diff};
+use crate::manifest::FileSource;
+use crate::manifest::diff::{self, Differences};
 use crate::report::{Document, Part};
 
 #[derive(clap::Args)]
 #[command(
     after_help = "Example: runner diff main:scenarios/tray.toml scenarios/tray.toml --format md"
 )]
-pub struct Args {
+pub struct DiffArgs {
     /// A file, or REVISION:FILE for a file in git. FILE starts at the working directory
     old: String,
     /// Likewise
@@ -27,66 +29,91 @@ pub struct Args {
     format: DocumentFormat,
 }
 
-fn side<'a>(typed: &'a str, file: Option<&'a Path>) -> (FileSource, &'a Path) {
-    match (
-        file,
-        typed.split_once(':').filter(|_| !Path::new(typed).exists()),
-    ) {
-        (Some(file), _) => (FileSource::Revision(typed.into()), file),
-        (None, Some((revision, file))) => (FileSource::Revision(revision.into()), file.as_ref()),
-        (None, None) => (FileSource::Disk, typed.as_ref()),
-    }
+pub fn run(args: DiffArgs) -> Result<ExitStatus> {
+    let (old_source, old_path) = parse_version(&args.old, args.file.as_deref());
+    let (new_source, new_path) = parse_version(&args.new, args.file.as_deref());
+    let by_profile = diff::between(
+        (&old_source, old_path),
+        (&new_source, new_path),
+        args.profile.as_ref(),
+    )?;
+    let title = format!(
+        "From {} to {}",
+        old_source.name(old_path),
+        new_source.name(new_path)
+    );
+    let document = Document::new(title, summarize(&by_profile), change_lists(&by_profile));
+    print_output(&args.format.render(&document)?)?;
+    Ok(ExitStatus::Pass)
 }
 
-pub fn run(args: Args) -> Result<ExitStatus> {
-    let [old, new] = [&args.old, &args.new].map(|typed| side(typed, args.file.as_deref()));
-    let all = diff::between((&old.0, old.1), (&new.0, new.1), args.profile.as_ref())?;
-    let with = |profile: &Option<String>| {
-        profile
-            .as_ref()
-            .map(|profile| format!(" with the profile {profile}"))
-            .unwrap_or_default()
+/// Works out which file the argument OLD or NEW names, and where to read it from.
+///
+/// If FILE is given, the argument is a git revision of it. Otherwise the argument is
+/// `REVISION:FILE` or a path, and a path that exists wins even if it contains a colon.
+fn parse_version<'a>(argument: &'a str, file: Option<&'a Path>) -> (FileSource, &'a Path) {
+    if let Some(file) = file {
+        return (FileSource::Revision(argument.into()), file);
+    }
+    if let Some((revision, file)) = argument.split_once(':')
+        && !Path::new(argument).exists()
+    {
+        return (FileSource::Revision(revision.into()), Path::new(file));
+    }
+    (FileSource::Disk, Path::new(argument))
+}
+
+/// The opening paragraph: how many changes there are, and whether old results stay comparable.
+fn summarize(by_profile: &[Differences]) -> String {
+    let mut warning_count = 0;
+    let mut change_count = 0;
+    for differences in by_profile {
+        warning_count += differences.warnings.len();
+        change_count += differences.warnings.len() + differences.other_changes.len();
+    }
+    let noun = match change_count {
+        0 => return "No change.".into(),
+        1 => "change",
+        _ => "changes",
     };
-    let (alarms, others): (usize, usize) = (
-        all.iter().map(|one| one.warnings.len()).sum(),
-        all.iter().map(|one| one.other_changes.len()).sum(),
-    );
-    let apart = all
-        .iter()
-        .filter(|one| !one.incomparable.is_empty())
-        .map(|one| {
-            format!(
-                " Old results{} are no longer comparable, because of {}.",
-                with(&one.profile),
-                one.incomparable.join(", ")
-            )
-        });
-    let comparable = Some(apart.collect::<String>()).filter(|apart| !apart.is_empty());
-    let lead = match alarms + others {
-        0 => "No change.".into(),
-        changes => format!(
-            "{changes} {}, {alarms} to look at closely.{}",
-            if changes == 1 { "change" } else { "changes" },
-            comparable.unwrap_or(" Old results remain comparable.".into())
-        ),
-    };
-    let close = all.iter().map(|one| {
-        Part::list(
-            &format!("Look closely{}", with(&one.profile)),
-            one.warnings.clone(),
-        )
-    });
-    let rest = all.iter().map(|one| {
-        Part::list(
-            &format!("Other changes{}", with(&one.profile)),
-            one.other_changes.clone(),
-        )
-    });
-    let title = format!("From {} to {}", old.0.name(old.1), new.0.name(new.1));
-    print_output(
-        &args
-            .format
-            .render(&Document::new(title, lead, close.chain(rest)))?,
-    )?;
-    Ok(ExitStatus::Pass)
+    let comparability = describe_comparability(by_profile);
+    format!("{change_count} {noun}, {warning_count} to look at closely. {comparability}")
+}
+
+fn describe_comparability(by_profile: &[Differences]) -> String {
+    let mut sentences = Vec::new();
+    for differences in by_profile {
+        if !differences.incomparable.is_empty() {
+            sentences.push(format!(
+                "Old results{} are no longer comparable, because of {}.",
+                profile_suffix(differences),
+                differences.incomparable.join(", ")
+            ));
+        }
+    }
+    if sentences.is_empty() {
+        return "Old results remain comparable.".into();
+    }
+    sentences.join(" ")
+}
+
+/// The warnings of every profile, followed by the other changes of every profile.
+fn change_lists(by_profile: &[Differences]) -> Vec<Part> {
+    let mut lists = Vec::new();
+    for differences in by_profile {
+        let title = format!("Look closely{}", profile_suffix(differences));
+        lists.push(Part::list(&title, differences.warnings.clone()));
+    }
+    for differences in by_profile {
+        let title = format!("Other changes{}", profile_suffix(differences));
+        lists.push(Part::list(&title, differences.other_changes.clone()));
+    }
+    lists
+}
+
+fn profile_suffix(differences: &Differences) -> String {
+    match &differences.profile {
+        Some(profile) => format!(" with the profile {profile}"),
+        None => String::new(),
+    }
 }

@@ -1,16 +1,19 @@
-//! `runner doctor`.
+//! `runner doctor`: shows what this host can measure, and runs the self-test.
 
 use anyhow::Result;
 
-use super::{ExitStatus, catch_interrupts, print_diagnostic, print_output};
-use crate::platform;
+use super::console::{print_diagnostic, print_output};
+use super::exit_status::ExitStatus;
+use super::interrupts::catch_interrupts;
+use crate::platform::{self, Capabilities};
 use crate::report::{self, Table};
-use crate::selftest::{self, Trial};
+use crate::results::Host;
+use crate::selftest::{self, MetricCheck};
 use crate::units::{Span, format_percent_change, format_value};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example: runner doctor --window 10s")]
-pub struct Args {
+pub struct DoctorArgs {
     /// How long each load of the self-test is measured. Its targets are set for 10 s
     #[arg(long, default_value = "10s")]
     window: Span,
@@ -28,73 +31,93 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(args: Args) -> Result<ExitStatus> {
+pub fn run(args: DoctorArgs) -> Result<ExitStatus> {
     catch_interrupts()?;
-    let (host, capabilities) = (
-        platform::host_info(),
-        platform::capabilities(args.unprivileged),
-    );
+    let host = platform::host_info();
+    let capabilities = platform::capabilities(args.unprivileged);
     if !args.json {
-        let facts = report::host_facts(&host)
-            .into_iter()
-            .map(|(what, fact)| vec![what, fact]);
-        print_output(&report::render_table(&Table::new("This host", &[], facts)))?;
-        let sources = selftest::sources(&capabilities)
-            .into_iter()
-            .map(|(what, source)| vec![what.into(), source]);
-        print_output(&report::render_table(&Table::new("Sources", &[], sources)))?;
+        print_table(&host_table(&host))?;
+        print_table(&sources_table(&capabilities))?;
     }
     if args.no_self_test {
         return Ok(ExitStatus::Pass);
     }
-    let mut trials = Vec::new();
-    for load in selftest::LOADS
-        .iter()
-        .filter(|load| args.load.is_empty() || args.load.iter().any(|name| name == load.name))
-    {
-        print_diagnostic(&format!("testing {}: {}", load.name, load.description));
-        trials.extend(selftest::run(load, args.window, args.unprivileged)?);
-    }
+
+    let checks = run_self_test(&args)?;
     if args.json {
-        print_output(&(serde_json::to_string_pretty(&trials)? + "\n"))?;
+        print_output(&(serde_json::to_string_pretty(&checks)? + "\n"))?;
     } else {
-        let header = [
-            "Load",
-            "Metric",
-            "Own account",
-            "Measured",
-            "Error",
-            "Target",
-            "Result",
-        ];
-        print_output(&report::render_table(&Table::new(
-            format!("Self-test, over {}", args.window),
-            &header,
-            trials.iter().map(row),
-        )))?;
+        print_table(&self_test_table(&checks, args.window))?;
     }
-    Ok(if trials.iter().all(|trial| trial.met) {
-        ExitStatus::Pass
+    if checks.iter().all(|check| check.passed) {
+        Ok(ExitStatus::Pass)
     } else {
-        ExitStatus::Fail
-    })
+        Ok(ExitStatus::Fail)
+    }
 }
 
-fn row(trial: &Trial) -> Vec<String> {
-    let bound = if trial.lower_bound { "≥ " } else { "" };
+/// Checks the loads that `--load` names, or all of them if it names none.
+fn run_self_test(args: &DoctorArgs) -> Result<Vec<MetricCheck>> {
+    let mut checks = Vec::new();
+    for load in &selftest::LOADS {
+        let is_selected = args.load.is_empty() || args.load.iter().any(|name| name == load.name);
+        if is_selected {
+            print_diagnostic(&format!("testing {}: {}", load.name, load.description));
+            checks.extend(selftest::check_load(load, args.window, args.unprivileged)?);
+        }
+    }
+    Ok(checks)
+}
+
+fn print_table(table: &Table) -> Result<()> {
+    print_output(&report::render_table(table))
+}
+
+fn host_table(host: &Host) -> Table {
+    let facts = report::host_facts(host).into_iter();
+    let rows = facts.map(|(label, value)| vec![label, value]);
+    Table::new("This host", &[], rows)
+}
+
+fn sources_table(capabilities: &Capabilities) -> Table {
+    let sources = selftest::describe_sources(capabilities).into_iter();
+    let rows = sources.map(|(measurement, source)| vec![measurement.into(), source]);
+    Table::new("Sources", &[], rows)
+}
+
+fn self_test_table(checks: &[MetricCheck], window: Span) -> Table {
+    let header = [
+        "Load",
+        "Metric",
+        "Own account",
+        "Measured",
+        "Error",
+        "Target",
+        "Result",
+    ];
+    let rows = checks.iter().map(self_test_row);
+    Table::new(format!("Self-test, over {window}"), &header, rows)
+}
+
+fn self_test_row(check: &MetricCheck) -> Vec<String> {
+    let measured = match check.measured {
+        Some(value) if check.is_lower_bound => format!("≥ {}", format_value(value, &check.unit)),
+        Some(value) => format_value(value, &check.unit),
+        None => "absent".into(),
+    };
+    let error = check.relative_error.map(format_percent_change);
+    let target = match check.tolerance {
+        Some(tolerance) => format!("within {:.0}%", tolerance * 100.0),
+        None => "marked as incomplete".into(),
+    };
+    let result = if check.passed { "ok" } else { "MISSED" };
     vec![
-        trial.load.into(),
-        trial.metric.into(),
-        format_value(trial.expected, &trial.unit),
-        trial.measured.map_or("absent".into(), |value| {
-            format!("{bound}{}", format_value(value, &trial.unit))
-        }),
-        trial.error.map(format_percent_change).unwrap_or_default(),
-        trial
-            .tolerance
-            .map_or("marked as incomplete".into(), |share| {
-                format!("within {:.0}%", share * 100.0)
-            }),
-        if trial.met { "ok" } else { "MISSED" }.into(),
+        check.load.into(),
+        check.metric.into(),
+        format_value(check.expected, &check.unit),
+        measured,
+        error.unwrap_or_default(),
+        target,
+        result.into(),
     ]
 }

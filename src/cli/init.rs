@@ -1,25 +1,25 @@
-//! `runner init`.
+//! `runner init`: starts a scenario from a shipped one, or around the user's own command.
 
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, ensure};
 
-use super::{ExitStatus, catch_interrupts, print_diagnostic, print_output, shipped};
-use crate::manifest::editor_schema;
-use crate::report::ReportTemplate;
-use crate::results::{RunStatus, safe_file_name};
-use crate::selftest;
-use crate::template::escape_literal;
+use super::console::{print_diagnostic, print_output};
+use super::exit_status::ExitStatus;
+use super::interrupts::catch_interrupts;
+use crate::results::safe_file_name;
+use crate::workflow::init::{
+    CommandLifetime, StarterFile, UserCommand, files_for_shipped_scenario, schema_file,
+    shipped_scenario_names,
+};
 
-const SCHEMA_FILE: &str = "scenario.schema.json";
+const DEFAULT_SCENARIO: &str = "tray";
 
 #[derive(clap::Args)]
 #[command(after_help = "Example: runner init -- ./my-app --flag")]
-pub struct Args {
+pub struct InitArgs {
     /// The shipped scenario to start from [default: tray]
-    #[arg(value_parser = clap::builder::PossibleValuesParser::new(shipped::names()), conflicts_with = "command")]
+    #[arg(value_parser = clap::builder::PossibleValuesParser::new(shipped_scenario_names()), conflicts_with = "command")]
     from: Option<String>,
     /// The file to write [default: NAME.toml]
     #[arg(long, value_name = "FILE")]
@@ -35,103 +35,73 @@ pub struct Args {
     command: Vec<String>,
 }
 
-pub fn run(args: Args) -> Result<ExitStatus> {
-    let stem = args
-        .command
-        .first()
-        .and_then(|program| Path::new(program).file_stem())
-        .map(|stem| stem.to_string_lossy());
-    let name = stem.as_deref().or(args.from.as_deref()).unwrap_or("tray");
-    let out = args
-        .out
-        .clone()
-        .unwrap_or(format!("{}.toml", safe_file_name(name)).into());
-    ensure!(
-        out.symlink_metadata().is_err(),
-        "{} is there already; name another file with --out",
-        out.display()
-    );
-    let dir = out.parent().unwrap_or(Path::new(""));
-    let mut files: Vec<(PathBuf, String)> = match args.command.is_empty() {
-        true => shipped::files(name)
-            .into_iter()
-            .map(|(file, text)| (dir.join(file), text))
-            .collect(),
-        false => vec![(out.clone(), around(&args, name, &out)?)],
+pub fn run(args: InitArgs) -> Result<ExitStatus> {
+    let name = scenario_name(&args);
+    let scenario_path = match &args.out {
+        Some(path) => path.clone(),
+        None => format!("{}.toml", safe_file_name(&name)).into(),
     };
-    files[0].0 = out.clone();
-    // What a team has changed in a part stays. The schema is ours, and is renewed.
-    files.retain(|(path, _)| path.symlink_metadata().is_err());
-    files.push((dir.join(SCHEMA_FILE), format!("{:#}\n", editor_schema())));
-    for (path, text) in files {
-        let write = || {
-            path.parent().map(fs::create_dir_all).transpose()?;
-            fs::write(&path, &text)?;
-            if text.starts_with("#!") {
-                fs::set_permissions(&path, fs::Permissions::from_mode(0o755))
-            } else {
-                Ok(())
-            }
-        };
-        write().with_context(|| format!("cannot write {}", path.display()))?;
-        print_output(&format!("{}\n", path.display()))?;
+    ensure!(
+        !is_taken(&scenario_path),
+        "{} is there already; name another file with --out",
+        scenario_path.display()
+    );
+
+    let mut files = match args.command.split_first() {
+        Some((program, arguments)) => {
+            let command = UserCommand::locate(program, arguments)?;
+            let lifetime = determine_lifetime(&command, &args)?;
+            vec![StarterFile {
+                path: scenario_path.clone(),
+                text: command.scenario_text(&name, &scenario_path, lifetime)?,
+            }]
+        }
+        None => files_for_shipped_scenario(&name, &scenario_path),
+    };
+    // Files that exist are kept, because the user may have edited them. The schema is generated, so
+    // it is always replaced.
+    files.retain(|file| !is_taken(&file.path));
+    files.push(schema_file(&scenario_path));
+    for file in files {
+        file.write()?;
+        print_output(&format!("{}\n", file.path.display()))?;
     }
+
     print_diagnostic(&format!(
         "next: runner apply {}",
-        shlex::try_quote(&out.to_string_lossy())?
+        shlex::try_quote(&scenario_path.to_string_lossy())?
     ));
     Ok(ExitStatus::Pass)
 }
 
-fn around(args: &Args, name: &str, out: &Path) -> Result<String> {
-    let (here, program) = (std::env::current_dir()?, &args.command[0]);
-    let Ok(found) = which::which(program).or_else(|_| which::which(format!("./{program}"))) else {
-        bail!("`{program}` is neither a program on PATH nor a file that can be run");
-    };
-    let dir = here.join(out.parent().unwrap_or(Path::new("")));
-    let back =
-        pathdiff::diff_paths(&here, dir.canonicalize().unwrap_or(dir)).unwrap_or(here.clone());
-    let path = if program.contains('/') {
-        back.join(program)
-    } else {
-        program.into()
-    };
-    let arguments = args.command[1..]
-        .iter()
-        .map(|argument| escape_literal(argument));
-    let stays = args.stays || !args.exits && keeps_running(&found, arguments.clone(), &here)?;
-
-    let quoted = |text: &str| serde_json::Value::from(text).to_string();
-    let command = ["{{ artifact.path }}".into()]
-        .into_iter()
-        .chain(arguments)
-        .map(|word| quoted(&word));
-    ReportTemplate::built_in("init.toml.j2").render(serde_json::json!({
-        "file": out.file_name().map(|file| file.to_string_lossy().replace('\n', " ")),
-        "name": quoted(name),
-        "program": quoted(&escape_literal(&path.to_string_lossy())),
-        "command": format!("[{}]", command.collect::<Vec<_>>().join(", ")),
-        "cwd": back.iter().next().map(|_| quoted(&escape_literal(&back.to_string_lossy()))),
-        "stays": stays,
-    }))
+/// The name of the user's program without its extension, or else that of the shipped scenario.
+fn scenario_name(args: &InitArgs) -> String {
+    if let Some(program) = args.command.first()
+        && let Some(stem) = Path::new(program).file_stem()
+    {
+        return stem.to_string_lossy().into();
+    }
+    args.from.as_deref().unwrap_or(DEFAULT_SCENARIO).into()
 }
 
-fn keeps_running(
-    program: &Path,
-    arguments: impl Iterator<Item = String>,
-    cwd: &Path,
-) -> Result<bool> {
+/// Unlike `Path::exists`, this also counts a symbolic link that leads nowhere.
+fn is_taken(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
+/// Takes the answer from `--stays` or `--exits`, or else tries the command once.
+fn determine_lifetime(command: &UserCommand, args: &InitArgs) -> Result<CommandLifetime> {
+    if args.stays {
+        return Ok(CommandLifetime::KeepsRunning);
+    }
+    if args.exits {
+        return Ok(CommandLifetime::Exits);
+    }
     catch_interrupts()?;
     print_diagnostic("trying the command once, to see whether it exits or keeps running");
-    let [program, cwd] = [program, cwd].map(|path| escape_literal(&path.to_string_lossy()));
-    let command: Vec<String> = [program].into_iter().chain(arguments).collect();
-    let scenario = serde_json::json!({"launch": {"command": command, "cwd": cwd}, "protocol": {"steady": "5s"}});
-    let trial = selftest::once(scenario, false)?;
-    let trouble = trial
-        .run
-        .reason
-        .as_ref()
-        .filter(|why| !why.starts_with("the program exited with code 0"));
-    trouble.inspect(|why| print_diagnostic(&format!("warning: {why}")));
-    Ok(trial.run.status != RunStatus::Failed)
+    let observed = command.observe_lifetime()?;
+    if let Some(warning) = observed.warning {
+        print_diagnostic(&format!("warning: {warning}"));
+    }
+    Ok(observed.lifetime)
 }

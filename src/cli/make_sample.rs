@@ -1,16 +1,17 @@
-//! `runner make-sample`.
+//! `runner make-sample`: writes a WAV file of synthetic speech, as input for scenarios.
 
+use std::fs;
 use std::io::Cursor;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::ExitStatus;
+use super::exit_status::ExitStatus;
 use crate::sample_app::write_speech;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example: runner make-sample --seed 1 --out sample.wav")]
-pub struct Args {
+pub struct MakeSampleArgs {
     /// One seed always gives the same bytes
     #[arg(long, default_value_t = 1)]
     seed: u64,
@@ -19,16 +20,21 @@ pub struct Args {
     out: PathBuf,
 }
 
-pub fn run(Args { seed, out }: Args) -> Result<ExitStatus> {
-    let mut bytes = Vec::new();
-    write_speech(seed, Cursor::new(&mut bytes))?;
-    let is_other =
-        out.is_file() && std::fs::read(&out).is_ok_and(|old| old != bytes && !old.is_empty());
+pub fn run(MakeSampleArgs { seed, out }: MakeSampleArgs) -> Result<ExitStatus> {
+    let mut wav = Vec::new();
+    write_speech(seed, Cursor::new(&mut wav))?;
     ensure!(
-        !is_other,
+        !has_other_contents(&out, &wav),
         "{} holds something else, and is not overwritten",
         out.display()
     );
-    std::fs::write(&out, bytes).with_context(|| format!("cannot write {}", out.display()))?;
+    fs::write(&out, wav).with_context(|| format!("cannot write {}", out.display()))?;
     Ok(ExitStatus::Pass)
+}
+
+/// Whether writing `contents` to `path` would destroy something. That is not so for an empty file,
+/// or for a device such as `/dev/stdout`.
+fn has_other_contents(path: &Path, contents: &[u8]) -> bool {
+    path.is_file()
+        && fs::read(path).is_ok_and(|existing| !existing.is_empty() && existing != contents)
 }

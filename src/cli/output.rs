@@ -1,10 +1,10 @@
-//! The choice of what to print, which every command with a report shares.
+//! The options that choose a report's format and its exit code, which several commands share.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::ExitStatus;
+use super::exit_status::ExitStatus;
 use crate::analysis::Outcome;
 use crate::report::{Document, JudgedResults, ReportTemplate, export};
 use crate::results::Better;
@@ -37,6 +37,28 @@ pub enum ReportFormat {
     GithubActionBenchmarkBigger,
 }
 
+impl ReportFormat {
+    fn render(self, judged: &JudgedResults) -> Result<String> {
+        match self {
+            Self::Text => Ok(judged.text()),
+            Self::Md => judged.render(&ReportTemplate::built_in("report.md.j2")),
+            Self::Html => judged.render(&ReportTemplate::built_in("report.html.j2")),
+            Self::Json => judged.json(),
+            Self::Csv => export::csv(judged),
+            Self::PrComment => judged.pr_comment(),
+            Self::Junit => judged.junit(),
+            Self::Go => Ok(export::go(judged)),
+            Self::Bencher => Ok(export::bencher(judged)),
+            Self::GithubActionBenchmark => {
+                Ok(export::github_action_benchmark(judged, Better::Lower))
+            }
+            Self::GithubActionBenchmarkBigger => {
+                Ok(export::github_action_benchmark(judged, Better::Higher))
+            }
+        }
+    }
+}
+
 #[derive(clap::Args)]
 pub struct OutputArgs {
     /// What to print [default: text, and md for `report`]
@@ -47,45 +69,27 @@ pub struct OutputArgs {
     template: Option<PathBuf>,
 }
 
-pub enum Printer {
-    Ours(ReportFormat),
-    Own(ReportTemplate),
-}
-
 impl OutputArgs {
+    /// Reads the user's template if there is one. `default` applies if neither option is given.
     pub fn printer(&self, default: ReportFormat) -> Result<Printer> {
-        let own = self
-            .template
-            .as_deref()
-            .map(ReportTemplate::read)
-            .transpose()?;
-        Ok(own.map_or(Printer::Ours(self.format.unwrap_or(default)), Printer::Own))
+        match &self.template {
+            Some(path) => Ok(Printer::UserTemplate(ReportTemplate::read(path)?)),
+            None => Ok(Printer::BuiltIn(self.format.unwrap_or(default))),
+        }
     }
 }
 
+/// Turns judged results into the text that goes to stdout.
+pub enum Printer {
+    BuiltIn(ReportFormat),
+    UserTemplate(ReportTemplate),
+}
+
 impl Printer {
-    pub fn render(&self, findings: &JudgedResults) -> Result<String> {
+    pub fn render(&self, judged: &JudgedResults) -> Result<String> {
         match self {
-            Self::Own(template) => findings.render(template),
-            Self::Ours(ReportFormat::Text) => Ok(findings.text()),
-            Self::Ours(ReportFormat::Md) => {
-                findings.render(&ReportTemplate::built_in("report.md.j2"))
-            }
-            Self::Ours(ReportFormat::Html) => {
-                findings.render(&ReportTemplate::built_in("report.html.j2"))
-            }
-            Self::Ours(ReportFormat::Json) => findings.json(),
-            Self::Ours(ReportFormat::Csv) => export::csv(findings),
-            Self::Ours(ReportFormat::PrComment) => findings.pr_comment(),
-            Self::Ours(ReportFormat::Junit) => findings.junit(),
-            Self::Ours(ReportFormat::Go) => Ok(export::go(findings)),
-            Self::Ours(ReportFormat::Bencher) => Ok(export::bencher(findings)),
-            Self::Ours(ReportFormat::GithubActionBenchmark) => {
-                Ok(export::github_action_benchmark(findings, Better::Lower))
-            }
-            Self::Ours(ReportFormat::GithubActionBenchmarkBigger) => {
-                Ok(export::github_action_benchmark(findings, Better::Higher))
-            }
+            Self::BuiltIn(format) => format.render(judged),
+            Self::UserTemplate(template) => judged.render(template),
         }
     }
 }
@@ -102,7 +106,7 @@ impl InconclusivePolicy {
         match outcome {
             Outcome::Fail => ExitStatus::Fail,
             Outcome::Inconclusive if !self.accept_inconclusive => ExitStatus::Inconclusive,
-            _ => ExitStatus::Pass,
+            Outcome::Inconclusive | Outcome::Pass => ExitStatus::Pass,
         }
     }
 }

@@ -1,62 +1,69 @@
-//! `runner plan`.
+//! `runner plan`: shows what an `apply` would do, without running anything.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
 
-use super::choices::Choices;
+use super::console::print_output;
+use super::exit_status::ExitStatus;
 use super::output::DocumentFormat;
-use super::{ExitStatus, print_output};
-use crate::manifest::LoadPurpose;
+use super::override_args::OverrideArgs;
+use crate::engine;
+use crate::manifest::{LoadPurpose, Manifest};
 use crate::report::{Document, plan};
-use crate::{engine, platform};
+use crate::workflow::LoadedScenarios;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example: runner plan scenarios/tray.toml --profile release")]
-pub struct Args {
+pub struct PlanArgs {
     /// The TOML file of a scenario or a suite
     scenario: PathBuf,
     #[command(flatten)]
-    choices: Choices,
+    overrides: OverrideArgs,
     #[arg(long, default_value = "text")]
     format: DocumentFormat,
 }
 
-pub fn run(args: Args) -> Result<ExitStatus> {
-    let work = args
-        .choices
-        .load(&args.scenario, &platform::host_info(), LoadPurpose::Check)?;
-    let (mut documents, mut total) = (Vec::new(), Duration::ZERO);
-    for (name, manifest) in work.scenarios() {
-        let found = engine::plan(manifest);
-        total = total.saturating_add(plan::length(&found, manifest.scenario.protocol.repetitions));
-        let document = plan::document(manifest, &found, &manifest.metrics(None));
-        documents.push(Document {
-            title: name.map_or(document.title.clone(), Into::into),
-            ..document
-        });
-    }
-    if work.top.scenario.suite.is_some() {
-        let leads = documents
-            .iter()
-            .map(|one| format!("\n{}: {}", one.title, one.lead))
-            .collect::<String>();
-        let parts = documents.into_iter().flat_map(
-            |Document {
-                 title, mut parts, ..
-             }| {
-                parts
-                    .iter_mut()
-                    .for_each(|part| part.table.title = format!("{title}: {}", part.table.title));
-                parts
-            },
-        );
-        let lead = format!("At least {} in all.{leads}", plan::in_words(total));
-        documents = vec![Document::new(work.top.scenario.name.clone(), lead, parts)];
-    }
-    documents
-        .iter()
-        .try_for_each(|document| print_output(&args.format.render(document)?))?;
+pub fn run(args: PlanArgs) -> Result<ExitStatus> {
+    let selection = args.overrides.into_selection(args.scenario);
+    let loaded = selection.load(LoadPurpose::Check)?;
+    let document = if loaded.is_suite() {
+        describe_suite(&loaded)
+    } else {
+        let (document, _duration) = describe_scenario(&loaded.root);
+        document
+    };
+    print_output(&args.format.render(&document)?)?;
     Ok(ExitStatus::Pass)
+}
+
+/// The plan of one scenario, and the least time that it will take.
+fn describe_scenario(manifest: &Manifest) -> (Document, Duration) {
+    let planned = engine::plan(manifest);
+    let duration = plan::length(&planned, manifest.scenario.protocol.repetitions);
+    let document = plan::document(manifest, &planned, &manifest.metrics(None));
+    (document, duration)
+}
+
+/// Joins the plans of a suite's scenarios, with the scenario's name before each summary and title.
+fn describe_suite(suite: &LoadedScenarios) -> Document {
+    let mut total_duration = Duration::ZERO;
+    let mut summaries = String::new();
+    let mut parts = Vec::new();
+    for (name_in_suite, manifest) in suite.scenarios() {
+        let (document, duration) = describe_scenario(manifest);
+        let name = name_in_suite.unwrap_or(&document.title);
+        total_duration = total_duration.saturating_add(duration);
+        summaries += &format!("\n{name}: {}", document.lead);
+        for mut part in document.parts {
+            part.table.title = format!("{name}: {}", part.table.title);
+            parts.push(part);
+        }
+    }
+    let lead = format!(
+        "At least {} in all.{summaries}",
+        plan::in_words(total_duration)
+    );
+    Document::new(suite.root.scenario.name.clone(), lead, parts)
 }

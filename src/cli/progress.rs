@@ -1,87 +1,221 @@
-//! Progress on stderr: a bar on a terminal, and plain lines anywhere else.
+//! Showing the engine's progress on stderr: as a bar on a terminal, and as plain lines elsewhere.
 
+use std::fmt;
 use std::io::IsTerminal;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use indicatif::{FormattedDuration, ProgressBar, ProgressState, ProgressStyle};
 
-use super::print_diagnostic;
+use super::console::{print_diagnostic, sanitize_diagnostic};
 use crate::engine::{Event, Observer};
 use crate::process::wait::lock;
 use crate::report::strip_control_characters;
 use crate::results::RunStatus;
 use crate::units::Span;
 
-/// Drawing costs CPU on the machine being measured, so it is done seldom.
-const REDRAW: Duration = Duration::from_secs(1);
+/// Drawing costs CPU on the machine that is being measured, so it is done seldom.
+const REDRAW_INTERVAL: Duration = Duration::from_secs(1);
+/// A shorter estimate of the remaining time would be printed as zero, so it is left out.
+const MIN_PRINTED_ESTIMATE: Duration = Duration::from_secs(1);
 
+/// A run's place among all the runs of a scenario.
+#[derive(Clone, Copy)]
+struct RunPosition {
+    /// Counts from 1.
+    number: usize,
+    total: usize,
+}
+
+/// When a run started, and how long it and all later runs were planned to take.
+struct PlanAtRunStart {
+    started: Instant,
+    planned_remaining: Duration,
+}
+
+/// What the display remembers between events. The thread that redraws the bar reads it too.
 #[derive(Default)]
-struct State {
-    run: String,
+struct RunProgress {
+    /// Such as `[2/10] candidate`. It is empty before the first run.
+    run_label: String,
+    /// When the current stage, such as the warm-up, will end, if its length is known.
     stage_end: Option<Instant>,
-    end: Option<Instant>,
-    /// When the present run began and what it was planned to take with all later ones.
-    run_start: Option<(Instant, Duration)>,
-    /// What the finished runs took beyond the plan.
+    /// When the last run is expected to end.
+    estimated_end: Option<Instant>,
+    current_run: Option<PlanAtRunStart>,
+    /// How much longer than planned the finished runs took, in total.
     overrun: Duration,
 }
 
-pub struct Progress {
-    bar: Option<ProgressBar>,
-    state: Arc<Mutex<State>>,
-}
+impl RunProgress {
+    /// Notes that a run starts, and returns an estimate of the time that all remaining runs take.
+    ///
+    /// The plan only covers what is certain, and not the app's startup, for example. So each
+    /// remaining run is expected to overrun the plan by as much as the finished ones did on average.
+    fn start_run(&mut self, position: RunPosition, planned_remaining: Duration) -> Duration {
+        let now = Instant::now();
+        if let Some(previous) = &self.current_run {
+            let planned = previous.planned_remaining.saturating_sub(planned_remaining);
+            self.overrun += (now - previous.started).saturating_sub(planned);
+        }
+        self.current_run = Some(PlanAtRunStart {
+            started: now,
+            planned_remaining,
+        });
 
-impl Progress {
-    pub fn new() -> Self {
-        let state = Arc::<Mutex<State>>::default();
-        let shared = state.clone();
-        let left = move |_: &ProgressState, out: &mut dyn std::fmt::Write| {
-            let state = lock(&shared);
-            let left = |end: Option<Instant>| end?.checked_duration_since(Instant::now());
-            let _ = left(state.stage_end)
-                .map(|left| write!(out, ", {:.0} s to go", left.as_secs_f64().ceil()));
-            let _ =
-                left(state.end).map(|left| write!(out, " ({} in all)", FormattedDuration(left)));
-        };
-        let is_terminal = std::io::stderr().is_terminal()
-            && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
-        let style = ProgressStyle::with_template("{bar:20} {msg}{left}")
-            .ok()
-            .filter(|_| is_terminal);
-        let bar = style.map(|style| ProgressBar::new(1).with_style(style.with_key("left", left)));
-        bar.iter().for_each(|bar| bar.enable_steady_tick(REDRAW));
-        Self { bar, state }
+        let finished_runs = (position.number - 1).max(1) as f64;
+        let remaining_runs = (position.total + 1 - position.number) as f64;
+        let estimate = planned_remaining + self.overrun.mul_f64(remaining_runs / finished_runs);
+        self.estimated_end = now.checked_add(estimate);
+        self.stage_end = None;
+        estimate
     }
 
-    fn line(&self, line: &str) {
-        self.bar.as_ref().map_or_else(
-            || print_diagnostic(line),
-            |bar| {
-                bar.println(strip_control_characters(&crate::template::secret::redact(
-                    line,
-                )))
-            },
-        );
-    }
-
-    fn status(&self, text: &str, detail: &str) {
-        match &self.bar {
-            Some(bar) => {
-                bar.set_message(strip_control_characters(text));
-                bar.force_draw();
-            }
-            None => print_diagnostic(&format!("{text}{detail}")),
+    /// Writes the countdowns at the end of the bar, such as `, 4 s to go (00:01:30 in all)`.
+    fn write_time_left(&self, out: &mut dyn fmt::Write) {
+        let time_until = |end: Option<Instant>| end?.checked_duration_since(Instant::now());
+        if let Some(left) = time_until(self.stage_end) {
+            let _ = write!(out, ", {:.0} s to go", left.as_secs_f64().ceil());
+        }
+        if let Some(left) = time_until(self.estimated_end) {
+            let _ = write!(out, " ({} in all)", FormattedDuration(left));
         }
     }
 }
 
-impl Observer for Progress {
+/// The observer that shows the engine's events to the user.
+pub struct ProgressDisplay {
+    /// `None` if stderr is not a terminal.
+    bar: Option<ProgressBar>,
+    progress: Arc<Mutex<RunProgress>>,
+}
+
+impl ProgressDisplay {
+    /// Draws nothing until [`show`](Self::show) is called or an event arrives.
+    pub fn new() -> Self {
+        let progress = Arc::default();
+        Self {
+            bar: create_bar(Arc::clone(&progress)),
+            progress,
+        }
+    }
+
+    /// Starts redrawing the bar at regular intervals.
+    pub fn show(&self) {
+        if let Some(bar) = &self.bar {
+            bar.enable_steady_tick(REDRAW_INTERVAL);
+        }
+    }
+
+    /// Removes the bar for good, so that other output can follow.
+    pub fn clear(&self) {
+        if let Some(bar) = &self.bar
+            && !bar.is_finished()
+        {
+            bar.finish_and_clear();
+        }
+    }
+
+    /// Prints a line that stays on the screen, above the bar if there is one.
+    fn print_line(&self, line: &str) {
+        match &self.bar {
+            Some(bar) => bar.println(sanitize_diagnostic(line)),
+            None => print_diagnostic(line),
+        }
+    }
+
+    /// Says what is happening now. `timing` is only printed without a bar, which has its own
+    /// countdowns.
+    fn set_status(&self, status: &str, timing: &str) {
+        match &self.bar {
+            Some(bar) => {
+                bar.set_message(strip_control_characters(status));
+                bar.force_draw();
+            }
+            None => print_diagnostic(&format!("{status}{timing}")),
+        }
+    }
+
+    fn on_run_started(
+        &self,
+        subject: &str,
+        round: u32,
+        position: RunPosition,
+        planned_remaining: Duration,
+    ) {
+        let run_label = format!("[{}/{}] {subject}", position.number, position.total);
+        let status = format!("{run_label}: round {round}");
+        // The lock is released before the bar is touched, because drawing the bar takes it too.
+        let estimate = {
+            let mut progress = lock(&self.progress);
+            progress.run_label = run_label;
+            progress.start_run(position, planned_remaining)
+        };
+        if let Some(bar) = &self.bar {
+            bar.update(|state| {
+                state.set_len(position.total as u64);
+                state.set_pos(position.number as u64 - 1);
+            });
+        }
+        let timing = if estimate >= MIN_PRINTED_ESTIMATE {
+            format!(", about {} left", FormattedDuration(estimate))
+        } else {
+            String::new()
+        };
+        self.set_status(&status, &timing);
+    }
+
+    fn on_stage_started(&self, name: String, length: Option<Duration>) {
+        lock(&self.progress).stage_end = length.map(|length| Instant::now() + length);
+        let run_label = self.run_label();
+        let status = if run_label.is_empty() {
+            name
+        } else {
+            format!("{run_label}: {name}")
+        };
+        let timing = match length {
+            Some(length) => format!(", {}", Span(length)),
+            None => String::new(),
+        };
+        self.set_status(&status, &timing);
+    }
+
+    fn on_run_ended(&self, status: RunStatus, reason: Option<String>) {
+        // The bar already shows that a run has ended, so only trouble gets a line above it.
+        if self.bar.is_some() && status == RunStatus::Ok {
+            return;
+        }
+        let run_label = self.run_label();
+        match reason {
+            Some(reason) => self.print_line(&format!("{run_label}: {status}: {reason}")),
+            None => self.print_line(&format!("{run_label}: {status}")),
+        }
+    }
+
+    fn run_label(&self) -> String {
+        lock(&self.progress).run_label.clone()
+    }
+}
+
+/// Returns `None` if stderr is not a terminal that can redraw a line.
+fn create_bar(progress: Arc<Mutex<RunProgress>>) -> Option<ProgressBar> {
+    let can_redraw = std::io::stderr().is_terminal()
+        && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
+    if !can_redraw {
+        return None;
+    }
+    let write_time_left = move |_: &ProgressState, out: &mut dyn fmt::Write| {
+        lock(&progress).write_time_left(out);
+    };
+    let style = ProgressStyle::with_template("{bar:20} {msg}{time_left}").ok()?;
+    Some(ProgressBar::new(1).with_style(style.with_key("time_left", write_time_left)))
+}
+
+impl Observer for ProgressDisplay {
     fn on_event(&self, event: Event) {
-        let now = Instant::now();
         match event {
-            Event::Hashing(path) => self.status(&format!("hashing {}", path.display()), ""),
-            Event::Notice(line) => self.line(&line),
+            Event::Hashing(path) => self.set_status(&format!("hashing {}", path.display()), ""),
+            Event::Notice(line) => self.print_line(&line),
             Event::RunStarted {
                 subject,
                 round,
@@ -89,59 +223,16 @@ impl Observer for Progress {
                 total,
                 left,
             } => {
-                let mut state = lock(&self.state);
-                if let Some((started, planned)) = state.run_start.replace((now, left)) {
-                    state.overrun += (now - started).saturating_sub(planned.saturating_sub(left));
-                }
-                let expected = left
-                    + state
-                        .overrun
-                        .mul_f64((total + 1 - number) as f64 / (number - 1).max(1) as f64);
-                (state.end, state.stage_end) = (now.checked_add(expected), None);
-                state.run = format!("[{number}/{total}] {subject}");
-                let text = format!("{}: round {round}", state.run);
-                drop(state);
-                self.bar.iter().for_each(|bar| {
-                    bar.update(|bar| (bar.set_len(total as u64), bar.set_pos(number as u64 - 1)).0)
-                });
-                let known = expected >= REDRAW;
-                self.status(
-                    &text,
-                    &if known {
-                        format!(", about {} left", FormattedDuration(expected))
-                    } else {
-                        String::new()
-                    },
-                );
+                self.on_run_started(&subject, round, RunPosition { number, total }, left);
             }
-            Event::Stage { name, length } => {
-                lock(&self.state).stage_end = length.map(|length| now + length);
-                let run = lock(&self.state).run.clone();
-                let text = if run.is_empty() {
-                    name
-                } else {
-                    format!("{run}: {name}")
-                };
-                self.status(
-                    &text,
-                    &length
-                        .map(|length| format!(", {}", Span(length)))
-                        .unwrap_or_default(),
-                );
-            }
-            Event::RunEnded { status, reason } => {
-                let reason = reason.map(|why| format!(": {why}")).unwrap_or_default();
-                let line = format!("{}: {status}{reason}", lock(&self.state).run);
-                if self.bar.is_none() || status != RunStatus::Ok {
-                    self.line(&line);
-                }
-            }
+            Event::Stage { name, length } => self.on_stage_started(name, length),
+            Event::RunEnded { status, reason } => self.on_run_ended(status, reason),
         }
     }
 }
 
-impl Drop for Progress {
+impl Drop for ProgressDisplay {
     fn drop(&mut self) {
-        self.bar.iter().for_each(ProgressBar::finish_and_clear);
+        self.clear();
     }
 }

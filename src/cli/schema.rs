@@ -1,19 +1,20 @@
-//! `runner schema`.
+//! `runner schema`: prints a JSON Schema, or the reference page of the manifest's keys.
 
 use anyhow::Result;
 
-use super::{ExitStatus, print_output};
+use super::console::print_output;
+use super::exit_status::ExitStatus;
 use crate::{analysis, manifest};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example: runner schema > scenario.schema.json")]
-pub struct Args {
+pub struct SchemaArgs {
     #[arg(default_value = "scenario")]
-    of: Subject,
+    of: SchemaSubject,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Subject {
+enum SchemaSubject {
     /// A scenario's manifest
     Scenario,
     /// summary.json
@@ -26,16 +27,18 @@ enum Subject {
     Reference,
 }
 
-pub fn run(args: Args) -> Result<ExitStatus> {
-    let schema = match args.of {
-        Subject::Scenario => manifest::editor_schema(),
-        Subject::Summary => analysis::schema::<analysis::Summary>(),
-        Subject::SuiteSummary => analysis::schema::<analysis::SuiteSummary>(),
-        Subject::Reference => {
-            return print_output(&manifest::reference_page()).map(|()| ExitStatus::Pass);
-        }
-        Subject::Ledger => manifest::LEDGER_SCHEMA.clone(),
+pub fn run(args: SchemaArgs) -> Result<ExitStatus> {
+    let text = match args.of {
+        SchemaSubject::Scenario => pretty_json(&manifest::editor_schema()),
+        SchemaSubject::Summary => pretty_json(&analysis::schema::<analysis::Summary>()),
+        SchemaSubject::SuiteSummary => pretty_json(&analysis::schema::<analysis::SuiteSummary>()),
+        SchemaSubject::Ledger => pretty_json(&manifest::LEDGER_SCHEMA),
+        SchemaSubject::Reference => manifest::reference_page(),
     };
-    print_output(&format!("{schema:#}\n"))?;
+    print_output(&text)?;
     Ok(ExitStatus::Pass)
+}
+
+fn pretty_json(schema: &serde_json::Value) -> String {
+    format!("{schema:#}\n")
 }

@@ -1,119 +1,85 @@
-//! `runner validate`.
+//! `runner validate`: checks scenarios under every profile, and prints their errors.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
-use indexmap::IndexMap;
 
-use super::{ExitStatus, print_diagnostic, print_output};
-use crate::manifest::{Diagnostic, InvalidManifest, LoadPurpose, Manifest, Overrides};
+use super::console::{print_diagnostic, print_output};
+use super::exit_status::ExitStatus;
+use crate::manifest::Diagnostic;
 use crate::platform;
 use crate::report::strip_control_characters;
-use crate::results::Host;
+use crate::workflow::{ValidationError, validate_with_every_profile};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example: runner validate scenarios/*.toml --format github")]
-pub struct Args {
+pub struct ValidateArgs {
     /// Scenario files
     #[arg(required = true)]
     files: Vec<PathBuf>,
     #[arg(long, default_value = "text")]
-    format: Format,
+    format: ErrorFormat,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Format {
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum ErrorFormat {
     /// Each error underlined
     Text,
     /// Annotations for the pull request, in GitHub Actions
     Github,
 }
 
-pub fn run(args: Args) -> Result<ExitStatus> {
-    let (host, mut code) = (platform::host_info(), ExitStatus::Pass);
+pub fn run(args: ValidateArgs) -> Result<ExitStatus> {
+    let host = platform::host_info();
+    let mut status = ExitStatus::Pass;
     for file in &args.files {
-        let mistakes = mistakes(file, &host);
-        if mistakes.is_empty() {
-            print_output(&strip_control_characters(&format!(
-                "{}: ok\n",
-                file.display()
-            )))?;
+        let errors = validate_with_every_profile(file, &host);
+        if errors.is_empty() {
+            let line = format!("{}: ok\n", file.display());
+            print_output(&strip_control_characters(&line))?;
         }
-        for (found, profile) in mistakes.into_values() {
-            let lead = profile
-                .map(|profile| format!("with the profile {profile}:\n"))
-                .unwrap_or_default();
-            if args.format == Format::Github {
-                // The log of a workflow is read for commands, so a stranger's lines are not quoted there.
-                print_output(&annotation(&found, &lead))?;
-            } else {
-                print_diagnostic(&format!("{lead}{}\n", found.rendered));
-            }
-            code = ExitStatus::Refused;
+        for error in &errors {
+            print_error(error, args.format)?;
+            status = ExitStatus::Refused;
         }
     }
-    Ok(code)
+    Ok(status)
 }
 
-/// Each once, with the profile that it takes to show it.
-fn mistakes(file: &Path, host: &Host) -> IndexMap<String, (Diagnostic, Option<String>)> {
-    let mut all = IndexMap::new();
-    for profile in [None]
-        .into_iter()
-        .chain(Manifest::profiles(file).into_iter().map(Some))
-    {
-        let overrides = Overrides {
-            profile: profile.clone(),
-            ..Overrides::default()
-        };
-        let loaded = Manifest::load(file, &overrides, host, LoadPurpose::Check);
-        let Err(error) =
-            loaded.and_then(|manifest| manifest.members(&overrides, host, LoadPurpose::Check))
-        else {
-            continue;
-        };
-        let found = error.downcast::<InvalidManifest>().map_or_else(
-            |error| {
-                let (file, message) = (file.display().to_string(), format!("{error:#}"));
-                vec![Diagnostic {
-                    file,
-                    line: 1,
-                    column: 1,
-                    rendered: format!("error: {message}"),
-                    message,
-                }]
-            },
-            |invalid| invalid.0,
-        );
-        found.into_iter().for_each(|found| {
-            _ = all
-                .entry(found.rendered.clone())
-                .or_insert((found, profile.clone()))
-        });
-    }
-    all
-}
-
-fn annotation(
-    Diagnostic {
-        file,
-        line,
-        column,
-        message,
-        ..
-    }: &Diagnostic,
-    lead: &str,
-) -> String {
-    let escaped = |text: &str| {
-        strip_control_characters(text)
-            .replace('%', "%25")
-            .replace('\n', "%0A")
+fn print_error(error: &ValidationError, format: ErrorFormat) -> Result<()> {
+    let profile_note = match &error.profile {
+        Some(profile) => format!("with the profile {profile}:\n"),
+        None => String::new(),
     };
-    let file = escaped(file.trim_start_matches("./"))
-        .replace(':', "%3A")
-        .replace(',', "%2C");
+    let diagnostic = &error.diagnostic;
+    match format {
+        ErrorFormat::Text => print_diagnostic(&format!("{profile_note}{}\n", diagnostic.rendered)),
+        ErrorFormat::Github => print_output(&github_annotation(diagnostic, &profile_note))?,
+    }
+    Ok(())
+}
+
+/// The workflow command that makes GitHub Actions show an error on a line of a pull request.
+///
+/// It does not quote the manifest's own lines. GitHub executes the commands that it finds in a log,
+/// and the manifest may come from a stranger.
+fn github_annotation(diagnostic: &Diagnostic, profile_note: &str) -> String {
+    let file = escape_github_property(diagnostic.file.trim_start_matches("./"));
+    let message = escape_github_message(&format!("{profile_note}{}", diagnostic.message));
     format!(
-        "::error file={file},line={line},col={column}::{}\n",
-        escaped(&format!("{lead}{message}"))
+        "::error file={file},line={},col={}::{message}\n",
+        diagnostic.line, diagnostic.column
     )
+}
+
+fn escape_github_message(text: &str) -> String {
+    strip_control_characters(text)
+        .replace('%', "%25")
+        .replace('\n', "%0A")
+}
+
+fn escape_github_property(text: &str) -> String {
+    escape_github_message(text)
+        .replace(':', "%3A")
+        .replace(',', "%2C")
 }

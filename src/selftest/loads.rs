@@ -1,120 +1,140 @@
-//! The self-test's loads, and what is expected of each metric on them.
+//! The self-test's loads, and how accurately each metric must be measured on them.
 
 use crate::platform::Capabilities;
 
-/// What a measured value is compared with.
+/// The true value with which a measured one is compared. All but the last come from what the
+/// sample app has recorded about itself.
 #[derive(Clone, Copy)]
-pub enum Truth {
-    /// These four are from the load's own account.
-    Cpu,
+pub enum GroundTruth {
+    /// The CPU of the app and of its short-lived children.
+    TotalCpu,
+    /// The CPU of the short-lived children alone.
     ChildCpu,
     Wakeups,
     Writes,
-    /// This many bytes more than the same metric without the load's last flag.
-    Added(f64),
+    /// This many bytes more than the same metric reads without the load's last flag.
+    AddedBytes(f64),
 }
 
-pub struct Target {
+/// What one metric must achieve on a load.
+pub struct AccuracyTarget {
     pub metric: &'static str,
-    pub truth: Truth,
-    /// The error allowed, given the host's sources. `None` where the value must be marked as incomplete.
+    pub truth: GroundTruth,
+    /// The relative error that is allowed on a host with these capabilities. It is `None` where
+    /// the host cannot see everything, and the value must then not be reported as exact.
     pub tolerance: fn(&Capabilities) -> Option<f64>,
 }
 
-pub struct Load {
+/// A configuration of the sample app whose cost is known.
+pub struct SelfTestLoad {
     pub name: &'static str,
     pub description: &'static str,
-    /// For the sample app.
+    /// The sample app's flags, separated by spaces.
     pub flags: &'static str,
-    pub targets: &'static [Target],
+    /// The time between samples, as a manifest would give it.
+    pub sample_interval: &'static str,
+    pub targets: &'static [AccuracyTarget],
 }
 
 const fn target(
     metric: &'static str,
-    truth: Truth,
+    truth: GroundTruth,
     tolerance: fn(&Capabilities) -> Option<f64>,
-) -> Target {
-    Target {
+) -> AccuracyTarget {
+    AccuracyTarget {
         metric,
         truth,
         tolerance,
     }
 }
 
-pub const LOADS: [Load; 8] = [
-    Load {
+pub const LOADS: [SelfTestLoad; 8] = [
+    SelfTestLoad {
         name: "idle-tree",
         description: "17 processes of 8 threads, near 1% of a core in all",
         flags: "--workers=16 --threads=7 --poll=1s --work=50us",
+        sample_interval: "1s",
         targets: &[
-            target("cpu", Truth::Cpu, |_| Some(0.02)),
-            target("wakeups", Truth::Wakeups, |_| Some(0.03)),
+            target("cpu", GroundTruth::TotalCpu, |_| Some(0.02)),
+            target("wakeups", GroundTruth::Wakeups, |_| Some(0.03)),
         ],
     },
-    Load {
+    SelfTestLoad {
         name: "probe",
         description: "a 5 ms child twice a second",
         flags: "--workers=0 --threads=0 --probe-every=500ms --probe-work=4ms",
+        sample_interval: "1s",
         targets: &[
-            target("cpu", Truth::Cpu, |host| {
+            target("cpu", GroundTruth::TotalCpu, |host| {
                 Some(if host.cgroup.is_ok() { 0.10 } else { 0.15 })
             }),
-            target("main.child_cpu", Truth::ChildCpu, |host| {
+            target("main.child_cpu", GroundTruth::ChildCpu, |host| {
                 Some(if host.exit_records.is_ok() {
                     0.10
                 } else {
                     0.15
                 })
             }),
-            target("probe.cpu", Truth::ChildCpu, |host| {
+            target("probe.cpu", GroundTruth::ChildCpu, |host| {
                 host.exit_records.is_ok().then_some(0.10)
             }),
         ],
     },
-    Load {
+    SelfTestLoad {
         name: "unwaited-probe",
         description: "the same, with SIGCHLD ignored",
         flags: "--workers=0 --threads=0 --probe-every=500ms --probe-work=4ms --ignore-children",
-        targets: &[target("cpu", Truth::Cpu, |host| {
+        sample_interval: "1s",
+        targets: &[target("cpu", GroundTruth::TotalCpu, |host| {
             host.cgroup.is_ok().then_some(0.10)
         })],
     },
-    Load {
+    SelfTestLoad {
         name: "daemon",
         description: "a double-forked daemon in its own session",
         flags: "--workers=0 --threads=1 --poll=20ms --work=200us --daemon",
-        targets: &[target("cpu", Truth::Cpu, |_| Some(0.02))],
+        sample_interval: "1s",
+        targets: &[target("cpu", GroundTruth::TotalCpu, |_| Some(0.02))],
     },
-    Load {
+    SelfTestLoad {
         name: "short-threads",
         description: "threads that live 10 ms",
         flags: "--workers=0 --threads=0 --churn=10ms",
+        sample_interval: "1s",
         targets: &[
-            target("cpu", Truth::Cpu, |_| Some(0.10)),
-            target("wakeups", Truth::Wakeups, |host| {
+            target("cpu", GroundTruth::TotalCpu, |_| Some(0.10)),
+            target("wakeups", GroundTruth::Wakeups, |host| {
                 host.exit_records.is_ok().then_some(0.03)
             }),
         ],
     },
-    Load {
+    SelfTestLoad {
         name: "shared-memory",
         description: "8 processes sharing 200 MB",
         flags: "--workers=7 --threads=0 --shared=200MB",
-        targets: &[target("footprint", Truth::Added(200e6), |_| Some(0.03))],
+        sample_interval: "1s",
+        targets: &[target("footprint", GroundTruth::AddedBytes(200e6), |_| {
+            Some(0.03)
+        })],
     },
-    Load {
+    SelfTestLoad {
         name: "spike",
         description: "a 300 MB spike between two samples",
         flags: "--workers=0 --threads=0 --spike-after=1.3s --spike=300MB",
-        targets: &[target("rss.max", Truth::Added(300e6), |_| Some(0.03))],
+        // No sample falls inside the window, so only the kernel's own peak can show the spike.
+        sample_interval: "1h",
+        targets: &[target("rss.max", GroundTruth::AddedBytes(300e6), |_| {
+            Some(0.03)
+        })],
     },
-    Load {
+    SelfTestLoad {
         name: "writes",
         description: "10 kB/s of writes",
         flags: "--workers=0 --threads=0 --log={{run.home}}/log --log-rate=10kB",
+        sample_interval: "1s",
         targets: &[
-            target("writes", Truth::Writes, |_| Some(0.02)),
-            target("log", Truth::Writes, |_| Some(0.02)),
+            target("writes", GroundTruth::Writes, |_| Some(0.02)),
+            target("log", GroundTruth::Writes, |_| Some(0.02)),
         ],
     },
 ];

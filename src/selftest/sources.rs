@@ -1,33 +1,26 @@
-//! What each collector, and each step that looks at the screen, has to go on here.
+//! Describing where each collector, and each step that looks at the screen, gets its data on this
+//! host.
+
+use std::fmt::Display;
 
 use crate::platform::desktop::Desktop;
 use crate::platform::{Capabilities, GpuDevice, METRIC_SOURCES, gpu_utilisation, open_gpus, rapl};
 
-/// Each with its source or, where it has none, the reason and what would enable it.
-pub fn sources(capabilities: &Capabilities) -> Vec<(&'static str, String)> {
-    let either = |source: &Result<(), String>, best: &str, fallback: &str| match source {
-        Ok(()) => best.to_owned(),
-        Err(why) => format!("{fallback}\n{why}"),
+/// Pairs each kind of measurement with its source. Where there is none, the text gives the reason
+/// and what would provide one.
+pub fn describe_sources(capabilities: &Capabilities) -> Vec<(&'static str, String)> {
+    let total_cpu = match &capabilities.cgroup {
+        Ok(()) => "a child cgroup".into(),
+        Err(reason) => format!("{}\n{reason}", METRIC_SOURCES.cpu),
     };
-    let or_none =
-        |source: Result<String, String>| source.unwrap_or_else(|why| format!("none: {why}"));
-    let processor =
-        |kind| or_none(rapl::zones(rapl::POWERCAP.as_ref(), kind).map(|_| "RAPL".into()));
-    let desktop =
-        Desktop::connect(|name| std::env::var(name).ok().filter(|value| !value.is_empty()));
+    let exits = match &capabilities.exit_records {
+        Ok(()) => "taskstats exit records".into(),
+        Err(reason) => format!("reaped-child counters, without names or wakeups\n{reason}"),
+    };
+    let desktop = desktop_source();
     vec![
-        (
-            "process: total CPU",
-            either(&capabilities.cgroup, "a child cgroup", METRIC_SOURCES.cpu),
-        ),
-        (
-            "process: exits between samples",
-            either(
-                &capabilities.exit_records,
-                "taskstats exit records",
-                "reaped-child counters, without names or wakeups",
-            ),
-        ),
+        ("process: total CPU", total_cpu),
+        ("process: exits between samples", exits),
         ("process: footprint", METRIC_SOURCES.footprint.into()),
         ("process: wakeups", METRIC_SOURCES.wakeups.into()),
         ("process: idle_wakeups", METRIC_SOURCES.idle_wakeups.into()),
@@ -38,29 +31,55 @@ pub fn sources(capabilities: &Capabilities) -> Vec<(&'static str, String)> {
             "the output of the app or a service, or a file".into(),
         ),
         ("command, prometheus", "what the scenario names".into()),
-        (
-            "gpu",
-            gpu_utilisation().map_or_else(
-                || or_none(open_gpus(&[]).map(|all| format!("NVML: {}", GpuDevice::names(&all)))),
-                |_| "IOKit, for the utilisation only".into(),
-            ),
-        ),
-        ("energy: package", processor("package")),
-        ("energy: dram", processor("dram")),
-        (
-            "energy: gpu",
-            or_none(
-                open_gpus(&[])
-                    .and_then(|all| all[0].microjoules())
-                    .map(|_| "NVML".into()),
-            ),
-        ),
-        (
-            "window, input_idle",
-            desktop.map_or_else(
-                |error| format!("none: {error:#}\nan Xvfb service in the scenario gives one"),
-                |_| METRIC_SOURCES.desktop.into(),
-            ),
-        ),
+        ("gpu", gpu_source()),
+        ("energy: package", rapl_source("package")),
+        ("energy: dram", rapl_source("dram")),
+        ("energy: gpu", gpu_energy_source()),
+        ("window, input_idle", desktop),
     ]
+}
+
+fn no_source(reason: impl Display) -> String {
+    format!("none: {reason}")
+}
+
+fn gpu_source() -> String {
+    // Only macOS reports a utilisation without NVML.
+    if gpu_utilisation().is_some() {
+        return "IOKit, for the utilisation only".into();
+    }
+    match open_gpus(&[]) {
+        Ok(gpus) => format!("NVML: {}", GpuDevice::names(&gpus)),
+        Err(reason) => no_source(reason),
+    }
+}
+
+fn rapl_source(zone_kind: &str) -> String {
+    match rapl::zones(rapl::POWERCAP.as_ref(), zone_kind) {
+        Ok(_) => "RAPL".into(),
+        Err(reason) => no_source(reason),
+    }
+}
+
+/// Not every GPU has an energy counter, so this tries to read that of the first.
+fn gpu_energy_source() -> String {
+    let gpus = match open_gpus(&[]) {
+        Ok(gpus) => gpus,
+        Err(reason) => return no_source(reason),
+    };
+    if let Some(gpu) = gpus.first()
+        && let Err(reason) = gpu.microjoules()
+    {
+        return no_source(reason);
+    }
+    "NVML".into()
+}
+
+fn desktop_source() -> String {
+    match Desktop::connect(|name| std::env::var(name).ok().filter(|value| !value.is_empty())) {
+        Ok(_) => METRIC_SOURCES.desktop.into(),
+        Err(error) => no_source(format!(
+            "{error:#}\nan Xvfb service in the scenario gives one"
+        )),
+    }
 }

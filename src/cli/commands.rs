@@ -1,0 +1,147 @@
+//! The program's entry point: the list of commands, the dispatch to them, and the printing of an
+//! error that ends one.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+
+use super::console::{print_diagnostic, print_output};
+use super::exit_status::ExitStatus;
+use super::interrupts::catch_interrupts;
+use super::progress::ProgressDisplay;
+use super::{
+    apply, compare, diff, doctor, history, init, make_sample, plan, report, schema, validate,
+};
+use crate::engine::{ApplyAbort, watchdog};
+use crate::process::keeper;
+use crate::sample_app;
+use crate::workflow::{self, AGENT_SUBCOMMAND, SLURM_JOB_SUBCOMMAND, TrialRefused};
+
+/// Says whether a new build costs more than the last.
+#[derive(Parser)]
+#[command(name = "runner", version, after_help = EXIT_CODES)]
+struct Cli {
+    #[command(subcommand)]
+    command: CliCommand,
+}
+
+const EXIT_CODES: &str = "Exit codes: 0 pass, or no gates; 1 a gate or a run failed; \
+    2 bad manifest, usage or missing requirement; 3 inconclusive; 75 host busy, or connection or job lost; 130 interrupted.";
+
+#[derive(Subcommand)]
+enum CliCommand {
+    /// Start a scenario, from a shipped one or around your own command
+    Init(init::InitArgs),
+    /// Validate a scenario, run it, judge the results and write the report
+    Apply(apply::ApplyArgs),
+    /// Check scenarios, with every profile. Nothing is run
+    Validate(validate::ValidateArgs),
+    /// Show the runs, commands, metrics and duration. Nothing is run
+    Plan(plan::PlanArgs),
+    /// Explain what changed between two scenarios. Nothing is run
+    Diff(diff::DiffArgs),
+    /// Render stored results again, to stdout
+    Report(report::Args),
+    /// Judge two results folders, or two files from other tools
+    Compare(compare::Args),
+    /// Keep results over time, find change points, and render the lever ledger
+    #[command(
+        subcommand,
+        after_help = "Example: runner history add perf/history results/*"
+    )]
+    History(history::Command),
+    /// Show what this host can measure, and test how well
+    Doctor(doctor::DoctorArgs),
+    /// Print a JSON Schema
+    Schema(schema::SchemaArgs),
+    /// Print a script that makes a shell complete these commands
+    #[command(
+        after_help = "Example: runner completions bash > ~/.local/share/bash-completion/completions/runner"
+    )]
+    Completions { shell: clap_complete::Shell },
+    /// Write 30 s of speech-like audio, as a 16 kHz mono 16-bit WAV file
+    MakeSample(make_sample::MakeSampleArgs),
+    /// Run the built-in sample app, a small tray-like program whose costs are set by flags
+    #[command(after_help = "Example: runner sample-app --workers 3 --poll 100ms")]
+    SampleApp(Box<sample_app::Options>),
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    let status = match run() {
+        Ok(status) => status,
+        Err(error) => report_error(error),
+    };
+    status.into()
+}
+
+fn run() -> Result<ExitStatus> {
+    // The runner starts itself again under these hidden subcommands. They bypass clap, because
+    // they have no options and a keeper is started for every run and step.
+    let first_argument = std::env::args_os().nth(1).unwrap_or_default();
+    match first_argument.to_str() {
+        Some(keeper::SUBCOMMAND) => keeper::serve()?,
+        Some(watchdog::SUBCOMMAND) => watchdog::serve()?,
+        Some(AGENT_SUBCOMMAND) => workflow::serve_ssh_agent(catch_interrupts)?,
+        Some(SLURM_JOB_SUBCOMMAND) => run_slurm_job()?,
+        _ => return run_command(Cli::parse().command),
+    }
+    Ok(ExitStatus::Pass)
+}
+
+fn run_command(command: CliCommand) -> Result<ExitStatus> {
+    match command {
+        CliCommand::Init(args) => init::run(args),
+        CliCommand::Apply(args) => apply::run(args),
+        CliCommand::Validate(args) => validate::run(args),
+        CliCommand::Plan(args) => plan::run(args),
+        CliCommand::Diff(args) => diff::run(args),
+        CliCommand::Report(args) => report::run(args),
+        CliCommand::Compare(args) => compare::run(args),
+        CliCommand::History(command) => history::run(command),
+        CliCommand::Doctor(args) => doctor::run(args),
+        CliCommand::Schema(args) => schema::run(args),
+        CliCommand::Completions { shell } => print_completions(shell),
+        CliCommand::MakeSample(args) => make_sample::run(args),
+        CliCommand::SampleApp(options) => {
+            sample_app::run(*options)?;
+            Ok(ExitStatus::Pass)
+        }
+    }
+}
+
+/// Runs on a compute node. The second argument is the job's folder, and the progress goes to the
+/// job's log.
+fn run_slurm_job() -> Result<()> {
+    let job_dir = std::env::args_os().nth(2).unwrap_or_default();
+    catch_interrupts()?;
+    let progress = ProgressDisplay::new();
+    progress.show();
+    workflow::run_slurm_job(Path::new(&job_dir), &progress)
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<ExitStatus> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "runner", &mut script);
+    print_output(&String::from_utf8(script)?)?;
+    Ok(ExitStatus::Pass)
+}
+
+/// Prints the error that ended a command, and returns the exit status for it. The errors of a
+/// manifest have their own `error:` prefixes, so they are printed as they are.
+fn report_error(error: anyhow::Error) -> ExitStatus {
+    if let Some(manifest_errors) = error.downcast_ref::<TrialRefused>() {
+        print_diagnostic(&manifest_errors.to_string());
+        return ExitStatus::Refused;
+    }
+    let abort = ApplyAbort::from(error);
+    match &abort {
+        ApplyAbort::InvalidManifest(manifest_errors) => print_diagnostic(manifest_errors),
+        ApplyAbort::Error(reason) => print_diagnostic(&format!("error: {reason}")),
+        // An error converts to no other kind of abort than these three.
+        _ => print_diagnostic("interrupted"),
+    }
+    ExitStatus::from(&abort)
+}

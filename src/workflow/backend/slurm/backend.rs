@@ -1,0 +1,124 @@
+//! The Slurm backend: it submits the jobs, waits for them, and merges their results.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::commands::{self, SlurmQueue};
+use super::job::{JobEnding, SlurmJob, SubmittedJob};
+use super::merge::merge_results;
+use super::monitor::{CancelJobs, wait_for_jobs};
+use crate::engine::{ApplyAbort, Event, Observer};
+use crate::process::wait;
+use crate::workflow::backend::interface::{Backend, ScenarioJob};
+
+/// Measures on the nodes of the Slurm cluster that this machine can submit to.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct SlurmBackend {
+    /// The user's own arguments for `sbatch`.
+    pub sbatch_arguments: Vec<String>,
+}
+
+impl Backend for SlurmBackend {
+    /// The jobs' folders stay in the results folder, and some jobs may still be in the queue.
+    fn is_resumable_after_error(&self) -> bool {
+        true
+    }
+
+    fn measure(
+        &self,
+        scenarios: &[ScenarioJob],
+        _before_first_write: &dyn Fn() -> Result<()>,
+        observer: &dyn Observer,
+    ) -> Result<Option<ApplyAbort>> {
+        let jobs_by_scenario: Vec<Vec<SlurmJob>> =
+            scenarios.iter().map(SlurmJob::one_per_case).collect();
+        let queue = commands::squeue()?;
+
+        // Errors are held back until the submitted jobs have ended and their results are merged.
+        let mut submitted = Vec::new();
+        let submission = self.submit_unfinished(&jobs_by_scenario, &queue, &mut submitted);
+        let cancel = match submission {
+            Ok(()) => CancelJobs::OnInterrupt,
+            Err(_) => CancelJobs::Immediately,
+        };
+        let waiting = wait_for_jobs(&submitted, cancel, observer);
+        for (scenario, jobs) in scenarios.iter().zip(&jobs_by_scenario) {
+            merge_results(jobs, &scenario.folder)?;
+        }
+        submission?;
+        waiting?;
+
+        if wait::interrupted() {
+            return Ok(Some(ApplyAbort::Interrupted));
+        }
+        // The most severe abort decides the exit code, and the others are only reported.
+        let mut aborts: Vec<ApplyAbort> = submitted.iter().filter_map(abort_of).collect();
+        aborts.sort_by_key(severity);
+        let most_severe = aborts.pop();
+        for abort in aborts {
+            report_abort(abort, observer);
+        }
+        Ok(most_severe)
+    }
+}
+
+impl SlurmBackend {
+    /// Makes sure that every unfinished job is in the queue, and adds it to `submitted`. After an
+    /// error, `submitted` holds the jobs that came before it.
+    fn submit_unfinished<'a>(
+        &self,
+        jobs_by_scenario: &'a [Vec<SlurmJob<'a>>],
+        queue: &SlurmQueue,
+        submitted: &mut Vec<SubmittedJob<'a>>,
+    ) -> Result<()> {
+        for job in jobs_by_scenario.iter().flatten() {
+            if matches!(job.ending(), JobEnding::Finished) {
+                continue;
+            }
+            let id = match job.last_id() {
+                // An earlier `apply` submitted this job, and it is still waiting or running.
+                Some(id) if queue.contains_key(&id) => id,
+                _ => job.submit(&self.sbatch_arguments)?,
+            };
+            submitted.push(SubmittedJob { id, job });
+        }
+        Ok(())
+    }
+}
+
+/// Why a job that has left the queue did not finish, or `None` if it did.
+fn abort_of(SubmittedJob { id, job }: &SubmittedJob) -> Option<ApplyAbort> {
+    match job.ending() {
+        JobEnding::Finished => None,
+        // We were not interrupted, so an interrupted job was cancelled by someone else.
+        JobEnding::Unknown | JobEnding::Aborted(ApplyAbort::Interrupted) => {
+            Some(ApplyAbort::Deferred(format!(
+                "job {id}, {}, was lost or cancelled; its output is in {}",
+                job.title,
+                job.log_path().display()
+            )))
+        }
+        JobEnding::Aborted(abort) => Some(abort),
+    }
+}
+
+/// Ranks an abort. A higher number is more severe.
+fn severity(abort: &ApplyAbort) -> u8 {
+    match abort {
+        ApplyAbort::Interrupted | ApplyAbort::Deferred(_) => 0,
+        ApplyAbort::InvalidManifest(_) | ApplyAbort::Error(_) => 1,
+        ApplyAbort::TeardownFailed(_) => 2,
+    }
+}
+
+fn report_abort(abort: ApplyAbort, observer: &dyn Observer) {
+    let notice = match abort {
+        ApplyAbort::Deferred(reason)
+        | ApplyAbort::TeardownFailed(reason)
+        | ApplyAbort::InvalidManifest(reason) => reason,
+        ApplyAbort::Error(reason) => format!("error: {reason}"),
+        ApplyAbort::Interrupted => return,
+    };
+    observer.on_event(Event::Notice(notice));
+}

@@ -1,0 +1,147 @@
+//! Generating a scenario around the user's own command, as in `runner init -- ./my-app --flag`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use serde_json::json;
+
+use crate::platform::ProcessExit;
+use crate::report::ReportTemplate;
+use crate::results::RunStatus;
+use crate::template::escape_literal;
+use crate::workflow::trial::run_trial;
+
+/// Whether a command ends by itself, which decides how the scenario measures it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum CommandLifetime {
+    Exits,
+    KeepsRunning,
+}
+
+/// What a trial run showed about a command.
+pub struct ObservedLifetime {
+    pub lifetime: CommandLifetime,
+    /// What went wrong, such as an exit with a code other than 0.
+    pub warning: Option<String>,
+}
+
+/// A command that the user typed, whose program is known to exist.
+pub struct UserCommand<'a> {
+    /// The program as it was typed.
+    program: &'a str,
+    arguments: &'a [String],
+    /// The file that `program` stands for.
+    executable: PathBuf,
+    /// Where the command was typed, and so where it should run.
+    working_dir: PathBuf,
+}
+
+impl<'a> UserCommand<'a> {
+    /// Looks for the program on PATH, and then in the current folder.
+    pub fn locate(program: &'a str, arguments: &'a [String]) -> Result<Self> {
+        let working_dir = std::env::current_dir()?;
+        let located = which::which(program).or_else(|_| which::which(format!("./{program}")));
+        let Ok(executable) = located else {
+            bail!("`{program}` is neither a program on PATH nor a file that can be run");
+        };
+        Ok(Self {
+            program,
+            arguments,
+            executable,
+            working_dir,
+        })
+    }
+
+    /// Runs the command once, for up to 5 s, to see whether it exits.
+    pub fn observe_lifetime(&self) -> Result<ObservedLifetime> {
+        let scenario = json!({
+            "launch": {
+                "command": self.command_templates(path_template(&self.executable)),
+                "cwd": path_template(&self.working_dir),
+            },
+            "protocol": {"steady": "5s"},
+        });
+        let run = run_trial(scenario, false)?.run;
+        // A run with a steady window fails if its program exits, whatever the exit code is.
+        let lifetime = match run.status {
+            RunStatus::Failed => CommandLifetime::Exits,
+            _ => CommandLifetime::KeepsRunning,
+        };
+        Ok(ObservedLifetime {
+            lifetime,
+            warning: run.reason.filter(|reason| !is_successful_exit(reason)),
+        })
+    }
+
+    /// The text of a scenario that is to be saved at `scenario_path`.
+    pub fn scenario_text(
+        &self,
+        name: &str,
+        scenario_path: &Path,
+        lifetime: CommandLifetime,
+    ) -> Result<String> {
+        // Relative paths in a manifest start at its own folder.
+        let working_dir = self.working_dir_seen_from(scenario_path);
+        let program = if self.program.contains('/') {
+            working_dir.join(self.program)
+        } else {
+            self.program.into()
+        };
+        let cwd = if working_dir.as_os_str().is_empty() {
+            None
+        } else {
+            Some(toml_string(&path_template(&working_dir)))
+        };
+        let command = self.command_templates("{{ artifact.path }}".into());
+        let command: Vec<String> = command.iter().map(|word| toml_string(word)).collect();
+        // The file's name goes into a comment, which a newline would end.
+        let file_name = scenario_path
+            .file_name()
+            .map(|name| name.to_string_lossy().replace('\n', " "));
+
+        ReportTemplate::built_in("init.toml.j2").render(json!({
+            "file": file_name,
+            "name": toml_string(name),
+            "program": toml_string(&path_template(&program)),
+            "command": format!("[{}]", command.join(", ")),
+            "cwd": cwd,
+            "stays": lifetime == CommandLifetime::KeepsRunning,
+        }))
+    }
+
+    /// The working directory relative to the scenario's folder. It is empty if they are the same.
+    fn working_dir_seen_from(&self, scenario_path: &Path) -> PathBuf {
+        let parent = scenario_path.parent().unwrap_or(Path::new(""));
+        let scenario_dir = self.working_dir.join(parent);
+        let scenario_dir = scenario_dir.canonicalize().unwrap_or(scenario_dir);
+        pathdiff::diff_paths(&self.working_dir, scenario_dir)
+            .unwrap_or_else(|| self.working_dir.clone())
+    }
+
+    /// `program_template`, followed by a template for each argument that renders to exactly it.
+    fn command_templates(&self, program_template: String) -> Vec<String> {
+        let mut command = vec![program_template];
+        for argument in self.arguments {
+            command.push(escape_literal(argument));
+        }
+        command
+    }
+}
+
+/// Whether a run failed only because its program exited with code 0.
+///
+/// A run's record has its reason only as text, so this has to compare words. They must match
+/// those with which the engine reports an unexpected exit.
+fn is_successful_exit(reason: &str) -> bool {
+    reason.starts_with(&format!("the program {}", ProcessExit::Code(0)))
+}
+
+/// A template that renders to exactly this path.
+fn path_template(path: &Path) -> String {
+    escape_literal(&path.to_string_lossy())
+}
+
+/// Quotes `text` for TOML, whose basic strings take the same escapes as JSON's.
+fn toml_string(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}

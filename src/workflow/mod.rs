@@ -1,0 +1,24 @@
+//! What the commands do, as plain functions that print nothing and pick no exit code.
+//!
+//! The main one is [`apply()`], which measures a scenario or a suite and judges the results.
+
+mod apply;
+mod backend;
+pub mod init;
+mod load;
+mod observer;
+mod prepare;
+mod record;
+mod request;
+mod trial;
+mod validate;
+
+pub use apply::apply;
+pub use backend::BackendConfig;
+pub use backend::slurm::{SLURM_JOB_SUBCOMMAND, SlurmBackend, run_slurm_job};
+pub use backend::ssh::{AGENT_SUBCOMMAND, SshBackend, serve_ssh_agent};
+pub use load::{LoadedScenarios, ScenarioSelection};
+pub use observer::ApplyObserver;
+pub use request::{ApplyRequest, NewApply, ResumedApply};
+pub use trial::{TrialRefused, run_trial};
+pub use validate::{ValidationError, validate_with_every_profile};

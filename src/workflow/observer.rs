@@ -1,0 +1,27 @@
+//! How the caller of `apply` follows its progress.
+
+use std::path::Path;
+
+use crate::engine::{ApplyAbort, Event, Observer};
+
+/// Receives the engine's events, and is told when measuring starts and ends. The methods are
+/// called in the order in which they are listed.
+pub trait ApplyObserver: Observer {
+    /// The request is accepted, and the engine's events are about to begin.
+    fn on_measuring_started(&self) {}
+
+    /// No more events will come. Judging, which can take a while, has not begun.
+    fn on_measuring_ended(&self) {}
+
+    /// Measuring stopped early. `resumable_dir` is the results folder, if it can be resumed.
+    fn on_abort(&self, _abort: &ApplyAbort, _resumable_dir: Option<&Path>) {}
+}
+
+/// An observer that ignores everything.
+pub struct SilentObserver;
+
+impl Observer for SilentObserver {
+    fn on_event(&self, _event: Event) {}
+}
+
+impl ApplyObserver for SilentObserver {}

@@ -1,0 +1,116 @@
+//! The first part of an `apply`: loading the manifests and choosing the results folder, for a new
+//! request or a resumed one.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+
+use super::load::LoadedScenarios;
+use super::record::ApplyRecord;
+use super::request::{ApplyRequest, NewApply, ResumedApply};
+use crate::engine::JobSpec;
+use crate::manifest::Manifest;
+use crate::results::ResultsFolder;
+
+/// Where the results folder comes from, which decides how it is cleaned up if nothing is measured.
+#[derive(Clone, Copy, PartialEq)]
+pub enum FolderOrigin {
+    /// The request named a new or empty folder.
+    Named,
+    /// The request named none, so `results/NAME-TIME` was created.
+    Generated,
+    /// It holds an earlier `apply`, which is being resumed.
+    Resumed,
+}
+
+/// A request that has been loaded and checked. Nothing has been written to its folder yet.
+pub struct PreparedApply {
+    /// The results folder as the user would type it, so possibly a relative path.
+    pub results_dir: PathBuf,
+    pub folder_origin: FolderOrigin,
+    pub record: ApplyRecord,
+    /// The manifest of each of the record's specs.
+    pub manifests: Vec<Manifest>,
+}
+
+pub fn prepare(request: ApplyRequest) -> Result<PreparedApply> {
+    match request {
+        ApplyRequest::New(request) => prepare_new(request),
+        ApplyRequest::Resume(request) => prepare_resumed(request),
+    }
+}
+
+fn prepare_new(request: NewApply) -> Result<PreparedApply> {
+    let purpose = request.backend.as_backend().load_purpose();
+    let loaded = request.selection.load(purpose)?;
+    if !request.allow_disruptive {
+        refuse_disruptive(&loaded)?;
+    }
+    let specs = job_specs(&request, &loaded)?;
+    let suite = if loaded.is_suite() {
+        Some(loaded.root.resolved()?)
+    } else {
+        None
+    };
+
+    let folder_origin = match request.results_dir {
+        Some(_) => FolderOrigin::Named,
+        None => FolderOrigin::Generated,
+    };
+    let results_dir = match request.results_dir {
+        Some(dir) => dir,
+        None => ResultsFolder::create_default(&loaded.root.scenario.name)?,
+    };
+    ResultsFolder::at(&results_dir)?.ensure_unused()?;
+    Ok(PreparedApply {
+        results_dir,
+        folder_origin,
+        record: ApplyRecord::new(suite, specs, request.backend),
+        manifests: loaded.into_manifests(),
+    })
+}
+
+/// Fails if any of the scenarios, or the suite itself, is marked as `disruptive`.
+fn refuse_disruptive(loaded: &LoadedScenarios) -> Result<()> {
+    let scenarios = loaded.scenarios().into_iter().map(|(_, manifest)| manifest);
+    for manifest in scenarios.chain([&loaded.root]) {
+        if let Some(effect) = &manifest.scenario.disruptive {
+            bail!("this scenario is disruptive: {effect}\nPass --allow-disruptive to run it.");
+        }
+    }
+    Ok(())
+}
+
+fn job_specs(request: &NewApply, loaded: &LoadedScenarios) -> Result<Vec<JobSpec>> {
+    let mut specs = Vec::new();
+    for (name_in_suite, manifest) in loaded.scenarios() {
+        specs.push(JobSpec {
+            member: name_in_suite.map(String::from),
+            baseline: request.selection.baseline_path(name_in_suite, manifest)?,
+            unprivileged: request.unprivileged,
+            ..JobSpec::new(manifest, request.commit.clone())?
+        });
+    }
+    Ok(specs)
+}
+
+fn prepare_resumed(request: ResumedApply) -> Result<PreparedApply> {
+    let record = ApplyRecord::read(&ResultsFolder::at(&request.results_dir)?)?;
+    if let Some(expected) = &request.expected_backend {
+        ensure!(
+            expected.is_same_place(&record.backend),
+            "these results were begun somewhere else, and can only go on there"
+        );
+    }
+    let purpose = record.backend.as_backend().load_purpose();
+    let mut manifests = Vec::new();
+    for spec in &record.specs {
+        manifests.push(spec.manifest(purpose)?);
+    }
+    Ok(PreparedApply {
+        results_dir: request.results_dir,
+        folder_origin: FolderOrigin::Resumed,
+        record,
+        manifests,
+    })
+}
