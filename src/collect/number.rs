@@ -1,92 +1,157 @@
-//! Numbers as programs print them, in any locale, without guessing.
+//! Parsing numbers as programs print them, in any locale. An ambiguous number is an error.
 
-use regex::Captures;
+use regex::{Captures, Match};
 use schemars::JsonSchema;
 use serde::Deserialize;
+
+const MAX_EXCERPT_BYTES: usize = 300;
 
 /// The sign that a program puts before the decimals.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[schemars(inline)]
-pub enum Decimal {
+pub enum DecimalSeparator {
     #[serde(rename = ".")]
     Point,
     #[serde(rename = ",")]
     Comma,
 }
 
-const SAY_WHICH: &str = "set `decimal` to \".\" or \",\"";
-
-/// The start of `line`, for a message.
-pub fn quoted(line: &str) -> &str {
-    &line[..line.floor_char_boundary(300)]
-}
-
-/// The number in the group called `value`, or else in the first group that took part in the match.
-pub fn captured(found: &Captures, line: &str, decimal: Option<Decimal>) -> Result<f64, String> {
-    let group = found
-        .name("value")
-        .or_else(|| found.iter().skip(1).flatten().next());
-    let read = group
-        .ok_or_else(|| "the pattern's group matched nothing".to_owned())
-        .and_then(|group| {
-            // `(\d+) ms` takes 234 out of "1,234 ms", and 5 out of "1.5 ms".
-            let joins = |sign: Option<char>, digit: Option<char>| {
-                matches!(sign, Some('.' | ',')) && digit.is_some_and(|digit| digit.is_ascii_digit())
-            };
-            let (mut before, mut after) = (
-                line[..group.start()].chars().rev(),
-                line[group.end()..].chars(),
-            );
-            let whole = found.get_match();
-            if group.start() == whole.start() && joins(before.next(), before.next())
-                || group.end() == whole.end() && joins(after.next(), after.next())
-            {
-                return Err(format!(
-                    "the pattern takes only `{}` out of a longer number",
-                    group.as_str()
-                ));
-            }
-            parse(group.as_str(), decimal)
-        });
-    read.map_err(|why| format!("{why}, in the line: {}", quoted(line)))
-}
-
-pub fn parse(text: &str, decimal: Option<Decimal>) -> Result<f64, String> {
-    // A sentence's own full stop or comma is often caught along with its number.
-    let written = text.trim().trim_end_matches(['.', ',']).replace('−', "-");
-    let (commas, points) = (written.matches(',').count(), written.matches('.').count());
-    let sign = match decimal {
-        Some(Decimal::Point) => '.',
-        Some(Decimal::Comma) => ',',
-        None if points > 0 && written.rfind(',') > written.rfind('.') => ',',
-        None if commas > 0 && points > 0 => '.',
-        None if commas == 1 && ungroup(&written, |mark| mark == ',').is_some() => {
-            return Err(format!("`{written}` is ambiguous ({SAY_WHICH})"));
+impl DecimalSeparator {
+    fn as_char(self) -> char {
+        match self {
+            Self::Point => '.',
+            Self::Comma => ',',
         }
-        None if commas == 1 || points > 1 => ',',
-        None => '.',
-    };
-    let (whole, fraction) = written
-        .split_once(sign)
-        .map_or((&*written, None), |(whole, rest)| (whole, Some(rest)));
-    let whole = ungroup(whole, |mark| ".,_'’".contains(mark) || mark.is_whitespace());
-    let plain = whole.map(|whole| {
-        fraction.map_or_else(|| whole.clone(), |fraction| format!("{whole}.{fraction}"))
-    });
-    let value = plain
-        .and_then(|plain| plain.parse::<f64>().ok())
-        .filter(|value| value.is_finite());
-    value.ok_or_else(|| format!("`{}` is not a number", quoted(text)))
+    }
 }
 
-/// Takes out thousands marks. `None` when they do not stand every three digits.
-fn ungroup(text: &str, is_mark: impl Fn(char) -> bool) -> Option<String> {
-    let groups: Vec<&str> = text.split(is_mark).collect();
-    let lead = groups[0].trim_start_matches(['+', '-']);
-    let regular = (1..=3).contains(&lead.len())
-        && !lead.starts_with('0')
-        && groups[1..].iter().all(|group| group.len() == 3);
-    (groups.len() == 1 || regular).then(|| groups.concat())
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum NumberError {
+    #[error("`{0}` is not a number")]
+    NotANumber(String),
+    #[error("`{0}` is ambiguous (set `decimal` to \".\" or \",\")")]
+    Ambiguous(String),
+    #[error("the pattern's group matched nothing")]
+    NothingCaptured,
+    #[error("the pattern takes only `{0}` out of a longer number")]
+    PartOfLongerNumber(String),
+}
+
+/// A line matched a pattern, but no number could be read from the match.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{error}, in the line: {line}")]
+pub struct CaptureError {
+    error: NumberError,
+    line: String,
+}
+
+/// The start of `text`, short enough to quote in a message.
+pub fn excerpt(text: &str) -> String {
+    text[..text.floor_char_boundary(MAX_EXCERPT_BYTES)].to_owned()
+}
+
+/// Parses the number that a pattern captured from `line`. It is in the group called `value`, or
+/// else in the first group that took part in the match.
+pub fn parse_captured(
+    captures: &Captures,
+    line: &str,
+    separator: Option<DecimalSeparator>,
+) -> Result<f64, CaptureError> {
+    captured_text(captures, line)
+        .and_then(|text| parse(text, separator))
+        .map_err(|error| CaptureError {
+            error,
+            line: excerpt(line),
+        })
+}
+
+fn captured_text<'a>(captures: &Captures<'a>, line: &str) -> Result<&'a str, NumberError> {
+    let first_group = || captures.iter().skip(1).flatten().next();
+    let Some(group) = captures.name("value").or_else(first_group) else {
+        return Err(NumberError::NothingCaptured);
+    };
+    if is_part_of_longer_number(group, captures.get_match(), line) {
+        return Err(NumberError::PartOfLongerNumber(group.as_str().into()));
+    }
+    Ok(group.as_str())
+}
+
+/// Whether the number in `line` continues beyond `group`. For example, `(\d+) ms` captures 234 from
+/// "1,234 ms" and 5 from "1.5 ms".
+///
+/// A side counts only if the match ends there too. If the pattern itself matches the neighbouring
+/// comma, as in `,(\d+),` for CSV, then its author meant it as a delimiter.
+fn is_part_of_longer_number(group: Match, whole_match: Match, line: &str) -> bool {
+    let before = line[..group.start()].chars().rev();
+    let after = line[group.end()..].chars();
+    (group.start() == whole_match.start() && starts_with_separator_and_digit(before))
+        || (group.end() == whole_match.end() && starts_with_separator_and_digit(after))
+}
+
+fn starts_with_separator_and_digit(mut characters: impl Iterator<Item = char>) -> bool {
+    matches!(characters.next(), Some('.' | ',')) && matches!(characters.next(), Some('0'..='9'))
+}
+
+/// Parses a finite number that may have thousands separators, such as "1,234.5" or "1 234,5". If
+/// the decimal `separator` is not given, it is inferred from the text.
+pub fn parse(text: &str, separator: Option<DecimalSeparator>) -> Result<f64, NumberError> {
+    // A pattern often captures the full stop or comma of the sentence along with the number. Some
+    // locales use the Unicode minus sign.
+    let number = text.trim().trim_end_matches(['.', ',']).replace('−', "-");
+    let separator = match separator {
+        Some(separator) => separator,
+        None => infer_decimal_separator(&number)?,
+    };
+    parse_with_separator(&number, separator).ok_or_else(|| NumberError::NotANumber(excerpt(text)))
+}
+
+fn infer_decimal_separator(number: &str) -> Result<DecimalSeparator, NumberError> {
+    let commas = number.matches(',').count();
+    let points = number.matches('.').count();
+    // With both signs, as in "1.234,5", the last one is the decimal separator.
+    if commas > 0 && points > 0 {
+        if number.rfind(',') > number.rfind('.') {
+            return Ok(DecimalSeparator::Comma);
+        }
+        return Ok(DecimalSeparator::Point);
+    }
+    // "1,234" can be read in both ways, whereas "1,5" and "0,125" cannot.
+    if commas == 1 && remove_thousands_separators(number, |sign| sign == ',').is_some() {
+        return Err(NumberError::Ambiguous(number.into()));
+    }
+    // A sign that occurs more than once, as in "1.234.567", separates thousands.
+    if commas == 1 || points > 1 {
+        return Ok(DecimalSeparator::Comma);
+    }
+    Ok(DecimalSeparator::Point)
+}
+
+fn parse_with_separator(number: &str, separator: DecimalSeparator) -> Option<f64> {
+    let is_thousands_separator = |sign: char| ".,_'’".contains(sign) || sign.is_whitespace();
+    let normalised = match number.split_once(separator.as_char()) {
+        Some((integer, fraction)) => {
+            let integer = remove_thousands_separators(integer, is_thousands_separator)?;
+            format!("{integer}.{fraction}")
+        }
+        None => remove_thousands_separators(number, is_thousands_separator)?,
+    };
+    let value: f64 = normalised.parse().ok()?;
+    value.is_finite().then_some(value)
+}
+
+/// Returns `integer` without its thousands separators, or `None` if they are not where such
+/// separators belong: after one to three digits that do not start with 0, then after every three.
+fn remove_thousands_separators(
+    integer: &str,
+    is_separator: impl Fn(char) -> bool,
+) -> Option<String> {
+    let groups: Vec<&str> = integer.split(is_separator).collect();
+    let (first_group, later_groups) = groups.split_first()?;
+    let leading_digits = first_group.trim_start_matches(['+', '-']);
+    let is_well_grouped = (1..=3).contains(&leading_digits.len())
+        && !leading_digits.starts_with('0')
+        && later_groups.iter().all(|group| group.len() == 3);
+    (later_groups.is_empty() || is_well_grouped).then(|| groups.concat())
 }
 
 #[cfg(test)]
@@ -94,7 +159,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn unambiguous_spellings_are_read() {
+    fn unambiguous_spellings_are_parsed() {
         for text in [
             "1234.5",
             "1,234.5",
@@ -114,32 +179,38 @@ mod tests {
     }
 
     #[test]
-    fn an_ambiguous_one_needs_the_decimal_sign() {
-        assert!(parse("1,234", None).unwrap_err().contains("ambiguous"));
-        assert_eq!(parse("1,234", Some(Decimal::Point)), Ok(1234.0));
-        assert_eq!(parse("1,234", Some(Decimal::Comma)), Ok(1.234));
-        assert_eq!(parse("1.234", Some(Decimal::Comma)), Ok(1234.0));
+    fn an_ambiguous_number_needs_the_decimal_separator() {
+        assert!(
+            parse("1,234", None)
+                .unwrap_err()
+                .to_string()
+                .contains("ambiguous")
+        );
+        assert_eq!(parse("1,234", Some(DecimalSeparator::Point)), Ok(1234.0));
+        assert_eq!(parse("1,234", Some(DecimalSeparator::Comma)), Ok(1.234));
+        assert_eq!(parse("1.234", Some(DecimalSeparator::Comma)), Ok(1234.0));
         for text in ["nan", "inf", "1.2.3", "12,34,5", "", "1,5"] {
-            assert!(parse(text, Some(Decimal::Point)).is_err(), "{text}");
+            assert!(
+                parse(text, Some(DecimalSeparator::Point)).is_err(),
+                "{text}"
+            );
         }
+    }
+
+    fn capture(pattern: &str, line: &str) -> Result<f64, CaptureError> {
+        let captures = regex::Regex::new(pattern).unwrap().captures(line).unwrap();
+        parse_captured(&captures, line, None)
     }
 
     #[test]
     fn part_of_a_number_is_not_taken_for_the_whole() {
-        let take = |pattern: &str, line| {
-            captured(
-                &regex::Regex::new(pattern).unwrap().captures(line).unwrap(),
-                line,
-                None,
-            )
-        };
-        let error = take(r"([\d.]+) ms", "took 1,234.5 ms").unwrap_err();
+        let error = capture(r"([\d.]+) ms", "took 1,234.5 ms").unwrap_err();
         assert_eq!(
-            error,
+            error.to_string(),
             "the pattern takes only `234.5` out of a longer number, in the line: took 1,234.5 ms"
         );
-        assert!(take(r"took (\d+)", "took 1.5 s").is_err());
-        assert_eq!(take(r"^\d+,(\d+),", "7,42,9"), Ok(42.0));
+        assert!(capture(r"took (\d+)", "took 1.5 s").is_err());
+        assert_eq!(capture(r"^\d+,(\d+),", "7,42,9"), Ok(42.0));
     }
 
     proptest::proptest! {

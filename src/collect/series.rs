@@ -1,84 +1,151 @@
-//! Many values in one run, collapsed to the one value for each metric that a run may contribute.
+//! Summarising a series: the many values that one metric can have within a run.
+//!
+//! Values within a run are not independent, so a run contributes only one value to each metric. A
+//! series `NAME` gives six metrics: `NAME` itself, which is the median, and `NAME.first`,
+//! `NAME.rest`, `NAME.p95`, `NAME.max` and `NAME.count`.
+
+use std::fmt::Display;
 
 use crate::results::{Better, Metric, Reading};
 use crate::stats::{median, quantile};
 use crate::units::Unit;
 
-type Collapse = fn(&[f64]) -> Option<f64>;
-
-const PARTS: [(&str, &str, Collapse); 4] = [
-    ("first", "the first", |values| values.first().copied()),
-    ("rest", "the median after the first", |values| {
-        median(values.get(1..)?)
-    }),
-    ("p95", "the 95th percentile", |values| {
-        quantile(values, 0.95)
-    }),
-    ("max", "the largest", |values| quantile(values, 1.0)),
-];
-
-/// `median` itself, then the other metrics that its values give.
-pub fn metrics(median: Metric) -> Vec<Metric> {
-    let part = |suffix: &str, what: &str| Metric {
-        name: format!("{}.{suffix}", median.name),
-        source: format!("{what} of the values of {}", median.name),
-        detail: true,
-        work: false,
-        ..median.clone()
-    };
-    let parts = PARTS.map(|(suffix, what, _)| part(suffix, what));
-    let count = Metric {
-        unit: Unit::count(),
-        better: Better::Higher,
-        deterministic: false,
-        ..part("count", "the number")
-    };
-    [median.clone()]
-        .into_iter()
-        .chain(parts)
-        .chain([count])
-        .collect()
+/// Why a statistic of a series has no value.
+#[derive(Debug, thiserror::Error)]
+pub enum SeriesAbsence {
+    #[error("there was no value")]
+    NoValue,
+    #[error("there was only one value")]
+    OnlyOneValue,
 }
 
-pub fn readings(name: &str, values: &[f64], why_none: &str) -> Vec<(String, Reading)> {
-    let why = if values.is_empty() {
-        why_none
-    } else {
-        "there was only one value"
+/// The statistics of a series other than its median.
+#[derive(Clone, Copy, PartialEq)]
+pub enum SeriesStatistic {
+    First,
+    /// The median of all values but the first.
+    Rest,
+    P95,
+    Max,
+    Count,
+}
+
+impl SeriesStatistic {
+    const ALL: [Self; 5] = [Self::First, Self::Rest, Self::P95, Self::Max, Self::Count];
+
+    /// The name of this statistic's metric, for the series called `series`.
+    pub fn metric_name(self, series: &str) -> String {
+        let suffix = match self {
+            Self::First => "first",
+            Self::Rest => "rest",
+            Self::P95 => "p95",
+            Self::Max => "max",
+            Self::Count => "count",
+        };
+        format!("{series}.{suffix}")
+    }
+
+    fn description(self) -> &'static str {
+        match self {
+            Self::First => "the first",
+            Self::Rest => "the median after the first",
+            Self::P95 => "the 95th percentile",
+            Self::Max => "the largest",
+            Self::Count => "the number",
+        }
+    }
+
+    /// Returns `None` if there are too few values.
+    fn compute(self, values: &[f64]) -> Option<f64> {
+        match self {
+            Self::First => values.first().copied(),
+            Self::Rest => median(values.get(1..)?),
+            Self::P95 => quantile(values, 0.95),
+            Self::Max => quantile(values, 1.0),
+            Self::Count => Some(values.len() as f64),
+        }
+    }
+
+    /// Derives this statistic's metric from the metric of the series' median.
+    fn metric(self, median: &Metric) -> Metric {
+        let mut metric = Metric {
+            name: self.metric_name(&median.name),
+            source: format!("{} of the values of {}", self.description(), median.name),
+            detail: true,
+            work: false,
+            ..median.clone()
+        };
+        if self == Self::Count {
+            metric.unit = Unit::count();
+            metric.better = Better::Higher;
+            metric.deterministic = false;
+        }
+        metric
+    }
+}
+
+/// All the metrics of a series, given the metric of its median, which comes first.
+pub fn metrics(median: Metric) -> Vec<Metric> {
+    let statistics = SeriesStatistic::ALL.map(|statistic| statistic.metric(&median));
+    let mut metrics = vec![median];
+    metrics.extend(statistics);
+    metrics
+}
+
+/// The names of all the metrics of the series called `name`.
+pub fn metric_names(name: &str) -> Vec<String> {
+    let mut names = vec![name.to_owned()];
+    names.extend(SeriesStatistic::ALL.map(|statistic| statistic.metric_name(name)));
+    names
+}
+
+/// A reading for each metric of the series called `name`. With no values, the count is 0 and the
+/// others are absent for `reason_if_empty`.
+pub fn readings(
+    name: &str,
+    values: &[f64],
+    reason_if_empty: impl Display,
+) -> Vec<(String, Reading)> {
+    let to_reading = |value: Option<f64>| match value {
+        Some(value) => Reading::Exact(value),
+        None if values.is_empty() => Reading::absent(&reason_if_empty),
+        None => Reading::absent(SeriesAbsence::OnlyOneValue),
     };
-    let reading =
-        |value: Option<f64>| value.map_or_else(|| Reading::Absent(why.into()), Reading::Exact);
-    let parts =
-        PARTS.map(|(suffix, _, collapse)| (format!("{name}.{suffix}"), reading(collapse(values))));
-    let count = (format!("{name}.count"), Reading::Exact(values.len() as f64));
-    [(name.to_owned(), reading(median(values)))]
-        .into_iter()
-        .chain(parts)
-        .chain([count])
-        .collect()
+    let mut readings = vec![(name.to_owned(), to_reading(median(values)))];
+    for statistic in SeriesStatistic::ALL {
+        let reading = to_reading(statistic.compute(values));
+        readings.push((statistic.metric_name(name), reading));
+    }
+    readings
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn values(of: &[f64]) -> Vec<Option<f64>> {
-        readings("wake", of, "none")
+    /// The median, first, rest, p95, max and count of `values`, rounded.
+    fn summary(values: &[f64]) -> Vec<Option<f64>> {
+        readings("wake", values, "none")
             .iter()
-            .map(|(_, reading)| reading.value())
+            .map(|(_, reading)| reading.value().map(f64::round))
             .collect()
     }
 
     #[test]
-    fn the_first_value_stands_apart_from_the_rest() {
-        let found = values(&[103.0, 1.0, 3.0, 2.0, 3.0])
-            .into_iter()
-            .map(|value| value.unwrap().round());
+    fn the_first_value_is_reported_apart_from_the_rest() {
         assert_eq!(
-            found.collect::<Vec<_>>(),
-            [3.0, 103.0, 3.0, 83.0, 103.0, 5.0]
+            summary(&[103.0, 1.0, 3.0, 2.0, 3.0]),
+            [3.0, 103.0, 3.0, 83.0, 103.0, 5.0].map(Some)
         );
-        assert_eq!(values(&[7.0])[2], None);
-        assert_eq!(values(&[]), [None, None, None, None, None, Some(0.0)]);
+    }
+
+    #[test]
+    fn statistics_without_enough_values_are_absent() {
+        let seven = Some(7.0);
+        assert_eq!(
+            summary(&[7.0]),
+            [seven, seven, None, seven, seven, Some(1.0)]
+        );
+        assert_eq!(summary(&[]), [None, None, None, None, None, Some(0.0)]);
     }
 }

@@ -1,0 +1,139 @@
+//! The two traits that every kind of collector implements: one for its configuration, and one for
+//! its work during a run.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::config_error::CollectorConfigError;
+use super::error::{CollectorReportError, CollectorStartError};
+use super::window::{TimeWindow, WindowReadings};
+use crate::platform::Capabilities;
+use crate::results::Metric;
+use crate::step::{Dependency, StepContext};
+
+/// Which part of a run a collector's values are taken from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(inline)]
+pub enum During {
+    #[default]
+    Window,
+    Run,
+}
+
+/// What a collector's list of metrics depends on, besides the collector's own keys.
+pub struct MetricContext<'a> {
+    /// What the host can measure. It is `None` when a manifest is only being validated, in which
+    /// case the host must not be probed.
+    pub capabilities: Option<&'a Capabilities>,
+    /// Whether the app is attached to, as opposed to launched.
+    pub attached: bool,
+    /// Whether the window lasts from the app's launch to its exit.
+    pub to_exit: bool,
+}
+
+/// The configuration of one kind of collector. Only `metrics` and `start_collecting` have no
+/// default. In both, `name` is the collector's name in the manifest.
+pub trait CollectorKind {
+    /// The metrics that the collector gives for each window. Their names lack the phase.
+    fn metrics(&self, name: &str, context: &MetricContext) -> Vec<Metric>;
+
+    /// Prepares to collect for one run. This is called before the app is launched.
+    fn start_collecting(
+        &self,
+        name: &str,
+        context: &Arc<StepContext>,
+        capabilities: &Capabilities,
+    ) -> Result<Box<dyn RunningCollector>, CollectorStartError>;
+
+    /// [`start_collecting`](Self::start_collecting), with the error as a message.
+    fn start(
+        &self,
+        name: &str,
+        context: &Arc<StepContext>,
+        capabilities: &Capabilities,
+    ) -> Result<Box<dyn RunningCollector>, String> {
+        self.start_collecting(name, context, capabilities)
+            .map_err(|error| error.to_string())
+    }
+
+    /// What the scenario must provide for this collector to work.
+    fn dependency(&self) -> Dependency<'_> {
+        Dependency::Nothing
+    }
+
+    /// Looks for a mistake in the collector's keys that the schema cannot detect.
+    fn check_config(&self) -> Result<(), CollectorConfigError> {
+        Ok(())
+    }
+
+    /// The result of [`check_config`](Self::check_config) as the key at fault and a message.
+    fn validate(&self) -> Option<(&'static str, String)> {
+        let error = self.check_config().err()?;
+        Some((error.key(), error.to_string()))
+    }
+
+    /// Whether the collector reports on each window, or once on the whole run.
+    fn during(&self) -> During {
+        During::Window
+    }
+
+    /// The names of the process groups that prefix some of the metrics, as in `renderer.cpu`.
+    fn groups(&self) -> Vec<&str> {
+        Vec::new()
+    }
+
+    /// The name of the step whose start the collector listens for.
+    fn start_step(&self) -> Option<&str> {
+        None
+    }
+}
+
+/// What a collector saw at one moment, to be written to `samples.jsonl`. `None` writes nothing.
+pub type RawSample = Option<serde_json::Value>;
+
+/// A collector at work in one run.
+///
+/// A collector that samples adds its readings in `close_window`. One that reads output adds them in
+/// `report_window`, because output can arrive after the window has closed.
+pub trait RunningCollector: Send {
+    /// Whether [`sample`](Self::sample) should be called at every sampling interval.
+    fn polls(&self) -> bool {
+        false
+    }
+
+    /// Takes a sample. This is called outside windows too.
+    fn sample(&mut self) -> RawSample {
+        None
+    }
+
+    /// Starts a window. `at_launch` means that the window will cover the app's whole life, so the
+    /// app is not running yet.
+    fn open_window(&mut self, _at_launch: bool) -> RawSample {
+        None
+    }
+
+    /// Ends the window, and adds what was sampled in it to the readings.
+    fn close_window(&mut self, _: &mut WindowReadings) -> RawSample {
+        None
+    }
+
+    /// Adds the readings for a window, after the app has stopped and all its output has been read.
+    /// This is called for each window or once for the whole run, as [`CollectorKind::during`] says.
+    /// An error fails the run.
+    fn report_window(
+        &mut self,
+        _: &TimeWindow,
+        _: &mut WindowReadings,
+    ) -> Result<(), CollectorReportError> {
+        Ok(())
+    }
+
+    /// [`report_window`](Self::report_window), with the error as a message.
+    fn report(&mut self, window: &TimeWindow, readings: &mut WindowReadings) -> Result<(), String> {
+        self.report_window(window, readings)
+            .map_err(|error| error.to_string())
+    }
+}

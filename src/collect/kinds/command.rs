@@ -1,0 +1,265 @@
+//! The `command` collector, which runs a program and reads numbers from what it prints.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::collect::config_error::CollectorConfigError;
+use crate::collect::error::CollectorStartError;
+use crate::collect::json_path::{JsonPath, NonNumericValue};
+use crate::collect::kind::{CollectorKind, MetricContext, RunningCollector};
+use crate::collect::metric_names::with_metric_names;
+use crate::collect::number::{self, CaptureError, DecimalSeparator, NumberError};
+use crate::collect::poller::{
+    PollSchedule, PolledMetric, PolledValueKind, Poller, Probe, ProbeResults,
+};
+use crate::platform::Capabilities;
+use crate::process::Stream;
+use crate::results::{JsonScanner, Metric, MetricOptions};
+use crate::step::{CommandOutputError, Invocation, StepContext, capture_command_output};
+use crate::template::Pattern;
+use crate::units::{Span, Unit, WrittenUnit};
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct CommandCollector {
+    #[serde(flatten)]
+    invocation: Invocation,
+    /// It is run at each `interval` of a window and at both its edges, or only at its `end`.
+    #[serde(default)]
+    #[schemars(extend("default" = "interval"))]
+    at: CommandTiming,
+    /// Where it prints the numbers.
+    #[schemars(extend("default" = "stdout"))]
+    stream: Option<Stream>,
+    /// How long it may take each time.
+    #[schemars(extend("default" = "30s"))]
+    timeout: Option<Span>,
+    // The collector's only metric, unless `metrics` is given.
+    #[serde(flatten)]
+    single_metric: CommandMetric,
+    /// Several metrics from one output, each named `COLLECTOR.NAME`.
+    #[serde(default)]
+    metrics: IndexMap<String, CommandMetric>,
+}
+
+// When in a window the command is run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(inline)]
+enum CommandTiming {
+    #[default]
+    Interval,
+    End,
+}
+
+// Where one metric's number is in the command's output, and what it means.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[schemars(rename = "Figure")]
+struct CommandMetric {
+    /// The number is what its first group captures. Without it or `path`, it is all of the output or, under
+    /// `metrics`, what follows the metric's name on a line, as in `depth=3`.
+    pattern: Option<Pattern>,
+    /// The output is JSON, and the number is here.
+    path: Option<JsonPath>,
+    /// The unit in which the number is printed.
+    unit: Option<WrittenUnit>,
+    /// The program's decimal sign. Without it, a number such as 1,234 is not read.
+    decimal: Option<DecimalSeparator>,
+    /// The number only ever grows, and the metric is by how much a second.
+    #[serde(default)]
+    counter: bool,
+    #[serde(flatten)]
+    options: MetricOptions,
+}
+
+/// Why one execution of the command gave no value for a metric.
+#[derive(Clone, Debug, thiserror::Error)]
+enum CommandSampleError {
+    /// The command itself failed, which affects all of the collector's metrics.
+    #[error(transparent)]
+    Command(Arc<CommandOutputError>),
+    /// The JSON scanner could not parse the output.
+    #[error("{0}")]
+    InvalidJson(String),
+    #[error(transparent)]
+    NonNumericJson(#[from] NonNumericValue),
+    #[error(transparent)]
+    Capture(#[from] CaptureError),
+    #[error(transparent)]
+    Number(#[from] NumberError),
+    #[error("the output has {count} such numbers, not one: {output}")]
+    NotExactlyOneNumber { count: usize, output: String },
+}
+
+impl CollectorKind for CommandCollector {
+    fn metrics(&self, name: &str, _: &MetricContext) -> Vec<Metric> {
+        let program = self.invocation.command.program_source();
+        let source = format!("the output of `{program}`");
+        let mut metrics = Vec::new();
+        for (name, definition) in with_metric_names(name, &self.single_metric, &self.metrics) {
+            let metric = Metric::new(name, definition.unit().base, &source);
+            let metric = definition.options.apply(metric);
+            match self.at {
+                CommandTiming::Interval => metrics.extend(definition.value_kind().metrics(metric)),
+                CommandTiming::End => metrics.push(metric),
+            }
+        }
+        metrics
+    }
+
+    fn check_config(&self) -> Result<(), CollectorConfigError> {
+        for definition in self.metrics.values() {
+            definition.check_config(self.at)?;
+        }
+        self.single_metric.check_config(self.at)
+    }
+
+    fn start_collecting(
+        &self,
+        name: &str,
+        context: &Arc<StepContext>,
+        _: &Capabilities,
+    ) -> Result<Box<dyn RunningCollector>, CollectorStartError> {
+        let mut polled_metrics = Vec::new();
+        for (name, definition) in with_metric_names(name, &self.single_metric, &self.metrics) {
+            let kind = definition.value_kind();
+            polled_metrics.push(PolledMetric { name, kind });
+        }
+        let schedule = match self.at {
+            CommandTiming::Interval => PollSchedule::EveryInterval,
+            CommandTiming::End => PollSchedule::AtWindowEnd,
+        };
+        let probe = CommandProbe {
+            config: self.clone(),
+            context: StepContext::clone(context),
+        };
+        Ok(Box::new(Poller::new(polled_metrics, schedule, probe)))
+    }
+}
+
+/// Runs the command once for each sample.
+struct CommandProbe {
+    config: CommandCollector,
+    /// A private copy of the run's context, so that `RUNNER_APP_PID` can be added to it.
+    context: StepContext,
+}
+
+impl CommandProbe {
+    fn run_command(&mut self) -> Result<String, CommandOutputError> {
+        // The app has no process id yet when the collector starts.
+        if let Some(target) = &self.context.target
+            && let Some(pid) = target.main_pid()
+        {
+            let env = &mut self.context.env;
+            env.insert("RUNNER_APP_PID".into(), pid.to_string().into());
+        }
+        let stream = self.config.stream.unwrap_or(Stream::Stdout);
+        let timeout = self.config.timeout.unwrap_or(Span::seconds(30));
+        capture_command_output(&self.config.invocation, &self.context, stream, timeout)
+    }
+}
+
+impl Probe for CommandProbe {
+    type Error = CommandSampleError;
+
+    fn read(&mut self) -> ProbeResults<CommandSampleError> {
+        let output = self.run_command().map_err(Arc::new);
+        let extract = |definition: &CommandMetric, label: Option<&str>| match &output {
+            Ok(output) => definition.extract_value(output, label),
+            Err(error) => Err(CommandSampleError::Command(error.clone())),
+        };
+        if self.config.metrics.is_empty() {
+            return vec![extract(&self.config.single_metric, None)];
+        }
+        let table = self.config.metrics.iter();
+        table
+            .map(|(label, definition)| extract(definition, Some(label)))
+            .collect()
+    }
+}
+
+impl CommandMetric {
+    fn unit(&self) -> WrittenUnit {
+        self.unit.clone().unwrap_or(Unit::default().into())
+    }
+
+    fn value_kind(&self) -> PolledValueKind {
+        if self.counter {
+            PolledValueKind::Counter
+        } else {
+            PolledValueKind::Level
+        }
+    }
+
+    fn check_config(&self, timing: CommandTiming) -> Result<(), CollectorConfigError> {
+        if let Some(pattern) = &self.pattern {
+            if self.path.is_some() {
+                return Err(CollectorConfigError::PatternWithPath);
+            }
+            // The whole match counts as a group too.
+            if pattern.captures_len() == 1 {
+                return Err(CollectorConfigError::NoCaptureGroup);
+            }
+        }
+        if self.counter && timing == CommandTiming::End {
+            return Err(CollectorConfigError::CounterReadOnce);
+        }
+        Ok(())
+    }
+
+    /// Finds the metric's number in `output`, in base units. It must occur exactly once. `label` is
+    /// the metric's key if it is an entry of the `metrics` table.
+    fn extract_value(&self, output: &str, label: Option<&str>) -> Result<f64, CommandSampleError> {
+        let numbers = if let Some(pattern) = &self.pattern {
+            self.numbers_captured_by(pattern, output)
+        } else if let Some(path) = &self.path {
+            let documents =
+                JsonScanner::parse_all(output).map_err(CommandSampleError::InvalidJson)?;
+            let numbers = documents.iter().flat_map(|(_, json)| path.numbers(json));
+            numbers.map(|number| Ok(number?)).collect()
+        } else if let Some(label) = label {
+            let texts = output.lines().filter_map(|line| text_after(label, line));
+            texts.map(|text| self.parse_number(text)).collect()
+        } else {
+            vec![self.parse_number(output)]
+        };
+        let [number] = numbers.as_slice() else {
+            return Err(CommandSampleError::NotExactlyOneNumber {
+                count: numbers.len(),
+                output: number::excerpt(output),
+            });
+        };
+        Ok(self.unit().to_base(number.clone()?))
+    }
+
+    /// A result for each line of `output` that matches `pattern`.
+    fn numbers_captured_by(
+        &self,
+        pattern: &Pattern,
+        output: &str,
+    ) -> Vec<Result<f64, CommandSampleError>> {
+        let mut numbers = Vec::new();
+        for line in output.lines() {
+            if let Some(captures) = pattern.captures(line) {
+                let number = number::parse_captured(&captures, line, self.decimal);
+                numbers.push(number.map_err(CommandSampleError::Capture));
+            }
+        }
+        numbers
+    }
+
+    fn parse_number(&self, text: &str) -> Result<f64, CommandSampleError> {
+        Ok(number::parse(text, self.decimal)?)
+    }
+}
+
+/// The value in a line such as `depth=3`, `depth: 3` or `depth 3`, where `label` is `depth`.
+fn text_after<'a>(label: &str, line: &'a str) -> Option<&'a str> {
+    let after_label = line.trim().strip_prefix(label)?;
+    // A separator is required, so that `depth` does not match `depth_max=3`.
+    let after_separator = after_label.strip_prefix([' ', '\t', '=', ':'])?;
+    Some(after_separator.trim_start_matches([' ', '=', ':']))
+}

@@ -1,0 +1,33 @@
+//! The reasons why a metric of the `json` collector can have no value.
+
+use std::path::PathBuf;
+
+use crate::collect::json_path::NonNumericValue;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum JsonAbsence {
+    #[error("there was no JSON")]
+    NoJson,
+    /// The JSON scanner could not parse part of the output.
+    #[error("{0}")]
+    InvalidJson(String),
+    #[error("{}: it does not exist", .0.display())]
+    FileMissing(PathBuf),
+    #[error("{}: it was not written during this run", .0.display())]
+    FileUnchanged(PathBuf),
+    /// The JSON scanner could not parse part of the file.
+    #[error("{}: {error}", .path.display())]
+    InvalidFile { path: PathBuf, error: String },
+    #[error(transparent)]
+    NonNumeric(#[from] NonNumericValue),
+    #[error("no row had `{path}`")]
+    NoRow { path: String },
+    #[error("no row that fits `where` had `{path}`")]
+    NoMatchingRow { path: String },
+    #[error("a row has no `{key_path}`")]
+    RowWithoutKey { key_path: String },
+    #[error("the keys `{first}` and `{second}` would give one name")]
+    KeysCollide { first: String, second: String },
+    #[error("there were more than {limit} keys")]
+    TooManyKeys { limit: usize },
+}

@@ -1,0 +1,70 @@
+//! Reading the JSON that the app wrote to a file during this run, without what was there before.
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use serde_json::Value;
+
+use super::absence::JsonAbsence;
+use crate::results::JsonScanner;
+
+/// A file that the app is expected to write, rewrite or append to.
+pub struct JsonResultFile {
+    path: PathBuf,
+    before_launch: FileContents,
+}
+
+/// A file at one moment.
+struct FileContents {
+    /// It is empty if the file could not be read.
+    text: String,
+    /// It is `None` if the file did not exist.
+    modified: Option<SystemTime>,
+}
+
+impl FileContents {
+    fn read(path: &Path) -> Self {
+        // Opening a named pipe would block until it has a writer.
+        let text = if path.is_file() {
+            std::fs::read_to_string(path).unwrap_or_default()
+        } else {
+            String::new()
+        };
+        let modified = path.metadata().and_then(|metadata| metadata.modified());
+        Self {
+            text,
+            modified: modified.ok(),
+        }
+    }
+}
+
+impl JsonResultFile {
+    /// Remembers what the file holds now, so that it is not mistaken for this run's results.
+    pub fn before_launch(path: PathBuf) -> Self {
+        Self {
+            before_launch: FileContents::read(&path),
+            path,
+        }
+    }
+
+    /// The documents that were appended since the launch, or all of them if the file was rewritten.
+    pub fn read_new_documents(&self) -> Result<Vec<Value>, JsonAbsence> {
+        let path = self.path.clone();
+        let current = FileContents::read(&path);
+        if current.modified.is_none() {
+            return Err(JsonAbsence::FileMissing(path));
+        }
+        let new_text = match current.text.strip_prefix(&self.before_launch.text) {
+            Some("") if current.modified == self.before_launch.modified => {
+                return Err(JsonAbsence::FileUnchanged(path));
+            }
+            // The file was rewritten, either with the same text or with another.
+            Some("") | None => &current.text,
+            Some(appended) => appended,
+        };
+        match JsonScanner::parse_all(new_text) {
+            Ok(documents) => Ok(documents.into_iter().map(|(_, json)| json).collect()),
+            Err(error) => Err(JsonAbsence::InvalidFile { path, error }),
+        }
+    }
+}

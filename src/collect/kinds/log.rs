@@ -1,0 +1,233 @@
+//! The `log` collector, which reads a number from each line that matches a pattern, or counts those
+//! lines.
+
+use std::sync::{Arc, Mutex};
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::collect::config_error::CollectorConfigError;
+use crate::collect::error::{CollectorReportError, CollectorStartError};
+use crate::collect::kind::{CollectorKind, During, MetricContext, RunningCollector};
+use crate::collect::number::{self, CaptureError, DecimalSeparator};
+use crate::collect::series;
+use crate::collect::timed::{MAX_VALUES, Timed};
+use crate::collect::window::{TimeWindow, WindowReadings};
+use crate::platform::{Capabilities, Moment};
+use crate::process::OutputLine;
+use crate::process::wait::lock;
+use crate::results::{Metric, MetricOptions, Reading};
+use crate::step::{Dependency, LogSource, StepContext};
+use crate::template::Pattern;
+use crate::units::{Unit, WrittenUnit};
+
+/// How many lines with an unreadable number are kept.
+const MAX_ERRORS: usize = 1000;
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct LogCollector {
+    /// The number is what its group `value`, or else its first group, captures. Without a group, lines are counted.
+    pattern: Pattern,
+    /// The unit in which the number is printed.
+    unit: Option<WrittenUnit>,
+    /// The program's decimal sign. Without it, a number such as 1,234 fails the run.
+    decimal: Option<DecimalSeparator>,
+    /// `"run"` also takes lines from before and after the windows, such as a load time. The metric then has no phase.
+    #[serde(default)]
+    #[schemars(extend("default" = "window"))]
+    during: During,
+    #[serde(flatten)]
+    source: LogSource,
+    #[serde(flatten)]
+    options: MetricOptions,
+}
+
+/// Why a window has no value.
+#[derive(Debug, thiserror::Error)]
+enum LogAbsence<'a> {
+    #[error("no line matched `{pattern}`")]
+    NoMatch { pattern: &'a str },
+    #[error("lines matched only outside the window; `during = \"run\"` takes those too")]
+    MatchedOutsideWindow,
+}
+
+impl LogCollector {
+    /// Whether the pattern has no capture group, so that matching lines are only counted.
+    fn counts_lines(&self) -> bool {
+        // The whole match counts as a group too.
+        self.pattern.captures_len() == 1
+    }
+
+    fn unit(&self) -> WrittenUnit {
+        match &self.unit {
+            Some(unit) => unit.clone(),
+            None if self.counts_lines() => Unit::count().into(),
+            None => Unit::default().into(),
+        }
+    }
+}
+
+impl CollectorKind for LogCollector {
+    fn metrics(&self, name: &str, _: &MetricContext) -> Vec<Metric> {
+        let source = format!("lines that match `{}`", self.pattern.as_str());
+        let metric = Metric::new(name, self.unit().base, source);
+        let metric = self.options.apply(metric);
+        if self.counts_lines() {
+            vec![metric]
+        } else {
+            series::metrics(metric)
+        }
+    }
+
+    fn dependency(&self) -> Dependency<'_> {
+        self.source.dependency()
+    }
+
+    fn check_config(&self) -> Result<(), CollectorConfigError> {
+        self.source.check_config()?;
+        // Lines can be counted in a unit such as `requests`, but not in `ms`, `tokens/s` or `%`.
+        let unit = self.unit().base;
+        let (_, denominator) = unit.parts();
+        let is_measure = unit.has_prefixes() || denominator.is_some() || unit == Unit::percent();
+        if self.counts_lines() && is_measure {
+            return Err(CollectorConfigError::UnitWithoutCaptureGroup);
+        }
+        Ok(())
+    }
+
+    fn during(&self) -> During {
+        self.during
+    }
+
+    fn start_collecting(
+        &self,
+        name: &str,
+        context: &Arc<StepContext>,
+        _: &Capabilities,
+    ) -> Result<Box<dyn RunningCollector>, CollectorStartError> {
+        let recorded = Arc::new(Mutex::new(LogValues::default()));
+        let listener = LogValueListener {
+            config: self.clone(),
+            unit: self.unit(),
+            recorded: recorded.clone(),
+        };
+        let streams = &context.log_streams;
+        streams.subscribe(&self.source, &context.scope, move |line| {
+            listener.handle_line(line);
+        })?;
+        Ok(Box::new(RunningLogCollector {
+            name: name.into(),
+            config: self.clone(),
+            recorded,
+        }))
+    }
+}
+
+/// Records the matching lines as they arrive, on the thread that reads the output.
+struct LogValueListener {
+    config: LogCollector,
+    unit: WrittenUnit,
+    recorded: Arc<Mutex<LogValues>>,
+}
+
+impl LogValueListener {
+    fn handle_line(&self, line: &OutputLine) {
+        // Most lines do not match, and `is_match` is much cheaper than `captures`.
+        if !self.config.pattern.is_match(line.text) {
+            return;
+        }
+        if self.config.counts_lines() {
+            lock(&self.recorded).count_line(line.at);
+            return;
+        }
+        let Some(captures) = self.config.pattern.captures(line.text) else {
+            return;
+        };
+        match number::parse_captured(&captures, line.text, self.config.decimal) {
+            Ok(number) => lock(&self.recorded).add_value(line.at, self.unit.to_base(number)),
+            Err(error) => lock(&self.recorded).add_error(line.at, error),
+        }
+    }
+}
+
+/// What the matching lines of the whole run have given so far.
+#[derive(Default)]
+struct LogValues {
+    /// The numbers in base units or, when lines are counted, how many arrived at each moment.
+    values: Vec<Timed<f64>>,
+    /// The lines whose number could not be read. One of them fails the run only if it is inside a
+    /// window.
+    errors: Vec<Timed<CaptureError>>,
+    /// Whether a value or an error was dropped because its list was full.
+    overflowed: bool,
+}
+
+impl LogValues {
+    /// Lines that arrive together share one entry, so that a flood of them takes little memory.
+    fn count_line(&mut self, at: Moment) {
+        match self.values.last_mut() {
+            Some(last) if last.at == at => last.value += 1.0,
+            _ => self.add_value(at, 1.0),
+        }
+    }
+
+    fn add_value(&mut self, at: Moment, value: f64) {
+        if self.values.len() < MAX_VALUES {
+            self.values.push(Timed { at, value });
+        } else {
+            self.overflowed = true;
+        }
+    }
+
+    fn add_error(&mut self, at: Moment, error: CaptureError) {
+        if self.errors.len() < MAX_ERRORS {
+            self.errors.push(Timed { at, value: error });
+        } else {
+            self.overflowed = true;
+        }
+    }
+
+    /// The values inside `window`, or an error if some of them may be missing.
+    fn values_in(&self, window: &TimeWindow) -> Result<Vec<f64>, CollectorReportError> {
+        if let Some(error) = self.errors.iter().find(|error| window.contains(error.at)) {
+            return Err(error.value.clone().into());
+        }
+        if self.overflowed {
+            return Err(CollectorReportError::TooManyLines);
+        }
+        let inside = self.values.iter().filter(|timed| window.contains(timed.at));
+        Ok(inside.map(|timed| timed.value).collect())
+    }
+}
+
+struct RunningLogCollector {
+    name: String,
+    config: LogCollector,
+    recorded: Arc<Mutex<LogValues>>,
+}
+
+impl RunningCollector for RunningLogCollector {
+    fn report_window(
+        &mut self,
+        window: &TimeWindow,
+        readings: &mut WindowReadings,
+    ) -> Result<(), CollectorReportError> {
+        let recorded = lock(&self.recorded);
+        let values = recorded.values_in(window)?;
+        if self.config.counts_lines() {
+            // An empty sum of floats is -0.0, and adding 0.0 makes it positive.
+            let count = values.iter().sum::<f64>() + 0.0;
+            readings.add_reading(&self.name, Reading::Exact(count));
+            return Ok(());
+        }
+        let reason_if_empty = if recorded.values.is_empty() {
+            let pattern = self.config.pattern.as_str();
+            LogAbsence::NoMatch { pattern }
+        } else {
+            LogAbsence::MatchedOutsideWindow
+        };
+        readings.add_series(&self.name, &values, reason_if_empty);
+        Ok(())
+    }
+}

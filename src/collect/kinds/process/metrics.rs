@@ -1,0 +1,179 @@
+//! The list of the `process` collector's metrics, with their units and sources.
+
+use crate::collect::kind::MetricContext;
+use crate::platform::METRIC_SOURCES;
+use crate::results::Metric;
+use crate::units::Unit;
+
+/// A metric of the whole tree, of a group of processes, or of both.
+#[derive(Clone, Copy)]
+pub enum ProcessMetric {
+    Cpu,
+    /// The CPU of the descendants of a group's members.
+    ChildCpu,
+    CpuTime,
+    WallTime,
+    Footprint,
+    Rss,
+    PeakRss,
+    Wakeups,
+    IdleWakeups,
+    Writes,
+    DiskWrites,
+    CpuProxy,
+    BilledProxy,
+    Processes,
+}
+
+/// The metrics of the whole tree, in the order of the report.
+const TREE_METRICS: [ProcessMetric; 13] = [
+    ProcessMetric::Cpu,
+    ProcessMetric::CpuTime,
+    ProcessMetric::WallTime,
+    ProcessMetric::Footprint,
+    ProcessMetric::Rss,
+    ProcessMetric::PeakRss,
+    ProcessMetric::Wakeups,
+    ProcessMetric::IdleWakeups,
+    ProcessMetric::Writes,
+    ProcessMetric::DiskWrites,
+    ProcessMetric::CpuProxy,
+    ProcessMetric::BilledProxy,
+    ProcessMetric::Processes,
+];
+
+/// The metrics of each group, in the order of the report.
+const GROUP_METRICS: [ProcessMetric; 9] = [
+    ProcessMetric::Cpu,
+    ProcessMetric::ChildCpu,
+    ProcessMetric::Footprint,
+    ProcessMetric::Rss,
+    ProcessMetric::PeakRss,
+    ProcessMetric::Wakeups,
+    ProcessMetric::Writes,
+    ProcessMetric::DiskWrites,
+    ProcessMetric::Processes,
+];
+
+pub fn tree_metrics(context: &MetricContext) -> Vec<Metric> {
+    let to_metric = |metric: ProcessMetric| Metric {
+        detail: !metric.is_main_for_tree(context),
+        ..Metric::new(metric.name(), metric.unit(), metric.tree_source(context))
+    };
+    TREE_METRICS.map(to_metric).into()
+}
+
+pub fn group_metrics(group: &str, context: &MetricContext) -> Vec<Metric> {
+    let to_metric = |metric: ProcessMetric| Metric {
+        detail: !metric.is_main_for_group(context),
+        ..Metric::new(metric.name_in(group), metric.unit(), metric.source(context))
+    };
+    GROUP_METRICS.map(to_metric).into()
+}
+
+impl ProcessMetric {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cpu => "cpu",
+            Self::ChildCpu => "child_cpu",
+            Self::CpuTime => "cpu_time",
+            Self::WallTime => "wall_time",
+            Self::Footprint => "footprint",
+            Self::Rss => "rss",
+            Self::PeakRss => "rss.max",
+            Self::Wakeups => "wakeups",
+            Self::IdleWakeups => "idle_wakeups",
+            Self::Writes => "writes",
+            Self::DiskWrites => "disk_writes",
+            Self::CpuProxy => "cpu_proxy",
+            Self::BilledProxy => "billed_proxy",
+            Self::Processes => "processes",
+        }
+    }
+
+    /// The name of this metric for a group, such as `renderer.cpu`.
+    pub fn name_in(self, group: &str) -> String {
+        format!("{group}.{}", self.name())
+    }
+
+    fn unit(self) -> Unit {
+        match self {
+            Self::Cpu | Self::ChildCpu => Unit::percent(),
+            Self::CpuTime | Self::WallTime => Unit::seconds(),
+            Self::Footprint | Self::Rss | Self::PeakRss => Unit::bytes(),
+            Self::Writes | Self::DiskWrites => Unit::bytes().per_second(),
+            Self::Wakeups | Self::IdleWakeups | Self::CpuProxy | Self::BilledProxy => {
+                Unit::count().per_second()
+            }
+            Self::Processes => Unit::count(),
+        }
+    }
+
+    /// Where the value comes from when it is added up from individual processes.
+    fn source(self, context: &MetricContext) -> String {
+        match self {
+            Self::Cpu | Self::ChildCpu | Self::CpuTime => {
+                with_exit_records(METRIC_SOURCES.cpu, context)
+            }
+            Self::Wakeups => with_exit_records(METRIC_SOURCES.wakeups, context),
+            Self::WallTime => "the monotonic clock".into(),
+            Self::Footprint => METRIC_SOURCES.footprint.into(),
+            Self::Rss => METRIC_SOURCES.rss.into(),
+            Self::PeakRss => METRIC_SOURCES.peak_rss.into(),
+            Self::IdleWakeups => METRIC_SOURCES.idle_wakeups.into(),
+            Self::Writes => METRIC_SOURCES.writes.into(),
+            Self::DiskWrites => METRIC_SOURCES.disk_writes.into(),
+            Self::CpuProxy => METRIC_SOURCES.cpu_proxy.into(),
+            Self::BilledProxy => METRIC_SOURCES.billed_proxy.into(),
+            Self::Processes => "the tree at each sample".into(),
+        }
+    }
+
+    /// Where the whole tree's value comes from. A launched app has its own cgroup if the host
+    /// allows that, and the cgroup then gives the total CPU.
+    fn tree_source(self, context: &MetricContext) -> String {
+        let host_has_cgroups = context.capabilities.is_some_and(|host| host.cgroup.is_ok());
+        let has_cgroup = host_has_cgroups && !context.attached;
+        match self {
+            Self::Cpu | Self::CpuTime if has_cgroup => "the tree's cgroup".into(),
+            _ => self.source(context),
+        }
+    }
+
+    /// Whether the report's main table shows the tree's value. Totals matter for a program that
+    /// runs to its exit, whereas rates and levels matter for one that keeps running.
+    fn is_main_for_tree(self, context: &MetricContext) -> bool {
+        match self {
+            Self::PeakRss => true,
+            Self::CpuTime | Self::WallTime => context.to_exit,
+            Self::Cpu
+            | Self::Footprint
+            | Self::Rss
+            | Self::Wakeups
+            | Self::Writes
+            | Self::Processes => !context.to_exit,
+            Self::ChildCpu
+            | Self::IdleWakeups
+            | Self::DiskWrites
+            | Self::CpuProxy
+            | Self::BilledProxy => false,
+        }
+    }
+
+    /// Whether the report's main table shows a group's value.
+    fn is_main_for_group(self, context: &MetricContext) -> bool {
+        match self {
+            Self::Cpu => true,
+            Self::Footprint => !context.to_exit,
+            _ => false,
+        }
+    }
+}
+
+/// Adds the kernel's records of exited processes to `source`, if the host provides them.
+fn with_exit_records(source: &str, context: &MetricContext) -> String {
+    match context.capabilities {
+        Some(host) if host.exit_records.is_ok() => format!("{source}, and taskstats exit records"),
+        _ => source.into(),
+    }
+}

@@ -1,0 +1,72 @@
+//! The `process` collector: the CPU, memory, wakeups and writes of the app's whole process tree.
+//!
+//! The figures are worked out in `process::accounting`. This module lists them as metrics, and
+//! drives the accounting during a run.
+
+mod metrics;
+mod sampling;
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use self::sampling::RunningProcessCollector;
+use crate::collect::config_error::CollectorConfigError;
+use crate::collect::error::CollectorStartError;
+use crate::collect::kind::{CollectorKind, MetricContext, RunningCollector};
+use crate::platform::Capabilities;
+use crate::process::accounting::{MAX_GROUPS, ProcessMatcher};
+use crate::results::Metric;
+use crate::step::{Dependency, StepContext};
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct ProcessCollector {
+    /// Parts of the tree with metrics of their own, such as `renderer.cpu`. They may overlap.
+    #[serde(default)]
+    groups: IndexMap<String, ProcessMatcher>,
+}
+
+impl CollectorKind for ProcessCollector {
+    /// Unlike those of other collectors, these metrics do not start with the collector's name.
+    fn metrics(&self, _: &str, context: &MetricContext) -> Vec<Metric> {
+        let mut all_metrics = metrics::tree_metrics(context);
+        for group in self.groups.keys() {
+            all_metrics.extend(metrics::group_metrics(group, context));
+        }
+        all_metrics
+    }
+
+    fn dependency(&self) -> Dependency<'_> {
+        Dependency::App
+    }
+
+    fn check_config(&self) -> Result<(), CollectorConfigError> {
+        for (name, matcher) in &self.groups {
+            if matcher.is_empty() {
+                return Err(CollectorConfigError::EmptyGroup(name.clone()));
+            }
+        }
+        if self.groups.len() > MAX_GROUPS {
+            return Err(CollectorConfigError::TooManyGroups);
+        }
+        Ok(())
+    }
+
+    fn groups(&self) -> Vec<&str> {
+        self.groups.keys().map(String::as_str).collect()
+    }
+
+    fn start_collecting(
+        &self,
+        _: &str,
+        context: &Arc<StepContext>,
+        capabilities: &Capabilities,
+    ) -> Result<Box<dyn RunningCollector>, CollectorStartError> {
+        let target = context.target.clone().ok_or(CollectorStartError::NoApp)?;
+        let running = RunningProcessCollector::new(target, &self.groups, capabilities);
+        Ok(Box::new(running))
+    }
+}

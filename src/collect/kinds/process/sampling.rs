@@ -1,0 +1,255 @@
+//! Sampling the app's process tree during a run, and turning its usage in a window into readings.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use serde_json::json;
+
+use super::metrics::ProcessMetric;
+use crate::collect::kind::{RawSample, RunningCollector};
+use crate::collect::timed::Timed;
+use crate::collect::window::WindowReadings;
+use crate::platform::{Capabilities, METRIC_SOURCES, Moment, Snapshot};
+use crate::process::accounting::{ProcessMatcher, TreeAccounting, Usage, WindowUsage};
+use crate::process::{Target, TargetScanner};
+use crate::results::{ProcessRow, Reading, Readings};
+
+/// The metrics that exist only where the platform counts them for the tree as a whole.
+const PLATFORM_SPECIFIC_METRICS: [ProcessMetric; 3] = [
+    ProcessMetric::IdleWakeups,
+    ProcessMetric::CpuProxy,
+    ProcessMetric::BilledProxy,
+];
+
+/// Why one of the [`PLATFORM_SPECIFIC_METRICS`] is absent.
+#[derive(Debug, thiserror::Error)]
+#[error("{system} has no such counter")]
+struct NoSuchCounter {
+    system: &'static str,
+}
+
+/// Why the total CPU is not from a cgroup, although the metric's source says so.
+#[derive(Debug, thiserror::Error)]
+enum CgroupNote {
+    #[error("no cgroup could be made for this run, so CPU is from the processes' counters")]
+    NotCreated,
+    #[error("part of the app left its cgroup, so CPU is from the processes' counters")]
+    AppLeft,
+}
+
+/// Feeds snapshots of the app's processes to a [`TreeAccounting`].
+pub struct RunningProcessCollector {
+    target: Arc<dyn Target>,
+    scanner: Box<dyn TargetScanner>,
+    accounting: TreeAccounting,
+    /// The accounting refers to groups by their index in this list.
+    group_names: Vec<String>,
+    host_has_cgroups: bool,
+    /// Whether the accounting has been told which process was launched.
+    launch_is_recorded: bool,
+    /// Whether the window lasts from the app's launch to its exit.
+    covers_whole_life: bool,
+    /// The nanoseconds of CPU that had been used in the window at the previous sample.
+    previous_cpu: Option<Timed<u64>>,
+}
+
+impl RunningCollector for RunningProcessCollector {
+    fn polls(&self) -> bool {
+        true
+    }
+
+    fn sample(&mut self) -> RawSample {
+        let at_window_edge = false;
+        let snapshot = self.scanner.snapshot(at_window_edge)?;
+        self.record_snapshot(&snapshot)
+    }
+
+    fn open_window(&mut self, at_launch: bool) -> RawSample {
+        self.covers_whole_life = at_launch;
+        // The accounting counts from the launch unless it is told to start a new window.
+        if at_launch {
+            return None;
+        }
+        self.scanner.reset_peaks();
+        let sample = self.sample_at_window_edge();
+        self.accounting.open_window();
+        let (opened, _) = self.accounting.window_bounds();
+        self.restart_cpu_rate(opened);
+        sample
+    }
+
+    fn close_window(&mut self, readings: &mut WindowReadings) -> RawSample {
+        let sample = self.sample_at_window_edge();
+        let seconds = self.window_seconds();
+        let usage = self.accounting.usage();
+
+        if let Some(launched) = self.target.launched_process()
+            && self.host_has_cgroups
+            && !launched.in_cgroup
+        {
+            readings.notes.push(CgroupNote::NotCreated.to_string());
+        }
+        if usage.left_cgroup {
+            readings.notes.push(CgroupNote::AppLeft.to_string());
+        }
+        add_tree_readings(&usage, seconds, readings);
+        self.add_group_readings(&usage, seconds, readings);
+        self.add_process_rows(usage, seconds, readings);
+        sample
+    }
+}
+
+impl RunningProcessCollector {
+    pub fn new(
+        target: Arc<dyn Target>,
+        groups: &IndexMap<String, ProcessMatcher>,
+        capabilities: &Capabilities,
+    ) -> Self {
+        let scanner = target.scanner(capabilities);
+        let accounting = TreeAccounting::new(scanner.root(), groups.values().cloned().collect());
+        Self {
+            target,
+            scanner,
+            accounting,
+            group_names: groups.keys().cloned().collect(),
+            host_has_cgroups: capabilities.cgroup.is_ok(),
+            launch_is_recorded: false,
+            covers_whole_life: false,
+            previous_cpu: None,
+        }
+    }
+
+    /// Takes a sample in which every counter is read, whatever that costs.
+    fn sample_at_window_edge(&mut self) -> RawSample {
+        let at_window_edge = true;
+        let snapshot = self.scanner.snapshot(at_window_edge)?;
+        self.record_snapshot(&snapshot)
+    }
+
+    /// Accounts for `snapshot`, and returns the tree's current state for the timeline.
+    fn record_snapshot(&mut self, snapshot: &Snapshot) -> RawSample {
+        if !self.launch_is_recorded
+            && let Some(launched) = self.target.launched_process()
+        {
+            self.accounting.launched(launched.process.pid, launched.at);
+            self.launch_is_recorded = true;
+            self.restart_cpu_rate(launched.at);
+        }
+        let level = self.accounting.record(snapshot);
+        let has_footprint = snapshot.has_footprint && !level.footprint_unreadable;
+        Some(json!({
+            "cpu": self.cpu_percent_since_previous_sample(snapshot.at),
+            "rss": (!level.rss_unreadable).then_some(level.rss),
+            "footprint": has_footprint.then_some(level.footprint),
+            "processes": level.processes,
+        }))
+    }
+
+    /// Notes that the accounting's CPU total started from zero at `at`.
+    fn restart_cpu_rate(&mut self, at: Moment) {
+        self.previous_cpu = Some(Timed { at, value: 0 });
+    }
+
+    /// The CPU usage from the previous sample until `now`, in percent of one core and rounded to
+    /// four decimals. This sample then becomes the previous one.
+    fn cpu_percent_since_previous_sample(&mut self, now: Moment) -> Option<f64> {
+        let cpu_nanos = self.accounting.cpu_so_far();
+        let previous = self.previous_cpu.replace(Timed {
+            at: now,
+            value: cpu_nanos,
+        })?;
+        let used_nanos = cpu_nanos.saturating_sub(previous.value);
+        let cores = used_nanos as f64 / (now - previous.at).as_nanos() as f64;
+        Some((cores * 1e6).round() / 1e4)
+    }
+
+    /// The length of the window. One that covers the app's whole life ends at the app's exit, and
+    /// not at the last snapshot, which is taken a little later.
+    fn window_seconds(&self) -> f64 {
+        let (opened, mut closed) = self.accounting.window_bounds();
+        if self.covers_whole_life
+            && self.target.launched_process().is_some()
+            && let Some((_, exited_at)) = self.target.status().exit
+        {
+            closed = exited_at;
+        }
+        (closed - opened).as_secs_f64()
+    }
+
+    fn add_group_readings(&self, usage: &WindowUsage, seconds: f64, readings: &mut WindowReadings) {
+        for (group, (members, child_cpu)) in self.group_names.iter().zip(&usage.groups) {
+            for (metric, reading) in usage_readings(members.clone(), seconds) {
+                readings.add_reading(metric.name_in(group), reading);
+            }
+            let child_cpu = cpu_percent(child_cpu.clone(), seconds);
+            readings.add_reading(ProcessMetric::ChildCpu.name_in(group), child_cpu);
+        }
+    }
+
+    /// Adds a row for each process name, and a last one without a name for the CPU that could not
+    /// be attributed to any process.
+    fn add_process_rows(&self, usage: WindowUsage, seconds: f64, readings: &mut WindowReadings) {
+        for row in usage.rows {
+            let group_name = |index: &usize| self.group_names.get(*index).cloned();
+            let row_readings = usage_readings(row.usage, seconds)
+                .into_iter()
+                .map(|(metric, reading)| (metric.name(), reading))
+                .filter(|(name, _)| ProcessRow::METRICS.contains(name));
+            readings.processes.push(ProcessRow {
+                name: Some(row.name),
+                groups: row.groups.iter().filter_map(group_name).collect(),
+                readings: Readings::from_iter(row_readings),
+            });
+        }
+        let unattributed = cpu_percent(Reading::Exact(usage.unattributed), seconds);
+        readings.processes.push(ProcessRow {
+            name: None,
+            groups: Vec::new(),
+            readings: Readings::from_iter([(ProcessMetric::Cpu.name(), unattributed)]),
+        });
+    }
+}
+
+fn add_tree_readings(usage: &WindowUsage, seconds: f64, readings: &mut WindowReadings) {
+    let mut by_name = IndexMap::new();
+    by_name.insert(ProcessMetric::CpuTime.name(), usage.tree.cpu.clone());
+    by_name.insert(ProcessMetric::WallTime.name(), Reading::Exact(seconds));
+    for (metric, reading) in usage_readings(usage.tree.clone(), seconds) {
+        by_name.insert(metric.name(), reading);
+    }
+    for metric in PLATFORM_SPECIFIC_METRICS {
+        let system = METRIC_SOURCES.system;
+        by_name.insert(metric.name(), Reading::absent(NoSuchCounter { system }));
+    }
+    // What the platform counts for the tree as a whole replaces the reading of the same name.
+    for (name, count) in &usage.totals {
+        by_name.insert(*name, per_second(count.clone(), seconds));
+    }
+    for (name, reading) in by_name {
+        readings.add_reading(name, reading);
+    }
+}
+
+/// The readings that the tree, a group and a process row all have, for a window of `seconds`.
+fn usage_readings(usage: Usage, seconds: f64) -> [(ProcessMetric, Reading); 8] {
+    let rate = |amount| per_second(amount, seconds);
+    [
+        (ProcessMetric::Cpu, cpu_percent(usage.cpu, seconds)),
+        (ProcessMetric::Footprint, usage.footprint),
+        (ProcessMetric::Rss, usage.rss),
+        (ProcessMetric::PeakRss, usage.peak_rss),
+        (ProcessMetric::Wakeups, rate(usage.wakeups)),
+        (ProcessMetric::Writes, rate(usage.writes)),
+        (ProcessMetric::DiskWrites, rate(usage.disk_writes)),
+        (ProcessMetric::Processes, usage.processes),
+    ]
+}
+
+fn per_second(amount: Reading, seconds: f64) -> Reading {
+    amount.map(|amount| amount / seconds)
+}
+
+/// Converts seconds of CPU to percent of one core, for a window of `seconds`.
+fn cpu_percent(cpu_seconds: Reading, seconds: f64) -> Reading {
+    per_second(cpu_seconds, seconds).map(|cores| cores * 100.0)
+}

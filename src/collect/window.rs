@@ -1,0 +1,79 @@
+//! A measurement window, and the readings that collectors and steps add for it.
+
+use std::fmt::Display;
+
+use super::series::{self, SeriesAbsence};
+use crate::platform::Moment;
+use crate::results::{ProcessRow, Reading};
+
+/// The period that a set of readings describes. Both ends are part of it.
+#[derive(Clone, Debug)]
+pub struct TimeWindow {
+    pub opened: Moment,
+    pub closed: Moment,
+}
+
+impl TimeWindow {
+    /// A window from before the run began until now.
+    pub fn whole_run() -> Self {
+        Self {
+            opened: Moment::default(),
+            closed: Moment::now(),
+        }
+    }
+
+    pub fn contains(&self, at: Moment) -> bool {
+        (self.opened..=self.closed).contains(&at)
+    }
+}
+
+/// Everything that was measured in one window. Metric names here lack the phase.
+#[derive(Default)]
+pub struct WindowReadings {
+    pub readings: Vec<(String, Reading)>,
+    /// The individual values behind each series, with `None` for each one that is missing.
+    pub series: Vec<(String, Vec<Option<f64>>)>,
+    /// The breakdown of the tree's usage by process name.
+    pub processes: Vec<ProcessRow>,
+    /// Remarks about how the window was measured, for the run's record.
+    pub notes: Vec<String>,
+}
+
+impl WindowReadings {
+    pub fn add_reading(&mut self, name: impl Into<String>, reading: Reading) {
+        self.readings.push((name.into(), reading));
+    }
+
+    /// Keeps `values`, and adds the readings that summarise them (see [`series`]).
+    pub fn add_series(&mut self, name: &str, values: &[f64], reason_if_empty: impl Display) {
+        let values = values.iter().copied().map(Some).collect();
+        self.add_series_with_gaps(name, values, reason_if_empty);
+    }
+
+    /// Like [`add_series`](Self::add_series), where some values are missing. The summary uses only
+    /// the known ones.
+    pub fn add_series_with_gaps(
+        &mut self,
+        name: &str,
+        values: Vec<Option<f64>>,
+        reason_if_empty: impl Display,
+    ) {
+        let known: Vec<f64> = values.iter().flatten().copied().collect();
+        let summary = series::readings(name, &known, reason_if_empty);
+        self.readings.extend(summary);
+        self.series.push((name.into(), values));
+    }
+
+    /// Adds the series if its values are known. Otherwise all of its metrics are absent, even the
+    /// count, because "unknown" is not the same as "none".
+    pub fn add_series_or_absent(&mut self, name: &str, values: Result<Vec<f64>, impl Display>) {
+        match values {
+            Ok(values) => self.add_series(name, &values, SeriesAbsence::NoValue),
+            Err(reason) => {
+                for metric_name in series::metric_names(name) {
+                    self.add_reading(metric_name, Reading::absent(&reason));
+                }
+            }
+        }
+    }
+}

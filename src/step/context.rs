@@ -1,0 +1,53 @@
+//! The parts of a run that its steps and collectors can use.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ffi::OsString;
+use std::hash::{BuildHasher, Hash};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use super::log_streams::LogStreams;
+use crate::process::wait::lock;
+use crate::process::{ProcessTree, Target};
+use crate::template::Scope;
+
+/// Environment variables, by name.
+pub type Environment = BTreeMap<OsString, OsString>;
+
+/// One run, as its steps and collectors see it. Clones share everything that is behind an `Arc`.
+#[derive(Clone)]
+pub struct StepContext {
+    /// The variables that templates can refer to.
+    pub scope: Scope,
+    /// The runner's own environment, plus the variables that services export.
+    pub env: Environment,
+    /// What is measured. It is `None` before the launch, during teardown, and in a scenario without
+    /// an app.
+    pub target: Option<Arc<dyn Target>>,
+    pub log_streams: Arc<LogStreams>,
+    /// The file to which the output of `exec` steps is appended.
+    pub log_path: PathBuf,
+    /// Tells whether the run is ending, in which case every wait stops.
+    pub is_cancelled: Arc<dyn Fn() -> bool + Send + Sync>,
+    /// Whether processes started by `exec` steps must outlive both the step and the runner, as a
+    /// production server that teardown restarts must.
+    pub detach: bool,
+    /// The process trees of commands that left something running. They are killed when the run
+    /// ends.
+    pub background_trees: Arc<Mutex<Vec<ProcessTree>>>,
+    /// The counters behind [`next_count`](Self::next_count), by the hash of their key.
+    pub counts: Arc<Mutex<HashMap<u64, u64>>>,
+}
+
+impl StepContext {
+    /// Returns 0 for the first call with `key` in this run, 1 for the second, and so on. Steps have
+    /// no mutable state, so this is how they remember anything between repetitions.
+    pub(super) fn next_count(&self, key: impl Hash) -> u64 {
+        let mut counts = lock(&self.counts);
+        let hash = counts.hasher().hash_one(key);
+        let count = counts.entry(hash).or_default();
+        let earlier_calls = *count;
+        *count += 1;
+        earlier_calls
+    }
+}

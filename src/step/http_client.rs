@@ -1,0 +1,188 @@
+//! The HTTP client of the `http` and `llm` steps and the `prometheus` collector.
+
+use std::fmt;
+use std::net::IpAddr;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use ureq::http::{Request, Response, Uri};
+use ureq::tls::{RootCerts, TlsConfig};
+
+use crate::platform::{self, Moment};
+use crate::template::{Scope, Template, TemplateError, secret};
+
+/// The client gives up this long after the caller's deadline, so that the caller's own wait is the
+/// one that reports the timeout.
+const TIMEOUT_MARGIN: Duration = Duration::from_secs(1);
+const MAX_EXCERPT_BYTES: usize = 200;
+
+// The manifest keys that say where a request goes. Flattened into everything that makes requests.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+pub struct Endpoint {
+    /// An http or https address.
+    pub url: Template,
+    /// Request headers.
+    #[serde(default)]
+    headers: IndexMap<String, Template>,
+}
+
+/// Why a request could not be built.
+#[derive(Debug, thiserror::Error)]
+pub enum InvalidRequest {
+    #[error(transparent)]
+    Template(#[from] TemplateError),
+    #[error("not a valid request: {0}")]
+    Malformed(ureq::http::Error),
+    #[error("the address does not start with http:// or https://")]
+    UnsupportedScheme,
+    #[error("the key cannot be sent in a header")]
+    BearerToken,
+}
+
+/// Why a request did not get the response that it should have.
+#[derive(Debug, thiserror::Error)]
+pub enum HttpError {
+    #[error("no answer: {0}")]
+    NoResponse(ureq::Error),
+    #[error("the answer broke off: {0}")]
+    IncompleteBody(ureq::Error),
+    #[error("the status was {status}{body}")]
+    UnexpectedStatus { status: u16, body: BodyExcerpt },
+}
+
+impl HttpError {
+    pub fn unexpected_status(status: u16, body: &str) -> Self {
+        let body = BodyExcerpt::of(body);
+        Self::UnexpectedStatus { status, body }
+    }
+}
+
+impl Endpoint {
+    /// Renders the URL and the headers into a request. A body that is valid JSON gets the JSON
+    /// content type, unless `headers` sets another.
+    pub fn request(
+        &self,
+        scope: &Scope,
+        method: &str,
+        body: Option<String>,
+    ) -> Result<HttpRequest, InvalidRequest> {
+        let url = self.url.render(scope)?;
+        let mut builder = Request::builder().method(method).uri(url);
+        for (name, value) in &self.headers {
+            builder = builder.header(name, value.render(scope)?);
+        }
+        let has_content_type = builder
+            .headers_ref()
+            .is_some_and(|headers| headers.contains_key("content-type"));
+        if !has_content_type && body.as_deref().is_some_and(is_json) {
+            builder = builder.header("content-type", "application/json");
+        }
+        let request = builder.body(body).map_err(InvalidRequest::Malformed)?;
+        match request.uri().scheme_str() {
+            Some("http" | "https") => Ok(HttpRequest(request)),
+            _ => Err(InvalidRequest::UnsupportedScheme),
+        }
+    }
+}
+
+fn is_json(text: &str) -> bool {
+    serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
+}
+
+/// A request that is ready to be sent. Clone it to send it more than once.
+#[derive(Clone)]
+pub struct HttpRequest(Request<Option<String>>);
+
+/// A response that has been read to its end.
+pub struct HttpResponse {
+    pub status: u16,
+    pub body: String,
+}
+
+impl HttpRequest {
+    pub fn set_bearer_token(&mut self, token: &str) -> Result<(), InvalidRequest> {
+        let value = format!("Bearer {token}")
+            .parse()
+            .map_err(|_| InvalidRequest::BearerToken)?;
+        self.0.headers_mut().insert("authorization", value);
+        Ok(())
+    }
+
+    pub fn set_body(&mut self, body: String) {
+        *self.0.body_mut() = Some(body);
+    }
+
+    /// Sends the request over a new connection, and returns as soon as the response's headers have
+    /// arrived. No status counts as an error.
+    pub fn send(self, deadline: Option<Moment>) -> Result<Response<ureq::Body>, HttpError> {
+        let agent = new_agent(self.0.uri(), deadline);
+        let response = match self.0.into_parts() {
+            (head, Some(body)) => agent.run(Request::from_parts(head, body)),
+            (head, None) => agent.run(Request::from_parts(head, ())),
+        };
+        response.map_err(HttpError::NoResponse)
+    }
+
+    /// Sends the request and reads the whole response. The body may have up to 10 MB.
+    pub fn fetch(self, deadline: Option<Moment>) -> Result<HttpResponse, HttpError> {
+        let mut response = self.send(deadline)?;
+        let body = response
+            .body_mut()
+            .read_to_vec()
+            .map_err(HttpError::IncompleteBody)?;
+        Ok(HttpResponse {
+            status: response.status().as_u16(),
+            body: String::from_utf8_lossy(&body).into_owned(),
+        })
+    }
+}
+
+/// Configures a client for one request to `uri`.
+fn new_agent(uri: &Uri, deadline: Option<Moment>) -> ureq::Agent {
+    let tls = TlsConfig::builder()
+        .provider(platform::TLS)
+        .root_certs(RootCerts::PlatformVerifier)
+        .build();
+    let timeout = deadline.map(|deadline| deadline - Moment::now() + TIMEOUT_MARGIN);
+    let mut config = ureq::Agent::config_builder()
+        .http_status_as_error(false)
+        .user_agent(concat!("runner/", env!("CARGO_PKG_VERSION")))
+        .tls_config(tls)
+        .timeout_global(timeout);
+    // A proxy from the environment cannot reach this host's loopback interface, and would add its
+    // own latency.
+    if is_loopback(uri) {
+        config = config.proxy(None);
+    }
+    config.build().new_agent()
+}
+
+fn is_loopback(uri: &Uri) -> bool {
+    let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
+}
+
+/// The start of a response's body with secrets redacted, for the end of an error message. It
+/// displays as `: ` followed by the text, or as nothing if the body is blank.
+#[derive(Debug)]
+pub struct BodyExcerpt(String);
+
+impl BodyExcerpt {
+    pub fn of(body: &str) -> Self {
+        // Redaction comes first, because it would not recognise a secret that was cut in two.
+        let body = secret::redact(body);
+        let end = body.floor_char_boundary(MAX_EXCERPT_BYTES);
+        Self(body[..end].trim().into())
+    }
+}
+
+impl fmt::Display for BodyExcerpt {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.0.is_empty() {
+            return Ok(());
+        }
+        write!(f, ": {}", self.0)
+    }
+}

@@ -1,0 +1,73 @@
+//! The manifest keys that describe a command to run, and rendering them into a `Program`.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::context::Environment;
+use crate::platform::bundle;
+use crate::process::Program;
+use crate::template::{CommandLine, PathTemplate, Scope, Template, TemplateError, resolve_path};
+
+// Flattened into `launch`, services, the `exec` step and the `command` collector.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+pub struct Invocation {
+    /// The program and its arguments.
+    pub command: CommandLine,
+    /// Environment variables to add.
+    #[serde(default)]
+    env: IndexMap<String, Template>,
+    /// The working directory. It is the scenario's folder unless given.
+    cwd: Option<PathTemplate>,
+}
+
+/// Why an [`Invocation`] could not be turned into a program to run.
+#[derive(Debug, thiserror::Error)]
+pub enum InvocationError {
+    #[error(transparent)]
+    Template(#[from] TemplateError),
+    /// The program is a macOS `.app` bundle whose executable could not be found.
+    #[error("{0}")]
+    Bundle(String),
+}
+
+impl Invocation {
+    /// Renders the templates. The program's environment is `base_env` plus the `env` key.
+    pub fn to_program(
+        &self,
+        scope: &Scope,
+        base_env: &Environment,
+    ) -> Result<Program, InvocationError> {
+        let mut env = base_env.clone();
+        for (name, value) in &self.env {
+            env.insert(name.into(), value.render(scope)?.into());
+        }
+
+        let mut command = self.command.render(scope)?;
+        // As in a shell, a name without a slash is left to be looked up in `PATH`.
+        if let Some(executable) = command.first_mut()
+            && executable.contains('/')
+        {
+            let path = resolve_path(scope.dir(), executable);
+            let path = bundle::executable_path(&path).map_err(InvocationError::Bundle)?;
+            *executable = path.to_string_lossy().into_owned();
+        }
+
+        let cwd = match &self.cwd {
+            Some(cwd) => cwd.render(scope)?,
+            None => scope.dir().into(),
+        };
+        Ok(Program {
+            command,
+            env: env.into_iter().collect(),
+            cwd,
+            pinning: None,
+        })
+    }
+
+    /// [`to_program`](Self::to_program), with the error as a message.
+    pub fn render(&self, scope: &Scope, base_env: &Environment) -> Result<Program, String> {
+        self.to_program(scope, base_env)
+            .map_err(|error| error.to_string())
+    }
+}

@@ -1,0 +1,88 @@
+//! The trait that every kind of step implements.
+
+use std::time::Duration;
+
+use super::attempt::Attempt;
+use super::config_error::StepConfigError;
+use super::dependency::Dependency;
+use super::error::StepError;
+use super::log_streams::{LogStreamError, LogStreams};
+use crate::results::Metric;
+use crate::template::Scope;
+use crate::units::Span;
+
+/// The behaviour of one kind of step. Only `describe` and `perform` have no default.
+pub trait StepKind: Sync {
+    /// Names the step in messages. Templates are shown unrendered, so that no value from the
+    /// environment is revealed.
+    fn describe(&self) -> String;
+
+    /// Does the step's work once. It must wait only through `attempt`, which enforces the timeout
+    /// and stops waiting when the run is cancelled.
+    fn perform(&self, attempt: &mut Attempt) -> Result<(), StepError>;
+
+    /// Looks for a mistake in the step's keys that the schema cannot detect.
+    fn check_config(&self) -> Result<(), StepConfigError> {
+        Ok(())
+    }
+
+    /// The result of [`check_config`](Self::check_config) as the key at fault and a message.
+    fn validate(&self) -> Option<(&'static str, String)> {
+        let error = self.check_config().err()?;
+        Some((error.key(), error.to_string()))
+    }
+
+    /// What the scenario must provide for this step to work.
+    fn dependency(&self) -> Dependency<'_> {
+        Dependency::Nothing
+    }
+
+    /// The environment variable from which the step takes an API key.
+    fn api_key_variable(&self) -> Option<&str> {
+        None
+    }
+
+    /// Starts listening to the output that the step will search. This is called before the output
+    /// is produced, because a line may be printed before its step begins.
+    fn start_listening(&self, _: &LogStreams, _: &Scope) -> Result<(), LogStreamError> {
+        Ok(())
+    }
+
+    /// [`start_listening`](Self::start_listening), with the error as a message.
+    fn subscribe(&self, log_streams: &LogStreams, scope: &Scope) -> Result<(), String> {
+        self.start_listening(log_streams, scope)
+            .map_err(|error| error.to_string())
+    }
+
+    /// What the step measures besides its duration. The names lack the step's name as a prefix.
+    fn metrics(&self) -> Vec<Metric> {
+        Vec::new()
+    }
+
+    fn guard_kind(&self) -> GuardKind {
+        GuardKind::CurrentState
+    }
+
+    /// The timeout that applies when the manifest gives none. `None` means no limit.
+    fn default_timeout(&self) -> Option<Span> {
+        Some(Span::seconds(30))
+    }
+
+    /// The time that the step is certain to take, for estimating how long a run lasts.
+    fn planned_duration(&self, _: &Scope) -> Duration {
+        Duration::ZERO
+    }
+}
+
+/// What a step tests when it is used as a guard or a check. This decides when it is worth
+/// evaluating.
+#[derive(Clone, Copy, PartialEq)]
+pub enum GuardKind {
+    /// The state at the moment of the evaluation, such as whether a file exists.
+    CurrentState,
+    /// That something has not happened since the previous evaluation, such as keyboard input.
+    NoEvent,
+    /// That something has happened again since the previous evaluation, such as a heartbeat line.
+    /// Time must pass before this can hold.
+    RecurringEvent,
+}

@@ -1,0 +1,34 @@
+//! The `exec` step, which runs a command.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::process::CapturedOutput;
+use crate::step::attempt::Attempt;
+use crate::step::command_runner::{run_detached, run_under_keeper};
+use crate::step::error::StepError;
+use crate::step::invocation::Invocation;
+use crate::step::kind::StepKind;
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct ExecStep {
+    #[serde(flatten)]
+    invocation: Invocation,
+}
+
+impl StepKind for ExecStep {
+    fn describe(&self) -> String {
+        format!("exec `{}`", self.invocation.command.program_source())
+    }
+
+    fn perform(&self, attempt: &mut Attempt) -> Result<(), StepError> {
+        if attempt.context.detach {
+            return run_detached(&self.invocation, attempt);
+        }
+        // Standard output and standard error go to the same file.
+        let log_path = &attempt.context.log_path;
+        let output = CapturedOutput::with_log_files([log_path.clone(), log_path.clone()]);
+        run_under_keeper(&self.invocation, attempt, output)
+    }
+}

@@ -1,0 +1,76 @@
+//! The `http` step, which makes a request and checks the status and the body of the response.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::step::attempt::Attempt;
+use crate::step::error::StepError;
+use crate::step::http_client::{BodyExcerpt, Endpoint, HttpError, HttpRequest, InvalidRequest};
+use crate::step::kind::StepKind;
+use crate::template::{Pattern, Scope, Template};
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct HttpStep {
+    #[serde(flatten)]
+    endpoint: Endpoint,
+    /// It is GET unless given, or POST when there is a body.
+    method: Option<String>,
+    /// The request's body.
+    body: Option<Template>,
+    /// The status that the answer must have. Any from 200 to 299 will do unless it is given.
+    #[schemars(range(min = 100, max = 599))]
+    status: Option<u16>,
+    /// The answer's body must match this.
+    pattern: Option<Pattern>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the answer does not match `{pattern}`{body}")]
+struct BodyMismatch {
+    pattern: String,
+    body: BodyExcerpt,
+}
+
+impl StepKind for HttpStep {
+    fn describe(&self) -> String {
+        format!("http `{}`", self.endpoint.url.source())
+    }
+
+    fn perform(&self, attempt: &mut Attempt) -> Result<(), StepError> {
+        let request = self.build_request(attempt.scope())?;
+        let deadline = attempt.deadline();
+        let response = attempt.run_blocking(move || request.fetch(deadline))?;
+
+        if !self.accepts_status(response.status) {
+            return Err(HttpError::unexpected_status(response.status, &response.body).into());
+        }
+        if let Some(pattern) = &self.pattern
+            && !pattern.is_match(&response.body)
+        {
+            let pattern = pattern.as_str().into();
+            let body = BodyExcerpt::of(&response.body);
+            return Err(BodyMismatch { pattern, body }.into());
+        }
+        Ok(())
+    }
+}
+
+impl HttpStep {
+    fn build_request(&self, scope: &Scope) -> Result<HttpRequest, InvalidRequest> {
+        let body = match &self.body {
+            Some(body) => Some(body.render(scope)?),
+            None => None,
+        };
+        let default_method = if body.is_some() { "POST" } else { "GET" };
+        let method = self.method.as_deref().unwrap_or(default_method);
+        self.endpoint.request(scope, &method.to_uppercase(), body)
+    }
+
+    fn accepts_status(&self, status: u16) -> bool {
+        match self.status {
+            Some(wanted) => status == wanted,
+            None => (200..300).contains(&status),
+        }
+    }
+}

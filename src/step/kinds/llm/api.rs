@@ -1,0 +1,49 @@
+//! The HTTP APIs of language model servers that the `llm` step can use.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::step::config_error::StepConfigError;
+
+// `Chat` and `Completions` are OpenAI's APIs, which most servers imitate.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(inline)]
+pub enum LlmApi {
+    Chat,
+    Completions,
+    OllamaChat,
+    OllamaGenerate,
+}
+
+/// The first ending that fits decides, so `/chat/completions` must come before `/completions`.
+const URL_ENDINGS: [(&str, LlmApi); 4] = [
+    ("/chat/completions", LlmApi::Chat),
+    ("/completions", LlmApi::Completions),
+    ("/api/chat", LlmApi::OllamaChat),
+    ("/api/generate", LlmApi::OllamaGenerate),
+];
+
+impl LlmApi {
+    /// Infers the API from the end of the URL's path, ignoring a query and a trailing slash.
+    pub fn from_url(url: &str) -> Result<Self, StepConfigError> {
+        let without_query = url.split('?').next().unwrap_or(url);
+        let path = without_query.trim_end_matches('/');
+        for (ending, api) in URL_ENDINGS {
+            if path.ends_with(ending) {
+                return Ok(api);
+            }
+        }
+        let known_endings = URL_ENDINGS.iter().map(|(ending, _)| *ending).collect();
+        Err(StepConfigError::UnknownLlmApi { known_endings })
+    }
+
+    /// Whether a request has a list of messages, as opposed to a single prompt.
+    pub fn is_chat(self) -> bool {
+        matches!(self, Self::Chat | Self::OllamaChat)
+    }
+
+    pub fn is_ollama(self) -> bool {
+        matches!(self, Self::OllamaChat | Self::OllamaGenerate)
+    }
+}

@@ -1,0 +1,221 @@
+//! The `llm` step, which streams answers from a language model and times them on the client side.
+//!
+//! This file has the step's keys. `prompts` makes the prompts, `client` sends them, `stream` parses
+//! each answer, and `metrics` computes the readings.
+
+mod api;
+mod client;
+mod metrics;
+mod prompts;
+mod stream;
+
+use std::ffi::OsStr;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use self::api::LlmApi;
+use self::client::{ConversationError, LlmClient};
+use self::prompts::PromptSource;
+use crate::results::Metric;
+use crate::step::attempt::Attempt;
+use crate::step::config_error::StepConfigError;
+use crate::step::context::Environment;
+use crate::step::error::StepError;
+use crate::step::http_client::Endpoint;
+use crate::step::kind::StepKind;
+use crate::template::{Scope, Template, TemplateError, Templated};
+use crate::units::Span;
+
+const MAX_CONCURRENCY: u32 = 256;
+const DEFAULT_MAX_TOKENS: u32 = 64;
+/// The fields of a request that the step sets itself, and so `body` may not.
+const RESERVED_BODY_FIELDS: [&str; 3] = ["stream", "messages", "prompt"];
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct LlmStep {
+    #[serde(flatten)]
+    endpoint: Endpoint,
+    /// The kind of stream. It is told from the end of the address unless given.
+    api: Option<LlmApi>,
+    /// The model's name, for a server that has several.
+    model: Option<Template>,
+    /// The environment variable that holds the key, which is sent as a bearer token and stored nowhere.
+    api_key_env: Option<String>,
+    #[serde(flatten)]
+    prompt_source: PromptSource,
+    /// Later turns of each conversation. Their metrics start with `follow_up`.
+    #[serde(default)]
+    follow_ups: Vec<Template>,
+    /// The most tokens in an answer.
+    #[schemars(extend("default" = 64))]
+    max_tokens: Option<Templated<u32>>,
+    /// How many conversations run at once, each with a prompt of its own.
+    #[schemars(extend("default" = 1))]
+    concurrency: Option<Templated<u32>>,
+    /// More fields for the request, such as `temperature`. They are sent as they are, and are not templates.
+    #[serde(default)]
+    body: Map<String, Value>,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum LlmStepError {
+    #[error("the variable {0} is not set")]
+    ApiKeyNotSet(String),
+    #[error("`concurrency` is from 1 to {MAX_CONCURRENCY}")]
+    ConcurrencyOutOfRange,
+    /// The message of a [`ConversationError`], with the API key masked.
+    #[error("{0}")]
+    Conversation(String),
+}
+
+impl StepKind for LlmStep {
+    fn describe(&self) -> String {
+        format!("llm `{}`", self.endpoint.url.source())
+    }
+
+    fn check_config(&self) -> Result<(), StepConfigError> {
+        self.prompt_source.check_config()?;
+        // The ending of a URL that ends in a template is not known until the run.
+        let url = self.endpoint.url.source();
+        if self.api.is_none() && !url.ends_with('}') {
+            LlmApi::from_url(url)?;
+        }
+        for field in RESERVED_BODY_FIELDS {
+            if self.body.contains_key(field) {
+                return Err(StepConfigError::ReservedBodyField(field));
+            }
+        }
+        Ok(())
+    }
+
+    fn api_key_variable(&self) -> Option<&str> {
+        self.api_key_env.as_deref()
+    }
+
+    fn metrics(&self) -> Vec<Metric> {
+        let mut step_metrics = metrics::turn_metrics();
+        if !self.follow_ups.is_empty() {
+            step_metrics.extend(metrics::follow_up_metrics());
+        }
+        if self.concurrency.is_some() {
+            step_metrics.push(metrics::throughput_metric());
+        }
+        step_metrics
+    }
+
+    fn default_timeout(&self) -> Option<Span> {
+        Some(Span::seconds(600))
+    }
+
+    fn perform(&self, attempt: &mut Attempt) -> Result<(), StepError> {
+        let context = attempt.context;
+        let api_key = self.api_key(&context.env)?;
+        let client = self.build_client(attempt, api_key)?;
+        let concurrency = self.render_concurrency(&context.scope)?;
+
+        // A retry starts afresh, without the readings of the try that failed.
+        attempt.readings.clear();
+        for batch in self.prompt_source.batches(context, concurrency)? {
+            let client = client.clone();
+            let api_key = api_key.map(str::to_owned);
+            let conversations = attempt.run_blocking(move || {
+                let result = client.run_conversations(batch);
+                result.map_err(|error| mask_api_key(&error, api_key.as_deref()))
+            })?;
+            attempt.readings.extend(metrics::readings(&conversations));
+        }
+        Ok(())
+    }
+}
+
+impl LlmStep {
+    /// The value of the variable that `api_key_env` names. A blank value counts as unset.
+    fn api_key<'a>(&self, env: &'a Environment) -> Result<Option<&'a str>, LlmStepError> {
+        let Some(variable) = &self.api_key_env else {
+            return Ok(None);
+        };
+        let value = env.get(OsStr::new(variable)).and_then(|key| key.to_str());
+        match value.map(str::trim) {
+            None | Some("") => Err(LlmStepError::ApiKeyNotSet(variable.clone())),
+            Some(key) => Ok(Some(key)),
+        }
+    }
+
+    fn render_concurrency(&self, scope: &Scope) -> Result<u32, StepError> {
+        let concurrency = Templated::render_optional(&self.concurrency, scope)?.unwrap_or(1);
+        if !(1..=MAX_CONCURRENCY).contains(&concurrency) {
+            return Err(LlmStepError::ConcurrencyOutOfRange.into());
+        }
+        Ok(concurrency)
+    }
+
+    /// Renders everything that the step's requests have in common.
+    fn build_client(
+        &self,
+        attempt: &Attempt,
+        api_key: Option<&str>,
+    ) -> Result<LlmClient, StepError> {
+        let scope = attempt.scope();
+        let api = match self.api {
+            Some(api) => api,
+            None => LlmApi::from_url(&self.endpoint.url.render(scope)?)?,
+        };
+        let common_body = self.common_body(api, scope)?;
+        // The placeholder body gives the request its JSON content type. Each turn replaces it.
+        let mut request = self.endpoint.request(scope, "POST", Some("{}".into()))?;
+        if let Some(api_key) = api_key {
+            request.set_bearer_token(api_key)?;
+        }
+        let mut follow_ups = Vec::new();
+        for follow_up in &self.follow_ups {
+            follow_ups.push(follow_up.render(scope)?);
+        }
+        Ok(LlmClient {
+            api,
+            request,
+            common_body,
+            follow_ups,
+            deadline: attempt.deadline(),
+        })
+    }
+
+    /// The JSON body of a request, except for its prompt or messages.
+    fn common_body(&self, api: LlmApi, scope: &Scope) -> Result<Value, TemplateError> {
+        let max_tokens =
+            Templated::render_optional(&self.max_tokens, scope)?.unwrap_or(DEFAULT_MAX_TOKENS);
+        let mut body = if api.is_ollama() {
+            json!({"options": {"num_predict": max_tokens}})
+        } else if self.body.contains_key("max_completion_tokens") {
+            // This newer field takes the place of `max_tokens`, so only one of them is sent.
+            json!({"stream_options": {"include_usage": true}})
+        } else {
+            json!({"max_tokens": max_tokens, "stream_options": {"include_usage": true}})
+        };
+        body["stream"] = true.into();
+        if let Some(model) = &self.model {
+            body["model"] = model.render(scope)?.into();
+        }
+        // An object in `body` is merged with the step's own, so that setting `options.temperature`
+        // keeps `options.num_predict`. Any other value replaces the step's.
+        for (name, value) in &self.body {
+            match (&mut body[name], value) {
+                (Value::Object(fields), Value::Object(extra)) => fields.extend(extra.clone()),
+                (field, _) => *field = value.clone(),
+            }
+        }
+        Ok(body)
+    }
+}
+
+/// Replaces the API key in the message of `error`, because some servers echo a key that they
+/// reject.
+fn mask_api_key(error: &ConversationError, api_key: Option<&str>) -> LlmStepError {
+    let message = error.to_string();
+    LlmStepError::Conversation(match api_key {
+        Some(api_key) => message.replace(api_key, "***"),
+        None => message,
+    })
+}
