@@ -8,6 +8,7 @@ mod diagnostic;
 pub mod diff;
 mod editor;
 mod gates;
+pub(crate) mod key_path;
 mod layers;
 mod ledger;
 mod luggage;
@@ -126,7 +127,7 @@ impl Manifest {
         texts::rebase_paths(root, &mut texts, sources);
         let scenario = Scenario::deserialize(root.to_json())
             .with_context(|| format!("cannot use {}", sources[0].name))?
-            .completed();
+            .with_implied_defaults();
         let (ports, mut settings) = (texts::port_names(&texts), Vec::new());
         let mut problems = Vec::from_iter(checks::size(&scenario));
         if let Some(suite) = &scenario.suite {
@@ -213,11 +214,5 @@ impl Manifest {
     /// The scope of `setting`, with stand-ins for what only a run knows.
     pub fn dry_run_scope(&self, setting: &ArmCase) -> Scope {
         rehearsal::scope(&self.scenario, setting, &self.ports)
-    }
-}
-
-impl Scenario {
-    pub fn from_resolved(text: &str) -> Result<Self> {
-        Ok(toml::from_str::<Self>(text)?.completed())
     }
 }

@@ -11,28 +11,8 @@ use super::diagnostic::Repair;
 
 const DEEPEST: usize = 32;
 
-/// The keys and indexes that lead to a value.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct KeyPath(pub Vec<String>);
-
-impl KeyPath {
-    pub fn join(&self, key: impl ToString) -> Self {
-        Self(self.0.iter().cloned().chain([key.to_string()]).collect())
-    }
-
-    /// As a JSON pointer.
-    pub fn pointer(&self) -> String {
-        self.0
-            .iter()
-            .map(|key| format!("/{}", key.replace('~', "~0").replace('/', "~1")))
-            .collect()
-    }
-}
-
-macro_rules! key_path {
-    ($($key:expr),*) => { $crate::manifest::KeyPath(vec![$($key.to_string()),*]) };
-}
-pub(crate) use key_path;
+pub use super::key_path::KeyPath;
+pub(crate) use super::key_path::key_path;
 
 /// A stretch of one source.
 #[derive(Clone, Debug, Default, PartialEq)]

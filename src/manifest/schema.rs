@@ -9,8 +9,7 @@ use serde_json::{Map, Value, json};
 
 use super::types::Scenario;
 
-/// The version of the manifest format that this build reads.
-pub const FORMAT: u64 = 1;
+pub use super::types::FORMAT_VERSION as FORMAT;
 
 pub static SCHEMA: LazyLock<Value> = LazyLock::new(of::<Scenario>);
 
@@ -23,33 +22,6 @@ pub fn of<T: schemars::JsonSchema>() -> Value {
         .into_generator()
         .into_root_schema_for::<T>()
         .to_value()
-}
-
-/// The keys that are used up before a scenario becomes its type.
-pub fn add_layer_keys(schema: &mut Schema) {
-    let mut properties = json!({
-        "format": {"description": "The version of the manifest format.", "const": FORMAT},
-        "extends": {
-            "description": "A manifest, or several, that this one is laid over.",
-            "type": ["string", "array"],
-            "items": {"type": "string"}
-        },
-    });
-    for (key, value) in schema
-        .get("properties")
-        .and_then(Value::as_object)
-        .into_iter()
-        .flatten()
-    {
-        properties[key] = value.clone();
-    }
-    properties["profiles"] = json!({
-        "description": "Overlays on any part of the manifest, of which `--profile` picks one.",
-        "type": "object",
-        "additionalProperties": {"type": "object"}
-    });
-    schema.insert("properties".into(), properties);
-    schema.insert("required".into(), json!(["format", "name"]));
 }
 
 fn reshape(schema: &mut Schema) {

@@ -1,4 +1,4 @@
-//! What runs: the app, launched or attached to, and the services around it.
+//! The `launch`, `attach` and `services` sections: the measured app and the helpers around it.
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -10,6 +10,7 @@ use crate::step::{Invocation, Step};
 use crate::template::{Condition, PathTemplate, Template, Templated};
 use crate::units::Span;
 
+// How to start and stop a program, which is either the app or a service.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Launch {
     #[serde(flatten)]
@@ -24,6 +25,7 @@ pub struct Launch {
     pub stop: Stop,
 }
 
+// How a launched program is asked to exit at the end of a run.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Stop {
@@ -44,6 +46,7 @@ impl Default for Stop {
     }
 }
 
+// A helper program that runs beside the app and is not measured, such as a display server.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Service {
     #[serde(flatten)]

@@ -1,4 +1,4 @@
-//! Metrics that are worked out from others.
+//! The `derived` section: metrics that are calculated from other metrics.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -23,6 +23,7 @@ pub struct Derived {
     pub judging: MetricOptions,
 }
 
+// A least-squares line of `y` over `x`.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[schemars(inline)]
 pub struct Fit {

@@ -1,15 +1,13 @@
-//! What judges: gates, guards and checks.
+//! The `gates` section: the limits on metrics that decide whether the outcome is a pass.
 
-use std::borrow::Cow;
-
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::collect::PhaseFilter;
+use super::bound::Bound;
 use crate::results::{Case, Metric};
-use crate::step::Step;
-use crate::units::{Quantity, Span, Unit, format_value};
+use crate::units::{Quantity, Unit};
 
+// A limit on one metric: on its regression from the baseline, on its absolute value, or on both.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Gate {
     /// The metric, which is the gate's own name unless given. A name without a phase covers every phase.
@@ -24,57 +22,80 @@ pub struct Gate {
     pub case: Case,
 }
 
+/// Gates by their names.
+pub type Gates = indexmap::IndexMap<String, Gate>;
+
+/// How much worse than the baseline a metric may be.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Tolerance {
-    /// A fraction of the baseline.
+    /// A fraction of the baseline's value.
     Relative(f64),
+    /// A difference in the metric's unit.
     Absolute(f64),
 }
 
+/// Why a gate's `max_regression` cannot be applied to a metric.
+#[derive(Debug, thiserror::Error)]
+pub enum ToleranceError {
+    #[error("a tolerance cannot be below zero")]
+    Negative,
+    #[error("{0} needs a unit: write \"{0}%\" for a share of the baseline")]
+    MissingUnit(f64),
+    /// Holds the message of the failed unit conversion.
+    #[error("{0}")]
+    WrongUnit(String),
+}
+
+impl Tolerance {
+    /// Interprets a gate's `max_regression` for a metric that is measured in `metric_unit`.
+    pub fn from_quantity(written: &Quantity, metric_unit: &Unit) -> Result<Self, ToleranceError> {
+        let value = written.value;
+        if value < 0.0 {
+            return Err(ToleranceError::Negative);
+        }
+        if written.unit == Unit::percent() {
+            return Ok(Self::Relative(value / 100.0));
+        }
+        if written.unit == Unit::default() && value != 0.0 && !metric_unit.is_plain() {
+            return Err(ToleranceError::MissingUnit(value));
+        }
+        let is_percentage_points =
+            matches!(written.unit.parts(), ("point" | "points" | "pp", None));
+        if is_percentage_points && *metric_unit == Unit::percent() {
+            return Ok(Self::Absolute(value));
+        }
+        match written.value_in(metric_unit) {
+            Ok(difference) => Ok(Self::Absolute(difference)),
+            Err(error) => Err(ToleranceError::WrongUnit(error.to_string())),
+        }
+    }
+}
+
 impl Gate {
-    pub fn metric<'a>(&'a self, name: &'a str) -> &'a str {
-        self.metric.as_deref().unwrap_or(name)
+    /// The name of the gated metric, which defaults to the name of the gate itself.
+    pub fn metric<'a>(&'a self, gate_name: &'a str) -> &'a str {
+        self.metric.as_deref().unwrap_or(gate_name)
     }
 
+    /// Whether the gate applies to `case`.
     pub fn covers(&self, case: &Case) -> bool {
         self.case
             .0
             .iter()
-            .all(|(name, value)| case.0.get(name) == Some(value))
+            .all(|(variable, value)| case.0.get(variable) == Some(value))
     }
 
+    /// The allowed regression of a metric in `unit`, or `None` without a `max_regression`.
     pub fn tolerance(&self, unit: &Unit) -> Result<Option<Tolerance>, String> {
-        let Some(Quantity {
-            value,
-            unit: written,
-        }) = &self.max_regression
-        else {
+        let Some(max_regression) = &self.max_regression else {
             return Ok(None);
         };
-        let points = *unit == Unit::percent()
-            && matches!(written.parts(), ("point" | "points" | "pp", None));
-        Ok(Some(match () {
-            () if *value < 0.0 => return Err("a tolerance cannot be below zero".into()),
-            () if *written == Unit::percent() => Tolerance::Relative(value / 100.0),
-            () if *written == Unit::default() && *value != 0.0 && !unit.is_plain() => {
-                return Err(format!(
-                    "{value} needs a unit: write \"{value}%\" for a share of the baseline"
-                ));
-            }
-            () if points => Tolerance::Absolute(*value),
-            () => Tolerance::Absolute(
-                Quantity {
-                    value: *value,
-                    unit: written.clone(),
-                }
-                .value_in(unit)?,
-            ),
-        }))
+        match Tolerance::from_quantity(max_regression, unit) {
+            Ok(tolerance) => Ok(Some(tolerance)),
+            Err(error) => Err(error.to_string()),
+        }
     }
 }
-
-/// Gates by their names.
-pub type Gates = indexmap::IndexMap<String, Gate>;
 
 /// The gates that cover `metric` in `case`, with their names.
 pub fn gates_on<'a>(
@@ -87,8 +108,8 @@ pub fn gates_on<'a>(
         .filter(|(name, gate)| metric.matches_name(gate.metric(name)) && gate.covers(case))
 }
 
-/// How many statistical tests the regression gates make on `candidates` arms. The significance level is
-/// divided among them (the Bonferroni correction).
+/// How many statistical tests the regression gates make on `candidates` arms. The significance
+/// level is divided among them (the Bonferroni correction).
 pub fn gated_comparisons(
     gates: &Gates,
     metrics: &[Metric],
@@ -104,91 +125,4 @@ pub fn gated_comparisons(
         }
     }
     per_candidate * candidates
-}
-
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-pub struct Bound {
-    /// The most that the metric may be.
-    pub max: Option<Quantity>,
-    /// The least that the metric may be.
-    pub min: Option<Quantity>,
-}
-
-impl Bound {
-    pub fn is_empty(&self) -> bool {
-        self.max.is_none() && self.min.is_none()
-    }
-
-    /// The least and the most, in `unit`. An error comes with its key.
-    pub fn limits(&self, unit: &Unit) -> Result<(f64, f64), (&'static str, String)> {
-        let limit = |key, given: &Option<Quantity>, open| {
-            given
-                .as_ref()
-                .map_or(Ok(open), |given| given.value_in(unit))
-                .map_err(|why| (key, why))
-        };
-        let (min, max) = (
-            limit("min", &self.min, f64::NEG_INFINITY)?,
-            limit("max", &self.max, f64::INFINITY)?,
-        );
-        if min <= max {
-            Ok((min, max))
-        } else {
-            Err(("min", "`min` is above `max`".into()))
-        }
-    }
-
-    pub fn describe(&self, unit: &Unit) -> String {
-        let limits = [("at least", &self.min), ("at most", &self.max)];
-        let words = limits.iter().filter_map(|(words, limit)| {
-            Some(format!(
-                "{words} {}",
-                format_value(limit.as_ref()?.value, unit)
-            ))
-        });
-        words.collect::<Vec<_>>().join(" and ")
-    }
-}
-
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-pub struct GuardStep {
-    #[serde(flatten)]
-    pub step: Step,
-    /// How often it is tried during the windows. Without it, a guard is tried at every sample and a check
-    /// once, at the end of the run.
-    pub every: Option<Span>,
-    /// The phases in which it is tried. It is tried in all unless this is given.
-    #[serde(default)]
-    pub phases: PhaseFilter,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(untagged)]
-pub enum Check {
-    Step(Box<GuardStep>),
-    Bound(BoundCheck),
-}
-
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-pub struct BoundCheck {
-    /// The metric, which is the check's own name unless given. A run in which it is absent has failed.
-    pub metric: Option<String>,
-    #[serde(flatten)]
-    pub bound: Bound,
-}
-
-impl JsonSchema for Check {
-    fn schema_name() -> Cow<'static, str> {
-        "Check".into()
-    }
-
-    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        schemars::json_schema!({
-            "description": "A step if it has a `kind`, and otherwise a bound on a metric.",
-            "type": "object",
-            "if": {"required": ["kind"]},
-            "then": generator.subschema_for::<GuardStep>(),
-            "else": generator.subschema_for::<BoundCheck>(),
-        })
-    }
 }

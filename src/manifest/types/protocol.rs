@@ -1,10 +1,12 @@
-//! How long and how often to measure.
+//! The `protocol` section: how long, how often and in which order the arms are measured.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::units::Span;
 
+// A new field also needs a variant of `manifest::section::ProtocolKey`; a unit test there checks
+// this.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Protocol {
@@ -43,27 +45,33 @@ pub struct Protocol {
 }
 
 impl Protocol {
+    /// The number of rounds that are run if no gate is decided earlier.
     pub fn max_rounds(&self) -> u32 {
         self.max_repetitions.unwrap_or(0).max(self.repetitions)
     }
 
-    /// The numbers of rounds after which the gates are looked at.
+    /// The round counts at which the gates are evaluated (the "looks" of a sequential test). The
+    /// count doubles each time: 5 repetitions with a maximum of 30 give 5, 10, 20 and 30.
     pub fn looks(&self) -> Vec<u32> {
-        let doubled = std::iter::successors(Some(self.repetitions.max(1)), |rounds| {
+        let doubling = std::iter::successors(Some(self.repetitions.max(1)), |rounds| {
             rounds.checked_mul(2)
         });
-        doubled
+        doubling
             .take_while(|rounds| *rounds < self.max_rounds())
             .chain([self.max_rounds()])
             .collect()
     }
 
-    /// The part of the error budget for a look after `rounds`: half for the last, and the rest in equal parts.
+    /// The fraction of the significance level that the look after `rounds` rounds may spend. The
+    /// last look gets half, and the earlier ones share the other half equally.
     pub fn alpha_share_of_look(&self, rounds: u32) -> f64 {
-        match self.looks().len() - 1 {
-            0 => 1.0,
-            _ if rounds >= self.max_rounds() => 0.5,
-            earlier => 0.5 / earlier as f64,
+        let earlier_looks = self.looks().len() - 1;
+        if earlier_looks == 0 {
+            1.0
+        } else if rounds >= self.max_rounds() {
+            0.5
+        } else {
+            0.5 / earlier_looks as f64
         }
     }
 }
@@ -87,6 +95,7 @@ impl Default for Protocol {
     }
 }
 
+// The order of the arms within a round. `Protocol::order` describes the variants.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[schemars(inline)]

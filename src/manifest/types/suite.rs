@@ -1,4 +1,6 @@
-//! Several scenarios in one report.
+//! The `suite` section: several scenarios that are run together and share one report.
+
+use std::fmt;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -19,6 +21,7 @@ pub struct Suite {
     pub minimums: Minimums,
 }
 
+// One scenario of a suite.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Member {
     /// The scenario's file.
@@ -30,6 +33,7 @@ pub struct Member {
     pub set: serde_json::Map<String, serde_json::Value>,
 }
 
+// The least evidence that each scenario needs before its figures may be published.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Minimums {
@@ -58,20 +62,22 @@ impl Default for Minimums {
     }
 }
 
-impl std::fmt::Display for Minimums {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+impl fmt::Display for Minimums {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(
             f,
             "{} usable runs an arm, windows of {}",
             self.runs, self.steady
         )?;
-        let more = [
-            (self.interleaved, "interleaved arms"),
-            (self.hashes, "recorded hashes"),
-            (self.checks, "passed checks"),
-        ];
-        more.iter()
-            .filter(|(wanted, _)| *wanted)
-            .try_for_each(|(_, what)| write!(f, ", {what}"))
+        if self.interleaved {
+            f.write_str(", interleaved arms")?;
+        }
+        if self.hashes {
+            f.write_str(", recorded hashes")?;
+        }
+        if self.checks {
+            f.write_str(", passed checks")?;
+        }
+        Ok(())
     }
 }
