@@ -1,120 +1,133 @@
-//! Whether each gate, and each bound on a metric, can do its job.
+//! Checks gates, and the checks that bound a metric: that the metric exists, that the limits fit
+//! its unit, and that a regression could be detected with the planned number of runs.
 
-use crate::manifest::diagnostic::{Problem, suggest};
-use crate::manifest::node::{KeyPath, key_path};
-use crate::manifest::types::{Bound, Gates, Scenario, gated_comparisons};
+use crate::manifest::key_path::{KeyPath, key_path};
+use crate::manifest::problem::{Problem, suggest};
+use crate::manifest::types::{Bound, Gates, Scenario, Tolerance, gated_comparisons};
 use crate::results::{Case, Metric};
 use crate::stats::{SIGNIFICANCE_LEVEL, min_runs_for_significance};
 
-pub fn suited(scenario: &Scenario, metrics: &[Metric]) -> Vec<Problem> {
+/// Checks the entries of `checks` that put a bound on a metric.
+pub(super) fn check_bound_checks(scenario: &Scenario, metrics: &[Metric]) -> Vec<Problem> {
     let mut problems = Vec::new();
-    for (name, metric, bound) in scenario.bound_checks() {
+    for (name, metric_name, bound) in scenario.bound_checks() {
         let at = key_path!["checks", name];
-        problems.extend(
-            bound
-                .is_empty()
-                .then(|| Problem::in_key(at.clone(), "a check needs a `kind`, or `max` or `min`")),
-        );
-        problems.extend(named(metrics, metric, bound, &at, name).err());
+        if bound.is_empty() {
+            let message = "a check needs a `kind`, or `max` or `min`";
+            problems.push(Problem::in_key(at.clone(), message));
+        }
+        if let Err(problem) = find_bounded_metrics(metrics, metric_name, bound, &at) {
+            problems.push(problem);
+        }
     }
-    problems.extend(check_gates(&scenario.gates, &scenario.cases(), metrics));
     problems
 }
 
-/// Whether each gate names a metric that suits it, in one of `cases`.
+/// Checks that each gate has a limit, covers one of `cases`, and names one of `metrics` whose unit
+/// its limits fit.
 pub fn check_gates(gates: &Gates, cases: &[Case], metrics: &[Metric]) -> Vec<Problem> {
     let mut problems = Vec::new();
     for (name, gate) in gates {
         let at = key_path!["gates", name];
         if gate.max_regression.is_none() && gate.bound.is_empty() {
-            problems.push(Problem::in_key(
-                at.clone(),
-                "a gate needs `max_regression`, `max` or `min`",
-            ));
+            let message = "a gate needs `max_regression`, `max` or `min`";
+            problems.push(Problem::in_key(at.clone(), message));
         }
         if !cases.iter().any(|case| gate.covers(case)) {
-            problems.push(Problem::new(
-                at.join("case"),
-                "no case of the matrix has these values",
-            ));
+            let message = "no case of the matrix has these values";
+            problems.push(Problem::new(at.join("case"), message));
         }
-        let covered = named(metrics, gate.metric(name), &gate.bound, &at, name)
-            .map_err(|problem| problems.push(problem));
-        let (Ok(covered), Some(_)) = (covered, &gate.max_regression) else {
+        let gated_metrics = match find_bounded_metrics(metrics, gate.metric(name), &gate.bound, &at)
+        {
+            Ok(gated_metrics) => gated_metrics,
+            Err(problem) => {
+                problems.push(problem);
+                continue;
+            }
+        };
+        let Some(max_regression) = &gate.max_regression else {
             continue;
         };
-
-        let at = at.join("max_regression");
-        problems.extend(
-            covered
-                .iter()
-                .find_map(|metric| gate.tolerance(&metric.unit).err())
-                .map(|why| Problem::new(at.clone(), why)),
-        );
+        let first_error = gated_metrics
+            .iter()
+            .find_map(|metric| Tolerance::from_quantity(max_regression, &metric.unit).err());
+        if let Some(error) = first_error {
+            problems.push(Problem::new(at.join("max_regression"), error));
+        }
     }
     problems
 }
 
-/// Whether the planned runs could make each regression gate fail.
-pub fn able_to_fail(scenario: &Scenario, metrics: &[Metric]) -> impl Iterator<Item = Problem> {
-    let (protocol, shared) = (
-        &scenario.protocol,
-        gated_comparisons(
-            &scenario.gates,
-            metrics,
-            &scenario.cases(),
-            scenario.candidates().count(),
-        ),
-    );
-    let planned = protocol.max_rounds();
-    let needed = min_runs_for_significance(
-        SIGNIFICANCE_LEVEL * protocol.alpha_share_of_look(planned) / shared.max(1) as f64,
-    );
-    let regressions = scenario
-        .gates
-        .iter()
-        .filter(|(_, gate)| gate.max_regression.is_some());
-    regressions.filter_map(move |(name, gate)| {
-        let tested = metrics.iter().any(|metric| metric.matches_name(gate.metric(name)) && !metric.deterministic);
-        let sharing = (shared > 1).then(|| format!(", since {shared} gated comparisons share the 5% error budget"));
-        let why = if scenario.candidates().next().is_none() {
-            "there is only one arm, so there is no baseline to regress from; add an artifact or a `history`, or use `max`".into()
-        } else if (planned as usize) < needed && tested {
-            format!("this gate could never fail with {planned} repetitions; it needs {needed}{}", sharing.unwrap_or_default())
-        } else {
-            return None;
-        };
-        Some(Problem::in_key(key_path!["gates", name, "max_regression"], why))
-    })
+/// Checks that each regression gate could fail: there must be an arm to compare with the baseline,
+/// and enough rounds for a difference to be statistically significant.
+pub(super) fn check_gates_can_fail(scenario: &Scenario, metrics: &[Metric]) -> Vec<Problem> {
+    let candidates = scenario.candidates().count();
+    let comparisons = gated_comparisons(&scenario.gates, metrics, &scenario.cases(), candidates);
+    let planned_rounds = scenario.protocol.max_rounds();
+    // The last look gets its share of the significance level, which the comparisons then split.
+    let last_look_alpha =
+        SIGNIFICANCE_LEVEL * scenario.protocol.alpha_share_of_look(planned_rounds);
+    let needed_rounds = min_runs_for_significance(last_look_alpha / comparisons.max(1) as f64);
+
+    let mut problems = Vec::new();
+    for (name, gate) in &scenario.gates {
+        if gate.max_regression.is_none() {
+            continue;
+        }
+        let at = key_path!["gates", name, "max_regression"];
+        // A deterministic metric is compared directly, so a single run can fail its gate.
+        let needs_significance_test = metrics
+            .iter()
+            .any(|metric| metric.matches_name(gate.metric(name)) && !metric.deterministic);
+        if candidates == 0 {
+            let message = "there is only one arm, so there is no baseline to regress from; \
+                           add an artifact or a `history`, or use `max`";
+            problems.push(Problem::in_key(at, message));
+        } else if needs_significance_test && (planned_rounds as usize) < needed_rounds {
+            let mut message = format!(
+                "this gate could never fail with {planned_rounds} repetitions; \
+                 it needs {needed_rounds}"
+            );
+            if comparisons > 1 {
+                message +=
+                    &format!(", since {comparisons} gated comparisons share the 5% error budget");
+            }
+            problems.push(Problem::in_key(at, message));
+        }
+    }
+    problems
 }
 
-/// The metrics that `wanted` names, provided that `bound` suits them.
-fn named<'a>(
+/// The metrics that `metric_name` refers to, which are several if it exists in several phases. It
+/// is a problem of the gate or check at `at` if there are none, or if `bound` does not fit their
+/// unit.
+fn find_bounded_metrics<'a>(
     metrics: &'a [Metric],
-    wanted: &str,
+    metric_name: &str,
     bound: &Bound,
     at: &KeyPath,
-    key: &str,
 ) -> Result<Vec<&'a Metric>, Problem> {
-    let covered: Vec<&Metric> = metrics
+    let matching: Vec<&Metric> = metrics
         .iter()
-        .filter(|metric| metric.matches_name(wanted))
+        .filter(|metric| metric.matches_name(metric_name))
         .collect();
-    if covered.is_empty() {
-        let why = format!(
-            "there is no metric `{wanted}`{}",
-            suggest(wanted, Metric::known_names(metrics))
-        );
-        return Err(if wanted == key {
-            Problem::in_key(at.clone(), why)
-        } else {
-            Problem::new(at.join("metric"), why)
-        });
+    if matching.is_empty() {
+        let message = unknown_metric_message(metric_name, metrics);
+        // Without a `metric` key, the table's own key is the metric's name.
+        if at.last_key() == Some(metric_name) {
+            return Err(Problem::in_key(at.clone(), message));
+        }
+        return Err(Problem::new(at.join("metric"), message));
     }
-    let unsuited = covered
-        .iter()
-        .find_map(|metric| bound.limits(&metric.unit).err());
-    unsuited.map_or(Ok(covered), |(key, why)| {
-        Err(Problem::new(at.join(key), why))
-    })
+    for metric in &matching {
+        if let Err(error) = bound.limits_in(&metric.unit) {
+            return Err(Problem::new(at.join(error.key()), error));
+        }
+    }
+    Ok(matching)
+}
+
+pub(super) fn unknown_metric_message(name: &str, metrics: &[Metric]) -> String {
+    let hint = suggest(name, Metric::known_names(metrics));
+    format!("there is no metric `{name}`{hint}")
 }

@@ -23,7 +23,7 @@ mod step_position;
 mod suite;
 
 pub use app::{Attach, Launch, Service};
-pub use artifact::{Artifact, Input};
+pub use artifact::Artifact;
 pub use bound::Bound;
 pub use check::GuardStep;
 pub use derived::{Derived, Fit};

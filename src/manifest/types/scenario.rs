@@ -138,7 +138,7 @@ impl Scenario {
     }
 
     /// Adds what a manifest may leave out: a single arm, and a `process` collector for its app.
-    pub(in crate::manifest) fn with_implied_defaults(mut self) -> Self {
+    pub(crate) fn with_implied_defaults(mut self) -> Self {
         if self.artifacts.is_empty() {
             let arm = self.baseline.as_deref().unwrap_or(BASELINE);
             self.artifacts.insert(arm.into(), Artifact::default());

@@ -22,6 +22,20 @@ pub enum StepPosition<'a> {
     Teardown,
 }
 
+impl<'a> StepPosition<'a> {
+    /// The phase that the step belongs to, whether it is before or inside the window.
+    pub fn phase(self) -> Option<&'a Phase> {
+        match self {
+            Self::Before(phase) | Self::In(phase) => Some(phase),
+            Self::Service(_)
+            | Self::Prepare
+            | Self::Setup
+            | Self::GuardOrCheck
+            | Self::Teardown => None,
+        }
+    }
+}
+
 /// A step, with where the manifest defines it and when a run performs it.
 type LocatedStep<'a> = (KeyPath, &'a Step, StepPosition<'a>);
 

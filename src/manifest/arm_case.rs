@@ -1,0 +1,288 @@
+//! One arm in one case: its variables, artifact, inputs and placement, and the template scope that
+//! holds them.
+
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use serde_json::{Value, json};
+
+use super::key_path::{KeyPath, key_path};
+use super::placement::{PlacementError, ResolvedPlacement};
+use super::problem::Problem;
+use super::types::{Placement, Scenario};
+use crate::platform::topology::{CpuList, Topology};
+use crate::platform::{self, process_control};
+use crate::results::{Case, Host};
+use crate::template::{PLACEHOLDER, Scope, resolve_path};
+
+/// An artifact or an input: a file or folder whose hash is recorded with the results.
+#[derive(Clone, Debug)]
+pub struct HashedPath {
+    /// The name of the arm or of the input.
+    pub name: String,
+    pub path: PathBuf,
+    /// Where the manifest gives the path.
+    pub key_path: KeyPath,
+    /// The hash that it must have, and where the manifest gives that.
+    pub expected_sha256: Option<(String, KeyPath)>,
+}
+
+/// One arm in one case of the matrix. Each round runs each of these once.
+#[derive(Clone, Debug)]
+pub struct ArmCase {
+    pub arm: String,
+    pub case: Case,
+    /// The template values that are known before a run starts.
+    pub scope: Scope,
+    pub artifact: Option<HashedPath>,
+    pub inputs: Vec<HashedPath>,
+    /// `None` without a `placement` section. An error says what this host lacks. It does not make
+    /// the manifest invalid, since the scenario may be meant for another host.
+    pub placement: Option<Result<ResolvedPlacement, String>>,
+}
+
+/// Adds the values that are the same for every arm and case: `scenario`, `runner` and `host`.
+pub fn base_scope(empty_scope: Scope, scenario: &Scenario, host: &Host) -> Scope {
+    let scenario = json!({"name": scenario.name, "dir": empty_scope.dir().to_string_lossy()});
+    let executable = std::env::current_exe().ok();
+    let runner = json!({"exe": executable.as_deref().map(Path::to_string_lossy)});
+    let host = json!({
+        "name": host.name,
+        "os": host.os,
+        "arch": host.arch,
+        "cpus": host.cpus,
+        "cores": host.cores,
+        "memory": host.memory,
+        "root": process_control::is_root(),
+    });
+    empty_scope
+        .with("scenario", scenario)
+        .with("runner", runner)
+        .with("host", host)
+}
+
+impl ArmCase {
+    /// Every arm in every case, ordered by case, with the baseline first in each.
+    pub(super) fn expand_all(
+        scenario: &Scenario,
+        base_scope: &Scope,
+        host: &Host,
+    ) -> Result<Vec<Self>, Problem> {
+        // The topology is read once, and only if the scenario needs it.
+        let mut topology = None;
+        let mut arm_cases = Vec::new();
+        for case in scenario.cases() {
+            for arm in scenario.arms() {
+                let mut arm_case = Self::new(scenario, base_scope, &case, arm)?;
+                if let Some(requested) = &scenario.placement {
+                    let topology = topology.get_or_insert_with(|| read_topology(host));
+                    arm_case = arm_case.with_placement(requested, topology)?;
+                }
+                arm_cases.push(arm_case);
+            }
+        }
+        Ok(arm_cases)
+    }
+
+    /// Builds the scope in stages, so that an artifact's path can use the variables, and an input's
+    /// path can use the artifact.
+    fn new(
+        scenario: &Scenario,
+        base_scope: &Scope,
+        case: &Case,
+        arm: &str,
+    ) -> Result<Self, Problem> {
+        // The case overrides the scenario's variables, and the arm overrides both.
+        let mut vars = scenario.vars.clone();
+        vars.extend(case.0.clone());
+        if let Some(definition) = scenario.artifacts.get(defining_arm(scenario, arm)) {
+            vars.extend(definition.vars.clone());
+        }
+        let mut scope = base_scope
+            .clone()
+            .with("vars", vars)
+            .with("case", case)
+            .with("artifact", json!({"name": arm}));
+
+        let artifact = resolve_artifact(scenario, arm, &scope)?;
+        if let Some(artifact) = &artifact {
+            let values = json!({"name": arm, "path": artifact.path.to_string_lossy()});
+            scope = scope.with("artifact", values);
+        }
+
+        let inputs = resolve_inputs(scenario, &scope)?;
+        let input_values: IndexMap<&String, Value> = inputs
+            .iter()
+            .map(|input| (&input.name, input_template_values(&input.path)))
+            .collect();
+        scope = scope.with("inputs", input_values);
+
+        Ok(Self {
+            arm: arm.into(),
+            case: case.clone(),
+            scope,
+            artifact,
+            inputs,
+            placement: None,
+        })
+    }
+
+    /// Resolves the placement, and adds it to the scope. If the host cannot provide it, templates
+    /// see an empty placement, so that they can still be checked.
+    fn with_placement(
+        mut self,
+        requested: &Placement,
+        topology: &Result<Topology, PlacementError>,
+    ) -> Result<Self, Problem> {
+        let cpus = requested_cpus(requested, &self.scope)?;
+        let auto_input = self
+            .inputs
+            .iter()
+            .find(|input| requested.auto.as_ref() == Some(&input.name));
+        let placement = match (topology, auto_input) {
+            (Err(error), _) => Err(error.clone()),
+            (Ok(topology), Some(input)) => Ok(ResolvedPlacement::for_input_size(
+                total_file_size(&input.path),
+                topology,
+            )),
+            (Ok(topology), None) => ResolvedPlacement::as_requested(requested, cpus, topology),
+        };
+        let values = placement.clone().unwrap_or_default().template_values();
+        self.scope = self.scope.with("placement", values);
+        self.placement = Some(placement.map_err(|error| error.to_string()));
+        Ok(self)
+    }
+}
+
+/// The entry of `artifacts` that defines `arm`. The control arm uses the baseline's.
+fn defining_arm<'a>(scenario: &'a Scenario, arm: &'a str) -> &'a str {
+    if scenario.control() == Some(arm) {
+        scenario.baseline()
+    } else {
+        arm
+    }
+}
+
+/// The artifact of `arm`. An arm without a `path` uses the baseline's, rendered with its own
+/// variables. `None` if the baseline has no `path` either.
+fn resolve_artifact(
+    scenario: &Scenario,
+    arm: &str,
+    scope: &Scope,
+) -> Result<Option<HashedPath>, Problem> {
+    let path_of = |arm| Some((arm, scenario.artifacts.get(arm)?.path.as_ref()?));
+    let Some((arm_with_path, template)) = path_of(arm).or(path_of(scenario.baseline())) else {
+        return Ok(None);
+    };
+    let key_path = key_path!["artifacts", arm_with_path, "path"];
+    let rendered = template
+        .render_unresolved(scope)
+        .map_err(|error| Problem::new(key_path.clone(), error))?;
+
+    let defining_arm = defining_arm(scenario, arm);
+    let definition = scenario.artifacts.get(defining_arm);
+    let sha256 = definition.and_then(|definition| definition.sha256.clone());
+    Ok(Some(HashedPath {
+        name: arm.into(),
+        path: locate_artifact(&rendered, scope),
+        key_path,
+        expected_sha256: sha256.map(|hash| (hash, key_path!["artifacts", defining_arm, "sha256"])),
+    }))
+}
+
+/// Resolves an artifact's rendered path. A bare name is looked up on PATH, unless there is a file
+/// of that name beside the manifest.
+fn locate_artifact(rendered: &str, scope: &Scope) -> PathBuf {
+    let beside_manifest = resolve_path(scope.dir(), rendered);
+    if rendered.contains('/') || beside_manifest.exists() {
+        return beside_manifest;
+    }
+    match which::which(rendered) {
+        // The program's location would reveal part of PATH.
+        Ok(_) if scope.hides_env() => rendered.into(),
+        Ok(on_path) => on_path,
+        Err(_) => beside_manifest,
+    }
+}
+
+fn resolve_inputs(scenario: &Scenario, scope: &Scope) -> Result<Vec<HashedPath>, Problem> {
+    let mut inputs = Vec::new();
+    for (name, input) in &scenario.inputs {
+        let at = key_path!["inputs", name];
+        let path = input
+            .path
+            .render(scope)
+            .map_err(|error| Problem::new(at.join("path"), error))?;
+        inputs.push(HashedPath {
+            name: name.clone(),
+            path,
+            key_path: at.join("path"),
+            expected_sha256: input.sha256.clone().map(|hash| (hash, at.join("sha256"))),
+        });
+    }
+    Ok(inputs)
+}
+
+/// What templates see as `inputs.NAME`: the `path`, a file's `size`, and a WAV file's `duration`.
+fn input_template_values(path: &Path) -> Value {
+    let mut values = json!({"path": path.to_string_lossy()});
+    let Ok(metadata) = path.metadata() else {
+        // The input may not exist yet when a manifest is only checked, so placeholders are used.
+        values["size"] = 1.into();
+        values["duration"] = 1.into();
+        return values;
+    };
+    if metadata.is_file() {
+        values["size"] = metadata.len().into();
+        if let Some(seconds) = wav_duration_seconds(path, metadata.len()) {
+            values["duration"] = seconds.into();
+        }
+    }
+    values
+}
+
+/// `None` for anything but a complete WAV file. The header of a streamed or truncated one claims
+/// more samples than the file holds.
+fn wav_duration_seconds(path: &Path, file_size: u64) -> Option<f64> {
+    let wav = hound::WavReader::open(path).ok()?;
+    let claimed_bytes = u64::from(wav.len()) * u64::from(wav.spec().bits_per_sample) / 8;
+    if claimed_bytes == 0 || claimed_bytes >= file_size {
+        return None;
+    }
+    Some(f64::from(wav.duration()) / f64::from(wav.spec().sample_rate))
+}
+
+fn read_topology(host: &Host) -> Result<Topology, PlacementError> {
+    platform::topology(host.memory.unwrap_or_default())
+        .map_err(|error| PlacementError::NoTopology(error.to_string()))
+}
+
+/// Renders and parses `placement.cpus`. `None` if it is not given, or if it depends on a value that
+/// is hidden while the manifest is only checked.
+fn requested_cpus(requested: &Placement, scope: &Scope) -> Result<Option<CpuList>, Problem> {
+    let Some(template) = &requested.cpus else {
+        return Ok(None);
+    };
+    let at = key_path!["placement", "cpus"];
+    let rendered = template
+        .render(scope)
+        .map_err(|error| Problem::new(at.clone(), error))?;
+    if rendered.contains(PLACEHOLDER) {
+        return Ok(None);
+    }
+    match rendered.parse::<CpuList>() {
+        Ok(cpus) => Ok(Some(cpus)),
+        Err(error) => Err(Problem::new(at, error)),
+    }
+}
+
+/// The size in bytes of a file, or of all files in a folder. Unreadable ones count as empty.
+fn total_file_size(path: &Path) -> u64 {
+    walkdir::WalkDir::new(path)
+        .into_iter()
+        .flatten()
+        .filter_map(|entry| entry.path().metadata().ok())
+        .filter(|metadata| metadata.is_file())
+        .map(|metadata| metadata.len())
+        .sum()
+}

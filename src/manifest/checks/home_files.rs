@@ -1,0 +1,63 @@
+//! Checks the `files` section, above all that nothing is written outside a run's fresh home.
+
+use std::path::{Component, Path, PathBuf};
+
+use crate::manifest::key_path::key_path;
+use crate::manifest::problem::Problem;
+use crate::manifest::types::Scenario;
+
+pub(super) fn check_home_files(scenario: &Scenario, problems: &mut Vec<Problem>) {
+    let links: Vec<(&String, PathBuf)> = scenario
+        .files
+        .iter()
+        .filter(|(_, file)| file.link.is_some())
+        .filter_map(|(name, _)| Some((name, path_inside_home(name)?)))
+        .collect();
+    for (name, file) in &scenario.files {
+        let at = key_path!["files", name];
+        let path = path_inside_home(name);
+        if path.is_none() {
+            let message = "this is a path inside the fresh home, such as \".config/app.json\"";
+            problems.push(Problem::in_key(at.clone(), message));
+        }
+        let sources_given = usize::from(file.content.is_some())
+            + usize::from(file.copy.is_some())
+            + usize::from(file.link.is_some());
+        if sources_given != 1 {
+            let message = "give one of `content`, `copy` and `link`";
+            problems.push(Problem::in_key(at.clone(), message));
+        }
+        if let Some(path) = &path
+            && links
+                .iter()
+                .any(|(link_name, link_path)| *link_name != name && path.starts_with(link_path))
+        {
+            let message = "this would be written through a link, outside the fresh home";
+            problems.push(Problem::in_key(at.clone(), message));
+        }
+        if file.executable && file.link.is_some() {
+            let message = "a link's original is never changed";
+            problems.push(Problem::in_key(at.join("executable"), message));
+        }
+    }
+}
+
+/// A key of `files` as a path without any `.` in it. `None` if it is empty or absolute, contains
+/// `..`, or starts with `~`.
+fn path_inside_home(name: &str) -> Option<PathBuf> {
+    if name.starts_with('~') {
+        return None;
+    }
+    let mut path = PathBuf::new();
+    for component in Path::new(name).components() {
+        match component {
+            Component::Normal(part) => path.push(part),
+            Component::CurDir => {}
+            Component::ParentDir | Component::RootDir | Component::Prefix(_) => return None,
+        }
+    }
+    if path.as_os_str().is_empty() {
+        return None;
+    }
+    Some(path)
+}

@@ -1,0 +1,184 @@
+//! Checks each step, guard, check and collector: that its own keys are consistent, and that the
+//! app, service, phase or step that it refers to exists when it is needed.
+
+use super::timing::MIN_INTERVAL;
+use crate::collect::{During, PhaseFilter};
+use crate::manifest::key_path::{KeyPath, key_path};
+use crate::manifest::problem::{Problem, suggest};
+use crate::manifest::section::Section;
+use crate::manifest::types::{GuardStep, Scenario, StepPosition};
+use crate::step::Dependency;
+
+/// Why a step or a collector cannot have what it depends on.
+#[derive(Debug, thiserror::Error)]
+enum UnmetDependency {
+    #[error("the app is not running yet at this point")]
+    AppNotStarted,
+    #[error("teardown must work when the app is gone, so it cannot use the app")]
+    AppInTeardown,
+    #[error("teardown must work when the services are gone, so it cannot read their output")]
+    ServiceInTeardown,
+    #[error("this needs an app: add `launch` or `attach`")]
+    NoApp,
+    #[error("this needs `launch`: an attached process is never signalled")]
+    NotLaunched,
+    #[error("only a launched app's output can be read; give a `file` or a `service`")]
+    NoOutput,
+    #[error("there is no service `{name}`{hint}")]
+    UnknownService { name: String, hint: String },
+    #[error("the service `{0}` starts later")]
+    ServiceStartsLater(String),
+}
+
+pub(super) fn check_steps(scenario: &Scenario, problems: &mut Vec<Problem>) {
+    for (at, step, position) in scenario.steps() {
+        if let Some((key, message)) = step.kind().validate() {
+            problems.push(Problem::in_key(at.join(key), message));
+        }
+        if let Err(unmet) = check_dependency(scenario, &step.kind().dependency(), position) {
+            problems.push(Problem::new(at.join("kind"), unmet));
+        }
+    }
+}
+
+/// Checks the keys that a guard or a check has besides those of its step.
+pub(super) fn check_guards_and_checks(scenario: &Scenario, problems: &mut Vec<Problem>) {
+    for (name, guard) in &scenario.guards {
+        check_guard_step(scenario, Section::Guards, name, guard, problems);
+    }
+    for (name, check) in scenario.step_checks() {
+        check_guard_step(scenario, Section::Checks, name, check, problems);
+    }
+}
+
+fn check_guard_step(
+    scenario: &Scenario,
+    section: Section,
+    name: &str,
+    guard: &GuardStep,
+    problems: &mut Vec<Problem>,
+) {
+    let at = key_path![section.key(), name];
+    check_phases_exist(scenario, &guard.phases, &at, problems);
+    if guard.every.is_some_and(|every| every.0 < MIN_INTERVAL) {
+        problems.push(Problem::in_key(at.join("every"), "the shortest is 10 ms"));
+    }
+    let runs_once_at_the_end = section == Section::Checks && guard.every.is_none();
+    if runs_once_at_the_end && !guard.phases.is_all() {
+        let message = "without `every`, a check is made after all phases";
+        problems.push(Problem::in_key(at.join("phases"), message));
+    }
+    if guard.step.name.is_some() {
+        let message = "a guard or check is named by its key, and gives no metric";
+        problems.push(Problem::in_key(at.join("name"), message));
+    }
+}
+
+pub(super) fn check_collectors(scenario: &Scenario, problems: &mut Vec<Problem>) {
+    let step_names: Vec<&str> = scenario
+        .steps()
+        .into_iter()
+        .filter_map(|(_, step, _)| step.name.as_deref())
+        .collect();
+    for (name, collector) in &scenario.collectors {
+        let at = key_path!["collectors", name];
+        let kind = collector.kind();
+        if let Some((key, message)) = kind.validate() {
+            problems.push(Problem::in_key(at.join(key), message));
+        }
+        // A collector can depend on the same things as a `setup` step.
+        if let Err(unmet) = check_dependency(scenario, &kind.dependency(), StepPosition::Setup) {
+            problems.push(Problem::new(at.join("kind"), unmet));
+        }
+        if let Some(start_step) = kind.start_step()
+            && !step_names.contains(&start_step)
+        {
+            let hint = suggest(start_step, step_names.iter().copied());
+            let message = format!("no step is called `{start_step}`{hint}");
+            problems.push(Problem::new(at.join("start"), message));
+        }
+        check_phases_exist(scenario, &collector.phases, &at, problems);
+        if !collector.phases.is_all() && kind.during() == During::Run {
+            let message = "`phases` and `during = \"run\"` do not go together";
+            problems.push(Problem::in_key(at.join("phases"), message));
+        }
+    }
+}
+
+/// Checks the `phases` key of the table at `table`.
+fn check_phases_exist(
+    scenario: &Scenario,
+    filter: &PhaseFilter,
+    table: &KeyPath,
+    problems: &mut Vec<Problem>,
+) {
+    let phase_names: Vec<&str> = scenario
+        .phases
+        .iter()
+        .map(|phase| phase.name.as_str())
+        .collect();
+    for (index, name) in filter.0.iter().enumerate() {
+        if !phase_names.contains(&name.as_str()) {
+            let hint = suggest(name, phase_names.iter().copied());
+            let message = format!("there is no phase `{name}`{hint}");
+            problems.push(Problem::new(table.join("phases").join(index), message));
+        }
+    }
+}
+
+/// Checks that `dependency` is available at `position` in a run.
+fn check_dependency(
+    scenario: &Scenario,
+    dependency: &Dependency,
+    position: StepPosition,
+) -> Result<(), UnmetDependency> {
+    match dependency {
+        Dependency::Nothing => Ok(()),
+        Dependency::Service(name) => check_service_is_running(scenario, name, position),
+        // A service's `ready` step reads the output of that service, not of the app.
+        Dependency::Output if matches!(position, StepPosition::Service(_)) => Ok(()),
+        Dependency::App | Dependency::Launch | Dependency::Output => {
+            check_app_is_running(position)?;
+            let is_launched = scenario.launch.is_some();
+            match dependency {
+                Dependency::App if !scenario.has_app() => Err(UnmetDependency::NoApp),
+                Dependency::Launch if !is_launched => Err(UnmetDependency::NotLaunched),
+                Dependency::Output if !is_launched => Err(UnmetDependency::NoOutput),
+                _ => Ok(()),
+            }
+        }
+    }
+}
+
+fn check_app_is_running(position: StepPosition) -> Result<(), UnmetDependency> {
+    match position {
+        StepPosition::Service(_) | StepPosition::Prepare => Err(UnmetDependency::AppNotStarted),
+        StepPosition::Teardown => Err(UnmetDependency::AppInTeardown),
+        StepPosition::Setup
+        | StepPosition::Before(_)
+        | StepPosition::In(_)
+        | StepPosition::GuardOrCheck => Ok(()),
+    }
+}
+
+fn check_service_is_running(
+    scenario: &Scenario,
+    name: &str,
+    position: StepPosition,
+) -> Result<(), UnmetDependency> {
+    if matches!(position, StepPosition::Teardown) {
+        return Err(UnmetDependency::ServiceInTeardown);
+    }
+    let Some(needed_index) = scenario.services.get_index_of(name) else {
+        return Err(UnmetDependency::UnknownService {
+            name: name.into(),
+            hint: suggest(name, scenario.services.keys().map(String::as_str)),
+        });
+    };
+    if let StepPosition::Service(starting_index) = position
+        && needed_index > starting_index
+    {
+        return Err(UnmetDependency::ServiceStartsLater(name.into()));
+    }
+    Ok(())
+}

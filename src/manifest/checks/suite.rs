@@ -1,0 +1,31 @@
+//! Checks a manifest that has a `suite`. Its scenarios are checked when they are loaded.
+
+use crate::manifest::key_path::key_path;
+use crate::manifest::loading::Node;
+use crate::manifest::problem::Problem;
+use crate::manifest::section::Section;
+use crate::manifest::types::Suite;
+use crate::results::Metric;
+
+/// Checks that the manifest `root` has no section of a scenario, and that the names of the suite's
+/// scenarios can be used as folder names.
+pub fn check_suite(suite: &Suite, root: &Node) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    for key in root.keys() {
+        if !Section::from_key(&key).is_some_and(Section::is_allowed_in_suite) {
+            problems.push(Problem::in_key(
+                key_path![key],
+                "a suite takes the place of a scenario; put this under a scenario's `set`",
+            ));
+        }
+    }
+    for name in suite.scenarios.keys() {
+        if !Metric::is_name_part(name) {
+            problems.push(Problem::in_key(
+                key_path!["suite", "scenarios", name],
+                "this names a folder, so it is letters, digits, `_` and `-`",
+            ));
+        }
+    }
+    problems
+}

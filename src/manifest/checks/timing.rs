@@ -1,0 +1,49 @@
+//! Checks the durations and counts in `protocol` and `phases`.
+
+use std::time::Duration;
+
+use crate::manifest::key_path::key_path;
+use crate::manifest::problem::Problem;
+use crate::manifest::types::Scenario;
+
+/// The shortest allowed time between two samples, or between two attempts of a guard.
+pub(super) const MIN_INTERVAL: Duration = Duration::from_millis(10);
+
+pub(super) fn check_protocol(scenario: &Scenario, problems: &mut Vec<Problem>) {
+    let protocol = &scenario.protocol;
+    let at = key_path!["protocol"];
+    if scenario.runs_to_exit() && !protocol.warmup.0.is_zero() {
+        let message =
+            "without `steady` a run is measured from launch to exit, so it has no warm-up";
+        problems.push(Problem::in_key(at.join("warmup"), message));
+    }
+    if protocol.steady.is_some_and(|steady| steady.0.is_zero()) {
+        let message = "a window cannot be empty";
+        problems.push(Problem::in_key(at.join("steady"), message));
+    }
+    if let Some(max_repetitions) = protocol.max_repetitions
+        && max_repetitions < protocol.repetitions
+    {
+        let message = "this is less than `repetitions`";
+        problems.push(Problem::in_key(at.join("max_repetitions"), message));
+    }
+    if protocol.interval.0 < MIN_INTERVAL {
+        let message = "the shortest interval is 10 ms";
+        problems.push(Problem::in_key(at.join("interval"), message));
+    }
+}
+
+/// Checks that `repeat` and `every` are only given where there are steps to repeat.
+pub(super) fn check_phase_loops(scenario: &Scenario, problems: &mut Vec<Problem>) {
+    for (index, phase) in scenario.phases.iter().enumerate() {
+        let at = key_path!["phases", index];
+        if (phase.repeat.is_some() || phase.every.is_some()) && phase.steps.is_empty() {
+            let message = "`repeat` and `every` need `steps`";
+            problems.push(Problem::in_key(at.clone(), message));
+        }
+        if phase.every.is_some() && !phase.loops() {
+            let message = "`every` needs `repeat` or `steady`";
+            problems.push(Problem::in_key(at.join("every"), message));
+        }
+    }
+}

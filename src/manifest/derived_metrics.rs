@@ -1,0 +1,267 @@
+//! Resolves the names in the `derived` section, and works out the name and unit of each metric that
+//! it defines. The values are calculated by the engine after each run.
+
+use serde::Deserialize;
+
+use super::key_path::key_path;
+use super::problem::{Problem, suggest};
+use super::types::{Derived, Fit, Scenario};
+use crate::results::Metric;
+use crate::template::{Scope, TemplateError};
+use crate::units::{Expression, Quantity, Term, Unit, WrittenUnit};
+
+/// Why an entry of `derived` is invalid.
+#[derive(Debug, thiserror::Error)]
+enum DerivedError {
+    #[error(transparent)]
+    Template(#[from] TemplateError),
+    #[error("`{name}`: {error}")]
+    NotAQuantity {
+        name: String,
+        error: serde_json::Error,
+    },
+    /// The hint is the end of the sentence, and may be empty.
+    #[error("there is no metric `{name}`{hint}")]
+    UnknownMetric { name: String, hint: String },
+    #[error("no one phase has all of these metrics; name them with their phases")]
+    NoCommonPhase,
+    #[error("`{0}` has one value in a run, and a fit needs many")]
+    NotASeries(String),
+    /// Holds the message of the expression's evaluation, such as that its units do not match.
+    #[error("{0}")]
+    Evaluation(String),
+}
+
+/// The metric that `name` means in `phase`: the one of that phase if there is one, and otherwise
+/// the one with exactly this name. A keyed metric stands for a whole family, and never matches.
+pub fn find_operand<'a>(
+    metrics: &'a [Metric],
+    phase: Option<&str>,
+    name: &str,
+) -> Option<&'a Metric> {
+    let find_exact = |full_name: &str| {
+        metrics
+            .iter()
+            .find(|metric| metric.name == full_name && !metric.keyed)
+    };
+    find_exact(&Metric::full_name(phase, name)).or_else(|| find_exact(name))
+}
+
+/// The value of a name in an expression that refers to the template scope, such as `vars.tokens` or
+/// `inputs.speech.duration`. `None` if the name refers to a metric.
+pub fn derived_constant(name: &str, scope: &Scope) -> Option<Result<Quantity, String>> {
+    let value = ConstantKind::of_name(name)?.look_up(name, scope);
+    Some(value.map_err(|error| error.to_string()))
+}
+
+/// The kinds of template value that an expression can use.
+enum ConstantKind {
+    /// The size or the duration of an input, which is a plain number in this unit.
+    InputProperty(Unit),
+    /// A value under `vars`, `case` or `host`, which may be written with a unit.
+    Variable,
+}
+
+impl ConstantKind {
+    /// `None` if `name` refers to a metric.
+    fn of_name(name: &str) -> Option<Self> {
+        let parts: Vec<&str> = name.split('.').collect();
+        match parts.as_slice() {
+            ["inputs", _, "duration"] => Some(Self::InputProperty(Unit::seconds())),
+            ["inputs", _, "size"] => Some(Self::InputProperty(Unit::bytes())),
+            ["vars" | "case" | "host", _, ..] => Some(Self::Variable),
+            _ => None,
+        }
+    }
+
+    fn look_up(self, name: &str, scope: &Scope) -> Result<Quantity, DerivedError> {
+        let value = scope.value(name)?;
+        match self {
+            // The input may not exist yet when a manifest is only checked.
+            Self::InputProperty(unit) => Ok(Quantity {
+                value: value.as_f64().unwrap_or(f64::NAN),
+                unit,
+            }),
+            Self::Variable => Quantity::deserialize(value).map_err(|error| {
+                let name = name.into();
+                DerivedError::NotAQuantity { name, error }
+            }),
+        }
+    }
+}
+
+impl Derived {
+    /// The names of the metrics that this one is calculated from.
+    pub fn operands(&self) -> Vec<&str> {
+        let mut operands = Vec::new();
+        if let Some(expression) = &self.expr {
+            let is_metric = |name: &&str| ConstantKind::of_name(name).is_none();
+            operands.extend(expression.names().filter(is_metric));
+        }
+        if let Some(fit) = &self.fit {
+            operands.push(&fit.x);
+            operands.push(&fit.y);
+        }
+        operands
+    }
+}
+
+/// The two ways to define a derived metric.
+enum DerivedFormula<'a> {
+    Expression(&'a Expression, Option<&'a WrittenUnit>),
+    Fit(&'a Fit),
+}
+
+/// The metrics that the entry `name` of `derived` adds to the `known` ones.
+pub fn declare_derived(
+    scenario: &Scenario,
+    name: &str,
+    known: &[Metric],
+    scope: &Scope,
+) -> Result<Vec<Metric>, Problem> {
+    let derived = &scenario.derived[name];
+    let at = key_path!["derived", name];
+    let formula = match (&derived.expr, &derived.fit) {
+        (Some(expression), None) => DerivedFormula::Expression(expression, derived.unit.as_ref()),
+        (None, Some(fit)) if derived.unit.is_none() => DerivedFormula::Fit(fit),
+        _ => {
+            let message = "give `expr`, perhaps with its `unit`, or else `fit`";
+            return Err(Problem::in_key(at, message));
+        }
+    };
+    let formula_key = match formula {
+        DerivedFormula::Expression(..) => "expr",
+        DerivedFormula::Fit(_) => "fit",
+    };
+    let to_problem = |error: DerivedError| Problem::new(at.join(formula_key), error);
+
+    let mut metrics = Vec::new();
+    for phase in phases_with_operands(scenario, &derived.operands(), known).map_err(to_problem)? {
+        let operands = PhaseOperands {
+            known,
+            phase,
+            scope,
+        };
+        for metric in operands.declare(name, &formula).map_err(to_problem)? {
+            let metric = Metric {
+                aggregate: derived.aggregate,
+                ..derived.judging.apply(metric)
+            };
+            metrics.push(metric.in_phase(phase));
+        }
+    }
+    Ok(metrics)
+}
+
+/// The phases in which a derived metric is calculated. If all `operands` are full names, it is
+/// calculated once for the whole run, which is the phase `None`. Otherwise it is calculated in each
+/// phase that has all of them.
+fn phases_with_operands<'a>(
+    scenario: &'a Scenario,
+    operands: &[&str],
+    known: &[Metric],
+) -> Result<Vec<Option<&'a str>>, DerivedError> {
+    let has_all_operands = |phase: Option<&str>| {
+        operands
+            .iter()
+            .all(|name| find_operand(known, phase, name).is_some())
+    };
+    if has_all_operands(None) {
+        return Ok(vec![None]);
+    }
+    let phases: Vec<Option<&str>> = scenario
+        .phases
+        .iter()
+        .map(|phase| Some(phase.name.as_str()))
+        .filter(|phase| has_all_operands(*phase))
+        .collect();
+    if phases.is_empty() {
+        return Err(explain_unresolved_operands(operands, known));
+    }
+    Ok(phases)
+}
+
+/// Says why no phase has all `operands`: one of them does not exist, or they are in different
+/// phases.
+fn explain_unresolved_operands(operands: &[&str], known: &[Metric]) -> DerivedError {
+    let exists = |name: &str| {
+        known
+            .iter()
+            .any(|metric| metric.matches_name(name) && !metric.keyed)
+    };
+    let Some(&name) = operands.iter().find(|name| !exists(name)) else {
+        return DerivedError::NoCommonPhase;
+    };
+    // Names may contain `-`, so `a-b` is read as one name rather than as a subtraction.
+    let hint = if name.contains('-') {
+        "; a minus needs spaces around it".into()
+    } else {
+        suggest(name, Metric::known_names(known))
+    };
+    DerivedError::UnknownMetric {
+        name: name.into(),
+        hint,
+    }
+}
+
+/// The metrics and constants that a formula can use in one phase.
+struct PhaseOperands<'a> {
+    known: &'a [Metric],
+    phase: Option<&'a str>,
+    scope: &'a Scope,
+}
+
+impl PhaseOperands<'_> {
+    /// The metrics that `formula` defines under `name`, without the phase in their names.
+    fn declare(&self, name: &str, formula: &DerivedFormula) -> Result<Vec<Metric>, DerivedError> {
+        match formula {
+            DerivedFormula::Expression(expression, unit) => {
+                // The expression is evaluated on sample values only to find the unit of its result.
+                let term_of =
+                    |name: &str| self.sample_term(name).map_err(|error| error.to_string());
+                let (result, _) = expression
+                    .evaluate(*unit, term_of)
+                    .map_err(|error| DerivedError::Evaluation(error.to_string()))?;
+                Ok(vec![Metric::new(name, result.unit, expression.source())])
+            }
+            DerivedFormula::Fit(fit) => self.declare_fit(name, fit),
+        }
+    }
+
+    /// The intercept `NAME.fixed` and the slope `NAME.per_unit` of a least-squares line.
+    fn declare_fit(&self, name: &str, fit: &Fit) -> Result<Vec<Metric>, DerivedError> {
+        let x = self.metric(&fit.x)?;
+        let y = self.metric(&fit.y)?;
+        for operand in [&fit.x, &fit.y] {
+            // Only a metric with many values in a run has a `count`.
+            if self.metric(&format!("{operand}.count")).is_err() {
+                return Err(DerivedError::NotASeries(operand.clone()));
+            }
+        }
+        let source = format!("the least-squares line of {} over {}", fit.y, fit.x);
+        Ok(vec![
+            Metric::new(format!("{name}.fixed"), y.unit.clone(), &source),
+            Metric::new(format!("{name}.per_unit"), y.unit.per(&x.unit), &source),
+        ])
+    }
+
+    /// The value of a constant, or 1 in the unit of a metric.
+    fn sample_term(&self, name: &str) -> Result<Term, DerivedError> {
+        if let Some(constant) = ConstantKind::of_name(name) {
+            return Ok(Term::constant(&constant.look_up(name, self.scope)?));
+        }
+        let sample = Quantity {
+            value: 1.0,
+            unit: self.metric(name)?.unit.clone(),
+        };
+        let is_lower_bound = false;
+        Ok(Term::measured(&sample, is_lower_bound))
+    }
+
+    fn metric(&self, name: &str) -> Result<&Metric, DerivedError> {
+        find_operand(self.known, self.phase, name).ok_or_else(|| DerivedError::UnknownMetric {
+            name: name.into(),
+            hint: String::new(),
+        })
+    }
+}

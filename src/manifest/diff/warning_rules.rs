@@ -1,0 +1,348 @@
+//! Decides, section by section, which changes `diff` warns about.
+//!
+//! A change gets at most one warning. A specific one, such as "Gate loosened", comes first. Next is
+//! "Command changed", which applies in any section. A general one, such as "Steps changed", is
+//! last.
+
+use serde_json::Value;
+
+use super::canonical::template_references;
+use super::change::{NumericChange, ValueChange};
+use super::warning::DiffWarning;
+use crate::manifest::section::{ProtocolKey, Section};
+
+/// The keys that say what is executed or requested.
+const COMMAND_KEYS: [&str; 4] = ["command", "env", "cwd", "url"];
+/// The keys that say which files a command works on, and what is in them.
+const FILE_KEYS: [&str; 2] = ["path", "content"];
+/// The keys that set the length of a measured window.
+const WINDOW_KEYS: [&str; 2] = ["steady", "repeat"];
+
+/// The warning for `change`, which is one of those between the canonical manifests `old` and `new`.
+pub(super) fn warning_for(change: &ValueChange, old: &Value, new: &Value) -> Option<DiffWarning> {
+    let path = change.at.keys();
+    let rules = WarningRules {
+        change,
+        keys: path.get(1..).unwrap_or_default(),
+        old_manifest: old,
+        new_manifest: new,
+    };
+    match Section::containing(&change.at) {
+        Some(section) => rules.in_section(section),
+        None => rules.command_change(),
+    }
+}
+
+/// A change, with the context that the rules look at.
+struct WarningRules<'a> {
+    change: &'a ValueChange,
+    /// The path of the change inside its section: `["cpu", "max"]` for `gates.cpu.max`.
+    keys: &'a [&'a str],
+    old_manifest: &'a Value,
+    new_manifest: &'a Value,
+}
+
+impl WarningRules<'_> {
+    /// This `match` has no wildcard arm, so that a new section has to be given its warnings.
+    fn in_section(&self, section: Section) -> Option<DiffWarning> {
+        match section {
+            Section::Gates => self.in_gates(),
+            Section::Guards => self.in_guards(),
+            Section::Checks => self.in_checks(),
+            Section::Protocol => self.in_protocol().or_else(|| self.command_change()),
+            Section::Phases => self.in_phases(),
+            Section::Prepare | Section::Setup => self.in_steps(),
+            Section::Matrix => self.in_matrix(),
+            Section::Vars => self.in_vars(),
+            Section::Artifacts => self.in_artifacts(),
+            Section::Inputs => self.in_hashed_paths(),
+            Section::Collectors => self.in_collectors(),
+            Section::Derived => self.in_metric_definitions(),
+            Section::Suite => self.in_suite(),
+            Section::Launch => self.in_launch(),
+            Section::Attach | Section::Files | Section::Services => {
+                self.command_change().or(Some(DiffWarning::SetupChanged))
+            }
+            Section::Teardown => self.unless_added(DiffWarning::TeardownChanged),
+            Section::Preflight | Section::Placement => {
+                self.unless_added(DiffWarning::HostConditionsChanged)
+            }
+            Section::Baseline | Section::History => self.in_baseline(),
+            Section::Secrets => self.in_secrets(),
+            Section::Disruptive => self.in_disruptive(),
+            Section::Format
+            | Section::Extends
+            | Section::Profiles
+            | Section::Name
+            | Section::Description
+            | Section::Notes
+            | Section::NotCovered
+            | Section::Requires
+            | Section::Headline => self.command_change(),
+        }
+    }
+
+    fn in_gates(&self) -> Option<DiffWarning> {
+        match self.keys {
+            [_] if self.change.is_removal() => Some(DiffWarning::GateRemoved),
+            [_, "max_regression" | "max" | "min"] if self.loosens_limit() => {
+                Some(DiffWarning::GateLoosened)
+            }
+            [_, "metric" | "case", ..] => Some(DiffWarning::GateRetargeted),
+            _ => self.command_change(),
+        }
+    }
+
+    fn in_guards(&self) -> Option<DiffWarning> {
+        match self.keys {
+            [_] if self.change.is_removal() => Some(DiffWarning::GuardDropped),
+            _ => self.if_entry_is_edited(DiffWarning::GuardChanged),
+        }
+    }
+
+    fn in_checks(&self) -> Option<DiffWarning> {
+        match self.keys {
+            [_] if self.change.is_removal() => Some(DiffWarning::CheckDropped),
+            [_, "max" | "min"] => self.loosens_limit().then_some(DiffWarning::CheckLoosened),
+            _ => self.if_entry_is_edited(DiffWarning::CheckChanged),
+        }
+    }
+
+    fn in_protocol(&self) -> Option<DiffWarning> {
+        let [key] = self.keys else {
+            return None;
+        };
+        let change = self.change;
+        let is_lowered_or_removed = change.is_decrease() || change.is_removal();
+        match ProtocolKey::from_key(key)? {
+            ProtocolKey::Repetitions => change.is_decrease().then_some(DiffWarning::FewerRuns),
+            ProtocolKey::MaxRepetitions => is_lowered_or_removed.then_some(DiffWarning::FewerRuns),
+            ProtocolKey::Steady => is_lowered_or_removed.then_some(DiffWarning::ShorterWindow),
+            ProtocolKey::Warmup => change.is_decrease().then_some(DiffWarning::ShorterWarmup),
+            ProtocolKey::Control => change
+                .is_switched_off()
+                .then_some(DiffWarning::ControlDropped),
+            ProtocolKey::AllowedFailures => {
+                let is_raised = change.numeric_change() == NumericChange::NotDecreased;
+                is_raised.then_some(DiffWarning::MoreFailuresAllowed)
+            }
+            ProtocolKey::Interval
+            | ProtocolKey::Order
+            | ProtocolKey::Seed
+            | ProtocolKey::Timeout
+            | ProtocolKey::Replacements
+            | ProtocolKey::Cooldown => None,
+        }
+    }
+
+    fn in_phases(&self) -> Option<DiffWarning> {
+        let change = self.change;
+        match self.keys {
+            [_] if change.is_removal() => Some(DiffWarning::PhaseDropped),
+            [_, key]
+                if WINDOW_KEYS.contains(key) && (change.is_decrease() || change.is_removal()) =>
+            {
+                Some(DiffWarning::ShorterWindow)
+            }
+            [_, "warmup"] if change.is_decrease() => Some(DiffWarning::ShorterWarmup),
+            _ => self.in_steps(),
+        }
+    }
+
+    fn in_steps(&self) -> Option<DiffWarning> {
+        // A longer duration or a higher count does not make the scenario prove less.
+        if self.change.numeric_change() == NumericChange::NotDecreased {
+            return self.command_change();
+        }
+        self.if_entry_is_edited(DiffWarning::StepsChanged)
+    }
+
+    fn in_matrix(&self) -> Option<DiffWarning> {
+        match self.keys {
+            [_] if self.change.removes_an_item() => Some(DiffWarning::CaseDropped),
+            // A new variable of the matrix overrides the entry of `vars` with the same name. Any of
+            // its values may be lower than that one.
+            [name] if self.change.is_addition() => match self.old_manifest["vars"].get(name) {
+                Some(_) => self.for_variable(name, NumericChange::Decreased),
+                None => None,
+            },
+            _ => self.command_change(),
+        }
+    }
+
+    fn in_vars(&self) -> Option<DiffWarning> {
+        match self.keys {
+            [name, ..] => self.for_variable(name, self.change.numeric_change()),
+            [] => self.command_change(),
+        }
+    }
+
+    fn in_artifacts(&self) -> Option<DiffWarning> {
+        match self.keys {
+            [_] if self.change.is_removal() => Some(DiffWarning::ArmRemoved),
+            [_, "vars", name, ..] => self.for_variable(name, self.change.numeric_change()),
+            _ => self.in_hashed_paths(),
+        }
+    }
+
+    /// The rules that `artifacts` and `inputs` share.
+    fn in_hashed_paths(&self) -> Option<DiffWarning> {
+        match self.keys {
+            [_, "sha256"] if !self.change.is_addition() => Some(DiffWarning::HashChanged),
+            [_, "path"] => Some(DiffWarning::PathChanged),
+            _ => self.command_change(),
+        }
+    }
+
+    fn in_collectors(&self) -> Option<DiffWarning> {
+        // A scenario gets a `process` collector only as long as it names no collector itself.
+        if let [_] = self.keys
+            && self.old_manifest.get("collectors").is_none()
+            && let Some(collector) = &self.change.new
+            && collector["kind"] != "process"
+        {
+            return Some(DiffWarning::ProcessCollectorNotImplied);
+        }
+        self.in_metric_definitions()
+    }
+
+    /// The rules that `collectors` and `derived` share.
+    fn in_metric_definitions(&self) -> Option<DiffWarning> {
+        self.if_entry_is_edited(DiffWarning::MetricRedefined)
+    }
+
+    fn in_suite(&self) -> Option<DiffWarning> {
+        let change = self.change;
+        match self.keys {
+            ["profile"] => Some(DiffWarning::SuiteChanged),
+            ["minimums", _] if change.is_decrease() || change.is_switched_off() => {
+                Some(DiffWarning::MinimumLowered)
+            }
+            // Only adding a whole scenario is harmless.
+            ["scenarios"] | ["scenarios", _] if change.is_addition() => self.command_change(),
+            ["scenarios", ..] => Some(DiffWarning::SuiteChanged),
+            _ => self.command_change(),
+        }
+    }
+
+    fn in_launch(&self) -> Option<DiffWarning> {
+        match self.keys {
+            ["ready", ..] => self.command_change().or(Some(DiffWarning::SetupChanged)),
+            _ => self.command_change(),
+        }
+    }
+
+    fn in_baseline(&self) -> Option<DiffWarning> {
+        match self.keys {
+            [] => Some(DiffWarning::BaselineChanged),
+            _ => self.command_change(),
+        }
+    }
+
+    fn in_secrets(&self) -> Option<DiffWarning> {
+        match self.keys {
+            [] if self.change.removes_an_item() => Some(DiffWarning::SecretExposed),
+            _ => self.command_change(),
+        }
+    }
+
+    fn in_disruptive(&self) -> Option<DiffWarning> {
+        match self.keys {
+            [] if self.change.is_removal() => Some(DiffWarning::DisruptiveRemoved),
+            _ => self.command_change(),
+        }
+    }
+
+    /// Warns if the change is inside a command, or adds or removes a table that contains one.
+    fn command_change(&self) -> Option<DiffWarning> {
+        let change = self.change;
+        let is_in_command = change
+            .at
+            .keys()
+            .iter()
+            .any(|key| COMMAND_KEYS.contains(key));
+        let has_command = |value: &Value| !values_under_keys(value, &["command"]).is_empty();
+        let contains_command = change.old.as_ref().is_some_and(has_command)
+            || change.new.as_ref().is_some_and(has_command);
+        (is_in_command || contains_command).then_some(DiffWarning::CommandChanged)
+    }
+
+    /// Gives `warning` for any change but an addition. A changed command takes precedence.
+    fn unless_added(&self, warning: DiffWarning) -> Option<DiffWarning> {
+        let general = (!self.change.is_addition()).then_some(warning);
+        self.command_change().or(general)
+    }
+
+    /// Gives `warning` if an existing entry of the section is edited or removed, but not if a whole
+    /// entry is added. A changed command takes precedence.
+    fn if_entry_is_edited(&self, warning: DiffWarning) -> Option<DiffWarning> {
+        match self.keys {
+            [] => self.command_change(),
+            [_entry] => self.unless_added(warning),
+            [_entry, ..] => self.command_change().or(Some(warning)),
+        }
+    }
+
+    /// Whether a changed `min`, `max` or `max_regression` lets more values pass. A limit that was
+    /// removed, or that cannot be compared with the old one, is assumed to.
+    fn loosens_limit(&self) -> bool {
+        let tightening = if self.change.at.last_key() == Some("min") {
+            NumericChange::NotDecreased
+        } else {
+            NumericChange::Decreased
+        };
+        !self.change.is_addition() && self.change.numeric_change() != tightening
+    }
+
+    /// A changed variable gets the warning of the keys whose templates use it.
+    fn for_variable(&self, name: &str, numeric_change: NumericChange) -> Option<DiffWarning> {
+        let is_decrease = numeric_change == NumericChange::Decreased;
+        let is_used_in = |keys: &[&str]| {
+            uses_variable(self.old_manifest, keys, name)
+                || uses_variable(self.new_manifest, keys, name)
+        };
+        if is_decrease && is_used_in(&WINDOW_KEYS) {
+            Some(DiffWarning::ShorterWindow)
+        } else if is_decrease && is_used_in(&["warmup"]) {
+            Some(DiffWarning::ShorterWarmup)
+        } else if is_used_in(&COMMAND_KEYS) || is_used_in(&FILE_KEYS) {
+            Some(DiffWarning::CommandChanged)
+        } else if is_used_in(&[Section::Guards.key(), Section::Checks.key()]) {
+            Some(DiffWarning::GuardOrCheckChanged)
+        } else {
+            None
+        }
+    }
+}
+
+/// Whether a template under one of `keys` uses the variable `name`. A template that uses `vars` as
+/// a whole, as in `vars[key]`, may use any variable.
+fn uses_variable(manifest: &Value, keys: &[&str], name: &str) -> bool {
+    values_under_keys(manifest, keys)
+        .into_iter()
+        .flat_map(template_references)
+        .any(|reference| reference == "vars" || reference.split('.').nth(1) == Some(name))
+}
+
+/// The values at any depth in `value` whose key is one of `keys`.
+fn values_under_keys<'a>(value: &'a Value, keys: &[&str]) -> Vec<&'a Value> {
+    let mut values = Vec::new();
+    match value {
+        Value::Array(items) => {
+            for item in items {
+                values.extend(values_under_keys(item, keys));
+            }
+        }
+        Value::Object(entries) => {
+            for (key, child) in entries {
+                if keys.contains(&key.as_str()) {
+                    values.push(child);
+                } else {
+                    values.extend(values_under_keys(child, keys));
+                }
+            }
+        }
+        _ => {}
+    }
+    values
+}

@@ -1,0 +1,198 @@
+//! Renders every template for every arm and case before anything runs, to find mistakes early.
+//! Placeholders stand in for the values that only a run knows, such as its ports.
+
+use indexmap::IndexMap;
+use serde_json::json;
+
+use super::arm_case::ArmCase;
+use super::key_path::{KeyPath, key_path};
+use super::problem::Problem;
+use super::section::Section;
+use super::typed_strings::{StringKind, TypedString, TypedStringError};
+use super::types::{PhaseError, Scenario, Service};
+use crate::step::StepAction;
+use crate::template::{PLACEHOLDER, Scope, TemplateError};
+use crate::units::Span;
+
+/// The dry run stops once this many arm cases have had problems. The rest are likely to have the
+/// same ones, and finding each may be slow.
+const MAX_FAILED_ARM_CASES: usize = 8;
+/// A port's placeholder is a number, because templates may do arithmetic on it.
+const PLACEHOLDER_PORT: u16 = 1;
+
+/// The scope of `arm_case`, with placeholders for `run`, `ports` and `services`.
+pub fn placeholder_scope(scenario: &Scenario, arm_case: &ArmCase, port_names: &[String]) -> Scope {
+    let placeholder_dir = format!("/{PLACEHOLDER}");
+    let run = json!({"dir": placeholder_dir, "home": placeholder_dir, "repetition": 1});
+    let ports: IndexMap<_, _> = port_names
+        .iter()
+        .map(|name| (name, PLACEHOLDER_PORT))
+        .collect();
+    let services: IndexMap<_, _> = scenario
+        .services
+        .iter()
+        .map(|(name, service)| (name, service_placeholders(service)))
+        .collect();
+    arm_case
+        .scope
+        .clone()
+        .with("run", run)
+        .with("ports", ports)
+        .with("services", services)
+}
+
+/// A placeholder for each key of `services.NAME`: the named groups of the service's `ready`
+/// pattern, and its exports.
+fn service_placeholders(service: &Service) -> IndexMap<&str, &'static str> {
+    let mut keys = Vec::new();
+    if let Some(ready) = &service.launch.ready
+        && let StepAction::Log(log) = &ready.action
+    {
+        keys.extend(log.pattern.capture_names().flatten());
+    }
+    keys.extend(service.exports.keys().map(String::as_str));
+    keys.into_iter().map(|key| (key, PLACEHOLDER)).collect()
+}
+
+/// The problems that rendering `strings` for each of `arm_cases` reveals.
+pub fn check_templates(
+    scenario: &Scenario,
+    strings: &[TypedString],
+    arm_cases: &[ArmCase],
+    port_names: &[String],
+) -> Vec<Problem> {
+    arm_cases
+        .iter()
+        .map(|arm_case| check_arm_case(scenario, strings, arm_case, port_names))
+        .filter(|problems| !problems.is_empty())
+        .take(MAX_FAILED_ARM_CASES)
+        .flatten()
+        .collect()
+}
+
+fn check_arm_case(
+    scenario: &Scenario,
+    strings: &[TypedString],
+    arm_case: &ArmCase,
+    port_names: &[String],
+) -> Vec<Problem> {
+    let mut dry_run = DryRun {
+        before_run: &arm_case.scope,
+        during_run: placeholder_scope(scenario, arm_case, port_names),
+        skipped_tables: Vec::new(),
+        problems: Vec::new(),
+    };
+    dry_run.evaluate_conditions(strings);
+    dry_run.render_templates(strings);
+    if dry_run.problems.is_empty()
+        && let Err(problem) = check_durations(scenario, &arm_case.scope)
+    {
+        return vec![problem];
+    }
+    dry_run.problems
+}
+
+/// The state of the dry run of one arm in one case.
+struct DryRun<'a> {
+    before_run: &'a Scope,
+    during_run: Scope,
+    /// The tables whose `when` does not hold. Their templates may use values that this case lacks.
+    skipped_tables: Vec<KeyPath>,
+    problems: Vec<Problem>,
+}
+
+impl DryRun<'_> {
+    /// The scope in which a real run would render `string`.
+    fn scope_for(&self, string: &TypedString) -> &Scope {
+        // Requirements are checked before there is a run.
+        if Section::containing(&string.at) == Some(Section::Requires) {
+            self.before_run
+        } else {
+            &self.during_run
+        }
+    }
+
+    /// Evaluates each `when`, and skips its table unless it is true.
+    fn evaluate_conditions(&mut self, strings: &[TypedString]) {
+        for string in strings {
+            if string.kind != StringKind::Condition {
+                continue;
+            }
+            let holds = match self.scope_for(string).evaluate_condition(&string.text) {
+                Ok(holds) => holds,
+                Err(error) => {
+                    self.problems.push(Problem::new(string.at.clone(), error));
+                    false
+                }
+            };
+            if !holds && let Some(table) = string.at.parent() {
+                self.skipped_tables.push(table);
+            }
+        }
+    }
+
+    fn render_templates(&mut self, strings: &[TypedString]) {
+        for string in strings {
+            if self.needs_rendering(string)
+                && let Err(error) = self.render_and_check(string)
+            {
+                self.problems.push(Problem::new(string.at.clone(), error));
+            }
+        }
+    }
+
+    fn needs_rendering(&self, string: &TypedString) -> bool {
+        if !string.kind.is_rendered_per_run() || !string.has_template_syntax() {
+            return false;
+        }
+        // Each artifact's path was already rendered, with the variables of its own arm.
+        if Section::containing(&string.at) == Some(Section::Artifacts) {
+            return false;
+        }
+        !self
+            .skipped_tables
+            .iter()
+            .any(|table| string.at.starts_with(table))
+    }
+
+    fn render_and_check(&self, string: &TypedString) -> Result<(), TypedStringError> {
+        let rendered = self.scope_for(string).render(&string.text)?;
+        // The real value is not known yet, so it cannot be judged.
+        if rendered.contains(PLACEHOLDER) {
+            return Ok(());
+        }
+        string.kind.check_value(&rendered)
+    }
+}
+
+/// Checks that each phase has a length, and that a run can finish within `protocol.timeout`.
+fn check_durations(scenario: &Scenario, scope: &Scope) -> Result<(), Problem> {
+    if let Err(invalid) = scenario.render_phases(scope) {
+        if is_caused_by_placeholder(&invalid.error) {
+            return Ok(());
+        }
+        return Err(Problem::in_key(
+            key_path!["phases", invalid.index],
+            invalid.error,
+        ));
+    }
+    let planned = Span(scenario.run_duration(scope));
+    if let Some(timeout) = scenario.protocol.timeout
+        && timeout <= planned
+    {
+        let message =
+            format!("every run would time out: {timeout} is no more than the {planned} planned");
+        return Err(Problem::new(key_path!["protocol", "timeout"], message));
+    }
+    Ok(())
+}
+
+/// Whether a phase's duration or count is invalid only because it is made from a placeholder, as
+/// with an environment variable while the environment is hidden.
+fn is_caused_by_placeholder(error: &PhaseError) -> bool {
+    matches!(
+        error,
+        PhaseError::Template(TemplateError::InvalidValue { rendered, .. })
+            if rendered.contains(PLACEHOLDER)
+    )
+}

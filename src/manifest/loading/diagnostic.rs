@@ -1,0 +1,106 @@
+//! Turns problems into error messages that quote and underline the manifest's own text.
+
+use std::fmt::{self, Display};
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+
+use super::node::Node;
+use super::source::{SourceSpan, SourceText};
+use crate::manifest::problem::{Problem, Underline};
+
+/// Further problems of a manifest are not reported.
+const MAX_DIAGNOSTICS: usize = 50;
+
+/// One mistake, with its position in a file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Diagnostic {
+    pub file: String,
+    /// Counted from 1.
+    pub line: usize,
+    /// Counted from 1, in characters.
+    pub column: usize,
+    pub message: String,
+    /// The message, followed by the offending line with the mistake underlined.
+    pub rendered: String,
+}
+
+impl Diagnostic {
+    fn new(sources: &[SourceText], span: &SourceSpan, message: &str) -> Self {
+        let source = &sources[span.source];
+        let text = &source.text;
+        let start = text.floor_char_boundary(span.range.start);
+        let (before, rest) = text.split_at(start);
+
+        // Of a table or an array that spans several lines, only the first line is underlined.
+        let line_end = start + rest.find(['\r', '\n']).unwrap_or(rest.len());
+        let end = text
+            .floor_char_boundary(span.range.end)
+            .clamp(start, line_end);
+        let snippet = Snippet::source(text)
+            .path(&source.name)
+            .annotation(AnnotationKind::Primary.span(start..end));
+        let report = [Level::ERROR.primary_title(message).element(snippet)];
+
+        let line_prefix = before.rsplit('\n').next().unwrap_or_default();
+        Self {
+            file: source.name.clone(),
+            line: before.matches('\n').count() + 1,
+            column: line_prefix.chars().count() + 1,
+            message: message.into(),
+            rendered: Renderer::plain().render(&report),
+        }
+    }
+}
+
+/// The error for a manifest with mistakes. It holds them in order of file and line.
+#[derive(Debug, Default)]
+pub struct InvalidManifest(pub Vec<Diagnostic>);
+
+impl InvalidManifest {
+    /// A single mistake at `span`.
+    pub(super) fn at(sources: &[SourceText], span: &SourceSpan, message: impl Display) -> Self {
+        Self(vec![Diagnostic::new(sources, span, &message.to_string())])
+    }
+
+    /// Finds each of `problems` in the tree `root` and adds it, unless it is a duplicate.
+    pub fn add(&mut self, sources: &[SourceText], root: &Node, problems: &[Problem]) {
+        for (index, problem) in problems.iter().enumerate() {
+            if self.0.len() >= MAX_DIAGNOSTICS {
+                break;
+            }
+            // Rendering is slow, so repeats are skipped before it as well as after it.
+            if problems[..index].contains(problem) {
+                continue;
+            }
+            let node = root.nearest(&problem.at);
+            let span = match problem.underline {
+                Underline::Key => &node.key_span,
+                Underline::Value => &node.value_span,
+            };
+            let diagnostic = Diagnostic::new(sources, span, &problem.message);
+            if !self.0.contains(&diagnostic) {
+                self.0.push(diagnostic);
+            }
+        }
+        self.0
+            .sort_by(|a, b| a.file.cmp(&b.file).then(a.line.cmp(&b.line)));
+    }
+
+    /// `Ok` if there are no mistakes.
+    pub fn into_result(self) -> Result<(), Self> {
+        if self.0.is_empty() { Ok(()) } else { Err(self) }
+    }
+}
+
+impl Display for InvalidManifest {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let rendered: Vec<&str> = self
+            .0
+            .iter()
+            .map(|diagnostic| diagnostic.rendered.as_str())
+            .collect();
+        f.write_str(&rendered.join("\n\n"))
+    }
+}
+
+impl std::error::Error for InvalidManifest {}

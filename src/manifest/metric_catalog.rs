@@ -1,0 +1,180 @@
+//! Lists the metrics that a scenario will produce, before anything runs.
+
+use super::derived_metrics::declare_derived;
+use super::key_path::{KeyPath, key_path};
+use super::problem::Problem;
+use super::types::{Scenario, StepPosition};
+use crate::collect::{During, MetricContext, series};
+use crate::platform::Capabilities;
+use crate::results::Metric;
+use crate::step::Step;
+use crate::template::Scope;
+
+/// A metric, with the collector, step or `derived` entry that produces it.
+#[derive(PartialEq)]
+pub struct DeclaredMetric {
+    pub declared_at: KeyPath,
+    pub metric: Metric,
+}
+
+/// All metrics of a scenario.
+#[derive(Default)]
+pub struct MetricCatalog {
+    /// In the order of the report.
+    pub entries: Vec<DeclaredMetric>,
+    /// The mistakes in `derived`. An entry with a mistake adds no metrics.
+    pub problems: Vec<Problem>,
+}
+
+impl MetricCatalog {
+    /// Lists the metrics of `scenario`. `scope` has the variables that derived metrics use.
+    pub fn build(scenario: &Scenario, capabilities: Option<&Capabilities>, scope: &Scope) -> Self {
+        let mut catalog = Self::default();
+        catalog.add_collector_metrics(scenario, capabilities);
+        for (at, step, position) in scenario.steps() {
+            catalog.add_step_metrics(&at, step, position);
+        }
+        for name in referenced_metric_names(scenario) {
+            catalog.add_keyed_instances(name);
+        }
+        for name in scenario.derived.keys() {
+            match declare_derived(scenario, name, &catalog.metrics(), scope) {
+                Ok(metrics) => catalog.add(&key_path!["derived", name], metrics),
+                Err(problem) => catalog.problems.push(problem),
+            }
+        }
+        catalog.apply_headline(&scenario.headline);
+        catalog.sort_by_phase(scenario);
+        catalog
+    }
+
+    /// The metrics, without their places in the manifest.
+    pub fn metrics(&self) -> Vec<Metric> {
+        self.entries
+            .iter()
+            .map(|entry| entry.metric.clone())
+            .collect()
+    }
+
+    fn add(&mut self, declared_at: &KeyPath, metrics: impl IntoIterator<Item = Metric>) {
+        for metric in metrics {
+            let declared_at = declared_at.clone();
+            self.entries.push(DeclaredMetric {
+                declared_at,
+                metric,
+            });
+        }
+    }
+
+    /// Adds `metrics` with the name of `phase` in front of theirs. `None` means the whole run.
+    fn add_in_phase(&mut self, declared_at: &KeyPath, phase: Option<&str>, metrics: Vec<Metric>) {
+        let in_phase = metrics.into_iter().map(|metric| metric.in_phase(phase));
+        self.add(declared_at, in_phase);
+    }
+
+    fn add_collector_metrics(&mut self, scenario: &Scenario, capabilities: Option<&Capabilities>) {
+        let context = MetricContext {
+            capabilities,
+            attached: scenario.attach.is_some(),
+            to_exit: scenario.runs_to_exit(),
+        };
+        for (name, collector) in &scenario.collectors {
+            let at = key_path!["collectors", name];
+            let metrics = collector.kind().metrics(name, &context);
+            if scenario.phases.is_empty() || collector.kind().during() == During::Run {
+                self.add_in_phase(&at, None, metrics);
+                continue;
+            }
+            for phase in &scenario.phases {
+                if collector.phases.covers(Some(&phase.name)) {
+                    self.add_in_phase(&at, Some(&phase.name), metrics.clone());
+                }
+            }
+        }
+    }
+
+    fn add_step_metrics(&mut self, at: &KeyPath, step: &Step, position: StepPosition) {
+        let phase_name = position.phase().map(|phase| phase.name.as_str());
+        let StepPosition::In(phase) = position else {
+            // A request outside a window only warms the app up, unless the step is given a name.
+            if step.name.is_some() {
+                self.add_in_phase(at, phase_name, step.metrics());
+            }
+            return;
+        };
+        // A step yields many values if its phase loops, or if it has metrics besides its duration,
+        // since such a step can make several requests. The values are summarized as a series.
+        let yields_series = phase.loops() || !step.kind().metrics().is_empty();
+        let metrics = if yields_series {
+            step.metrics()
+                .into_iter()
+                .flat_map(series::metrics)
+                .collect()
+        } else {
+            step.metrics()
+        };
+        self.add_in_phase(at, phase_name, metrics);
+    }
+
+    /// A keyed metric is a family whose members are only discovered during a run. This adds the
+    /// members that `name` refers to, so that they are reported as absent if they never appear.
+    fn add_keyed_instances(&mut self, name: &str) {
+        let mut instances = Vec::new();
+        for entry in &self.entries {
+            let family = &entry.metric;
+            let name_in_phase = Metric::full_name(family.phase.as_deref(), name);
+            let instance = family
+                .keyed_instance(name)
+                .or_else(|| family.keyed_instance(&name_in_phase));
+            if let Some(metric) = instance {
+                let declared_at = entry.declared_at.clone();
+                instances.push(DeclaredMetric {
+                    declared_at,
+                    metric,
+                });
+            }
+        }
+        instances.retain(|instance| !self.entries.contains(instance));
+        self.entries.extend(instances);
+    }
+
+    /// Puts the metrics that `headline` names first, in its order, and marks all others as details.
+    /// Without a headline, the collectors' own choices stand.
+    fn apply_headline(&mut self, headline: &[String]) {
+        if headline.is_empty() {
+            return;
+        }
+        let rank = |metric: &Metric| headline.iter().position(|name| metric.matches_name(name));
+        for entry in &mut self.entries {
+            entry.metric.detail = rank(&entry.metric).is_none();
+        }
+        self.entries
+            .sort_by_key(|entry| rank(&entry.metric).unwrap_or(usize::MAX));
+    }
+
+    /// Puts the metrics of the whole run first, and then those of each phase. The sort is stable.
+    fn sort_by_phase(&mut self, scenario: &Scenario) {
+        self.entries.sort_by_key(|entry| {
+            let phase_name = entry.metric.phase.as_ref()?;
+            scenario
+                .phases
+                .iter()
+                .position(|phase| phase.name == *phase_name)
+        });
+    }
+}
+
+/// The metric names that gates, checks and derived metrics refer to.
+fn referenced_metric_names(scenario: &Scenario) -> Vec<&str> {
+    let mut names = Vec::new();
+    for (gate_name, gate) in &scenario.gates {
+        names.push(gate.metric(gate_name));
+    }
+    for (_, metric_name, _) in scenario.bound_checks() {
+        names.push(metric_name);
+    }
+    for derived in scenario.derived.values() {
+        names.extend(derived.operands());
+    }
+    names
+}
