@@ -1,19 +1,40 @@
-//! macOS's `.app` bundles.
+//! Finds the executable inside a macOS `.app` bundle.
 
 use std::path::{Path, PathBuf};
 
-/// The program in `path` if that is a bundle. It is started directly: `open` would hand it to launchd, outside our tree.
+/// Why a bundle's executable is unknown. Each variant holds the path of its `Info.plist`.
+#[derive(Debug, thiserror::Error)]
+pub enum BundleError {
+    #[error("cannot read {}: {error}", plist.display())]
+    UnreadablePlist { plist: PathBuf, error: plist::Error },
+    #[error("{} names no CFBundleExecutable", plist.display())]
+    NoExecutable { plist: PathBuf },
+}
+
+/// The executable inside `path` if `path` is a bundle, and otherwise `path` itself.
+///
+/// The runner starts that executable directly. With `open`, launchd would start the app, outside
+/// the process tree that is measured.
 pub fn executable_path(path: &Path) -> Result<PathBuf, String> {
-    if !path.is_dir() || path.extension().is_none_or(|extension| extension != "app") {
+    if !is_bundle(path) {
         return Ok(path.into());
     }
-    let info = path.join("Contents/Info.plist");
-    let plist = plist::Value::from_file(&info)
-        .map_err(|error| format!("cannot read {}: {error}", info.display()))?;
-    let name = plist
+    bundle_executable(path).map_err(|error| error.to_string())
+}
+
+fn is_bundle(path: &Path) -> bool {
+    path.is_dir() && path.extension().is_some_and(|extension| extension == "app")
+}
+
+fn bundle_executable(bundle: &Path) -> Result<PathBuf, BundleError> {
+    let plist = bundle.join("Contents/Info.plist");
+    let contents = match plist::Value::from_file(&plist) {
+        Ok(contents) => contents,
+        Err(error) => return Err(BundleError::UnreadablePlist { plist, error }),
+    };
+    let name = contents
         .as_dictionary()
-        .and_then(|keys| keys.get("CFBundleExecutable")?.as_string());
-    Ok(path
-        .join("Contents/MacOS")
-        .join(name.ok_or_else(|| format!("{} names no CFBundleExecutable", info.display()))?))
+        .and_then(|keys| keys.get("CFBundleExecutable")?.as_string())
+        .ok_or(BundleError::NoExecutable { plist })?;
+    Ok(bundle.join("Contents/MacOS").join(name))
 }

@@ -1,4 +1,4 @@
-//! The monotonic clock that all of our processes share, and our own CPU clocks.
+//! The system's monotonic clock, and the CPU clocks of this process.
 
 use std::ops::{Add, Sub};
 use std::time::Duration;
@@ -6,19 +6,17 @@ use std::time::Duration;
 use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 
-pub(super) fn read(clock: ClockId) -> Duration {
-    clock_gettime(clock).try_into().unwrap_or_default()
-}
-
-/// A point in time that, unlike `Instant`, can be sent to another process.
+/// A time on the monotonic clock, which all processes on the host share. Unlike an `Instant`, it
+/// can be sent to another process.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Moment(Duration);
 
 impl Moment {
     pub fn now() -> Self {
-        Self(read(ClockId::Monotonic))
+        Self(read_clock(ClockId::Monotonic))
     }
 
+    /// The seconds since the clock's arbitrary zero.
     pub fn seconds(self) -> f64 {
         self.0.as_secs_f64()
     }
@@ -27,24 +25,30 @@ impl Moment {
 impl Add<Duration> for Moment {
     type Output = Self;
 
-    fn add(self, span: Duration) -> Self {
-        Self(self.0.saturating_add(span))
+    fn add(self, duration: Duration) -> Self {
+        Self(self.0.saturating_add(duration))
     }
 }
 
-/// Zero when `earlier` is not earlier.
 impl Sub for Moment {
     type Output = Duration;
 
+    /// The time since `earlier`, or zero if `earlier` is in fact later.
     fn sub(self, earlier: Self) -> Duration {
         self.0.saturating_sub(earlier.0)
     }
 }
 
+/// The CPU time that all threads of this process have used.
 pub fn own_cpu_time() -> Duration {
-    read(ClockId::ProcessCPUTime)
+    read_clock(ClockId::ProcessCPUTime)
 }
 
+/// The CPU time that the calling thread has used.
 pub fn thread_cpu_time() -> Duration {
-    read(ClockId::ThreadCPUTime)
+    read_clock(ClockId::ThreadCPUTime)
+}
+
+pub(super) fn read_clock(clock: ClockId) -> Duration {
+    clock_gettime(clock).try_into().unwrap_or_default()
 }

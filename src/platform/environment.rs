@@ -4,8 +4,8 @@ use std::io;
 
 use super::os;
 
-/// Sets these environment variables, leaving out any that the C library could not hold. Fails if this
-/// process has a second thread, which could be reading the environment at the same time.
+/// Sets these environment variables, leaving out any that the C library could not hold. Fails if
+/// this process has a second thread, which could be reading the environment at the same time.
 pub fn set_environment(variables: &[(String, String)]) -> io::Result<()> {
     for (name, value) in variables {
         if name.is_empty() || name.contains(['=', '\0']) || value.contains('\0') {

@@ -1,6 +1,6 @@
 //! What Unix file systems have beyond `std::fs`: modes, links and inodes.
 
-use std::fs::{self, DirBuilder, File, Metadata, Permissions};
+use std::fs::{self, DirBuilder, DirEntry, File, Metadata, Permissions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
@@ -47,11 +47,17 @@ pub fn create_private_dir_all(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
-/// Opens a file in a shared folder for reading. It does not follow a link, and does not wait for the
-/// writer of a named pipe.
+/// Opens a file in a shared folder for reading. It does not follow a link, and does not wait for
+/// the writer of a named pipe.
 pub fn open_no_follow(path: &Path) -> io::Result<File> {
     File::options()
         .read(true)
         .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK)
         .open(path)
+}
+
+/// The entries of a folder, without any that cannot be read. A missing folder has none, which suits
+/// `/proc` and `/sys`, where folders come and go with processes and drivers.
+pub(super) fn folder_entries(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten()
 }

@@ -1,8 +1,13 @@
-//! The operating system. Every `cfg` and every `unsafe` of the crate is below this module.
+//! Everything that depends on the operating system. All of the crate's `unsafe` code and
+//! per-system `cfg` attributes are in this module.
+//!
+//! `os` lists what the `linux` and `macos` backends both provide. The other files work on either.
 #![allow(unsafe_code)]
 
 pub mod bundle;
+mod capabilities;
 mod clock;
+mod cpu_list;
 pub mod desktop;
 mod environment;
 pub mod files;
@@ -14,23 +19,27 @@ mod linux;
 mod macos;
 #[cfg(any(test, target_os = "macos"))]
 mod macos_model;
+pub mod memory_map;
 mod nvml;
+mod os;
+mod pinning;
 pub mod process_control;
+mod process_exit;
+mod process_id;
+mod pty;
 pub mod rapl;
+pub mod resource_usage;
 mod signal;
 pub mod signal_handlers;
 mod snapshot;
-mod terminal;
 pub mod topology;
-pub mod workload;
+#[cfg(any(test, target_os = "linux"))]
+mod topology_sysfs;
 
+pub use capabilities::Capabilities;
 pub use clock::{Moment, own_cpu_time, thread_cpu_time};
 pub use environment::set_environment;
 pub use host::{available_memory, busy_cpus, host_info, load_average, system_and_architecture};
-#[cfg(target_os = "linux")]
-use linux as os;
-#[cfg(target_os = "macos")]
-use macos as os;
 pub use nvml::{GpuDevice, VideoMemory, open_gpus};
 pub use os::{
     Cgroup, METRIC_SOURCES, TLS, TreeScanner, apply_pinning, become_keeper, capabilities,
@@ -39,12 +48,15 @@ pub use os::{
     process_cpu_time, reap, self_and_ancestors, set_cpu_affinity, set_process_name, set_subreaper,
     signal_process, spawn, time_suspended, topology,
 };
-pub use signal::{ProcessExit, Signal, ignores_hangup};
+pub use process_exit::ProcessExit;
+pub use process_id::{Pid, ProcessId, ProcessIdentity};
+pub use pty::open_pty;
+pub use signal::Signal;
+pub use signal_handlers::ignores_hangup;
 pub use snapshot::{
-    Capabilities, IoCounters, MetricSources, Pid, ProcessId, ProcessIdentity, ProcessSample,
-    ReapResult, ReapedProcess, Snapshot, TaskExit, ThreadSamples, TreeCounter, TreeRoot,
+    IoCounters, ProcessSample, ReapResult, ReapedProcess, Snapshot, TaskExit, ThreadSamples,
+    TreeCounter, TreeRoot,
 };
-pub use terminal::open_pty;
 
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]
 compile_error!(

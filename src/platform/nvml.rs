@@ -1,4 +1,4 @@
-//! NVIDIA GPUs through NVML, which is loaded at run time.
+//! Reads NVIDIA GPUs through NVML, the driver's management library, which is loaded at run time.
 
 use std::sync::LazyLock;
 
@@ -6,20 +6,38 @@ use nvml_wrapper::enums::device::UsedGpuMemory;
 use nvml_wrapper::error::NvmlError;
 use nvml_wrapper::{Device, Nvml};
 
-use super::Pid;
+use super::process_id::Pid;
 
-static NVML: LazyLock<Result<Nvml, String>> = LazyLock::new(|| {
-    Nvml::init().map_err(|error| match error {
-        NvmlError::LibloadingError(_) => {
-            "there is no NVML library, which NVIDIA's driver installs".into()
+static NVML: LazyLock<Result<Nvml, NvmlError>> = LazyLock::new(Nvml::init);
+
+/// Why NVML gave no GPU or no reading.
+#[derive(Debug, thiserror::Error)]
+pub enum NvmlFailure {
+    #[error("there is no NVML library, which NVIDIA's driver installs")]
+    NoLibrary,
+    #[error("NVML did not start: {0}")]
+    InitFailed(&'static NvmlError),
+    #[error("there is no GPU {index}: NVML lists {count}")]
+    NoSuchGpu { index: u32, count: u32 },
+    #[error("the GPU does not report this")]
+    NotSupported,
+    #[error("NVML: {0}")]
+    QueryFailed(NvmlError),
+}
+
+impl From<NvmlError> for NvmlFailure {
+    fn from(error: NvmlError) -> Self {
+        match error {
+            NvmlError::NotSupported => Self::NotSupported,
+            error => Self::QueryFailed(error),
         }
-        error => format!("NVML did not start: {error}"),
-    })
-});
+    }
+}
 
+/// One NVIDIA GPU.
 pub struct GpuDevice(Device<'static>);
 
-/// In bytes.
+/// The memory of a GPU, in bytes.
 #[derive(Clone, Copy)]
 pub struct VideoMemory {
     pub used: u64,
@@ -27,39 +45,51 @@ pub struct VideoMemory {
     pub total: u64,
 }
 
-fn refusal(error: NvmlError) -> String {
-    match error {
-        NvmlError::NotSupported => "the GPU does not report this".into(),
-        error => format!("NVML: {error}"),
-    }
+/// Opens the GPUs with these indexes, or all of them if `indexes` is empty.
+pub fn open_gpus(indexes: &[u32]) -> Result<Vec<GpuDevice>, String> {
+    open_devices(indexes).map_err(|error| error.to_string())
 }
 
-/// The GPUs with these indexes, or all of them.
-pub fn open_gpus(chosen: &[u32]) -> Result<Vec<GpuDevice>, String> {
-    let nvml = NVML.as_ref()?;
-    let count = nvml.device_count().map_err(refusal)?;
-    let indexes = if chosen.is_empty() {
+fn open_devices(requested: &[u32]) -> Result<Vec<GpuDevice>, NvmlFailure> {
+    let nvml = load_nvml()?;
+    let count = nvml.device_count()?;
+    let indexes = if requested.is_empty() {
+        // GPU 0 is always asked for, so that a host without GPUs gives an error, not an empty list.
         (0..count.max(1)).collect()
     } else {
-        chosen.to_vec()
+        requested.to_vec()
     };
-    let open = |index| match index < count {
-        true => nvml.device_by_index(index).map(GpuDevice).map_err(refusal),
-        false => Err(format!("there is no GPU {index}: NVML lists {count}")),
-    };
-    indexes.into_iter().map(open).collect()
+    let mut gpus = Vec::new();
+    for index in indexes {
+        if index >= count {
+            return Err(NvmlFailure::NoSuchGpu { index, count });
+        }
+        gpus.push(GpuDevice(nvml.device_by_index(index)?));
+    }
+    Ok(gpus)
+}
+
+/// Loads the library on the first call. Later calls give the same result.
+fn load_nvml() -> Result<&'static Nvml, NvmlFailure> {
+    match &*NVML {
+        Ok(nvml) => Ok(nvml),
+        Err(NvmlError::LibloadingError(_)) => Err(NvmlFailure::NoLibrary),
+        Err(error) => Err(NvmlFailure::InitFailed(error)),
+    }
 }
 
 impl GpuDevice {
-    pub fn names(all: &[Self]) -> String {
-        all.iter()
+    /// The product names of `gpus`, joined by "and".
+    pub fn names(gpus: &[Self]) -> String {
+        let names: Vec<String> = gpus
+            .iter()
             .map(|gpu| gpu.0.name().unwrap_or("an unnamed GPU".into()))
-            .collect::<Vec<_>>()
-            .join(" and ")
+            .collect();
+        names.join(" and ")
     }
 
     pub fn memory(&self) -> Result<VideoMemory, String> {
-        let memory = self.0.memory_info().map_err(refusal)?;
+        let memory = self.0.memory_info().map_err(describe_error)?;
         Ok(VideoMemory {
             used: memory.used,
             free: memory.free,
@@ -67,50 +97,45 @@ impl GpuDevice {
         })
     }
 
-    /// The share of time in which a kernel ran, in percent.
+    /// The percentage of time in which the GPU was running a kernel.
     pub fn utilisation(&self) -> Result<f64, String> {
-        self.0
-            .utilization_rates()
-            .map(|rates| rates.gpu.into())
-            .map_err(refusal)
+        let rates = self.0.utilization_rates().map_err(describe_error)?;
+        Ok(rates.gpu.into())
     }
 
+    /// The power that the GPU draws now.
     pub fn watts(&self) -> Result<f64, String> {
-        self.0
-            .power_usage()
-            .map(|milliwatts| f64::from(milliwatts) / 1e3)
-            .map_err(refusal)
+        let milliwatts = self.0.power_usage().map_err(describe_error)?;
+        Ok(f64::from(milliwatts) / 1e3)
     }
 
-    /// Since the driver was loaded.
+    /// The energy that the GPU has used since the driver was loaded.
     pub fn microjoules(&self) -> Result<u64, String> {
-        self.0
-            .total_energy_consumption()
-            .map(|millijoules| millijoules.saturating_mul(1000))
-            .map_err(refusal)
+        let millijoules = self.0.total_energy_consumption().map_err(describe_error)?;
+        Ok(millijoules.saturating_mul(1000))
     }
 
-    /// The processes that use it, with their memory where the driver tells. One that computes and draws is listed twice.
+    /// The processes that use the GPU, each with its bytes of GPU memory if the driver reports
+    /// them. A process that does both compute and graphics work is listed twice.
     pub fn processes(&self) -> Result<Vec<(Pid, Option<u64>)>, String> {
-        let lists = [
-            self.0.running_compute_processes(),
-            self.0.running_graphics_processes(),
-        ];
-        let all = lists
+        let compute = self.0.running_compute_processes();
+        let graphics = self.0.running_graphics_processes();
+        let mut processes = compute.map_err(describe_error)?;
+        processes.extend(graphics.map_err(describe_error)?);
+        Ok(processes
             .into_iter()
-            .collect::<Result<Vec<_>, _>>()
-            .map_err(refusal)?;
-        let bytes = |memory| {
-            if let UsedGpuMemory::Used(bytes) = memory {
-                Some(bytes)
-            } else {
-                None
-            }
-        };
-        Ok(all
-            .into_iter()
-            .flatten()
-            .map(|process| (process.pid as Pid, bytes(process.used_gpu_memory)))
+            .map(|process| (process.pid as Pid, used_bytes(process.used_gpu_memory)))
             .collect())
     }
+}
+
+fn used_bytes(memory: UsedGpuMemory) -> Option<u64> {
+    match memory {
+        UsedGpuMemory::Used(bytes) => Some(bytes),
+        UsedGpuMemory::Unavailable => None,
+    }
+}
+
+fn describe_error(error: NvmlError) -> String {
+    NvmlFailure::from(error).to_string()
 }

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use rustix::process::{self, WaitOptions};
 
-use super::snapshot::Pid;
+use super::process_id::Pid;
 
 /// Sets `argv[0]`, which is the name that `ps` shows.
 pub fn set_arg0(command: &mut Command, name: &str) {

@@ -1,58 +1,91 @@
-//! The processor's energy counters, as Linux's powercap folder shows them.
+//! Reads the processor's RAPL energy counters from Linux's powercap folder.
 
 use std::fs;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+
+use super::files::folder_entries;
 
 pub const POWERCAP: &str = "/sys/class/powercap";
 
+/// The start of a zone's folder name, on AMD processors too. The colon leaves out
+/// `intel-rapl-mmio:0`, which is the same counter as `intel-rapl:0`.
+const ZONE_FOLDER_PREFIX: &str = "intel-rapl:";
+
+/// Why an energy counter cannot be read.
+#[derive(Debug, thiserror::Error)]
+pub enum RaplError {
+    #[error("this host has no RAPL {kind} counter")]
+    NoZone { kind: String },
+    #[error("{} can be read by root only", path.display())]
+    RootOnly { path: PathBuf },
+    #[error("cannot read {}: {error}", path.display())]
+    Unreadable { path: PathBuf, error: io::Error },
+    #[error("{} holds no number", path.display())]
+    NotANumber { path: PathBuf },
+}
+
+/// One energy counter, such as the one for the processor package in the first socket.
 pub struct Zone {
     folder: PathBuf,
-    /// The count after which it starts again from zero.
+    /// The value in microjoules after which the counter wraps around to zero.
     pub range: u64,
 }
 
-fn number(path: &Path) -> Result<u64, String> {
-    let text = fs::read_to_string(path).map_err(|error| match error.kind() {
-        ErrorKind::PermissionDenied => format!("{} can be read by root only", path.display()),
-        _ => format!("cannot read {}: {error}", path.display()),
-    })?;
-    text.trim()
-        .parse()
-        .map_err(|_| format!("{} holds no number", path.display()))
+impl Zone {
+    fn open(folder: PathBuf) -> Result<Self, RaplError> {
+        let range = read_number(folder.join("max_energy_range_uj"))?;
+        Ok(Self { folder, range })
+    }
+
+    /// The current value of the counter.
+    pub fn microjoules(&self) -> Result<u64, String> {
+        self.read_counter().map_err(|error| error.to_string())
+    }
+
+    fn read_counter(&self) -> Result<u64, RaplError> {
+        read_number(self.folder.join("energy_uj"))
+    }
 }
 
-/// The zones whose name starts with `kind`: `package` or `dram`, one for each socket.
+/// The zones whose name starts with `kind`, which is `package` or `dram`. Each socket has one.
+/// Fails if there are none, or if this user cannot read them.
 pub fn zones(powercap: &Path, kind: &str) -> Result<Vec<Zone>, String> {
-    // `intel-rapl-mmio:0` is the same counter as `intel-rapl:0`. AMD's bear Intel's name too.
-    let folders = fs::read_dir(powercap).into_iter().flatten().flatten();
-    let folders = folders.filter(|entry| {
-        entry
-            .file_name()
-            .to_string_lossy()
-            .starts_with("intel-rapl:")
-    });
-    let zones = folders
-        .map(|entry| entry.path())
-        .filter(|folder| {
-            fs::read_to_string(folder.join("name")).is_ok_and(|name| name.starts_with(kind))
-        })
-        .map(|folder| {
-            Ok(Zone {
-                range: number(&folder.join("max_energy_range_uj"))?,
-                folder,
-            })
-        })
-        .collect::<Result<Vec<_>, String>>()?;
-    zones
-        .first()
-        .ok_or_else(|| format!("this host has no RAPL {kind} counter"))?
-        .microjoules()?;
+    open_zones(powercap, kind).map_err(|error| error.to_string())
+}
+
+fn open_zones(powercap: &Path, kind: &str) -> Result<Vec<Zone>, RaplError> {
+    let mut zones = Vec::new();
+    for entry in folder_entries(powercap) {
+        if is_zone_of_kind(&entry, kind) {
+            zones.push(Zone::open(entry.path())?);
+        }
+    }
+    let Some(first_zone) = zones.first() else {
+        return Err(RaplError::NoZone { kind: kind.into() });
+    };
+    // Anyone can read a zone's range, but usually only root can read its counter.
+    first_zone.read_counter()?;
     Ok(zones)
 }
 
-impl Zone {
-    pub fn microjoules(&self) -> Result<u64, String> {
-        number(&self.folder.join("energy_uj"))
+fn is_zone_of_kind(entry: &fs::DirEntry, kind: &str) -> bool {
+    let folder_name = entry.file_name();
+    if !folder_name
+        .to_string_lossy()
+        .starts_with(ZONE_FOLDER_PREFIX)
+    {
+        return false;
+    }
+    fs::read_to_string(entry.path().join("name")).is_ok_and(|name| name.starts_with(kind))
+}
+
+fn read_number(path: PathBuf) -> Result<u64, RaplError> {
+    match fs::read_to_string(&path) {
+        Ok(text) => text.trim().parse().or(Err(RaplError::NotANumber { path })),
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+            Err(RaplError::RootOnly { path })
+        }
+        Err(error) => Err(RaplError::Unreadable { path, error }),
     }
 }

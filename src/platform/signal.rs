@@ -1,12 +1,22 @@
-//! Signals by name, and how a process ended.
+//! Unix signals, and their names in manifests and messages.
 
 use std::fmt;
+use std::ops::Range;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
+/// The numbers of all signals other than the real-time ones.
+pub(super) const STANDARD_SIGNALS: Range<i32> = 1..32;
+
+/// A signal, held as its number on this system.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Signal(pub(super) i32);
+
+/// Text that is not the name of a signal.
+#[derive(Debug, thiserror::Error)]
+#[error("`{0}` is not a signal; the usual ones are TERM, INT, HUP, USR1, USR2 and KILL")]
+pub struct UnknownSignal(String);
 
 impl Signal {
     pub const TERM: Self = Self(libc::SIGTERM);
@@ -18,27 +28,31 @@ impl Signal {
     pub const STOP: Self = Self(libc::SIGSTOP);
     pub const CONT: Self = Self(libc::SIGCONT);
 
+    /// Looks a signal up by its name, in any case and with or without `SIG`: `term` or `SIGTERM`.
+    pub fn from_name(text: &str) -> Result<Self, UnknownSignal> {
+        let uppercase = text.trim().to_uppercase();
+        let full_name = format!("SIG{}", uppercase.trim_start_matches("SIG"));
+        STANDARD_SIGNALS
+            .map(Self)
+            .find(|signal| signal.name() == Some(&full_name))
+            .ok_or_else(|| UnknownSignal(text.to_owned()))
+    }
+
+    /// The full name, such as `SIGTERM`.
     fn name(self) -> Option<&'static str> {
         signal_hook::low_level::signal_name(self.0)
+    }
+
+    pub(super) fn to_rustix(self) -> Option<rustix::process::Signal> {
+        rustix::process::Signal::from_named_raw(self.0)
     }
 }
 
 impl FromStr for Signal {
     type Err = String;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let wanted = format!(
-            "SIG{}",
-            text.trim().to_uppercase().trim_start_matches("SIG")
-        );
-        let found = (1..32)
-            .map(Self)
-            .find(|signal| signal.name() == Some(&wanted));
-        found.ok_or_else(|| {
-            format!(
-                "`{text}` is not a signal; the usual ones are TERM, INT, HUP, USR1, USR2 and KILL"
-            )
-        })
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Self::from_name(text).map_err(|error| error.to_string())
     }
 }
 
@@ -52,8 +66,8 @@ impl fmt::Display for Signal {
 }
 
 impl Serialize for Signal {
-    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        to.collect_str(self)
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }
 
@@ -62,47 +76,3 @@ crate::units::manifest_string!(Signal, "Signal", {
     "description": "The name of a signal, with or without SIG.",
     "examples": ["TERM", "INT", "USR1"]
 });
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum ProcessExit {
-    Code(i32),
-    Signal(i32),
-}
-
-impl ProcessExit {
-    pub fn success(self) -> bool {
-        self == Self::Code(0)
-    }
-
-    pub fn is_by_signal(self, signal: Signal) -> bool {
-        self == Self::Signal(signal.0)
-    }
-}
-
-impl From<std::process::ExitStatus> for ProcessExit {
-    fn from(status: std::process::ExitStatus) -> Self {
-        use std::os::unix::process::ExitStatusExt;
-        status.signal().map_or_else(
-            || Self::Code(status.code().unwrap_or_default()),
-            Self::Signal,
-        )
-    }
-}
-
-impl fmt::Display for ProcessExit {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match *self {
-            Self::Code(code) => write!(f, "exited with code {code}"),
-            Self::Signal(signal) => write!(f, "was killed by {}", Signal(signal)),
-        }
-    }
-}
-
-/// Whether we were started under `nohup`.
-pub fn ignores_hangup() -> bool {
-    // SAFETY: `sigaction` is plain data, for which all zeroes is a valid value.
-    let mut present: libc::sigaction = unsafe { std::mem::zeroed() };
-    // SAFETY: without a new action the call changes nothing, and only writes to the live value that it is given.
-    unsafe { libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut present) };
-    present.sa_sigaction == libc::SIG_IGN
-}

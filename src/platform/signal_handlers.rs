@@ -1,4 +1,4 @@
-//! Receiving signals in this process.
+//! Receiving and ignoring signals in this process.
 
 use std::io;
 use std::sync::Arc;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 use signal_hook::iterator::Signals;
 
 use super::ipc::Socket;
-use super::signal::Signal;
+use super::signal::{STANDARD_SIGNALS, Signal};
 
 /// Yields each of the chosen signals as it arrives. They no longer have their default action.
 pub struct SignalReceiver(Signals);
@@ -48,4 +48,30 @@ pub fn survive_signals(signals: &[Signal]) -> io::Result<()> {
         signal_hook::flag::register(signal.0, Arc::default())?;
     }
     Ok(())
+}
+
+/// Whether this process ignores SIGHUP, as it does when it was started under `nohup`.
+pub fn ignores_hangup() -> bool {
+    // SAFETY: `sigaction` is plain data, for which all zeroes is a valid value.
+    let mut current: libc::sigaction = unsafe { std::mem::zeroed() };
+    // SAFETY: with a null new action the call changes nothing. It only writes to `current`.
+    unsafe { libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut current) };
+    current.sa_sigaction == libc::SIG_IGN
+}
+
+/// Ignores SIGCHLD. The kernel then reaps this process's children, and discards their counters.
+pub fn ignore_sigchld() {
+    // SAFETY: ignoring a signal installs no handler, so none of our code runs in signal context.
+    unsafe { libc::signal(libc::SIGCHLD, libc::SIG_IGN) };
+}
+
+/// Gives every standard signal its default action. An ignored signal stays ignored across `exec`,
+/// so without this, `nohup runner` would change how the app behaves.
+///
+/// This runs between `fork` and `exec`, so it must stay async-signal-safe and not allocate.
+pub(super) fn restore_default_actions() {
+    for signal in STANDARD_SIGNALS {
+        // SAFETY: restoring the default action installs no handler.
+        unsafe { libc::signal(signal, libc::SIG_DFL) };
+    }
 }

@@ -1,88 +1,83 @@
-//! What a backend reports about a process tree. CPU times are in nanoseconds, sizes in bytes.
+//! What a backend reports about a process tree. CPU times are in nanoseconds, and sizes in bytes.
+//!
+//! The keeper is the helper process that starts the app, stays its parent and reaps it.
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Moment, ProcessExit};
+use super::clock::Moment;
+use super::process_exit::ProcessExit;
+use super::process_id::{Pid, ProcessId, ProcessIdentity};
 
-pub type Pid = i32;
-
-/// A pid with its start time, which tells it from a later process that is given the same pid.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct ProcessId {
-    pub pid: Pid,
-    pub start: u64,
-}
-
-/// Where a tree starts.
+/// The process at the top of a measured tree.
 #[derive(Clone, Copy, Debug)]
 pub enum TreeRoot {
-    /// Everything below this keeper, which is itself left out.
+    /// The tree is the descendants of this keeper. The keeper itself is not measured.
     Keeper(Pid),
-    /// A process that is not ours, and everything below it.
+    /// The tree is this process, which the runner did not start, and its descendants.
     Attached(ProcessId),
 }
 
-/// What groups are matched against.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ProcessIdentity {
-    pub name: String,
-    /// Unknown for a process that was never seen alive.
-    pub cmdline: Option<String>,
-}
-
+/// How much a process has written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct IoCounters {
+    /// The bytes that the process asked to write, whether or not they reached a disk.
     pub writes: u64,
+    /// The bytes that went to storage.
     pub disk_writes: u64,
 }
 
-/// One process at one moment. Counters run from its start.
+/// The state of one process at one moment. Its counters are totals since it started.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ProcessSample {
     pub id: ProcessId,
     pub parent: Pid,
     pub identity: Arc<ProcessIdentity>,
-    /// It has exited, or is doing so, and is not yet reaped.
+    /// The process has exited, or is exiting, and has not been reaped yet.
     pub ended: bool,
-    /// Its own, exited threads included.
+    /// The CPU time of the process itself, including its threads that have exited.
     pub cpu: u64,
-    /// That of the children it has reaped, and of theirs. May be rounded down to clock ticks.
+    /// The CPU time of the children that it has reaped, and of those that they reaped. It may be
+    /// rounded down to clock ticks.
     pub reaped_cpu: u64,
-    /// Changes whenever it reaps a child, however little CPU that child used.
+    /// A value that changes whenever the process reaps a child, however little CPU the child used.
     pub reap_marker: u64,
-    /// Its children are reaped by the kernel, and their counters go nowhere.
+    /// The kernel reaps the children of this process, so their counters are lost when they exit.
     pub ignores_sigchld: bool,
-    /// Reaped children included. `None` where we may not read it.
+    /// Includes reaped children. `None` without permission to read it.
     pub io: Option<IoCounters>,
-    /// `None` where we may not read it.
+    /// `None` without permission to read it.
     pub rss: Option<u64>,
     pub peak_rss: u64,
-    /// Meaningful where the snapshot `has_footprint`. `None` where we may not read it.
+    /// Only valid if [`Snapshot::has_footprint`] is set. `None` without permission to read it.
     pub footprint: Option<u64>,
-    /// Present when they were read anew for this snapshot.
+    /// `None` unless the threads were read again for this snapshot.
     pub threads: Option<ThreadSamples>,
 }
 
+/// One reading of the threads of a process.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ThreadSamples {
-    /// The wakeups of each live thread.
+    /// The id of each live thread, and its wakeups so far.
     pub wakeups: Vec<(Pid, u64)>,
-    /// Some thread has exited since the last reading. Only worked out where there are no exit records.
+    /// A thread has exited since the previous reading. Only detected on a host without exit
+    /// records.
     pub some_exited: bool,
 }
 
-/// The kernel's record of a thread that exited, anywhere on the host. Counters are the thread's own.
+/// An exit record: the kernel's report on a thread that exited, anywhere on the host. The counters
+/// cover that thread only.
 #[derive(Clone, Debug, Default)]
 pub struct TaskExit {
+    /// The process that the thread belonged to.
     pub pid: Pid,
     pub thread: Pid,
     pub parent: Pid,
     pub name: String,
-    /// It was the last thread of its process.
+    /// The thread was the last of its process.
     pub last: bool,
-    /// Lacks the time since the scheduler last looked, which is at most one tick.
+    /// Lacks the time since the scheduler last updated the counter, which is at most one tick.
     pub cpu: u64,
     pub wakeups: u64,
     /// Rounded down to whole KiB.
@@ -90,73 +85,53 @@ pub struct TaskExit {
     pub peak_rss: u64,
 }
 
-/// A process that the keeper reaped, with its exact and final counters.
+/// A process that the keeper reaped, with its exact final counters.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ReapedProcess {
     pub process: ProcessSample,
-    /// Those of all its threads, and of the children that it reaped.
+    /// The wakeups of all its threads, and of the children that it reaped.
     pub wakeups: u64,
-    /// Counters that only the backend can make sense of, with what it has read of the process before.
+    /// Counters that only the scanner can interpret, because that takes its earlier readings of
+    /// the process. On macOS this is the `rusage_info`; on Linux it is empty.
     pub raw: Vec<u64>,
     pub exit: ProcessExit,
     pub at: Moment,
 }
 
+/// The outcome of one attempt to reap a child without blocking.
 pub enum ReapResult {
     Done(Box<ReapedProcess>),
     NoneHasExited,
     NoChildren,
 }
 
-/// The tree at one moment. `exits` and `reaped` are what happened since the snapshot before; all of it
-/// came before the sightings.
+/// A process tree at one moment, and the exits since the previous snapshot. Everything in `exits`
+/// and `reaped` happened before `processes` was read.
 #[derive(Debug, Default)]
 pub struct Snapshot {
     pub at: Moment,
-    /// `None` where the host gives no exit records.
+    /// `None` on a host without exit records.
     pub exits: Option<Vec<TaskExit>>,
     /// The kernel dropped some exit records.
     pub exits_lost: bool,
     pub reaped: Vec<ReapedProcess>,
     pub processes: Vec<ProcessSample>,
-    /// The CPU of the whole tree since its launch, where the kernel keeps such a total.
+    /// The CPU time of the whole tree since its launch, if the kernel keeps that total in a cgroup.
     pub total_cpu: Option<u64>,
-    /// Something on the host may have forked since the snapshot before.
+    /// Some process on the host may have forked since the previous snapshot.
     pub forked: bool,
+    /// The `footprint` of each process is up to date.
     pub has_footprint: bool,
-    /// A reaped child's writes are not added to its reaper's.
+    /// This system does not add the writes of a reaped child to the counters of its parent.
     pub reaping_loses_writes: bool,
-    /// Counts that the backend keeps for the whole tree, by the name of their metric.
+    /// Counters that the backend keeps for the whole tree, each with the name of its metric.
     pub totals: Vec<(&'static str, TreeCounter)>,
 }
 
-/// A count since the launch.
+/// A count for the whole tree since its launch.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct TreeCounter {
     pub count: u64,
-    /// Grows whenever something may have been missed.
+    /// Increases whenever `count` may have missed something.
     pub misses: u64,
-}
-
-/// Where the `process` collector's figures come from on this system.
-pub struct MetricSources {
-    pub system: &'static str,
-    pub cpu: &'static str,
-    pub footprint: &'static str,
-    pub rss: &'static str,
-    pub peak_rss: &'static str,
-    pub wakeups: &'static str,
-    pub idle_wakeups: &'static str,
-    pub writes: &'static str,
-    pub disk_writes: &'static str,
-    pub cpu_proxy: &'static str,
-    pub billed_proxy: &'static str,
-    pub desktop: &'static str,
-}
-
-/// The sources that need privilege: each is usable, or there is the reason and what would enable it.
-#[derive(Clone, Debug)]
-pub struct Capabilities {
-    pub cgroup: Result<(), String>,
-    pub exit_records: Result<(), String>,
 }

@@ -1,4 +1,4 @@
-//! The sample app's flags.
+//! The sample app's command-line flags. Their doc comments are its `--help` text.
 
 use std::path::PathBuf;
 
@@ -76,6 +76,7 @@ pub struct Options {
     pub role: Role,
 }
 
+// Which of the sample app's processes this one is. `roles.rs` has a function for each.
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub enum Role {
     App,
@@ -87,7 +88,13 @@ pub enum Role {
 }
 
 impl Role {
-    pub fn word(self) -> &'static str {
+    /// The name under which a process in this role shows in `ps` and in reports.
+    pub fn process_name(self) -> String {
+        format!("sample-{}", self.flag_value())
+    }
+
+    /// The value of `--role` that selects this role.
+    pub fn flag_value(self) -> &'static str {
         match self {
             Self::App => "app",
             Self::Worker => "worker",

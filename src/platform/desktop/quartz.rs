@@ -1,4 +1,4 @@
-//! Windows and input on macOS, through Core Graphics.
+//! Observes windows and user input on macOS, through Core Graphics (Quartz).
 
 use std::time::Duration;
 
@@ -9,23 +9,32 @@ use core_foundation::dictionary::{CFDictionary, CFDictionaryRef};
 use core_foundation::number::CFNumber;
 use core_foundation::string::CFString;
 use core_graphics::display::{CGDisplay, CGRect};
-use core_graphics::window::{self, kCGNullWindowID};
+use core_graphics::window::{
+    copy_window_info, kCGNullWindowID, kCGWindowListExcludeDesktopElements, kCGWindowListOptionAll,
+    kCGWindowListOptionOnScreenOnly,
+};
 
-use super::{DesktopWindow, Rectangle, WindowState};
-use crate::platform::Pid;
+use super::occlusion::{Rectangle, visibility};
+use super::window::{DesktopWindow, WindowState};
+use crate::platform::process_id::Pid;
 
 #[link(name = "CoreGraphics", kind = "framework")]
 unsafe extern "C" {
-    // Neither takes a pointer, and any value of their arguments is allowed.
-    safe fn CGEventSourceSecondsSinceLastEventType(state: i32, kind: u32) -> f64;
+    // These are safe to call because neither takes a pointer, and any argument value is allowed.
+    safe fn CGEventSourceSecondsSinceLastEventType(state: i32, event_type: u32) -> f64;
     safe fn CGPreflightScreenCaptureAccess() -> bool;
 }
 
+/// `kCGEventSourceStateHIDSystemState`: the events that come from input hardware.
 const HID_SYSTEM_STATE: i32 = 1;
-const ANY_INPUT: u32 = !0;
+/// `kCGAnyInputEventType`.
+const ANY_INPUT_EVENT: u32 = !0;
+/// The layer of application windows. Menus, the Dock and the desktop are in other layers.
+const APPLICATION_LAYER: f64 = 0.0;
 
-/// Pressing a button of another program takes the Accessibility permission.
-const CLOSE: &str = r#"on run {owner, wanted}
+/// AppleScript that presses the Close button of a process's windows that have a given title, or of
+/// all its windows if the title is empty. It needs the Accessibility permission.
+const CLOSE_WINDOW_SCRIPT: &str = r#"on run {owner, wanted}
 tell application "System Events" to tell (first process whose unix id is (owner as integer))
 repeat with one in (get every window)
 if wanted is "" or name of one is wanted then click (first button of one whose subrole is "AXCloseButton")
@@ -33,72 +42,23 @@ end repeat
 end tell
 end run"#;
 
+/// Access to the window server of this login session.
 pub struct Desktop;
 
-/// An ordinary window, as opposed to a menu, the Dock or the desktop.
-struct Entry {
-    id: u32,
-    owner: Pid,
-    title: String,
-    on_screen: bool,
-    place: Rectangle,
-}
-
-fn rectangle(CGRect { origin, size }: CGRect) -> Rectangle {
-    Rectangle::new(
-        origin.x as i16,
-        origin.y as i16,
-        size.width as u16,
-        size.height as u16,
-    )
-}
-
-/// With `kCGWindowListOptionOnScreenOnly`, from front to back.
-fn entries(option: u32) -> Result<Vec<Entry>> {
-    let list = window::copy_window_info(
-        option | window::kCGWindowListExcludeDesktopElements,
-        kCGNullWindowID,
-    );
-    let entry = |item: &*const std::ffi::c_void| {
-        // SAFETY: each item of that list is a dictionary with strings for keys, and the list outlives this.
-        let keys = unsafe {
-            CFDictionary::<CFString, CFType>::wrap_under_get_rule(*item as CFDictionaryRef)
-        };
-        let get = |key: &'static str| {
-            keys.find(CFString::from_static_string(key))
-                .map(|value| value.clone())
-        };
-        let number = |key| get(key)?.downcast::<CFNumber>()?.to_f64();
-        number("kCGWindowLayer")
-            .filter(|layer| *layer == 0.0 && number("kCGWindowAlpha") != Some(0.0))?;
-        Some(Entry {
-            id: number("kCGWindowNumber")? as u32,
-            owner: number("kCGWindowOwnerPID")? as Pid,
-            title: get("kCGWindowName")
-                .and_then(|name| name.downcast::<CFString>())
-                .map(|name| name.to_string())
-                .unwrap_or_default(),
-            on_screen: get("kCGWindowIsOnscreen")
-                .and_then(|flag| flag.downcast::<CFBoolean>())
-                .is_some_and(bool::from),
-            place: rectangle(CGRect::from_dict_representation(
-                &get("kCGWindowBounds")?.downcast::<CFDictionary>()?,
-            )?),
-        })
-    };
-    Ok(list
-        .context("there is no window server for this login")?
-        .get_all_values()
-        .iter()
-        .filter_map(entry)
-        .collect())
-}
-
 impl Desktop {
-    pub fn connect(_variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
-        entries(window::kCGWindowListOptionOnScreenOnly).map(|_| Self)
+    /// Checks that this login session has a window server. The app's environment plays no part.
+    pub fn connect(_env_var: impl Fn(&str) -> Option<String>) -> Result<Self> {
+        list_windows(kCGWindowListOptionOnScreenOnly)?;
+        Ok(Self)
     }
 
+    /// The time since the last key press or pointer movement.
+    pub fn input_idle(&self) -> Result<Duration> {
+        let seconds = CGEventSourceSecondsSinceLastEventType(HID_SYSTEM_STATE, ANY_INPUT_EVENT);
+        Ok(Duration::try_from_secs_f64(seconds)?)
+    }
+
+    /// Checks that the titles of other programs' windows can be read.
     pub fn check_titles(&self) -> Result<()> {
         ensure!(
             CGPreflightScreenCaptureAccess(),
@@ -107,67 +67,133 @@ impl Desktop {
         Ok(())
     }
 
+    /// The windows of all applications.
     pub fn windows(&self) -> Result<Vec<DesktopWindow>> {
-        let displays = CGDisplay::active_displays()
-            .unwrap_or_default()
-            .into_iter()
-            .map(CGDisplay::new);
-        let screens: Vec<Rectangle> = displays
-            .filter(|display| !display.is_asleep())
-            .map(|display| rectangle(display.bounds()))
-            .collect();
-        let stack = entries(window::kCGWindowListOptionOnScreenOnly)?;
-        let shown = stack.iter().enumerate().map(|(index, entry)| {
-            let states = screens.iter().map(|screen| {
-                entry
-                    .place
-                    .state(*screen, stack[..index].iter().map(|above| above.place))
-            });
-            (entry, states.min().unwrap_or(WindowState::Covered))
-        });
-        // Every app has unseen helper windows, which have no title.
-        let all = entries(window::kCGWindowListOptionAll)?;
-        let hidden = all
-            .iter()
-            .filter(|entry| !entry.on_screen && !entry.title.is_empty())
-            .map(|entry| (entry, WindowState::Minimised));
-        Ok(shown
-            .chain(hidden)
-            .map(|(entry, state)| DesktopWindow {
-                id: entry.id,
-                owner: entry.owner,
-                title: entry.title.clone(),
-                state,
-            })
-            .collect())
+        let screens = awake_screens();
+        let mut windows = Vec::new();
+        let mut bounds_above = Vec::new();
+        for window in list_windows(kCGWindowListOptionOnScreenOnly)? {
+            // A window has the state that it has on the screen where it shows best.
+            let state = screens
+                .iter()
+                .map(|screen| visibility(window.bounds, *screen, bounds_above.iter().copied()))
+                .min();
+            bounds_above.push(window.bounds);
+            windows.push(window.with_state(state.unwrap_or(WindowState::Covered)));
+        }
+        for window in list_windows(kCGWindowListOptionAll)? {
+            // Every app has off-screen helper windows. They have no title, unlike minimised ones.
+            if !window.is_on_screen && !window.title.is_empty() {
+                windows.push(window.with_state(WindowState::Minimised));
+            }
+        }
+        Ok(windows)
     }
 
+    /// Asks a window to close, by pressing its Close button.
     pub fn close(&self, window: &DesktopWindow) -> Result<()> {
-        let script = duct::cmd!(
+        let osascript = duct::cmd!(
             "/usr/bin/osascript",
             "-e",
-            CLOSE,
+            CLOSE_WINDOW_SCRIPT,
             window.owner.to_string(),
             &window.title
         );
-        let done = script
+        let output = osascript
             .stdin_null()
             .stdout_null()
             .stderr_capture()
             .unchecked()
             .run()?;
         ensure!(
-            done.status.success(),
+            output.status.success(),
             "window {} was not closed: {}",
             window.id,
-            String::from_utf8_lossy(&done.stderr).trim()
+            String::from_utf8_lossy(&output.stderr).trim()
         );
         Ok(())
     }
+}
 
-    pub fn input_idle(&self) -> Result<Duration> {
-        Ok(Duration::try_from_secs_f64(
-            CGEventSourceSecondsSinceLastEventType(HID_SYSTEM_STATE, ANY_INPUT),
-        )?)
+/// An application window as Core Graphics lists it.
+struct QuartzWindow {
+    id: u32,
+    owner: Pid,
+    title: String,
+    is_on_screen: bool,
+    bounds: Rectangle,
+}
+
+impl QuartzWindow {
+    /// Returns `None` for anything but an application window, and for a fully transparent one.
+    fn from_properties(properties: &CFDictionary<CFString, CFType>) -> Option<Self> {
+        let get = |key: &'static str| {
+            let value = properties.find(CFString::from_static_string(key))?;
+            Some(value.clone())
+        };
+        let number = |key| get(key)?.downcast::<CFNumber>()?.to_f64();
+        if number("kCGWindowLayer")? != APPLICATION_LAYER || number("kCGWindowAlpha") == Some(0.0) {
+            return None;
+        }
+        let title = get("kCGWindowName").and_then(|name| name.downcast::<CFString>());
+        let on_screen = get("kCGWindowIsOnscreen").and_then(|flag| flag.downcast::<CFBoolean>());
+        let bounds = get("kCGWindowBounds")?.downcast::<CFDictionary>()?;
+        Some(Self {
+            id: number("kCGWindowNumber")? as u32,
+            owner: number("kCGWindowOwnerPID")? as Pid,
+            title: title.map(|title| title.to_string()).unwrap_or_default(),
+            is_on_screen: on_screen.is_some_and(bool::from),
+            bounds: to_rectangle(CGRect::from_dict_representation(&bounds)?),
+        })
     }
+
+    fn with_state(self, state: WindowState) -> DesktopWindow {
+        DesktopWindow {
+            id: self.id,
+            owner: self.owner,
+            title: self.title,
+            state,
+        }
+    }
+}
+
+/// Lists application windows. With `kCGWindowListOptionOnScreenOnly` they come from front to back.
+fn list_windows(option: u32) -> Result<Vec<QuartzWindow>> {
+    let list = copy_window_info(
+        option | kCGWindowListExcludeDesktopElements,
+        kCGNullWindowID,
+    )
+    .context("there is no window server for this login")?;
+    let mut windows = Vec::new();
+    for item in list.get_all_values() {
+        // SAFETY: each item of a window list is a dictionary with strings for keys, and `list`
+        // keeps it alive.
+        let properties = unsafe {
+            CFDictionary::<CFString, CFType>::wrap_under_get_rule(item as CFDictionaryRef)
+        };
+        if let Some(window) = QuartzWindow::from_properties(&properties) {
+            windows.push(window);
+        }
+    }
+    Ok(windows)
+}
+
+/// The bounds of each display that is not asleep.
+fn awake_screens() -> Vec<Rectangle> {
+    let display_ids = CGDisplay::active_displays().unwrap_or_default();
+    display_ids
+        .into_iter()
+        .map(CGDisplay::new)
+        .filter(|display| !display.is_asleep())
+        .map(|display| to_rectangle(display.bounds()))
+        .collect()
+}
+
+fn to_rectangle(CGRect { origin, size }: CGRect) -> Rectangle {
+    Rectangle::new(
+        origin.x as i16,
+        origin.y as i16,
+        size.width as u16,
+        size.height as u16,
+    )
 }

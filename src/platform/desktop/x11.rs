@@ -1,4 +1,4 @@
-//! The desktop on X11.
+//! Observes windows and user input on X11.
 
 use std::time::Duration;
 
@@ -13,8 +13,12 @@ use x11rb::protocol::xproto::{
 };
 use x11rb::rust_connection::RustConnection;
 
-use super::{DesktopWindow, Rectangle, WindowState};
-use crate::platform::Pid;
+use super::occlusion::{Rectangle, visibility};
+use super::window::{DesktopWindow, WindowState};
+use crate::platform::process_id::Pid;
+
+/// How much of a property's value is read, in units of 32 bits.
+const MAX_PROPERTY_LENGTH: u32 = 4096;
 
 x11rb::atom_manager! {
     Atoms: AtomsCookie {
@@ -27,95 +31,111 @@ x11rb::atom_manager! {
     }
 }
 
+/// A connection to an X server.
 pub struct Desktop {
     server: RustConnection,
-    root: u32,
+    root_window: u32,
     screen: Rectangle,
     atoms: Atoms,
 }
 
-/// A window can go away between two requests, and is then simply not there.
-fn unless_gone<T>(reply: Result<T, ReplyError>) -> Result<Option<T>> {
-    match reply {
-        Ok(value) => Ok(Some(value)),
-        Err(ReplyError::X11Error(_)) => Ok(None),
-        Err(lost) => Err(lost.into()),
-    }
+/// A window that is mapped, which means that it is drawn unless something covers it.
+struct MappedWindow {
+    id: u32,
+    bounds: Rectangle,
+    /// The window bypasses the window manager, as menus and tooltips do.
+    is_popup: bool,
 }
 
 impl Desktop {
-    /// Connects to the display that the app sees, given its environment.
-    pub fn connect(variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
-        if variable("WAYLAND_DISPLAY").is_some() {
+    /// Connects to the display that the app uses. `env_var` looks up the app's environment.
+    pub fn connect(env_var: impl Fn(&str) -> Option<String>) -> Result<Self> {
+        if env_var("WAYLAND_DISPLAY").is_some() {
             bail!(
                 "Wayland tells no program about another's windows or input; an `exec` step can ask your compositor"
             );
         }
-        let display = variable("DISPLAY").context("there is no display (DISPLAY is not set)")?;
-        let (server, screen) = x11rb::connect(Some(&display))
+        let display = env_var("DISPLAY").context("there is no display (DISPLAY is not set)")?;
+        let (server, screen_index) = x11rb::connect(Some(&display))
             .with_context(|| format!("cannot open display {display}"))?;
-        let screen = server
-            .setup()
-            .roots
-            .get(screen)
+        let screens = &server.setup().roots;
+        let screen = screens
+            .get(screen_index)
             .context("the display has no such screen")?;
-        let (root, screen) = (
-            screen.root,
-            Rectangle::new(0, 0, screen.width_in_pixels, screen.height_in_pixels),
-        );
         let atoms = Atoms::new(&server)?.reply()?;
         Ok(Self {
-            server,
-            root,
-            screen,
+            root_window: screen.root,
+            screen: Rectangle::new(0, 0, screen.width_in_pixels, screen.height_in_pixels),
             atoms,
+            server,
         })
     }
 
     /// The time since the last key press or pointer movement.
     pub fn input_idle(&self) -> Result<Duration> {
-        Ok(Duration::from_millis(
-            self.server
-                .screensaver_query_info(self.root)?
-                .reply()?
-                .ms_since_user_input
-                .into(),
-        ))
+        let request = self.server.screensaver_query_info(self.root_window)?;
+        let idle_millis = request.reply()?.ms_since_user_input;
+        Ok(Duration::from_millis(idle_millis.into()))
     }
 
-    /// Every application window, whoever owns it.
-    /// X11 shows them to anyone.
+    /// Checks that window titles can be read. X11 shows them to every client.
     pub fn check_titles(&self) -> Result<()> {
         Ok(())
     }
 
+    /// The windows of all applications.
     pub fn windows(&self) -> Result<Vec<DesktopWindow>> {
-        let mut stack = Vec::new();
-        for id in self.server.query_tree(self.root)?.reply()?.children {
-            stack.extend(
-                unless_gone(self.shown(id))?
-                    .flatten()
-                    .map(|(place, popup)| (id, place, popup)),
-            );
+        let stack = self.window_stack()?;
+        let mut windows = Vec::new();
+        for id in self.application_window_ids(&stack)? {
+            if let Some(window) = none_if_destroyed(self.describe_window(id, &stack))? {
+                windows.push(window);
+            }
         }
-        let managed = self.property(self.root, self.atoms._NET_CLIENT_LIST)?;
-        let clients: Vec<u32> = match managed.value32() {
-            Some(clients) => clients.collect(),
-            // Without a window manager, whatever is shown is an application's.
-            None => stack
-                .iter()
-                .filter(|(_, _, popup)| !popup)
-                .map(|(id, ..)| *id)
-                .collect(),
-        };
-        let windows = clients
-            .into_iter()
-            .map(|id| unless_gone(self.describe(id, &stack)).map(Option::flatten));
-        windows.filter_map(Result::transpose).collect()
+        Ok(windows)
     }
 
-    /// Where a window is drawn, if it is, and whether it is a menu or the like.
-    fn shown(&self, id: u32) -> Result<Option<(Rectangle, bool)>, ReplyError> {
+    /// Asks a window to close, with the message that a window manager sends for the Close button.
+    pub fn close(&self, window: &DesktopWindow) -> Result<()> {
+        const BITS_PER_ITEM: u8 = 32;
+        let items = [self.atoms.WM_DELETE_WINDOW, x11rb::CURRENT_TIME, 0, 0, 0];
+        let event =
+            ClientMessageEvent::new(BITS_PER_ITEM, window.id, self.atoms.WM_PROTOCOLS, items);
+        let propagate = false;
+        let request = self
+            .server
+            .send_event(propagate, window.id, EventMask::NO_EVENT, event)?;
+        match request.check() {
+            // The server refuses the request if the window is already gone.
+            Ok(()) | Err(ReplyError::X11Error(_)) => Ok(()),
+            Err(connection_error) => Err(connection_error.into()),
+        }
+    }
+
+    /// The mapped children of the root window, from the bottom to the top.
+    fn window_stack(&self) -> Result<Vec<MappedWindow>> {
+        let mut stack = Vec::new();
+        for id in self.server.query_tree(self.root_window)?.reply()?.children {
+            if let Some(window) = none_if_destroyed(self.mapped_window(id))? {
+                stack.push(window);
+            }
+        }
+        Ok(stack)
+    }
+
+    /// The windows that the window manager lists. Without a window manager, every mapped window
+    /// other than a popup is taken to be an application's.
+    fn application_window_ids(&self, stack: &[MappedWindow]) -> Result<Vec<u32>> {
+        let client_list = self.property(self.root_window, self.atoms._NET_CLIENT_LIST)?;
+        if let Some(ids) = client_list.value32() {
+            return Ok(ids.collect());
+        }
+        let ordinary_windows = stack.iter().filter(|window| !window.is_popup);
+        Ok(ordinary_windows.map(|window| window.id).collect())
+    }
+
+    /// Returns `None` for a window that is not drawn: one that is unmapped, or only takes input.
+    fn mapped_window(&self, id: u32) -> Result<Option<MappedWindow>, ReplyError> {
         let attributes = self.server.get_window_attributes(id)?.reply()?;
         if attributes.map_state != MapState::VIEWABLE
             || attributes.class != WindowClass::INPUT_OUTPUT
@@ -123,79 +143,108 @@ impl Desktop {
             return Ok(None);
         }
         let size = self.server.get_geometry(id)?.reply()?;
-        let corner = self
+        let top_left = self
             .server
-            .translate_coordinates(id, self.root, 0, 0)?
+            .translate_coordinates(id, self.root_window, 0, 0)?
             .reply()?;
-        Ok(Some((
-            Rectangle::new(corner.dst_x, corner.dst_y, size.width, size.height),
-            attributes.override_redirect,
-        )))
+        Ok(Some(MappedWindow {
+            id,
+            bounds: Rectangle::new(top_left.dst_x, top_left.dst_y, size.width, size.height),
+            is_popup: attributes.override_redirect,
+        }))
     }
 
-    fn describe(
+    /// Returns `None` for a window whose process the server does not know.
+    fn describe_window(
         &self,
         id: u32,
-        stack: &[(u32, Rectangle, bool)],
+        stack: &[MappedWindow],
     ) -> Result<Option<DesktopWindow>, ReplyError> {
-        // The server's word for it: a window's own `_NET_WM_PID` is wrong from inside a sandbox.
-        let spec = ClientIdSpec {
+        let Some(owner) = self.owner_pid(id)? else {
+            return Ok(None);
+        };
+        Ok(Some(DesktopWindow {
+            id,
+            owner,
+            state: self.window_state(id, stack)?,
+            title: self.title(id)?,
+        }))
+    }
+
+    /// Asks the server which process owns a window. The window's `_NET_WM_PID` property would be
+    /// wrong for an app in a sandbox, which sees different pids.
+    fn owner_pid(&self, id: u32) -> Result<Option<Pid>, ReplyError> {
+        let query = ClientIdSpec {
             client: id,
             mask: ClientIdMask::LOCAL_CLIENT_PID,
         };
-        let owners = self.server.res_query_client_ids(&[spec])?.reply()?.ids;
-        let Some(&owner) = owners.first().and_then(|owner| owner.value.first()) else {
-            return Ok(None);
-        };
+        let clients = self.server.res_query_client_ids(&[query])?.reply()?.ids;
+        let pid = clients.first().and_then(|client| client.value.first());
+        Ok(pid.map(|pid| *pid as Pid))
+    }
 
-        let mut frame = id;
-        while let parent = self.server.query_tree(frame)?.reply()?.parent
-            && parent != self.root
-        {
-            frame = parent;
-        }
-        let flags = self.property(id, self.atoms._NET_WM_STATE)?;
-        let hidden = flags
-            .value32()
-            .into_iter()
-            .flatten()
-            .any(|flag| flag == self.atoms._NET_WM_STATE_HIDDEN);
-        let above = stack
-            .iter()
-            .skip_while(|(id, ..)| *id != frame)
-            .skip(1)
-            .map(|(_, place, _)| *place);
-        let state = match self.shown(id)? {
-            Some((place, _)) if !hidden => place.state(self.screen, above),
-            _ => WindowState::Minimised,
+    fn window_state(&self, id: u32, stack: &[MappedWindow]) -> Result<WindowState, ReplyError> {
+        let frame = self.top_level_ancestor(id)?;
+        let is_hidden = self.is_hidden(id)?;
+        let Some(window) = self.mapped_window(id)? else {
+            return Ok(WindowState::Minimised);
         };
+        if is_hidden {
+            return Ok(WindowState::Minimised);
+        }
+        let windows_above = stack
+            .iter()
+            .skip_while(|other| other.id != frame)
+            .skip(1)
+            .map(|other| other.bounds);
+        Ok(visibility(window.bounds, self.screen, windows_above))
+    }
+
+    /// The child of the root window that contains `id`. This is the frame that the window manager
+    /// put around the window, or the window itself if it has no frame.
+    fn top_level_ancestor(&self, id: u32) -> Result<u32, ReplyError> {
+        let mut ancestor = id;
+        loop {
+            let parent = self.server.query_tree(ancestor)?.reply()?.parent;
+            if parent == self.root_window {
+                return Ok(ancestor);
+            }
+            ancestor = parent;
+        }
+    }
+
+    /// Whether the window manager has marked a window as minimised.
+    fn is_hidden(&self, id: u32) -> Result<bool, ReplyError> {
+        let state = self.property(id, self.atoms._NET_WM_STATE)?;
+        let Some(mut flags) = state.value32() else {
+            return Ok(false);
+        };
+        Ok(flags.any(|flag| flag == self.atoms._NET_WM_STATE_HIDDEN))
+    }
+
+    /// The window's UTF-8 title, or else the older `WM_NAME`.
+    fn title(&self, id: u32) -> Result<String, ReplyError> {
         let mut title = self.property(id, self.atoms._NET_WM_NAME)?.value;
         if title.is_empty() {
             title = self.property(id, AtomEnum::WM_NAME.into())?.value;
         }
-        Ok(Some(DesktopWindow {
-            id,
-            owner: owner as Pid,
-            title: String::from_utf8_lossy(&title).into_owned(),
-            state,
-        }))
+        Ok(String::from_utf8_lossy(&title).into_owned())
     }
 
     fn property(&self, window: u32, name: Atom) -> Result<GetPropertyReply, ReplyError> {
+        let delete = false;
         self.server
-            .get_property(false, window, name, AtomEnum::ANY, 0, 4096)?
+            .get_property(delete, window, name, AtomEnum::ANY, 0, MAX_PROPERTY_LENGTH)?
             .reply()
     }
+}
 
-    /// Sends what a window manager sends when the Close button is pressed.
-    pub fn close(&self, window: &DesktopWindow) -> Result<()> {
-        let request = [self.atoms.WM_DELETE_WINDOW, x11rb::CURRENT_TIME, 0, 0, 0];
-        let event = ClientMessageEvent::new(32, window.id, self.atoms.WM_PROTOCOLS, request);
-        unless_gone(
-            self.server
-                .send_event(false, window.id, EventMask::NO_EVENT, event)?
-                .check(),
-        )
-        .map(drop)
+/// A window can be destroyed between two requests, and the server then refuses the second one. This
+/// treats such a window as absent. A broken connection is still an error.
+fn none_if_destroyed<T>(reply: Result<Option<T>, ReplyError>) -> Result<Option<T>> {
+    match reply {
+        Ok(value) => Ok(value),
+        Err(ReplyError::X11Error(_)) => Ok(None),
+        Err(connection_error) => Err(connection_error.into()),
     }
 }

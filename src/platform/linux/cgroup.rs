@@ -1,4 +1,5 @@
-//! A cgroup (v2) of our own, below the one we run in: the tree's exact CPU total, and a sure kill.
+//! A cgroup (v2) for the app, below the runner's own. It gives the exact CPU total of the app's
+//! process tree, and a way to kill the tree that no process escapes.
 
 use std::fs::{self, File};
 use std::io;
@@ -6,80 +7,99 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
 
 use super::procfs;
 
+/// A cgroup cannot be removed until its processes have left, which gets about five seconds.
+const MAX_REMOVE_ATTEMPTS: u32 = 500;
+const REMOVE_RETRY_INTERVAL: Duration = Duration::from_millis(10);
+
+/// The folder of a cgroup, which need not exist yet.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Cgroup(PathBuf);
 
 impl Cgroup {
-    /// A name that no cgroup has yet.
+    /// Picks a new name below this process's own cgroup. It does not create the cgroup.
     pub fn with_unused_name() -> io::Result<Self> {
-        let own = own_folder(
-            &fs::read_to_string("/proc/self/mountinfo")?,
-            &fs::read_to_string("/proc/self/cgroup")?,
-        );
-        let own = own.ok_or_else(|| io::Error::other("cgroup v2 is not mounted"))?;
-        Ok(Self(own.join(format!(
-            "runner-{}-{:08x}",
-            std::process::id(),
-            fastrand::u32(..)
-        ))))
+        let mountinfo = fs::read_to_string("/proc/self/mountinfo")?;
+        let membership = fs::read_to_string("/proc/self/cgroup")?;
+        let parent = own_cgroup_folder(&mountinfo, &membership)
+            .ok_or_else(|| io::Error::other("cgroup v2 is not mounted"))?;
+        let name = format!("runner-{}-{:08x}", std::process::id(), fastrand::u32(..));
+        Ok(Self(parent.join(name)))
     }
 
+    /// Creates the cgroup, and returns its open folder.
     pub(super) fn create(&self) -> io::Result<File> {
         fs::create_dir(&self.0)?;
         File::open(&self.0)
     }
 
-    pub(super) fn cpu_total(&self) -> io::Result<CpuTotal> {
-        File::open(self.0.join("cpu.stat")).map(CpuTotal)
+    pub(super) fn open_cpu_stat(&self) -> io::Result<CgroupCpuStat> {
+        File::open(self.0.join("cpu.stat")).map(CgroupCpuStat)
     }
 
+    /// Kills every process in the cgroup.
     pub fn kill(&self) {
         let _ = fs::write(self.0.join("cgroup.kill"), "1");
     }
 
-    /// Removes it, and any cgroup that the app made inside it, once the processes have left.
+    /// Removes the cgroup, and any that the app made inside it, once their processes have left.
     pub fn remove(&self) {
-        for _ in 0..500 {
-            let inside_out = walkdir::WalkDir::new(&self.0)
-                .contents_first(true)
-                .into_iter()
-                .flatten();
+        for _ in 0..MAX_REMOVE_ATTEMPTS {
             if fs::remove_dir(&self.0).is_ok() || !self.0.exists() {
                 return;
             }
-            inside_out
-                .filter(|entry| entry.file_type().is_dir())
-                .for_each(|entry| drop(fs::remove_dir(entry.path())));
-            std::thread::sleep(Duration::from_millis(10));
+            self.remove_innermost_first();
+            std::thread::sleep(REMOVE_RETRY_INTERVAL);
+        }
+    }
+
+    /// Tries once to remove each nested cgroup, and then this one.
+    fn remove_innermost_first(&self) {
+        let entries = WalkDir::new(&self.0).contents_first(true);
+        for entry in entries.into_iter().flatten() {
+            if entry.file_type().is_dir() {
+                let _ = fs::remove_dir(entry.path());
+            }
         }
     }
 }
 
-pub struct CpuTotal(File);
+/// The open `cpu.stat` file of a cgroup.
+pub struct CgroupCpuStat(File);
 
-impl CpuTotal {
-    pub fn read(&self, buffer: &mut Vec<u8>) -> Option<u64> {
-        Some(procfs::field(procfs::read(&self.0, buffer).ok()?, "usage_usec")? * 1000)
+impl CgroupCpuStat {
+    /// The CPU time of every process that has been in the cgroup, in nanoseconds.
+    pub fn read_total(&self, buffer: &mut Vec<u8>) -> Option<u64> {
+        let text = procfs::read_file(&self.0, buffer).ok()?;
+        let microseconds = procfs::number_after_key(text, "usage_usec")?;
+        Some(microseconds * 1000)
     }
 }
 
-fn own_folder(mountinfo: &str, membership: &str) -> Option<PathBuf> {
-    let own = Path::new(
-        membership
-            .lines()
-            .find_map(|line| line.strip_prefix("0::"))?,
-    );
+/// The folder of this process's v2 cgroup, given its `mountinfo` and `cgroup` files from `/proc`.
+fn own_cgroup_folder(mountinfo: &str, membership: &str) -> Option<PathBuf> {
+    // The line for the v2 hierarchy reads `0::/user.slice/a.scope`.
+    let cgroup_path = membership
+        .lines()
+        .find_map(|line| line.strip_prefix("0::"))?;
     mountinfo
         .lines()
         .filter(|line| line.contains(" - cgroup2 "))
-        .find_map(|line| {
-            let mut fields = line.split(' ').skip(3);
-            let (root, mount) = (fields.next()?, fields.next()?);
-            Some(Path::new(mount).join(own.strip_prefix(root).ok()?))
-        })
+        .find_map(|line| folder_in_mount(line, Path::new(cgroup_path)))
+}
+
+/// Where a cgroup appears in the mount that a `mountinfo` line describes, if it does. In a
+/// container, the mount shows only the part of the hierarchy below some root.
+fn folder_in_mount(mountinfo_line: &str, cgroup_path: &Path) -> Option<PathBuf> {
+    // The line starts with the mount's id, its parent's id and the device.
+    const FIELDS_BEFORE_ROOT: usize = 3;
+    let mut fields = mountinfo_line.split(' ').skip(FIELDS_BEFORE_ROOT);
+    let root = fields.next()?;
+    let mount_point = fields.next()?;
+    Some(Path::new(mount_point).join(cgroup_path.strip_prefix(root).ok()?))
 }
 
 #[cfg(test)]
@@ -87,19 +107,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_mount_is_looked_up() {
+    fn the_cgroup_folder_is_found_on_hybrid_hosts_and_in_containers() {
         let hybrid = "30 24 0:26 / /sys/fs/cgroup/cpu rw - cgroup cgroup rw,cpu\n\
                       31 24 0:27 / /sys/fs/cgroup/unified rw shared:5 - cgroup2 cgroup2 rw\n";
-        let folder = own_folder(hybrid, "1:cpu:/x\n0::/user.slice/a.scope\n");
+        let folder = own_cgroup_folder(hybrid, "1:cpu:/x\n0::/user.slice/a.scope\n");
         assert_eq!(
             folder.unwrap(),
             Path::new("/sys/fs/cgroup/unified/user.slice/a.scope")
         );
         let container = "31 24 0:27 /pod/1 /sys/fs/cgroup rw - cgroup2 cgroup2 rw\n";
         assert_eq!(
-            own_folder(container, "0::/pod/1/job\n").unwrap(),
+            own_cgroup_folder(container, "0::/pod/1/job\n").unwrap(),
             Path::new("/sys/fs/cgroup/job")
         );
-        assert_eq!(own_folder(container, "1:cpu:/\n"), None);
+        assert_eq!(own_cgroup_folder(container, "1:cpu:/\n"), None);
     }
 }

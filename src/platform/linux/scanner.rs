@@ -1,231 +1,316 @@
-//! Takes snapshots of one tree: what to read when, and in which order.
+//! Takes snapshots of one process tree, and decides what to read when and in which order.
+//!
+//! This is the sampler's hot path, so every system call and allocation counts. Threads and
+//! footprints are expensive to read. They are always read at the start and the end of a measurement
+//! window (its edges), and only within a CPU budget in between.
 
 use std::collections::HashSet;
 use std::time::Duration;
 
 use indexmap::IndexMap;
 
-use super::cgroup::{Cgroup, CpuTotal};
-use super::discovery::{Births, below};
-use super::member::{Member, Reader};
-use super::procfs::Stat;
-use super::taskstats::Listener;
-use crate::platform::{Moment, Pid, ReapedProcess, Snapshot, TreeRoot, thread_cpu_time};
+use super::cgroup::{Cgroup, CgroupCpuStat};
+use super::new_pids::{NewPidFinder, PidSearch};
+use super::proc_reader::ProcReader;
+use super::proc_stat::ProcStat;
+use super::process_table::select_descendants;
+use super::scanned_process::{ScannedProcess, ThreadExitDetection};
+use super::taskstats::{RecordDelivery, TaskstatsListener};
+use crate::platform::clock::{Moment, thread_cpu_time};
+use crate::platform::process_id::Pid;
+use crate::platform::snapshot::{ReapedProcess, Snapshot, ThreadSamples, TreeRoot};
 
-/// Each costly kind of reading may take one part in this many of a core, between the edges of a window.
-const THRIFT: u32 = 4000;
-/// The footprint is read regardless of cost once the summed RSS has moved by this fraction.
-const RSS_MOVED: f64 = 0.05;
-/// How often a snapshot starts over because a process was reaped in the middle of it.
-const RETRIES: usize = 3;
+/// An expensive read is followed by a pause this many times as long as the CPU time that it took.
+/// That limits each kind of read to 0.025% of a core.
+const PAUSE_TO_COST_RATIO: u32 = 4000;
+/// The most that one read is charged, which bounds the pause after it.
+const MAX_CHARGED_COST: Duration = Duration::from_secs(60);
+/// The footprints are read regardless of the budget once the total RSS has changed by more than
+/// this fraction.
+const SIGNIFICANT_RSS_CHANGE: f64 = 0.05;
+/// How many times a snapshot starts again because a process was reaped in the middle of it.
+const MAX_RETRIES: usize = 3;
 
-/// Spaces out a costly reading in proportion to what it cost.
+/// Limits how often an expensive read happens, in proportion to what it cost the last time.
 #[derive(Default)]
-struct Budget(Moment);
+struct ReadBudget {
+    next_read_at: Moment,
+}
 
-impl Budget {
-    fn allows(&self, now: Moment) -> bool {
-        now >= self.0
+impl ReadBudget {
+    fn allows_read(&self, now: Moment) -> bool {
+        now >= self.next_read_at
     }
 
-    fn spend<T>(&mut self, read: impl FnOnce() -> T) -> T {
-        let before = thread_cpu_time();
-        let result = read();
-        self.0 = Moment::now() + (thread_cpu_time() - before).min(Duration::from_secs(60)) * THRIFT;
-        result
+    /// Charges a read that has just finished. `cpu_at_start` is this thread's CPU time before it.
+    fn charge_since(&mut self, cpu_at_start: Duration) {
+        let now = Moment::now();
+        let cost = (thread_cpu_time() - cpu_at_start).min(MAX_CHARGED_COST);
+        self.next_read_at = now + cost * PAUSE_TO_COST_RATIO;
     }
 }
 
+/// Follows the processes of one tree from snapshot to snapshot.
 pub struct TreeScanner {
     root: TreeRoot,
-    /// Each after its parent.
-    members: IndexMap<Pid, Member>,
-    reader: Reader,
-    births: Births,
-    listener: Option<Listener>,
-    total: Option<CpuTotal>,
-    threads: Budget,
-    footprint: Budget,
-    /// The summed RSS when the footprint was last read, and whether that reading still holds.
-    footprint_basis: (u64, bool),
+    /// The processes of the tree. Each comes after its parent.
+    processes: IndexMap<Pid, ScannedProcess>,
+    reader: ProcReader,
+    new_pids: NewPidFinder,
+    exit_listener: Option<TaskstatsListener>,
+    cgroup_cpu: Option<CgroupCpuStat>,
+    thread_budget: ReadBudget,
+    footprint_budget: ReadBudget,
+    /// The total RSS when the footprints were last read.
+    rss_at_footprint_read: u64,
+    /// Whether the footprints that were read then still describe the tree.
+    footprints_are_current: bool,
 }
 
 impl TreeScanner {
-    /// Make it before the launch, so that no exit is missed.
-    pub fn new(root: TreeRoot, exit_records: bool) -> Self {
-        let mut reader = Reader::new();
-        let attached = match root {
-            TreeRoot::Attached(id) => {
-                Stat::of(id.pid, &mut reader.buffer).filter(|stat| stat.id == id)
-            }
-            TreeRoot::Keeper(_) => None,
+    /// Create the scanner before the app is launched, so that it misses no exit record.
+    pub fn new(root: TreeRoot, use_exit_records: bool) -> Self {
+        let mut reader = ProcReader::new();
+        let mut processes = IndexMap::new();
+        if let TreeRoot::Attached(id) = root
+            && let Some(stat) = ProcStat::read_with_buffer(id.pid, &mut reader.buffer)
+            && stat.id == id
+        {
+            processes.insert(id.pid, ScannedProcess::new(&stat));
+        }
+        let new_pids = NewPidFinder::new();
+        let exit_listener = if use_exit_records {
+            TaskstatsListener::open().ok()
+        } else {
+            None
         };
         Self {
             root,
-            members: attached
-                .into_iter()
-                .map(|stat| (stat.id.pid, Member::new(stat)))
-                .collect(),
+            processes,
             reader,
-            births: Births::new(),
-            listener: exit_records.then(Listener::open).and_then(Result::ok),
-            total: None,
-            threads: Budget::default(),
-            footprint: Budget::default(),
-            footprint_basis: (0, false),
+            new_pids,
+            exit_listener,
+            cgroup_cpu: None,
+            thread_budget: ReadBudget::default(),
+            footprint_budget: ReadBudget::default(),
+            rss_at_footprint_read: 0,
+            footprints_are_current: false,
         }
     }
 
-    /// Takes the tree's total from the cgroup that it was launched into.
+    /// From now on, takes the tree's total CPU time from the cgroup that it was launched in.
     pub fn use_cgroup(&mut self, cgroup: &Cgroup) {
-        self.total = cgroup.cpu_total().ok();
+        self.cgroup_cpu = cgroup.open_cpu_stat().ok();
     }
 
-    /// Starts every member's peak RSS afresh.
+    /// Restarts the peak RSS of every process from its current RSS.
     pub fn reset_peaks(&mut self) {
-        self.discover(true);
-        self.members.values().for_each(Member::reset_peak);
+        let candidates = self
+            .new_pids
+            .search(PidSearch::Exhaustive, &mut self.reader.buffer);
+        self.track_new_descendants(candidates.pids);
+        for process in self.processes.values() {
+            process.reset_peak_rss();
+        }
     }
 
-    /// An `edge` of a window reads everything. `reaped` gives what the keeper has reaped, and with `true`
-    /// first waits for word of all that it has reaped so far.
+    /// Reads the tree. At the edge of a measurement window it reads everything, whatever the cost.
+    ///
+    /// `take_reaped` returns the processes that the keeper has reported as reaped since its last
+    /// call. When its argument is true, it first waits for all of the keeper's reports so far.
     pub fn snapshot(
         &mut self,
-        edge: bool,
-        mut reaped: impl FnMut(bool) -> Vec<ReapedProcess>,
+        is_window_edge: bool,
+        mut take_reaped: impl FnMut(bool) -> Vec<ReapedProcess>,
     ) -> Snapshot {
+        let search = if is_window_edge {
+            PidSearch::Exhaustive
+        } else {
+            PidSearch::Recent
+        };
+        let candidates = self.new_pids.search(search, &mut self.reader.buffer);
+        self.track_new_descendants(candidates.pids);
+        if is_window_edge {
+            for process in self.processes.values_mut() {
+                process.needs_full_read = true;
+            }
+        }
+
         let mut snapshot = Snapshot {
-            forked: self.discover(edge),
+            forked: candidates.may_have_forked,
             ..Snapshot::default()
         };
-        self.members
-            .values_mut()
-            .for_each(|member| member.stale |= edge);
-        // A child's counters move to its parent when it is reaped. Parents are read first, so a pass in
-        // which no process vanishes counts each one exactly once.
-        for attempt in 0..=RETRIES {
-            snapshot.reaped.extend(reaped(edge || attempt > 0));
-            if let Some(listener) = &mut self.listener {
-                snapshot.exits_lost |= !listener.drain(snapshot.exits.get_or_insert_default());
-            }
+        // A child's counters are added to its parent's when it is reaped. Parents are read first,
+        // so a pass in which no process disappears counts each process exactly once.
+        for attempt in 0..=MAX_RETRIES {
+            let wait_for_keeper = is_window_edge || attempt > 0;
+            snapshot.reaped.extend(take_reaped(wait_for_keeper));
+            self.read_exit_records(&mut snapshot);
             snapshot.at = Moment::now();
-            snapshot.total_cpu = self
-                .total
-                .as_ref()
-                .and_then(|total| total.read(&mut self.reader.buffer));
-            let mut gone: HashSet<Pid> = self
-                .members
-                .iter_mut()
-                .filter_map(|(pid, member)| {
-                    member.refresh(&mut self.reader).is_none().then_some(*pid)
-                })
-                .collect();
-            if attempt == RETRIES {
-                // Their exits have not been fetched, so they stay as last seen until the next snapshot.
-                let fetched = snapshot.reaped.iter().map(|reaped| reaped.process.id.pid);
-                gone = fetched.filter(|pid| gone.contains(pid)).collect();
+            snapshot.total_cpu = self.read_total_cpu();
+            let mut gone = self.refresh_processes();
+            if attempt == MAX_RETRIES {
+                // No further pass will fetch the exits of the processes that have just gone. Unless
+                // the keeper has reported them, they keep their last sample until the next
+                // snapshot.
+                let reported = snapshot.reaped.iter().map(|reaped| reaped.process.id.pid);
+                gone = reported.filter(|pid| gone.contains(pid)).collect();
             }
-            self.forget(&gone);
             if gone.is_empty() {
                 break;
             }
+            self.remove_gone_processes(&gone);
         }
-        self.members.retain(|_, member| {
-            let read = !member.seen.identity.name.is_empty() || !member.stale;
-            if !read {
-                self.reader.release(member);
-            }
-            read
-        });
-        self.finish(snapshot, edge)
-    }
+        self.remove_processes_where(ScannedProcess::was_never_read);
 
-    /// Returns whether anything on the host may have forked.
-    fn discover(&mut self, thorough: bool) -> bool {
-        let candidates = self.births.look(thorough, &mut self.reader.buffer);
-        let new = candidates
-            .pids
-            .into_iter()
-            .filter(|pid| !self.members.contains_key(pid));
-        let new = new
-            .filter_map(|pid| Stat::of(pid, &mut self.reader.buffer))
-            .collect();
-        let in_tree = |pid| {
-            matches!(self.root, TreeRoot::Keeper(keeper) if keeper == pid)
-                || self.members.contains_key(&pid)
-        };
-        for stat in below(new, in_tree) {
-            self.members.insert(stat.id.pid, Member::new(stat));
-        }
-        candidates.forked
-    }
-
-    fn forget(&mut self, gone: &HashSet<Pid>) {
-        if gone.is_empty() {
-            return;
-        }
-        let parents: HashSet<Pid> = gone
-            .iter()
-            .filter_map(|pid| Some(self.members.get(pid)?.seen.parent))
-            .collect();
-        self.members.retain(|pid, member| {
-            // A parent has new counters, and an orphan a new parent, though neither clock need have moved.
-            member.stale |= parents.contains(pid) || gone.contains(&member.seen.parent);
-            if gone.contains(pid) {
-                self.reader.release(member);
-            }
-            !gone.contains(pid)
-        });
-        self.footprint_basis.1 = false;
-    }
-
-    /// Adds the costly readings that are due, and the sightings.
-    fn finish(&mut self, mut snapshot: Snapshot, edge: bool) -> Snapshot {
-        let buffer = &mut self.reader.buffer;
-        let mut threads = Vec::new();
-        // Exit records complete a thread's count. Without them, reading now and then limits what an exit loses.
-        let notice_exits = self.listener.is_none();
-        if edge || notice_exits && self.threads.allows(snapshot.at) {
-            let read = || {
-                self.members
-                    .values_mut()
-                    .map(|member| member.read_threads(notice_exits, buffer))
-                    .collect()
-            };
-            threads = self.threads.spend(read);
-        }
-
-        let rss: u64 = self
-            .members
-            .values()
-            .filter_map(|member| member.seen.rss)
-            .sum();
-        let (rss_then, holds) = &mut self.footprint_basis;
-        *holds &= !self.members.values().any(|member| member.memory_moved);
-        let far = rss.abs_diff(*rss_then) as f64 > RSS_MOVED * *rss_then as f64;
-        if edge || !*holds && (far || self.footprint.allows(snapshot.at)) {
-            let live = self
-                .members
-                .values_mut()
-                .filter(|member| !member.seen.ended);
-            let lost = self.footprint.spend(|| {
-                live.map(|member| member.read_footprint(buffer))
-                    .filter(|read| !read)
-                    .count()
-            });
-            // An edge has no later reading to fall back on.
-            (*rss_then, *holds) = (rss, lost == 0 || edge && lost < self.members.len());
-        }
-        snapshot.has_footprint = *holds;
-
-        snapshot.processes = self
-            .members
-            .values()
-            .map(|member| member.seen.clone())
-            .collect();
-        for (process, threads) in snapshot.processes.iter_mut().zip(threads) {
-            process.threads = threads;
+        let threads = self.read_threads_if_due(snapshot.at, is_window_edge);
+        self.refresh_footprints_if_due(snapshot.at, is_window_edge);
+        snapshot.has_footprint = self.footprints_are_current;
+        let samples = self.processes.values().map(|process| &process.sample);
+        snapshot.processes = samples.cloned().collect();
+        for (sample, threads) in snapshot.processes.iter_mut().zip(threads) {
+            sample.threads = threads;
         }
         snapshot
+    }
+
+    /// Starts to track those of `candidates` that belong to the tree and are not tracked yet.
+    fn track_new_descendants(&mut self, candidates: Vec<Pid>) {
+        let untracked = candidates
+            .into_iter()
+            .filter(|pid| !self.processes.contains_key(pid))
+            .filter_map(|pid| ProcStat::read_with_buffer(pid, &mut self.reader.buffer))
+            .collect();
+        for stat in select_descendants(untracked, |pid| self.is_keeper_or_tracked(pid)) {
+            let process = ScannedProcess::new(&stat);
+            self.processes.insert(stat.id.pid, process);
+        }
+    }
+
+    fn is_keeper_or_tracked(&self, pid: Pid) -> bool {
+        matches!(self.root, TreeRoot::Keeper(keeper) if keeper == pid)
+            || self.processes.contains_key(&pid)
+    }
+
+    /// Adds the exit records that have arrived to `snapshot`, if this host gives any.
+    fn read_exit_records(&mut self, snapshot: &mut Snapshot) {
+        let Some(listener) = &mut self.exit_listener else {
+            return;
+        };
+        let exits = snapshot.exits.get_or_insert_default();
+        if listener.drain_into(exits) == RecordDelivery::SomeDropped {
+            snapshot.exits_lost = true;
+        }
+    }
+
+    fn read_total_cpu(&mut self) -> Option<u64> {
+        let cgroup_cpu = self.cgroup_cpu.as_ref()?;
+        cgroup_cpu.read_total(&mut self.reader.buffer)
+    }
+
+    /// Refreshes every process, parents first. Returns the pids of those that no longer exist.
+    fn refresh_processes(&mut self) -> HashSet<Pid> {
+        let mut gone = HashSet::new();
+        for (pid, process) in &mut self.processes {
+            if process.refresh(&mut self.reader).is_err() {
+                gone.insert(*pid);
+            }
+        }
+        gone
+    }
+
+    /// Stops tracking the processes in `gone`, and marks what their exits have made outdated.
+    fn remove_gone_processes(&mut self, gone: &HashSet<Pid>) {
+        let parents_of_gone: HashSet<Pid> = gone
+            .iter()
+            .filter_map(|pid| Some(self.processes.get(pid)?.sample.parent))
+            .collect();
+        for (pid, process) in &mut self.processes {
+            // A parent now has its child's counters, and an orphan has a new parent. Neither need
+            // have run, so their CPU clocks may not show the change.
+            if parents_of_gone.contains(pid) || gone.contains(&process.sample.parent) {
+                process.needs_full_read = true;
+            }
+        }
+        self.remove_processes_where(|process| gone.contains(&process.sample.id.pid));
+        self.footprints_are_current = false;
+    }
+
+    fn remove_processes_where(&mut self, should_remove: impl Fn(&ScannedProcess) -> bool) {
+        for process in self.processes.values_mut() {
+            if should_remove(process) {
+                self.reader.close(&mut process.open_files);
+            }
+        }
+        self.processes.retain(|_, process| !should_remove(process));
+    }
+
+    /// Returns one entry for each process, in their order, or no entries if no read is due.
+    fn read_threads_if_due(
+        &mut self,
+        now: Moment,
+        is_window_edge: bool,
+    ) -> Vec<Option<ThreadSamples>> {
+        let exit_detection = match self.exit_listener {
+            Some(_) => ThreadExitDetection::ExitRecords,
+            None => ThreadExitDetection::CpuTimeGap,
+        };
+        // An exit record holds a thread's final wakeups, so with those, the edges are enough.
+        // Without them, reading in between limits how many wakeups are lost when a thread exits.
+        let reads_between_edges = exit_detection == ThreadExitDetection::CpuTimeGap;
+        let is_due = is_window_edge || (reads_between_edges && self.thread_budget.allows_read(now));
+        if !is_due {
+            return Vec::new();
+        }
+        let cpu_at_start = thread_cpu_time();
+        let mut threads = Vec::with_capacity(self.processes.len());
+        for process in self.processes.values_mut() {
+            threads.push(process.read_threads(exit_detection, &mut self.reader.buffer));
+        }
+        self.thread_budget.charge_since(cpu_at_start);
+        threads
+    }
+
+    /// Reads all footprints at an edge. Between edges, it reads them when they are outdated, and
+    /// either the budget allows it or the RSS has changed significantly.
+    fn refresh_footprints_if_due(&mut self, now: Moment, is_window_edge: bool) {
+        let mut total_rss: u64 = 0;
+        for process in self.processes.values() {
+            total_rss += process.sample.rss.unwrap_or(0);
+            if process.footprint_is_outdated {
+                self.footprints_are_current = false;
+            }
+        }
+        let rss_change = total_rss.abs_diff(self.rss_at_footprint_read) as f64;
+        let is_significant =
+            rss_change > SIGNIFICANT_RSS_CHANGE * self.rss_at_footprint_read as f64;
+        let is_worth_reading = is_significant || self.footprint_budget.allows_read(now);
+        let is_due = is_window_edge || (!self.footprints_are_current && is_worth_reading);
+        if !is_due {
+            return;
+        }
+
+        let gone_count = self.refresh_footprints();
+        self.rss_at_footprint_read = total_rss;
+        // A process that ends during the read leaves the tree's total unknown. An edge has no later
+        // reading to fall back on, so there the total counts as long as any process is left.
+        self.footprints_are_current =
+            gone_count == 0 || (is_window_edge && gone_count < self.processes.len());
+    }
+
+    /// Reads the footprint of every live process. Returns how many of them ended meanwhile.
+    fn refresh_footprints(&mut self) -> usize {
+        let cpu_at_start = thread_cpu_time();
+        let mut gone_count = 0;
+        for process in self.processes.values_mut() {
+            if process.sample.ended {
+                continue;
+            }
+            if process.refresh_footprint(&mut self.reader.buffer).is_err() {
+                gone_count += 1;
+            }
+        }
+        self.footprint_budget.charge_since(cpu_at_start);
+        gone_count
     }
 }

@@ -1,237 +1,245 @@
-//! The kernel's record of every thread that exits, over generic netlink.
+//! Receives the kernel's taskstats record of every thread that exits on the host. These exit
+//! records cover the threads and processes that start and end between two samples.
 
 use std::collections::HashMap;
 use std::io;
-use std::os::fd::OwnedFd;
 
 use rustix::io::Errno;
-use rustix::net::{self, AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType};
 
-use crate::platform::{IoCounters, Pid, TaskExit};
+use super::netlink::{
+    MAX_MESSAGE_BYTES, NetlinkRequest, NetlinkSocket, attributes_of, find_attribute, i32_at,
+    u16_at, u64_at,
+};
+use super::procfs::BYTES_PER_KIB;
+use crate::platform::process_id::{Pid, own_pid};
+use crate::platform::snapshot::{IoCounters, TaskExit};
 
-// From linux/netlink.h, genetlink.h and taskstats.h.
-const HEADER: usize = 16 + 4;
-const ERROR: u16 = 2;
-const REQUEST_AND_ACK: u16 = 1 | 4;
-const CONTROLLER: u16 = 16;
-const GET_FAMILY: u8 = 3;
-const FAMILY_ID: u16 = 1;
-const FAMILY_NAME: u16 = 2;
-const GET: u8 = 1;
-const FOR_THREAD: u16 = 1;
-const REGISTER: u16 = 3;
-const DEREGISTER: u16 = 4;
-const STATS: u16 = 3;
-const THREAD_STATS: u16 = 4;
-/// The first version of `struct taskstats` that names a thread's process.
-const OLDEST_VERSION: u16 = 12;
-/// Room for some 60,000 records between two samples. The kernel takes only what is used.
-const QUEUE_BYTES: usize = 64 << 20;
+// The command and the attribute types, from linux/taskstats.h. There, "PID" means a thread's id.
+const TASKSTATS_CMD_GET: u8 = 1;
+const TASKSTATS_CMD_ATTR_PID: u16 = 1;
+const TASKSTATS_CMD_ATTR_REGISTER_CPUMASK: u16 = 3;
+const TASKSTATS_CMD_ATTR_DEREGISTER_CPUMASK: u16 = 4;
+const TASKSTATS_TYPE_STATS: u16 = 3;
+const TASKSTATS_TYPE_AGGR_PID: u16 = 4;
 
-pub struct Listener {
-    socket: OwnedFd,
-    family: u16,
-    cpus: String,
+/// The byte offsets of fields in `struct taskstats`, under the kernel's names for them.
+mod offset {
+    use std::ops::Range;
+
+    pub const VERSION: usize = 0;
+    pub const AC_FLAG: usize = 8;
+    /// The thread's CPU time, in nanoseconds.
+    pub const CPU_RUN_VIRTUAL_TOTAL: usize = 72;
+    /// The thread's name, padded with NULs.
+    pub const AC_COMM: Range<usize> = 80..112;
+    /// The thread's id.
+    pub const AC_PID: usize = 128;
+    pub const AC_PPID: usize = 132;
+    /// The peak RSS, in KiB.
+    pub const HIWATER_RSS: usize = 200;
+    pub const WRITE_CHAR: usize = 224;
+    pub const WRITE_BYTES: usize = 256;
+    /// Voluntary context switches.
+    pub const NVCSW: usize = 272;
+    /// The pid of the thread's process.
+    pub const AC_TGID: usize = 368;
+    /// The age of the thread's process, in microseconds.
+    pub const AC_TGETIME: usize = 376;
 }
 
-impl Listener {
+/// The bit in `ac_flag` that marks the last thread of a process.
+const AGROUP: u8 = 0x20;
+/// The first version of `struct taskstats` that has `ac_tgid`.
+const MIN_VERSION: u16 = 12;
+/// This holds about 60,000 records between two samples. The kernel allocates only what is used.
+const RECEIVE_QUEUE_BYTES: usize = 64 << 20;
+/// Two records with one pid are from the same process if its age in them differs by less than this.
+const AGE_TOLERANCE_MICROS: u64 = 100_000;
+
+/// Whether all the records since the previous read arrived.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum RecordDelivery {
+    Complete,
+    /// The receive queue overflowed.
+    SomeDropped,
+}
+
+/// A subscription to the exit records from all CPUs.
+pub struct TaskstatsListener {
+    socket: NetlinkSocket,
+    family: u16,
+    /// The list of CPUs that was registered, ended by a NUL.
+    cpu_list: String,
+}
+
+impl TaskstatsListener {
+    /// Subscribes to exit records. This needs CAP_NET_ADMIN, and fails inside a container.
     pub fn open() -> io::Result<Self> {
-        let socket = net::socket_with(
-            AddressFamily::NETLINK,
-            SocketType::RAW,
-            SocketFlags::CLOEXEC,
-            Some(net::netlink::GENERIC),
-        )?;
-        let reply = request(&socket, CONTROLLER, GET_FAMILY, FAMILY_NAME, b"TASKSTATS\0")?;
-        let family = attribute(&reply, FAMILY_ID)
-            .and_then(|id| bytes(id, 0))
-            .map(u16::from_ne_bytes);
-        let family = family.ok_or_else(|| io::Error::other("the kernel does not have it"))?;
-        let own = request(
-            &socket,
+        let socket = NetlinkSocket::open()?;
+        let family = socket
+            .find_family(c"TASKSTATS")?
+            .ok_or_else(|| io::Error::other("the kernel does not have it"))?;
+        check_record_layout(&socket, family)?;
+        socket.force_receive_queue_size(RECEIVE_QUEUE_BYTES)?;
+
+        let possible_cpus = std::fs::read_to_string("/sys/devices/system/cpu/possible")?;
+        let cpu_list = format!("{}\0", possible_cpus.trim());
+        socket.request(&NetlinkRequest {
             family,
-            GET,
-            FOR_THREAD,
-            &std::process::id().to_ne_bytes(),
-        )?;
-        // Our own record shows whether this kernel lays the fields out as we expect.
-        let ours = parse(&own)
-            .filter(|(record, _)| [record.pid, record.thread] == [std::process::id() as Pid; 2]);
-        ours.ok_or_else(|| {
-            io::Error::other("this kernel's records are of a version that we cannot read")
+            command: TASKSTATS_CMD_GET,
+            attribute_type: TASKSTATS_CMD_ATTR_REGISTER_CPUMASK,
+            attribute_value: cpu_list.as_bytes(),
         })?;
-        net::sockopt::set_socket_recv_buffer_size_force(&socket, QUEUE_BYTES)?;
-        let cpus = std::fs::read_to_string("/sys/devices/system/cpu/possible")?
-            .trim()
-            .to_owned()
-            + "\0";
-        request(&socket, family, GET, REGISTER, cpus.as_bytes())?;
         Ok(Self {
             socket,
             family,
-            cpus,
+            cpu_list,
         })
     }
 
-    /// Appends the records that have arrived. `false` when the kernel had to drop some.
-    pub fn drain(&mut self, exits: &mut Vec<TaskExit>) -> bool {
-        let (mut complete, mut records, mut message) = (true, Vec::new(), [0; 4096]);
+    /// Appends the records that have arrived to `exits`, without waiting for more.
+    pub fn drain_into(&mut self, exits: &mut Vec<TaskExit>) -> RecordDelivery {
+        let mut delivery = RecordDelivery::Complete;
+        let mut records = Vec::new();
+        let mut buffer = [0; MAX_MESSAGE_BYTES];
         loop {
-            match net::recv(&self.socket, &mut message, RecvFlags::DONTWAIT) {
-                Ok((length, _)) => records.extend(message.get(HEADER..length).and_then(parse)),
-                Err(Errno::NOBUFS) => complete = false,
+            match self.socket.receive(&mut buffer) {
+                Ok(message) => {
+                    if let Some(record) = TaskstatsRecord::parse(attributes_of(message)) {
+                        records.push(record);
+                    }
+                }
+                Err(Errno::NOBUFS) => delivery = RecordDelivery::SomeDropped,
                 Err(Errno::INTR) => {}
+                // The queue is empty.
                 Err(_) => break,
             }
         }
-        exits.extend(last_at_the_end(records));
-        complete
+        move_last_flags_to_final_records(&mut records);
+        exits.extend(records.into_iter().map(|record| record.exit));
+        delivery
     }
 }
 
-impl Drop for Listener {
+impl Drop for TaskstatsListener {
     fn drop(&mut self) {
-        let _ = send(
-            &self.socket,
-            self.family,
-            GET,
-            DEREGISTER,
-            self.cpus.as_bytes(),
-        );
+        let _ = self.socket.send(&NetlinkRequest {
+            family: self.family,
+            command: TASKSTATS_CMD_GET,
+            attribute_type: TASKSTATS_CMD_ATTR_DEREGISTER_CPUMASK,
+            attribute_value: self.cpu_list.as_bytes(),
+        });
     }
 }
 
-fn send(
-    socket: &OwnedFd,
-    family: u16,
-    command: u8,
-    attribute: u16,
-    value: &[u8],
-) -> io::Result<()> {
-    let length = (HEADER + 4 + value.len()).next_multiple_of(4);
-    let mut message = [
-        &(length as u32).to_ne_bytes()[..],
-        &family.to_ne_bytes(),
-        &REQUEST_AND_ACK.to_ne_bytes(),
-        &[0; 8],
-        &[command, 1, 0, 0],
-        &(4 + value.len() as u16).to_ne_bytes(),
-        &attribute.to_ne_bytes(),
-        value,
-    ]
-    .concat();
-    message.resize(length, 0);
-    net::send(socket, &message, SendFlags::empty())?;
-    Ok(())
+/// Checks that this kernel's `struct taskstats` has the expected layout. It asks for the record of
+/// this process's main thread, whose ids are known.
+fn check_record_layout(socket: &NetlinkSocket, family: u16) -> io::Result<()> {
+    let pid = own_pid();
+    let reply = socket.request(&NetlinkRequest {
+        family,
+        command: TASKSTATS_CMD_GET,
+        attribute_type: TASKSTATS_CMD_ATTR_PID,
+        attribute_value: &pid.to_ne_bytes(),
+    })?;
+    match TaskstatsRecord::parse(&reply) {
+        Some(record) if record.exit.pid == pid && record.exit.thread == pid => Ok(()),
+        _ => Err(io::Error::other(
+            "this kernel's records are of a version that we cannot read",
+        )),
+    }
 }
 
-/// The attributes of the reply. The kernel answers before `send` returns, so this never waits.
-fn request(
-    socket: &OwnedFd,
-    family: u16,
-    command: u8,
-    attribute: u16,
-    value: &[u8],
-) -> io::Result<Vec<u8>> {
-    send(socket, family, command, attribute, value)?;
-    let (mut reply, mut message) = (Vec::new(), [0; 4096]);
-    loop {
-        let (length, _) = net::recv(socket, &mut message, RecvFlags::DONTWAIT)?;
-        if bytes(&message, 4).map(u16::from_ne_bytes) != Some(ERROR) {
-            reply = message.get(HEADER..length).unwrap_or_default().to_vec();
-            continue;
+/// An exit record, with the age of its process, which tells apart two processes with one pid.
+struct TaskstatsRecord {
+    exit: TaskExit,
+    process_age_micros: u64,
+}
+
+impl TaskstatsRecord {
+    /// Parses the attributes of a message. Returns `None` if they hold no record of a thread, or
+    /// one of a version that is too old.
+    fn parse(attributes: &[u8]) -> Option<Self> {
+        let thread_attributes = find_attribute(attributes, TASKSTATS_TYPE_AGGR_PID)?;
+        let stats = find_attribute(thread_attributes, TASKSTATS_TYPE_STATS)?;
+        if u16_at(stats, offset::VERSION)? < MIN_VERSION {
+            return None;
         }
-        return match bytes(&message, 16).map(i32::from_ne_bytes) {
-            Some(0) | None => Ok(reply),
-            Some(code) => Err(io::Error::from_raw_os_error(-code)),
+        let padded_name = stats.get(offset::AC_COMM)?;
+        let name = padded_name.split(|byte| *byte == 0).next()?;
+        let exit = TaskExit {
+            pid: i32_at(stats, offset::AC_TGID)?,
+            thread: i32_at(stats, offset::AC_PID)?,
+            parent: i32_at(stats, offset::AC_PPID)?,
+            name: String::from_utf8_lossy(name).into_owned(),
+            last: stats.get(offset::AC_FLAG)? & AGROUP != 0,
+            cpu: u64_at(stats, offset::CPU_RUN_VIRTUAL_TOTAL)?,
+            wakeups: u64_at(stats, offset::NVCSW)?,
+            io: IoCounters {
+                writes: u64_at(stats, offset::WRITE_CHAR)?,
+                disk_writes: u64_at(stats, offset::WRITE_BYTES)?,
+            },
+            peak_rss: u64_at(stats, offset::HIWATER_RSS)?.saturating_mul(BYTES_PER_KIB),
         };
+        Some(Self {
+            exit,
+            process_age_micros: u64_at(stats, offset::AC_TGETIME)?,
+        })
+    }
+
+    fn has_same_process_age(&self, other: &Self) -> bool {
+        self.process_age_micros.abs_diff(other.process_age_micros) < AGE_TOLERANCE_MICROS
     }
 }
 
-fn bytes<const N: usize>(data: &[u8], offset: usize) -> Option<[u8; N]> {
-    data.get(offset..)?.first_chunk().copied()
-}
-
-fn attribute(mut data: &[u8], wanted: u16) -> Option<&[u8]> {
-    loop {
-        let length = usize::from(u16::from_ne_bytes(bytes(data, 0)?));
-        let value = data.get(4..length)?;
-        if u16::from_ne_bytes(bytes(data, 2)?) & 0x3fff == wanted {
-            return Some(value);
-        }
-        data = data.get(length.next_multiple_of(4)..)?;
-    }
-}
-
-/// The record, and the age of its process in microseconds. Offsets are those of `struct taskstats`.
-fn parse(attributes: &[u8]) -> Option<(TaskExit, u64)> {
-    const LAST_OF_GROUP: u8 = 0x20;
-    let stats = attribute(attribute(attributes, THREAD_STATS)?, STATS)?;
-    (u16::from_ne_bytes(bytes(stats, 0)?) >= OLDEST_VERSION).then_some(())?;
-    let pid = |offset| bytes(stats, offset).map(Pid::from_ne_bytes);
-    let count = |offset| bytes(stats, offset).map(u64::from_ne_bytes);
-    let name = stats.get(80..112)?.split(|byte| *byte == 0).next()?;
-    let exit = TaskExit {
-        pid: pid(368)?,
-        thread: pid(128)?,
-        parent: pid(132)?,
-        name: String::from_utf8_lossy(name).into_owned(),
-        last: stats.get(8)? & LAST_OF_GROUP != 0,
-        cpu: count(72)?,
-        wakeups: count(272)?,
-        io: IoCounters {
-            writes: count(224)?,
-            disk_writes: count(256)?,
-        },
-        peak_rss: count(200)?.saturating_mul(1024),
-    };
-    Some((exit, count(376)?))
-}
-
-/// When threads exit together, the one that the kernel flags as the last need not report last. A record
-/// that trails it, from a process of the same age, takes the flag over.
-fn last_at_the_end(mut records: Vec<(TaskExit, u64)>) -> impl Iterator<Item = TaskExit> {
-    const SAME_AGE_MICROS: u64 = 100_000;
-    let mut flagged: HashMap<Pid, usize> = HashMap::new();
+/// Makes sure that the record that is flagged `last` is the final one of its process.
+///
+/// When threads exit together, the one that the kernel flags as the last need not report last. The
+/// flag is then moved to the record that follows it. A record with a different process age is from
+/// a new process that reuses the pid, and does not take the flag.
+fn move_last_flags_to_final_records(records: &mut [TaskstatsRecord]) {
+    let mut flagged_index_by_pid: HashMap<Pid, usize> = HashMap::new();
     for index in 0..records.len() {
-        let (pid, age) = (records[index].0.pid, records[index].1);
-        if let Some(earlier) = flagged.remove(&pid)
-            && !records[index].0.last
-            && records[earlier].1.abs_diff(age) < SAME_AGE_MICROS
+        let pid = records[index].exit.pid;
+        if let Some(flagged_index) = flagged_index_by_pid.remove(&pid)
+            && !records[index].exit.last
+            && records[index].has_same_process_age(&records[flagged_index])
         {
-            (records[earlier].0.last, records[index].0.last) = (false, true);
+            records[flagged_index].exit.last = false;
+            records[index].exit.last = true;
         }
-        if records[index].0.last {
-            flagged.insert(pid, index);
+        if records[index].exit.last {
+            flagged_index_by_pid.insert(pid, index);
         }
     }
-    records.into_iter().map(|(exit, _)| exit)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn record(pid: Pid, last: bool, process_age_micros: u64) -> TaskstatsRecord {
+        TaskstatsRecord {
+            exit: TaskExit {
+                pid,
+                last,
+                ..TaskExit::default()
+            },
+            process_age_micros,
+        }
+    }
+
     #[test]
-    fn a_straggler_takes_the_flag_and_a_reused_pid_does_not() {
-        let record = |pid, last, age| {
-            (
-                TaskExit {
-                    pid,
-                    last,
-                    ..TaskExit::default()
-                },
-                age,
-            )
-        };
-        let records = vec![
+    fn a_late_record_takes_the_last_flag_unless_the_pid_was_reused() {
+        let mut records = [
             record(7, true, 9_000_000),
             record(8, true, 9_000_000),
             record(7, false, 9_000_040),
             record(8, false, 300),
             record(8, true, 400),
         ];
-        let flags: Vec<_> = last_at_the_end(records).map(|exit| exit.last).collect();
+        move_last_flags_to_final_records(&mut records);
+        let flags = records.map(|record| record.exit.last);
         assert_eq!(flags, [false, true, true, false, true]);
     }
 }

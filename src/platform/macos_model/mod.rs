@@ -1,5 +1,9 @@
-//! The arithmetic and parsing of the macOS backend, apart from its system calls so that they are tested anywhere.
+//! The arithmetic and parsing of the macOS backend. They are kept apart from its system calls, so
+//! that their tests run on any system.
 
-pub mod counters;
-pub mod kin;
-pub mod text;
+pub mod pmset;
+pub mod process_arguments;
+mod process_counters;
+pub mod rusage_info;
+pub mod tree_counters;
+pub mod tree_membership;

@@ -1,0 +1,64 @@
+//! Finds out which sources of measurements are available on this Linux host.
+
+use std::io;
+
+use super::cgroup::Cgroup;
+use super::spawn::check_fork_into_cgroup;
+use super::taskstats::TaskstatsListener;
+use crate::platform::capabilities::{Capabilities, MetricSources};
+
+pub const METRIC_SOURCES: MetricSources = MetricSources {
+    system: "Linux",
+    cpu: "process CPU clocks, reaped-child counters",
+    footprint: "PSS and swapped PSS",
+    rss: "VmRSS, summed",
+    peak_rss: "VmRSS and VmHWM",
+    wakeups: "voluntary context switches of each thread",
+    idle_wakeups: "none on Linux",
+    writes: "wchar",
+    disk_writes: "write_bytes",
+    cpu_proxy: "none on Linux",
+    billed_proxy: "none on Linux",
+    desktop: "X11",
+};
+
+/// Why a source that needs privilege is not used.
+#[derive(Debug, thiserror::Error)]
+enum MissingCapability {
+    #[error("turned off by --unprivileged")]
+    TurnedOff,
+    #[error(
+        "no child cgroup can be made ({0}); run as root, or under `systemd-run --user --scope -p Delegate=yes`"
+    )]
+    Cgroup(io::Error),
+    #[error("taskstats is not available ({0}); it needs CAP_NET_ADMIN, outside any container")]
+    Taskstats(io::Error),
+}
+
+/// Tests each privileged source by using it once, unless the user passed `--unprivileged`.
+pub fn capabilities(unprivileged: bool) -> Capabilities {
+    if unprivileged {
+        return Capabilities {
+            cgroup: Err(MissingCapability::TurnedOff.to_string()),
+            exit_records: Err(MissingCapability::TurnedOff.to_string()),
+        };
+    }
+    Capabilities {
+        cgroup: check_cgroup().map_err(|error| MissingCapability::Cgroup(error).to_string()),
+        exit_records: check_taskstats()
+            .map_err(|error| MissingCapability::Taskstats(error).to_string()),
+    }
+}
+
+/// Creates a child cgroup, starts a process in it, and removes it again.
+fn check_cgroup() -> io::Result<()> {
+    let cgroup = Cgroup::with_unused_name()?;
+    let result = check_fork_into_cgroup(&cgroup);
+    cgroup.remove();
+    result
+}
+
+fn check_taskstats() -> io::Result<()> {
+    TaskstatsListener::open()?;
+    Ok(())
+}

@@ -1,0 +1,59 @@
+//! Stand-ins for the Linux features that macOS lacks: cgroups, subreapers and CPU affinity.
+
+use std::io;
+
+use serde::{Deserialize, Serialize};
+
+use crate::platform::cpu_list::CpuList;
+use crate::platform::pinning::Pinning;
+use crate::platform::process_id::ProcessId;
+use crate::platform::topology::Topology;
+
+/// A feature that was asked for, and that macOS does not have.
+#[derive(Debug, thiserror::Error)]
+pub enum UnsupportedOnMacos {
+    #[error("macOS has no cgroups")]
+    Cgroups,
+    #[error("macOS has no exit records")]
+    ExitRecords,
+    #[error("macOS does not let a program be pinned")]
+    Pinning,
+}
+
+/// macOS has no cgroups, so this type has no values.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Cgroup {}
+
+impl Cgroup {
+    pub fn with_unused_name() -> io::Result<Self> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn kill(&self) {}
+
+    pub fn remove(&self) {}
+}
+
+/// Does nothing, because launchd adopts all orphans.
+pub fn set_subreaper(_enabled: bool) {}
+
+/// On Linux this finds the orphans that the runner has adopted. On macOS it adopts none.
+pub fn children_in_other_sessions() -> Vec<ProcessId> {
+    Vec::new()
+}
+
+pub fn topology(_total_memory: u64) -> Result<Topology, String> {
+    Err(UnsupportedOnMacos::Pinning.to_string())
+}
+
+pub fn cpu_affinity() -> io::Result<CpuList> {
+    Err(io::Error::other(UnsupportedOnMacos::Pinning))
+}
+
+pub fn set_cpu_affinity(_cpus: &CpuList) -> io::Result<()> {
+    Err(io::Error::other(UnsupportedOnMacos::Pinning))
+}
+
+pub fn apply_pinning(_requested: &Pinning) -> io::Result<Pinning> {
+    Err(io::Error::other(UnsupportedOnMacos::Pinning))
+}
