@@ -1,62 +1,47 @@
-//! Messages between the runner and a helper process of this binary: JSON lines on the helper's stdin,
-//! which is a socket. The helper sees the end of its input when the runner dies, however it dies.
+//! Starts a helper process (a keeper or the watchdog), and exchanges messages with it.
+//!
+//! A helper is this same binary, run with a hidden subcommand. Its stdin is a socket, which carries
+//! JSON lines in both directions. When the runner dies, however it dies, the helper reads
+//! end-of-file and can clean up.
 
 use std::io::{self, BufRead, Write};
-use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::wait::lock;
-use crate::platform::{self, Pid, ProcessId};
+use super::helper_registry;
+use crate::platform::ipc::{self, Socket};
+use crate::platform::{self, process_control};
 
-/// Those that may not have been reaped yet.
-static HELPERS: std::sync::Mutex<Vec<Pid>> = std::sync::Mutex::new(Vec::new());
-
-/// Starts this binary with the hidden `subcommand`.
+/// Starts this binary with the hidden `subcommand`, after `configure` has adjusted the command.
+/// Returns the helper and the runner's end of the socket.
 pub fn spawn(
     subcommand: &str,
-    prepare: impl FnOnce(&mut Command),
-) -> io::Result<(Child, UnixStream)> {
-    let (ours, theirs) = UnixStream::pair()?;
+    configure: impl FnOnce(&mut Command),
+) -> io::Result<(Child, Socket)> {
+    let (runner_end, helper_end) = Socket::pair()?;
     let mut command = Command::new(platform::own_executable());
-    prepare(
-        command
-            .arg0("runner")
-            .arg(subcommand)
-            .stdin(OwnedFd::from(theirs)),
-    );
-    let mut helpers = lock(&HELPERS);
-    let helper = command.spawn()?;
-    helpers.retain(|pid| platform::process_cpu_time(*pid).is_some());
-    helpers.push(helper.id() as Pid);
-    Ok((helper, ours))
+    process_control::set_arg0(&mut command, "runner");
+    command.arg(subcommand);
+    command.stdin(ipc::socket_as_stdio(helper_end));
+    configure(&mut command);
+    let helper = helper_registry::spawn_and_register(&mut command)?;
+    Ok((helper, runner_end))
 }
 
-/// What a dead keeper has left to us. A child from before its start, `since`, came with an `exec` and is not ours.
-pub(super) fn orphans(since: u64) -> Vec<ProcessId> {
-    let helpers = lock(&HELPERS);
-    platform::children_in_other_sessions()
-        .into_iter()
-        .filter(|child| child.start >= since && !helpers.contains(&child.pid))
-        .collect()
+/// In a helper, returns its end of the socket.
+pub fn inherited() -> io::Result<Socket> {
+    ipc::stdin_as_socket()
 }
 
-/// The helper's end.
-pub fn inherited() -> io::Result<UnixStream> {
-    Ok(io::stdin().as_fd().try_clone_to_owned()?.into())
-}
-
-pub fn send(mut socket: &UnixStream, message: &impl Serialize) -> io::Result<()> {
+pub fn send(mut socket: &Socket, message: &impl Serialize) -> io::Result<()> {
     let mut line = serde_json::to_vec(message)?;
     line.push(b'\n');
     socket.write_all(&line)
 }
 
-/// `None` once the other side is gone.
+/// Waits for the next message. Returns `None` once the other process is gone.
 pub fn receive<T: DeserializeOwned>(socket: &mut impl BufRead) -> Option<T> {
     let mut line = String::new();
     socket.read_line(&mut line).ok()?;

@@ -1,16 +1,21 @@
-//! Process trees: keeping them, hearing what they print, and accounting for what they use.
+//! Process trees: launching and stopping them, capturing their output, and accounting for their
+//! usage.
 
 pub mod accounting;
 pub mod channel;
-mod follow;
+mod file_follower;
+mod helper_registry;
 pub mod keeper;
+mod keeper_listener;
+mod orphan_cleanup;
 mod output;
+mod process_tree;
 mod target;
-mod tree;
+mod tree_status;
 pub mod wait;
 
-pub use follow::FileFollower;
+pub use file_follower::FileFollower;
 pub use keeper::Program;
 pub use output::{CapturedOutput, LineSplitter, OutputLine, Stream};
+pub use process_tree::ProcessTree;
 pub use target::{AttachedTarget, LaunchedTarget, StopPolicy, Target, TargetScanner};
-pub use tree::ProcessTree;

@@ -1,115 +1,113 @@
-//! The runner's hold on one kept tree. Dropping it ends the tree.
+//! The runner's handle on a process tree that runs under a keeper.
 
 use std::collections::HashSet;
-use std::io::{self, BufReader};
+use std::io;
 use std::net::Shutdown;
-use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
 use std::process::Child;
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use super::keeper::{self, KeeperEvent, KeeperRequest, LaunchedProcess, Program};
+use super::channel;
+use super::keeper::{self, KeeperRequest, LaunchFailure, LaunchedProcess, Program};
+use super::keeper_listener::{KeeperState, listen_to_keeper};
+use super::orphan_cleanup::kill_orphaned_tree;
+use super::output::CapturedOutput;
+use super::tree_status::TreeStatus;
 use super::wait::{self, lock};
-use super::{CapturedOutput, channel};
+use crate::platform::ipc::Socket;
 use crate::platform::topology::Pinning;
-use crate::platform::{self, Cgroup, Moment, Pid, ProcessExit, ProcessId, ReapedProcess, Signal};
+use crate::platform::{self, Cgroup, Moment, Pid, ProcessId, ReapedProcess, Signal};
 
-/// The most that is left of a grace period once the user is waiting for us to stop.
-const HURRIED_GRACE: Duration = Duration::from_secs(2);
+/// After Ctrl-C, what remains of a grace period is shortened to this.
+const MAX_GRACE_AFTER_INTERRUPT: Duration = Duration::from_secs(2);
+/// How long to wait for the keeper to answer a `Sync` request.
+const SYNC_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// How a tree is doing.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct TreeStatus {
-    /// How and when the launched process ended.
-    pub exit: Option<(ProcessExit, Moment)>,
-    /// No process is left.
-    pub empty: bool,
-    /// The keeper is gone.
-    pub keeper_lost: bool,
+/// A program could not be launched.
+#[derive(Debug, thiserror::Error)]
+pub enum LaunchError {
+    #[error("cannot start `{program}`: {cause}")]
+    Failed {
+        program: String,
+        cause: LaunchFailure,
+    },
+    /// The system's error does not say whether the program or the directory is what is missing.
+    #[error("cannot start `{program}` in {}: {cause}", .directory.display())]
+    MissingWorkingDirectory {
+        program: String,
+        directory: PathBuf,
+        cause: LaunchFailure,
+    },
 }
 
-impl TreeStatus {
-    /// Says how the tree ended, if it should still be running. A launched process that exits cleanly and
-    /// leaves others behind has daemonised, provided that `may_daemonise` accepts the time of its exit.
-    pub fn unexpected_exit(self, may_daemonise: &dyn Fn(Moment) -> bool) -> Option<UnexpectedExit> {
-        match self.exit {
-            Some((exit, at)) if !exit.success() || self.empty || !may_daemonise(at) => {
-                Some(UnexpectedExit::Exited(exit))
-            }
-            _ if self.keeper_lost => Some(UnexpectedExit::KeeperLost),
-            _ => None,
+impl LaunchError {
+    fn new(program: &Program, cause: LaunchFailure) -> Self {
+        let name = program.name().to_owned();
+        if program.cwd.is_dir() {
+            return Self::Failed {
+                program: name,
+                cause,
+            };
+        }
+        Self::MissingWorkingDirectory {
+            program: name,
+            directory: program.cwd.clone(),
+            cause,
         }
     }
 }
 
-/// How a tree ended while it was still needed.
-#[derive(Clone, Copy, Debug)]
-pub enum UnexpectedExit {
-    Exited(ProcessExit),
-    KeeperLost,
-    AttachedProcessEnded(Pid),
-}
-
-impl UnexpectedExit {
-    /// `subject` is what a launched tree is called, such as "the program".
-    pub fn describe(self, subject: &str) -> String {
-        match self {
-            Self::Exited(exit) => format!("{subject} {exit}"),
-            Self::KeeperLost => format!("{subject} lost its keeper, which was killed"),
-            Self::AttachedProcessEnded(pid) => format!("the attached process {pid} ended"),
-        }
-    }
-}
-
-#[derive(Default)]
-struct State {
-    started: Option<Result<LaunchedProcess, String>>,
-    pinned: Option<Pinning>,
-    life: TreeStatus,
-    /// `None` until someone asks for them.
-    reaped: Option<Vec<ReapedProcess>>,
-    synced: bool,
-    /// The members at the last snapshot, for cleaning up if the keeper dies.
-    members: Vec<ProcessId>,
-}
-
+/// A keeper and the processes under it. Dropping it kills them all.
 pub struct ProcessTree {
     pub output: CapturedOutput,
     keeper: Mutex<Child>,
     keeper_pid: Pid,
-    /// When the keeper started.
-    since: u64,
-    socket: UnixStream,
+    /// The keeper's [`ProcessId::start`]. No process of the tree is older.
+    keeper_start: u64,
+    socket: Socket,
     cgroup: Option<Cgroup>,
-    state: Arc<Mutex<State>>,
+    state: Arc<Mutex<KeeperState>>,
+    /// The members in the latest snapshot, for cleaning up if the keeper dies.
+    known_members: Mutex<Vec<ProcessId>>,
+    /// The thread that updates `state`. It is `None` once the tree has been killed.
     listener: Mutex<Option<JoinHandle<()>>>,
 }
 
 impl ProcessTree {
-    /// Starts the keeper, which waits for [`launch`](Self::launch) so that measuring can begin first.
+    /// Starts the keeper. It waits for [`launch`](Self::launch), so that measuring can begin first.
+    /// With `use_terminal`, the program's stdout is a pseudo-terminal instead of a pipe.
     pub fn start_keeper(
         output: CapturedOutput,
-        terminal: bool,
+        use_terminal: bool,
         cgroup: Option<Cgroup>,
     ) -> io::Result<Self> {
-        let [stdout, stderr] = output.capture(terminal)?;
+        // The program inherits the keeper's stdout and stderr.
+        let writers = output.start_capture(use_terminal)?;
         let (keeper, socket) = channel::spawn(keeper::SUBCOMMAND, |command| {
-            command.stdout(stdout).stderr(stderr);
+            command.stdout(writers.stdout).stderr(writers.stderr);
         })?;
-        let state = Arc::<Mutex<State>>::default();
-        let (from_keeper, shared) = (socket.try_clone()?, state.clone());
-        let listener = std::thread::Builder::new().spawn(move || listen(from_keeper, &shared))?;
+
+        let state = Arc::<Mutex<KeeperState>>::default();
+        let listener_socket = socket.try_clone()?;
+        let listener_state = state.clone();
+        let listener = std::thread::Builder::new()
+            .spawn(move || listen_to_keeper(listener_socket, &listener_state))?;
+
         let keeper_pid = keeper.id() as Pid;
+        // If the start time cannot be read, no process is taken for an orphan of this keeper.
+        let keeper_start = platform::find_process(keeper_pid).map_or(u64::MAX, |id| id.start);
         Ok(Self {
             output,
-            keeper: keeper.into(),
+            keeper: Mutex::new(keeper),
             keeper_pid,
-            since: platform::find_process(keeper_pid).map_or(u64::MAX, |keeper| keeper.start),
+            keeper_start,
             socket,
             cgroup,
             state,
-            listener: Some(listener).into(),
+            known_members: Mutex::default(),
+            listener: Mutex::new(Some(listener)),
         })
     }
 
@@ -117,153 +115,151 @@ impl ProcessTree {
         self.keeper_pid
     }
 
+    /// Has the keeper launch `program`, and waits for its answer.
     pub fn launch(&self, program: &Program) -> Result<LaunchedProcess, String> {
-        self.order(&KeeperRequest::Launch(program.clone(), self.cgroup.clone()));
-        let started = wait::until(None, || {
+        self.request(&KeeperRequest::Launch(program.clone(), self.cgroup.clone()));
+        self.wait_for_launch_result()
+            .map_err(|cause| LaunchError::new(program, cause).to_string())
+    }
+
+    fn wait_for_launch_result(&self) -> Result<LaunchedProcess, LaunchFailure> {
+        wait::until_true(None, || {
             let state = lock(&self.state);
-            state.started.clone().or(state
-                .life
-                .keeper_lost
-                .then(|| Err("its keeper died".into())))
+            state.launch_result.is_some() || state.status.keeper_lost
         });
-        started.unwrap_or(Err(String::new())).map_err(|why| {
-            let missing_folder = !program.cwd.is_dir();
-            let place = if missing_folder {
-                format!(" in {}", program.cwd.display())
-            } else {
-                String::new()
-            };
-            format!("cannot start `{}`{place}: {why}", program.name())
-        })
+        let result = lock(&self.state).launch_result.clone();
+        result.unwrap_or(Err(LaunchFailure::KeeperDied))
     }
 
+    /// The launched process, once it has been launched. It may have exited since.
     pub fn started(&self) -> Option<LaunchedProcess> {
-        lock(&self.state).started.clone()?.ok()
+        lock(&self.state).launched_process()
     }
 
+    /// The CPUs and memory nodes that the kernel gave the program, if it was pinned.
     pub fn applied_pinning(&self) -> Option<Pinning> {
-        lock(&self.state).pinned.clone()
+        lock(&self.state).applied_pinning.clone()
     }
 
-    /// The cgroup that the tree really is in.
+    /// The tree's cgroup, if the keeper succeeded in launching the program into one.
     pub fn cgroup(&self) -> Option<&Cgroup> {
-        self.cgroup
-            .as_ref()
-            .filter(|_| self.started().is_some_and(|started| started.in_cgroup))
+        let cgroup = self.cgroup.as_ref()?;
+        self.started()?.in_cgroup.then_some(cgroup)
     }
 
     pub fn status(&self) -> TreeStatus {
-        lock(&self.state).life
+        lock(&self.state).status
     }
 
-    /// Signals the launched process or, once that has ended, all that it left behind.
+    /// Signals the launched process or, once that has exited, all the processes that it left.
     pub fn signal(&self, signal: Signal) {
-        self.order(&KeeperRequest::Signal(signal));
+        self.request(&KeeperRequest::Signal(signal));
     }
 
-    /// What the keeper has reaped since the last call. With `sync`, all of it up to now.
-    pub fn take_reaped(&self, sync: bool) -> Vec<ReapedProcess> {
-        if sync {
-            lock(&self.state).synced = false;
-            self.order(&KeeperRequest::Sync);
-            wait::until(Some(Moment::now() + Duration::from_secs(5)), || {
-                let state = lock(&self.state);
-                (state.synced || state.life.keeper_lost).then_some(())
-            });
+    /// Returns the processes that the keeper has reaped since the last call. They are kept only
+    /// from the first call on. With `sync_first`, it also waits for reports that are still on their
+    /// way.
+    pub fn take_reaped(&self, sync_first: bool) -> Vec<ReapedProcess> {
+        if sync_first {
+            self.sync_with_keeper();
         }
-        lock(&self.state)
-            .reaped
-            .replace(Vec::new())
-            .unwrap_or_default()
+        let reaped = lock(&self.state).reaped.replace(Vec::new());
+        reaped.unwrap_or_default()
     }
 
+    /// Waits until all the events that the keeper has sent so far have been received.
+    fn sync_with_keeper(&self) {
+        lock(&self.state).is_synced = false;
+        self.request(&KeeperRequest::Sync);
+        wait::until_true(Some(Moment::now() + SYNC_TIMEOUT), || {
+            let state = lock(&self.state);
+            state.is_synced || state.status.keeper_lost
+        });
+    }
+
+    /// Records the current members of the tree, so that they can be killed if the keeper dies.
     pub fn remember_members(&self, members: impl Iterator<Item = ProcessId>) {
-        let known = &mut lock(&self.state).members;
-        known.clear();
-        known.extend(members);
+        let mut known_members = lock(&self.known_members);
+        known_members.clear();
+        known_members.extend(members);
     }
 
-    /// Signals, waits out the grace period if need be, and kills. `false` when it came to that.
+    /// Sends `signal`, waits up to `grace` for the tree to exit, and kills whatever is left.
+    /// Returns false if something had to be killed.
     pub fn stop(&self, signal: Signal, grace: Duration) -> bool {
         let mut deadline = Moment::now() + grace;
-        // First the launched process, so that it can end its children in its own way; then whatever is left.
-        for gone in [
-            |life: TreeStatus| life.exit.is_some(),
-            |life: TreeStatus| life.empty,
-        ] {
-            if self.started().is_some() && !gone(self.status()) {
-                self.signal(signal);
-                // A stopped process acts on nothing until it is continued.
-                self.signal(Signal::CONT);
-                let is_over = || {
-                    gone(self.status()) || self.status().keeper_lost || wait::interrupted_twice()
-                };
-                wait::until(Some(deadline), || {
-                    (is_over() || wait::interrupted()).then_some(())
-                });
-                if wait::interrupted() {
-                    deadline = deadline.min(Moment::now() + HURRIED_GRACE);
-                    wait::until(Some(deadline), || is_over().then_some(()));
-                }
-            }
-        }
-        let in_time = self.started().is_none() || self.status().empty;
+        // The launched process is signalled first, so that it can end its children in its own way.
+        self.signal_and_wait(signal, &mut deadline, |status| status.exit.is_some());
+        // Once it has exited, the keeper sends a signal to all the processes that it left.
+        self.signal_and_wait(signal, &mut deadline, |status| status.empty);
+        let exited_in_time = self.started().is_none() || self.status().empty;
         self.kill();
-        in_time
+        exited_in_time
     }
 
-    /// Kills whatever is left, and returns once all of it is gone and its output is read.
+    /// Unless `is_done` holds already, sends `signal` and waits until it does. The first Ctrl-C
+    /// brings the deadline forward, and the second ends the wait.
+    fn signal_and_wait(
+        &self,
+        signal: Signal,
+        deadline: &mut Moment,
+        is_done: impl Fn(TreeStatus) -> bool,
+    ) {
+        if self.started().is_none() || is_done(self.status()) {
+            return;
+        }
+        self.signal(signal);
+        // A stopped process does not act on a signal until it is continued.
+        self.signal(Signal::CONT);
+
+        let can_stop_waiting = || {
+            let status = self.status();
+            is_done(status) || status.keeper_lost || wait::interrupted_twice()
+        };
+        wait::until_true(Some(*deadline), || {
+            can_stop_waiting() || wait::interrupted()
+        });
+        if wait::interrupted() {
+            *deadline = (*deadline).min(Moment::now() + MAX_GRACE_AFTER_INTERRUPT);
+            wait::until_true(Some(*deadline), can_stop_waiting);
+        }
+    }
+
+    /// Kills whatever is left, and returns once all of it is gone and its output has been read.
+    /// A second call does nothing.
     pub fn kill(&self) {
         let Some(listener) = lock(&self.listener).take() else {
             return;
         };
+        // At end-of-file the keeper kills the tree and exits.
         let _ = self.socket.shutdown(Shutdown::Write);
-        let kept_to_the_end = lock(&self.keeper)
-            .wait()
-            .is_ok_and(|status| status.code().is_some());
+        let keeper_exit = lock(&self.keeper).wait();
         let _ = listener.join();
-        if !kept_to_the_end {
-            self.clean_up_for_keeper();
+        // A keeper without an exit code was killed by a signal, and so could not clean up.
+        let keeper_cleaned_up = keeper_exit.is_ok_and(|status| status.code().is_some());
+        if !keeper_cleaned_up {
+            self.kill_without_keeper();
         }
-        self.output.finish();
+        self.output.finish_capture();
     }
 
-    fn clean_up_for_keeper(&self) {
-        self.cgroup.iter().for_each(Cgroup::kill);
-        let mut known: HashSet<ProcessId> = lock(&self.state).members.iter().copied().collect();
-        known.extend(self.started().map(|started| started.process));
-        known.extend(channel::orphans(self.since));
-        // Stopped processes cannot fork or be orphaned, so the tree holds still until all of it is known.
-        let mut new: Vec<ProcessId> = known.iter().copied().collect();
-        while !new.is_empty() {
-            new.iter()
-                .for_each(|process| _ = platform::signal_process(*process, Signal::STOP));
-            new = platform::descendants(&known.iter().copied().collect::<Vec<_>>());
-            new.extend(channel::orphans(self.since));
-            new.retain(|process| known.insert(*process));
+    fn kill_without_keeper(&self) {
+        if let Some(cgroup) = &self.cgroup {
+            cgroup.kill();
         }
-        known
-            .iter()
-            .for_each(|process| _ = platform::signal_process(*process, Signal::KILL));
-        // Each that dies leaves its children to us. One that we may not signal must not hold us up for ever.
-        let give_up = Moment::now() + Duration::from_secs(5);
-        while let orphans @ [_, ..] = &channel::orphans(self.since)[..]
-            && Moment::now() < give_up
-        {
-            for orphan in orphans {
-                platform::signal_process(*orphan, Signal::KILL);
-                let _ = rustix::process::waitpid(
-                    rustix::process::Pid::from_raw(orphan.pid),
-                    rustix::process::WaitOptions::NOHANG,
-                );
-            }
+        let mut members: HashSet<ProcessId> = lock(&self.known_members).iter().copied().collect();
+        if let Some(launched) = self.started() {
+            members.insert(launched.process);
         }
-        self.cgroup.iter().for_each(Cgroup::remove);
+        kill_orphaned_tree(members, self.keeper_start);
+        if let Some(cgroup) = &self.cgroup {
+            cgroup.remove();
+        }
     }
 
-    /// A keeper that cannot be told has died, which the listener reports.
-    fn order(&self, order: &KeeperRequest) {
-        let _ = channel::send(&self.socket, order);
+    /// Sends a request to the keeper. That fails only if it has died, which the listener reports.
+    fn request(&self, request: &KeeperRequest) {
+        let _ = channel::send(&self.socket, request);
     }
 }
 
@@ -271,34 +267,4 @@ impl Drop for ProcessTree {
     fn drop(&mut self) {
         self.kill();
     }
-}
-
-fn listen(socket: UnixStream, state: &Mutex<State>) {
-    let mut from_keeper = BufReader::new(socket);
-    while let Some(news) = channel::receive(&mut from_keeper) {
-        let mut state = lock(state);
-        match news {
-            KeeperEvent::Started(started) => state.started = Some(Ok(started)),
-            KeeperEvent::NotStarted(why) => state.started = Some(Err(why)),
-            KeeperEvent::Pinned(given) => state.pinned = Some(given),
-            KeeperEvent::Empty => state.life.empty = true,
-            KeeperEvent::Synced => state.synced = true,
-            KeeperEvent::Reaped(reaped) => {
-                let launched = matches!(state.started, Some(Ok(started)) if started.process.pid == reaped.process.id.pid);
-                let ending =
-                    (launched && state.life.exit.is_none()).then_some((reaped.exit, reaped.at));
-                if let Some(list) = &mut state.reaped {
-                    list.push(*reaped);
-                }
-                if ending.is_none() {
-                    continue;
-                }
-                state.life.exit = ending;
-            }
-        }
-        drop(state);
-        wait::notify();
-    }
-    lock(state).life.keeper_lost = true;
-    wait::notify();
 }

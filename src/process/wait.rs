@@ -1,59 +1,73 @@
-//! The one way in which a thread waits, so that any news ends every wait that it concerns.
+//! The one way in which a thread blocks, so that no wait misses an event that concerns it.
 //!
-//! Whoever changes something that a wait may depend on calls [`notify`]; each waiter then looks again.
+//! All waits share one condition variable. Code that changes something that a wait may depend on
+//! calls [`notify`], and every waiting thread then checks its own condition again. A single wait
+//! can therefore end on a line of output, on an exit or on Ctrl-C, whichever comes first.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use crate::platform::Moment;
 
-static NEWS: Mutex<u64> = Mutex::new(0);
-static BELL: Condvar = Condvar::new();
-static INTERRUPTS: AtomicUsize = AtomicUsize::new(0);
+/// Counts the calls of [`notify`], so that a waiter can tell whether one came while it was
+/// checking.
+static NOTIFICATION_COUNT: Mutex<u64> = Mutex::new(0);
+static NOTIFIED: Condvar = Condvar::new();
+static INTERRUPT_COUNT: AtomicUsize = AtomicUsize::new(0);
 
-/// Locks without regard to poison: nothing guarded in this crate is left half-changed by a panic, and
-/// cleaning up must still work after one.
+/// Locks a mutex even if it is poisoned. A panic leaves nothing that this crate guards
+/// half-changed, and cleaning up must still work after one.
 pub fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Makes every waiting thread check its condition again.
 pub fn notify() {
-    *lock(&NEWS) += 1;
-    BELL.notify_all();
+    *lock(&NOTIFICATION_COUNT) += 1;
+    NOTIFIED.notify_all();
 }
 
-/// Waits until `found` gives something. `None` when the deadline passes first.
-pub fn until<T>(deadline: Option<Moment>, mut found: impl FnMut() -> Option<T>) -> Option<T> {
+/// Calls `check` now and after each [`notify`], until it returns a value. Returns `None` if the
+/// deadline passes first.
+pub fn until<T>(deadline: Option<Moment>, mut check: impl FnMut() -> Option<T>) -> Option<T> {
     loop {
-        let seen = *lock(&NEWS);
-        if let Some(value) = found() {
+        let count_before_check = *lock(&NOTIFICATION_COUNT);
+        if let Some(value) = check() {
             return Some(value);
         }
-        let no_news = |news: &mut u64| *news == seen;
+        let is_unchanged = |count: &mut u64| *count == count_before_check;
         match deadline.map(|deadline| deadline - Moment::now()) {
-            Some(left) if left.is_zero() => return None,
-            Some(left) => drop(BELL.wait_timeout_while(lock(&NEWS), left, no_news)),
-            None => drop(BELL.wait_while(lock(&NEWS), no_news)),
+            Some(remaining) if remaining.is_zero() => return None,
+            Some(remaining) => {
+                let count = lock(&NOTIFICATION_COUNT);
+                drop(NOTIFIED.wait_timeout_while(count, remaining, is_unchanged));
+            }
+            None => drop(NOTIFIED.wait_while(lock(&NOTIFICATION_COUNT), is_unchanged)),
         }
     }
 }
 
-/// Counts a Ctrl-C or its like.
+/// Waits until `condition` holds. Returns false if the deadline passes first.
+pub fn until_true(deadline: Option<Moment>, mut condition: impl FnMut() -> bool) -> bool {
+    until(deadline, || condition().then_some(())).is_some()
+}
+
+/// Records a request to stop, such as Ctrl-C, and wakes every waiting thread.
 pub fn interrupt() {
-    INTERRUPTS.fetch_add(1, Ordering::SeqCst);
+    INTERRUPT_COUNT.fetch_add(1, Ordering::SeqCst);
     notify();
 }
 
 pub fn interrupt_count() -> usize {
-    INTERRUPTS.load(Ordering::SeqCst)
+    INTERRUPT_COUNT.load(Ordering::SeqCst)
 }
 
-/// The user asked us to stop.
+/// Whether the user has asked us to stop.
 pub fn interrupted() -> bool {
     interrupt_count() > 0
 }
 
-/// The user asked twice, so nothing gets a grace period.
+/// Whether the user has asked twice. Nothing gets a grace period then.
 pub fn interrupted_twice() -> bool {
     interrupt_count() > 1
 }

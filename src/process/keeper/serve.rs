@@ -1,28 +1,28 @@
-//! The keeper's side: one thread that waits for orders and for exits.
+//! The keeper's main loop, which waits for the runner's requests and for children to exit.
+//!
+//! The keeper must not start a thread. On Linux it forks with a raw `clone3`, and the child
+//! allocates before it calls `exec`, which is safe only in a single-threaded process. So signals
+//! are received through sockets, and one `poll` waits for everything.
 
 use std::io::{self, BufReader, Read};
-use std::os::unix::net::UnixStream;
+use std::os::fd::AsFd;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use rustix::event::{PollFd, PollFlags, poll};
-use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
-use signal_hook::low_level::pipe;
-
-use super::{KeeperEvent, KeeperRequest, LaunchedProcess, Program};
+use super::protocol::{KeeperEvent, KeeperRequest, LaunchFailure, LaunchedProcess, Program};
+use crate::platform::ipc::{self, Socket};
+use crate::platform::signal_handlers::signal_socket;
 use crate::platform::{self, Cgroup, Moment, ProcessId, ReapResult, Signal};
 use crate::process::channel;
 
-struct Keeper {
-    id: ProcessId,
-    runner: UnixStream,
-    cgroup: Option<Cgroup>,
-    /// The launched process, until it is reaped.
-    launched: Option<ProcessId>,
-    occupied: bool,
-}
+/// How long to keep trying to kill the tree. A process that we may not signal, or one that is stuck
+/// in the kernel, must not keep the runner waiting forever.
+const MAX_KILL_TIME: Duration = Duration::from_secs(30);
+/// How long killed processes get to exit before the next check.
+const KILL_RETRY_INTERVAL: Duration = Duration::from_millis(2);
 
-/// Runs until the runner hangs up, then leaves nothing behind.
+/// Makes this process a keeper. It serves the runner until that closes the socket or a terminating
+/// signal arrives, and then kills the whole tree.
 pub fn serve() -> io::Result<()> {
     platform::set_process_name("runner-keeper");
     let id = platform::become_keeper()?;
@@ -31,144 +31,168 @@ pub fn serve() -> io::Result<()> {
         runner: channel::inherited()?,
         cgroup: None,
         launched: None,
-        occupied: false,
+        has_live_tree: false,
     };
-    let outcome = keeper.attend();
-    keeper.clear();
-    outcome
+    let result = keeper.run_event_loop();
+    keeper.kill_tree();
+    result
 }
 
-fn on_signals(signals: &[i32]) -> io::Result<UnixStream> {
-    let (heard, raised) = UnixStream::pair()?;
-    for signal in signals {
-        pipe::register(*signal, raised.try_clone()?)?;
-    }
-    Ok(heard)
+struct Keeper {
+    id: ProcessId,
+    runner: Socket,
+    cgroup: Option<Cgroup>,
+    /// The launched process, until it is reaped.
+    launched: Option<ProcessId>,
+    /// A program was launched, and some process of its tree has not been reaped yet.
+    has_live_tree: bool,
 }
 
 impl Keeper {
-    fn attend(&mut self) -> io::Result<()> {
-        let (mut exits, dismissal) = (
-            on_signals(&[SIGCHLD])?,
-            on_signals(&[SIGTERM, SIGINT, SIGHUP])?,
-        );
-        let mut orders = BufReader::new(self.runner.try_clone()?);
+    fn run_event_loop(&mut self) -> io::Result<()> {
+        let mut child_signals = signal_socket(&[Signal::CHLD])?;
+        let stop_signals = signal_socket(&[Signal::TERM, Signal::INT, Signal::HUP])?;
+        let mut requests = BufReader::new(self.runner.try_clone()?);
         loop {
-            if orders.buffer().is_empty() {
-                let mut sources = [&self.runner, &exits, &dismissal]
-                    .map(|socket| PollFd::new(socket, PollFlags::IN));
-                rustix::io::retry_on_intr(|| poll(&mut sources, None))?;
-                let [ordered, exited, dismissed] =
-                    sources.map(|source| !source.revents().is_empty());
-                if dismissed {
+            // `poll` knows nothing of a request that is in the buffer already.
+            if requests.buffer().is_empty() {
+                let sockets = [
+                    self.runner.as_fd(),
+                    child_signals.as_fd(),
+                    stop_signals.as_fd(),
+                ];
+                let readable = ipc::wait_until_readable(&sockets)?;
+                let [has_request, child_exited, must_stop] = readable[..] else {
+                    return Err(io::Error::other("`poll` did not answer for each socket"));
+                };
+                if must_stop {
                     return Ok(());
                 }
-                if exited {
-                    exits.read(&mut [0; 256]).map(drop)?;
-                    self.reap()?;
+                if child_exited {
+                    // Each signal writes a byte. Any that remain only cause another check.
+                    let _signal_count = child_signals.read(&mut [0; 256])?;
+                    self.reap_exited_children()?;
                 }
-                if !ordered {
+                if !has_request {
                     continue;
                 }
             }
-            match channel::receive(&mut orders) {
+            match channel::receive(&mut requests) {
                 Some(KeeperRequest::Launch(program, cgroup)) => self.launch(program, cgroup)?,
                 Some(KeeperRequest::Signal(signal)) => self.signal(signal),
-                Some(KeeperRequest::Sync) => self.tell(&KeeperEvent::Synced)?,
+                Some(KeeperRequest::Sync) => self.report(&KeeperEvent::Synced)?,
                 None => return Ok(()),
             }
         }
     }
 
-    fn tell(&self, news: &KeeperEvent) -> io::Result<()> {
-        channel::send(&self.runner, news)
+    fn report(&self, event: &KeeperEvent) -> io::Result<()> {
+        channel::send(&self.runner, event)
     }
 
+    /// Launches the program and reports the result. An error means that the runner is gone.
     fn launch(&mut self, program: Program, cgroup: Option<Cgroup>) -> io::Result<()> {
         let mut command = Command::new(program.name());
         command
             .args(program.command.iter().skip(1))
             .current_dir(&program.cwd)
-            .stdin(Stdio::null());
-        command.env_clear().envs(program.env);
+            .stdin(Stdio::null())
+            .env_clear()
+            .envs(program.env);
         self.cgroup = cgroup;
-        // The program inherits its place from us, so it has it from its first instruction.
-        let own_cpus = program
-            .pinning
-            .as_ref()
-            .and_then(|_| platform::cpu_affinity().ok());
-        match program.pinning.as_ref().map(platform::apply_pinning) {
-            Some(Ok(given)) => self.tell(&KeeperEvent::Pinned(given))?,
-            Some(Err(error)) => {
-                return self.tell(&KeeperEvent::NotStarted(format!(
-                    "it cannot be placed: {error}"
-                )));
+
+        // The keeper pins itself and the program inherits that, so it never runs unpinned.
+        let mut original_affinity = None;
+        if let Some(pinning) = &program.pinning {
+            original_affinity = platform::cpu_affinity().ok();
+            match platform::apply_pinning(pinning) {
+                Ok(applied) => self.report(&KeeperEvent::Pinned(applied))?,
+                Err(error) => {
+                    let failure = LaunchFailure::Pinning(error.to_string());
+                    return self.report(&KeeperEvent::NotStarted(failure));
+                }
             }
-            None => {}
         }
-        let (at, spawned) = (
-            Moment::now(),
-            platform::spawn(&mut command, self.cgroup.as_ref()),
-        );
-        own_cpus
-            .iter()
-            .for_each(|cpus| _ = platform::set_cpu_affinity(cpus));
-        match spawned {
+        let launched_at = Moment::now();
+        let spawn_result = platform::spawn(&mut command, self.cgroup.as_ref());
+        if let Some(cpus) = &original_affinity {
+            let _ = platform::set_cpu_affinity(cpus);
+        }
+
+        match spawn_result {
             Ok((process, in_cgroup)) => {
-                (self.launched, self.occupied) = (Some(process), true);
-                self.tell(&KeeperEvent::Started(LaunchedProcess {
+                self.launched = Some(process);
+                self.has_live_tree = true;
+                self.report(&KeeperEvent::Started(LaunchedProcess {
                     process,
-                    at,
+                    at: launched_at,
                     in_cgroup,
                 }))
             }
-            Err(error) => self.tell(&KeeperEvent::NotStarted(error.to_string())),
+            Err(error) => {
+                let failure = LaunchFailure::Spawn(error.to_string());
+                self.report(&KeeperEvent::NotStarted(failure))
+            }
         }
     }
 
+    /// Signals the launched process or, once that has been reaped, all the processes that it left.
     fn signal(&self, signal: Signal) {
-        for process in self.launched.map_or_else(
-            || platform::descendants(&[self.id]),
-            |launched| vec![launched],
-        ) {
+        match self.launched {
+            Some(launched) => {
+                platform::signal_process(launched, signal);
+            }
+            None => self.signal_all_descendants(signal),
+        }
+    }
+
+    fn signal_all_descendants(&self, signal: Signal) {
+        for process in platform::descendants(&[self.id]) {
             platform::signal_process(process, signal);
         }
     }
 
-    fn reap(&mut self) -> io::Result<()> {
+    /// Reaps and reports every child that has exited, and reports if that leaves the tree empty.
+    fn reap_exited_children(&mut self) -> io::Result<()> {
         loop {
             match platform::reap() {
                 ReapResult::Done(reaped) => {
-                    self.launched
-                        .take_if(|launched| launched.pid == reaped.process.id.pid);
-                    if self.occupied {
-                        self.tell(&KeeperEvent::Reaped(reaped))?;
+                    if self.launched.map(|launched| launched.pid) == Some(reaped.process.id.pid) {
+                        self.launched = None;
+                    }
+                    // A failed `exec` also leaves a child to reap, but there is no tree then.
+                    if self.has_live_tree {
+                        self.report(&KeeperEvent::Reaped(reaped))?;
                     }
                 }
-                ReapResult::NoChildren if std::mem::take(&mut self.occupied) => {
-                    return self.tell(&KeeperEvent::Empty);
+                ReapResult::NoChildren if self.has_live_tree => {
+                    self.has_live_tree = false;
+                    return self.report(&KeeperEvent::Empty);
                 }
                 ReapResult::NoChildren | ReapResult::NoneHasExited => return Ok(()),
             }
         }
     }
 
-    /// Kills until no child is left. Whatever a dying process forks is adopted, and found the next time round.
-    fn clear(&mut self) {
-        // A process that we may not signal, or one stuck in the kernel, must not keep the runner waiting forever.
-        let give_up = Moment::now() + Duration::from_secs(30);
-        self.launched = None;
-        while Moment::now() < give_up {
+    /// Kills and reaps until no child is left, and removes the cgroup. If a process forks as it is
+    /// killed, the keeper adopts the new child and kills it in the next pass.
+    fn kill_tree(&self) {
+        let deadline = Moment::now() + MAX_KILL_TIME;
+        while Moment::now() < deadline {
             match platform::reap() {
                 ReapResult::Done(_) => {}
                 ReapResult::NoChildren => break,
                 ReapResult::NoneHasExited => {
-                    self.cgroup.iter().for_each(Cgroup::kill);
-                    self.signal(Signal::KILL);
-                    std::thread::sleep(Duration::from_millis(2));
+                    if let Some(cgroup) = &self.cgroup {
+                        cgroup.kill();
+                    }
+                    self.signal_all_descendants(Signal::KILL);
+                    std::thread::sleep(KILL_RETRY_INTERVAL);
                 }
             }
         }
-        self.cgroup.iter().for_each(Cgroup::remove);
+        if let Some(cgroup) = &self.cgroup {
+            cgroup.remove();
+        }
     }
 }

@@ -7,7 +7,7 @@ use crate::platform::{
     self, Capabilities, Moment, Pid, ProcessId, Snapshot, TreeRoot, TreeScanner,
 };
 use crate::process::keeper::LaunchedProcess;
-use crate::process::tree::{TreeStatus, UnexpectedExit};
+use crate::process::tree_status::{TreeStatus, UnexpectedExit};
 
 /// The process is not our child, so nothing tells us when it ends.
 const POLL_INTERVAL: Duration = Duration::from_millis(500);

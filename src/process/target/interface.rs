@@ -5,13 +5,13 @@ use std::time::Duration;
 use crate::platform::topology::Pinning;
 use crate::platform::{Capabilities, Moment, Pid, ProcessExit, Signal, Snapshot, TreeRoot};
 use crate::process::keeper::LaunchedProcess;
-use crate::process::tree::{TreeStatus, UnexpectedExit};
+use crate::process::tree_status::{TreeStatus, UnexpectedExit};
 use crate::units::Span;
 
 /// A set of processes that is started, sampled and stopped as one.
 ///
-/// A run calls [`scanner`](Self::scanner) first, so that measuring is ready before anything runs, then
-/// [`start`](Self::start) and, whatever happened in between, [`stop`](Self::stop).
+/// A run calls [`scanner`](Self::scanner) first, so that measuring is ready before anything runs,
+/// then [`start`](Self::start) and, whatever happened in between, [`stop`](Self::stop).
 pub trait Target: Send + Sync {
     /// Returns a source of snapshots of the target's processes.
     fn scanner(&self, capabilities: &Capabilities) -> Box<dyn TargetScanner>;
@@ -35,8 +35,9 @@ pub trait Target: Send + Sync {
 
     fn status(&self) -> TreeStatus;
 
-    /// Says how the target ended, if it should still be running. A main process that exits cleanly and
-    /// leaves others behind has daemonised, provided that `may_daemonise` accepts the time of its exit.
+    /// Says how the target ended, if it should still be running. A main process that exits cleanly
+    /// and leaves others behind has daemonised, provided that `may_daemonise` accepts the time of
+    /// its exit.
     fn unexpected_exit(&self, may_daemonise: &dyn Fn(Moment) -> bool) -> Option<UnexpectedExit>;
 
     /// How often to call `unexpected_exit`, for a target whose end wakes no waiting thread.

@@ -9,7 +9,8 @@ use crate::platform::{
     self, Capabilities, Moment, Pid, ProcessExit, Signal, Snapshot, TreeRoot, TreeScanner,
 };
 use crate::process::keeper::{LaunchedProcess, Program};
-use crate::process::tree::{ProcessTree, TreeStatus, UnexpectedExit};
+use crate::process::process_tree::ProcessTree;
+use crate::process::tree_status::{TreeStatus, UnexpectedExit};
 use crate::units::Span;
 
 /// How a launched target is ended.

@@ -1,0 +1,78 @@
+//! The messages between the runner and a keeper.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::platform::topology::Pinning;
+use crate::platform::{Cgroup, Moment, ProcessId, ReapedProcess, Signal};
+
+/// The hidden subcommand that makes this binary a keeper.
+pub const SUBCOMMAND: &str = "__keeper";
+
+/// A program to launch.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Program {
+    /// The executable and its arguments. It is never empty.
+    pub command: Vec<String>,
+    /// The whole environment. Nothing is inherited.
+    pub env: Vec<(OsString, OsString)>,
+    pub cwd: PathBuf,
+    pub pinning: Option<Pinning>,
+}
+
+impl Program {
+    /// The executable, as the command gives it.
+    pub fn name(&self) -> &str {
+        self.command.first().map_or("", String::as_str)
+    }
+}
+
+/// A message from the runner to the keeper.
+#[derive(Serialize, Deserialize)]
+pub enum KeeperRequest {
+    /// Launch the program, inside the cgroup if that can be created.
+    Launch(Program, Option<Cgroup>),
+    /// Signal the launched process or, once that has been reaped, all the processes that it left.
+    Signal(Signal),
+    /// Answer with [`KeeperEvent::Synced`].
+    Sync,
+}
+
+/// A message from the keeper to the runner.
+#[derive(Serialize, Deserialize)]
+pub enum KeeperEvent {
+    /// The program's CPUs and memory nodes, as read back from the kernel.
+    Pinned(Pinning),
+    Started(LaunchedProcess),
+    NotStarted(LaunchFailure),
+    Reaped(Box<ReapedProcess>),
+    /// The last process of the tree has been reaped.
+    Empty,
+    /// Events arrive in order, so all that was reaped before the `Sync` request has been reported.
+    Synced,
+}
+
+/// The process that a keeper launched.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct LaunchedProcess {
+    pub process: ProcessId,
+    /// The time just before it was forked.
+    pub at: Moment,
+    /// It was launched into the requested cgroup.
+    pub in_cgroup: bool,
+}
+
+/// Why a keeper did not launch its program. The system's errors are carried as text, because
+/// `io::Error` cannot be serialized.
+#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
+pub enum LaunchFailure {
+    #[error("it cannot be placed: {0}")]
+    Pinning(String),
+    #[error("{0}")]
+    Spawn(String),
+    /// The runner concludes this itself, when the socket closes without an answer.
+    #[error("its keeper died")]
+    KeeperDied,
+}
