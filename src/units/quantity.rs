@@ -1,109 +1,159 @@
-//! Numbers that carry a unit: any quantity, a span of time, a size.
+//! A number with a unit, such as `300 MB`, `5%` or `1m30s`.
 
-use std::fmt;
 use std::str::FromStr;
-use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::{Unit, WrittenUnit, format_value, manifest_string, named_schema};
+use super::schema_macros::named_schema;
+use super::unit::Unit;
+use super::written_unit::{ParseUnitError, WrittenUnit};
 
-/// A value in its base unit. A bare number has the empty unit.
+/// A value in its base unit. A number that was written without a unit has the empty unit.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Quantity {
     pub value: f64,
     pub unit: Unit,
 }
 
+/// Why some text is not a quantity. Each variant holds the text.
+#[derive(Debug, thiserror::Error)]
+pub enum ParseQuantityError {
+    #[error("`{0}` does not start with a number")]
+    NoNumber(String),
+    #[error("the comma in `{0}` is ambiguous; write 1.5 or 1500")]
+    AmbiguousComma(String),
+    /// It has several numbers, and is not a positive duration such as `1m30s`.
+    #[error("`{0}` is not a number followed by a unit")]
+    SeveralNumbers(String),
+    #[error("`{0}` is too large")]
+    TooLarge(String),
+    #[error(transparent)]
+    InvalidUnit(#[from] ParseUnitError),
+}
+
+/// Why a quantity cannot be compared with the values of a metric.
+#[derive(Debug, thiserror::Error)]
+pub enum UnitMismatch {
+    #[error("{value} needs a unit, since the metric is in {expected}")]
+    MissingUnit { value: f64, expected: Unit },
+    #[error("this is in {given}, but the metric is a plain number")]
+    UnexpectedUnit { given: Unit },
+    #[error("this is in {given}, but the metric is in {expected}")]
+    WrongUnit { given: Unit, expected: Unit },
+}
+
 impl Quantity {
-    /// The value as a threshold on a metric measured in `unit`.
-    pub fn value_in(&self, unit: &Unit) -> Result<f64, String> {
-        let bare = self.unit.is_plain();
-        if self.unit == *unit || bare && (self.value == 0.0 || !unit.has_prefixes()) {
-            Ok(self.value)
-        } else if bare {
-            Err(format!(
-                "{} needs a unit, since the metric is in {unit}",
-                self.value
-            ))
-        } else if unit.is_plain() {
-            Err(format!(
-                "this is in {}, but the metric is a plain number",
-                self.unit
-            ))
-        } else {
-            Err(format!(
-                "this is in {}, but the metric is in {unit}",
-                self.unit
-            ))
+    /// Parses a number and its unit. A duration may have several parts, as in `1m30s`.
+    pub fn parse(text: &str) -> Result<Self, ParseQuantityError> {
+        let (first_number, mut rest) = split_leading_number(text.trim())?;
+        let mut number = first_number;
+        let mut total = 0.0;
+        let mut has_several_parts = false;
+        loop {
+            let (unit_text, next_parts) = split_before_digit(rest);
+            let unit = WrittenUnit::parse(unit_text.trim())?;
+            has_several_parts |= !next_parts.is_empty();
+            if has_several_parts && (unit.base != Unit::seconds() || first_number < 0.0) {
+                return Err(ParseQuantityError::SeveralNumbers(text.into()));
+            }
+            total += unit.to_base(number);
+            if !total.is_finite() {
+                return Err(ParseQuantityError::TooLarge(text.into()));
+            }
+            if next_parts.is_empty() {
+                return Ok(Self {
+                    value: total,
+                    unit: unit.base,
+                });
+            }
+            let (next_number, after_number) = split_leading_number(next_parts)?;
+            number = next_number;
+            rest = after_number;
         }
+    }
+
+    /// Returns the value as a threshold on a metric that is measured in `metric_unit`.
+    pub fn value_in(&self, metric_unit: &Unit) -> Result<f64, String> {
+        self.check_comparable_with(metric_unit)
+            .map_err(|mismatch| mismatch.to_string())?;
+        Ok(self.value)
+    }
+
+    /// The units must be equal. The unit may be left out where that is not ambiguous: for zero, and
+    /// for a metric such as `tokens/s` that is written at only one scale.
+    pub fn check_comparable_with(&self, metric_unit: &Unit) -> Result<(), UnitMismatch> {
+        if self.unit == *metric_unit {
+            return Ok(());
+        }
+        if self.unit.is_plain() {
+            if self.value == 0.0 || !metric_unit.has_prefixes() {
+                return Ok(());
+            }
+            return Err(UnitMismatch::MissingUnit {
+                value: self.value,
+                expected: metric_unit.clone(),
+            });
+        }
+        let given = self.unit.clone();
+        if metric_unit.is_plain() {
+            return Err(UnitMismatch::UnexpectedUnit { given });
+        }
+        Err(UnitMismatch::WrongUnit {
+            given,
+            expected: metric_unit.clone(),
+        })
     }
 }
 
-/// Splits the leading number off `text`.
-fn number(text: &str) -> Result<(f64, &str), String> {
-    let mut end = text
-        .find(|c: char| !c.is_ascii_digit() && !"+-._".contains(c))
-        .unwrap_or(text.len());
-    if let Some(exponent) = text[end..].strip_prefix(['e', 'E']) {
-        let digits = exponent.strip_prefix(['+', '-']).unwrap_or(exponent);
-        let rest = digits.trim_start_matches(|c: char| c.is_ascii_digit());
-        if rest.len() < digits.len() {
-            end = text.len() - rest.len();
-        }
-    }
-    let (digits, rest) = text.split_at(end);
+/// Returns the number at the start of `text`, and the text after it. Underscores may separate
+/// digits.
+fn split_leading_number(text: &str) -> Result<(f64, &str), ParseQuantityError> {
+    let after_mantissa =
+        text.trim_start_matches(|c: char| c.is_ascii_digit() || "+-._".contains(c));
+    let rest = strip_exponent(after_mantissa).unwrap_or(after_mantissa);
     if rest.starts_with(',') {
-        return Err(format!(
-            "the comma in `{text}` is ambiguous; write 1.5 or 1500"
-        ));
+        return Err(ParseQuantityError::AmbiguousComma(text.into()));
     }
-    match digits.replace('_', "").parse::<f64>() {
-        Ok(value) if value.is_finite() => Ok((value, rest.trim_start())),
-        _ => Err(format!("`{text}` does not start with a number")),
+    let number_text = &text[..text.len() - rest.len()];
+    match number_text.replace('_', "").parse::<f64>() {
+        Ok(number) if number.is_finite() => Ok((number, rest.trim_start())),
+        _ => Err(ParseQuantityError::NoNumber(text.into())),
     }
+}
+
+/// Returns the text after a leading exponent such as `e-3`. An `e` without digits is not an
+/// exponent: it may be the start of a unit, as in `5events`.
+fn strip_exponent(text: &str) -> Option<&str> {
+    let signed_digits = text.strip_prefix(['e', 'E'])?;
+    let digits = signed_digits
+        .strip_prefix(['+', '-'])
+        .unwrap_or(signed_digits);
+    let rest = digits.trim_start_matches(|c: char| c.is_ascii_digit());
+    (rest.len() < digits.len()).then_some(rest)
+}
+
+/// Splits `text` before its first digit, so `m30s` gives `m` and `30s`.
+fn split_before_digit(text: &str) -> (&str, &str) {
+    let first_digit = text.find(|c: char| c.is_ascii_digit());
+    text.split_at(first_digit.unwrap_or(text.len()))
 }
 
 impl FromStr for Quantity {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (first, mut rest) = number(text.trim())?;
-        let (mut amount, mut sum, mut parts) = (first, 0.0, 0);
-        loop {
-            let (word, more) = rest.split_at(
-                rest.find(|c: char| c.is_ascii_digit())
-                    .unwrap_or(rest.len()),
-            );
-            let written: WrittenUnit = word.trim().parse()?;
-            // Only times come in several parts, as in "1m30s".
-            let in_parts = !more.is_empty() || parts > 0;
-            parts += 1;
-            if in_parts && (written.base != Unit::seconds() || first < 0.0) {
-                return Err(format!("`{text}` is not a number followed by a unit"));
-            }
-            sum += written.to_base(amount);
-            if !sum.is_finite() {
-                return Err(format!("`{text}` is too large"));
-            }
-            if more.is_empty() {
-                return Ok(Self {
-                    value: sum,
-                    unit: written.base,
-                });
-            }
-            (amount, rest) = number(more)?;
-        }
+        Self::parse(text).map_err(|error| error.to_string())
     }
 }
 
+/// Accepts a string, or a number without a unit.
 impl<'de> Deserialize<'de> for Quantity {
-    fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        match serde_json::Value::deserialize(from)? {
-            serde_json::Value::String(text) => text.parse(),
-            other => other.to_string().parse(),
-        }
-        .map_err(serde::de::Error::custom)
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = match serde_json::Value::deserialize(deserializer)? {
+            serde_json::Value::String(text) => text,
+            other => other.to_string(),
+        };
+        Self::parse(&text).map_err(serde::de::Error::custom)
     }
 }
 
@@ -113,85 +163,12 @@ named_schema!(Quantity, "Quantity", {
     "examples": ["5%", "300 MB", "3/s", 40]
 });
 
-/// A length of time.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Span(pub Duration);
-
-impl Span {
-    /// Keeps sums of spans and deadlines far from overflow.
-    const LONGEST_DAYS: f64 = 366.0;
-
-    pub const fn seconds(seconds: u64) -> Self {
-        Self(Duration::from_secs(seconds))
-    }
-}
-
-impl FromStr for Span {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let Quantity { value, unit } = text.parse()?;
-        if unit.is_plain() && value != 0.0 {
-            Err(format!("`{text}` needs a unit, as in \"{value}s\""))
-        } else if unit != Unit::seconds() && !unit.is_plain() {
-            Err(format!(
-                "`{text}` is not a duration; the units are ms, s, min and h"
-            ))
-        } else if !(0.0..=Self::LONGEST_DAYS * 86_400.0).contains(&value) {
-            Err(format!("`{text}` is not between zero and a year"))
-        } else {
-            Ok(Self(Duration::from_secs_f64(value.abs())))
-        }
-    }
-}
-
-impl fmt::Display for Span {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self.0.as_millis() {
-            millis if millis % 1000 == 0 && self.0.subsec_nanos() == 0 => {
-                write!(f, "{} s", millis / 1000)
-            }
-            millis @ 1..1000 => write!(f, "{millis} ms"),
-            _ => f.write_str(&format_value(self.0.as_secs_f64(), &Unit::seconds())),
-        }
-    }
-}
-
-manifest_string!(Span, "Duration", {
-    "type": "string",
-    "description": "A duration with its unit.",
-    "examples": ["500ms", "120s", "2 min", "1m30s"]
-});
-
-/// A number of bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ByteSize(pub u64);
-
-impl FromStr for ByteSize {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let bytes = text.parse::<Quantity>()?.value_in(&Unit::bytes());
-        match bytes {
-            Ok(bytes) if bytes >= 0.0 => Ok(Self(bytes as u64)),
-            _ => Err(format!(
-                "`{text}` is not a size; write one like 300MB or 1.5GiB"
-            )),
-        }
-    }
-}
-
-manifest_string!(ByteSize, "Size", {
-    "type": "string",
-    "description": "A size with its unit.",
-    "examples": ["300 MB", "1.5 GiB"]
-});
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::units::{ByteSize, Span};
 
-    fn read(text: &str) -> (f64, String) {
+    fn value_and_unit(text: &str) -> (f64, String) {
         let quantity: Quantity = text.parse().unwrap();
         (quantity.value, quantity.unit.to_string())
     }
@@ -208,15 +185,15 @@ mod tests {
             "9e1s",
             "0h1m30s",
         ] {
-            assert_eq!(read(text), (90.0, "s".into()), "{text}");
+            assert_eq!(value_and_unit(text), (90.0, "s".into()), "{text}");
         }
-        assert_eq!(read("300ms"), read("0.3s"));
-        assert_eq!(read("1.5 GiB"), (1_610_612_736.0, "bytes".into()));
-        assert_eq!(read("300MB"), read("300\u{a0}mb"));
-        assert_eq!(read("10 kB/s"), (10_000.0, "bytes/s".into()));
-        assert_eq!(read("120/min"), (2.0, "/s".into()));
-        assert_eq!(read("5 %"), (5.0, "%".into()));
-        assert_eq!(read("40 tokens/s"), (40.0, "tokens/s".into()));
+        assert_eq!(value_and_unit("300ms"), value_and_unit("0.3s"));
+        assert_eq!(value_and_unit("1.5 GiB"), (1_610_612_736.0, "bytes".into()));
+        assert_eq!(value_and_unit("300MB"), value_and_unit("300\u{a0}mb"));
+        assert_eq!(value_and_unit("10 kB/s"), (10_000.0, "bytes/s".into()));
+        assert_eq!(value_and_unit("120/min"), (2.0, "/s".into()));
+        assert_eq!(value_and_unit("5 %"), (5.0, "%".into()));
+        assert_eq!(value_and_unit("40 tokens/s"), (40.0, "tokens/s".into()));
     }
 
     #[test]
@@ -232,7 +209,7 @@ mod tests {
             ("1e300h", "between zero and a year"),
             ("soon", "does not start with a number"),
         ] {
-            let error = text.parse::<Span>().unwrap_err();
+            let error = text.parse::<Span>().unwrap_err().to_string();
             assert!(error.contains(cause), "{text}: {error}");
         }
         assert!("300 Mb".parse::<ByteSize>().is_err());

@@ -1,129 +1,180 @@
-//! From an expression's text to postfix order.
+//! A recursive-descent parser that compiles an expression to instructions in postfix order.
+//!
+//! ```text
+//! sum     = product { ("+" | "-") product }
+//! product = operand { ("*" | "/") operand }
+//! operand = "(" sum ")" | "-" operand | number | name | ("min" | "max") "(" sum { "," sum } ")"
+//! ```
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Item, Operator};
-use crate::units::Quantity;
+use super::error::{ExpectedToken, ParseExpressionError};
+use super::instruction::{ArithmeticOperator, Instruction};
+use crate::units::quantity::Quantity;
+use crate::units::unit::Unit;
 
-const DEEPEST: usize = 32;
+/// A limit on nesting keeps the recursion from overflowing the stack.
+const MAX_DEPTH: usize = 32;
 
-/// A number with its unit, or a name. Names may hold `-`, so a minus between names needs its spaces.
-static OPERAND: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let number = r"[0-9.][0-9._]*(?:[eE][-+]?[0-9]+)?(?:\s*(?:%|\pL+(?:/\pL+\b)?))?";
-    Regex::new(&format!(r"^(?:({number})|\pL\w*(?:[-.]\w+)*)")).ok()
+/// Matches a number and its optional unit, as in `1.5e3`, `5%` or `10 MB/s`.
+static NUMBER: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r"^[0-9.][0-9._]*(?:[eE][-+]?[0-9]+)?(?:\s*(?:%|\pL+(?:/\pL+\b)?))?").ok()
 });
 
-struct Parser<'a> {
-    source: &'a str,
-    at: usize,
-    items: Vec<Item>,
-}
+/// Matches a name such as `probe-1.cpu`. A name may contain `-`, so a subtraction of two names
+/// needs spaces.
+static NAME: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"^\pL\w*(?:[-.]\w+)*").ok());
 
-pub(super) fn postfix(source: &str) -> Result<Vec<Item>, String> {
-    let mut parser = Parser {
+pub fn compile(source: &str) -> Result<Vec<Instruction>, ParseExpressionError> {
+    let mut parser = ExpressionParser {
         source,
-        at: 0,
-        items: Vec::new(),
+        position: 0,
+        instructions: Vec::new(),
     };
-    parser.sum(0)?;
-    match parser.rest() {
-        "" => Ok(parser.items),
-        _ => Err(parser.unexpected("an operator")),
+    parser.parse_sum(0)?;
+    parser.skip_whitespace();
+    if !parser.remaining().is_empty() {
+        return Err(parser.unexpected_token(ExpectedToken::Operator));
     }
+    Ok(parser.instructions)
 }
 
-impl<'a> Parser<'a> {
-    fn rest(&mut self) -> &'a str {
-        let rest = self.source[self.at..].trim_start();
-        self.at = self.source.len() - rest.len();
-        rest
-    }
+struct ExpressionParser<'a> {
+    source: &'a str,
+    /// The byte offset of the first character that has not been consumed.
+    position: usize,
+    instructions: Vec<Instruction>,
+}
 
-    fn eat(&mut self, sign: char) -> bool {
-        let there = self.rest().starts_with(sign);
-        self.at += usize::from(there);
-        there
-    }
-
-    fn unexpected(&mut self, wanted: &str) -> String {
-        match self.rest().split_whitespace().next() {
-            Some(word) => format!("unexpected `{word}` where {wanted} should be"),
-            None => format!("the expression ends where {wanted} should be"),
-        }
-    }
-
-    /// Operands with any of `operators` between them, from left to right.
-    fn chain(
-        &mut self,
-        operators: &[(char, Operator)],
-        operand: impl Fn(&mut Self) -> Result<(), String>,
-    ) -> Result<(), String> {
-        operand(self)?;
-        while let Some((_, operator)) = operators.iter().find(|(sign, _)| self.eat(*sign)) {
-            operand(self)?;
-            self.items.push(Item::Apply(*operator));
-        }
-        Ok(())
-    }
-
-    fn sum(&mut self, depth: usize) -> Result<(), String> {
-        self.chain(
-            &[('+', Operator::Add), ('-', Operator::Subtract)],
-            |parser| {
-                parser.chain(
-                    &[('*', Operator::Multiply), ('/', Operator::Divide)],
-                    |parser| parser.operand(depth),
-                )
-            },
-        )
-    }
-
-    fn close(&mut self) -> Result<(), String> {
-        if self.eat(')') {
-            Ok(())
-        } else {
-            Err(self.unexpected("`)`"))
-        }
-    }
-
-    fn operand(&mut self, depth: usize) -> Result<(), String> {
-        if depth > DEEPEST {
-            return Err(format!("the expression is nested more than {DEEPEST} deep"));
-        }
-        if self.eat('(') {
-            return self.sum(depth + 1).and_then(|()| self.close());
-        }
-        if self.eat('-') {
-            self.operand(depth + 1)?;
-            let minus_one = Quantity {
-                value: -1.0,
-                unit: Default::default(),
+impl<'a> ExpressionParser<'a> {
+    fn parse_sum(&mut self, depth: usize) -> Result<(), ParseExpressionError> {
+        self.parse_product(depth)?;
+        loop {
+            let operator = if self.consume('+') {
+                ArithmeticOperator::Add
+            } else if self.consume('-') {
+                ArithmeticOperator::Subtract
+            } else {
+                return Ok(());
             };
-            self.items
-                .extend([Item::Number(minus_one), Item::Apply(Operator::Multiply)]);
+            self.parse_product(depth)?;
+            self.instructions.push(Instruction::Apply(operator));
+        }
+    }
+
+    fn parse_product(&mut self, depth: usize) -> Result<(), ParseExpressionError> {
+        self.parse_operand(depth)?;
+        loop {
+            let operator = if self.consume('*') {
+                ArithmeticOperator::Multiply
+            } else if self.consume('/') {
+                ArithmeticOperator::Divide
+            } else {
+                return Ok(());
+            };
+            self.parse_operand(depth)?;
+            self.instructions.push(Instruction::Apply(operator));
+        }
+    }
+
+    fn parse_operand(&mut self, depth: usize) -> Result<(), ParseExpressionError> {
+        if depth > MAX_DEPTH {
+            return Err(ParseExpressionError::TooDeep(MAX_DEPTH));
+        }
+        if self.consume('(') {
+            self.parse_sum(depth + 1)?;
+            return self.expect_closing_parenthesis();
+        }
+        if self.consume('-') {
+            self.parse_operand(depth + 1)?;
+            self.emit_negation();
             return Ok(());
         }
-        let found = OPERAND
-            .as_ref()
-            .and_then(|operand| operand.captures(self.rest()));
-        let found = found.ok_or_else(|| self.unexpected("a number or a name"))?;
-        let place = self.at..self.at + found[0].len();
-        self.at = place.end;
-        if found.get(1).is_some() {
-            self.items.push(Item::Number(found[0].parse()?));
-        } else if self.eat('(') {
-            let operator = match &found[0] {
-                "min" => Operator::Min,
-                "max" => Operator::Max,
-                other => return Err(format!("there is no function `{other}`, only min and max")),
-            };
-            self.chain(&[(',', operator)], |parser| parser.sum(depth + 1))?;
-            self.close()?;
-        } else {
-            self.items.push(Item::Name(place));
+        if let Some(number) = self.consume_match(&NUMBER) {
+            let quantity = Quantity::parse(number)?;
+            self.instructions.push(Instruction::PushNumber(quantity));
+            return Ok(());
         }
+        let Some(name) = self.consume_match(&NAME) else {
+            return Err(self.unexpected_token(ExpectedToken::Operand));
+        };
+        let name_range = self.position - name.len()..self.position;
+        if self.consume('(') {
+            return self.parse_call(name, depth);
+        }
+        self.instructions.push(Instruction::PushName(name_range));
         Ok(())
+    }
+
+    /// Parses the rest of a function call, after its opening parenthesis.
+    fn parse_call(&mut self, function: &str, depth: usize) -> Result<(), ParseExpressionError> {
+        let operator = match function {
+            "min" => ArithmeticOperator::Min,
+            "max" => ArithmeticOperator::Max,
+            _ => return Err(ParseExpressionError::UnknownFunction(function.into())),
+        };
+        self.parse_sum(depth + 1)?;
+        while self.consume(',') {
+            self.parse_sum(depth + 1)?;
+            self.instructions.push(Instruction::Apply(operator));
+        }
+        self.expect_closing_parenthesis()
+    }
+
+    /// Emits a multiplication of the last operand by -1.
+    fn emit_negation(&mut self) {
+        self.instructions.push(Instruction::PushNumber(Quantity {
+            value: -1.0,
+            unit: Unit::default(),
+        }));
+        self.instructions
+            .push(Instruction::Apply(ArithmeticOperator::Multiply));
+    }
+
+    fn expect_closing_parenthesis(&mut self) -> Result<(), ParseExpressionError> {
+        if self.consume(')') {
+            Ok(())
+        } else {
+            Err(self.unexpected_token(ExpectedToken::ClosingParenthesis))
+        }
+    }
+
+    fn remaining(&self) -> &'a str {
+        &self.source[self.position..]
+    }
+
+    fn skip_whitespace(&mut self) {
+        self.position = self.source.len() - self.remaining().trim_start().len();
+    }
+
+    /// Consumes `symbol` if it comes next, and returns whether it did.
+    fn consume(&mut self, symbol: char) -> bool {
+        self.skip_whitespace();
+        let is_next = self.remaining().starts_with(symbol);
+        if is_next {
+            self.position += symbol.len_utf8();
+        }
+        is_next
+    }
+
+    /// Consumes and returns the next token if `pattern` matches it.
+    fn consume_match(&mut self, pattern: &Option<Regex>) -> Option<&'a str> {
+        self.skip_whitespace();
+        let token = pattern.as_ref()?.find(self.remaining())?.as_str();
+        self.position += token.len();
+        Some(token)
+    }
+
+    /// Returns the error for finding the next word where `expected` should be.
+    fn unexpected_token(&self, expected: ExpectedToken) -> ParseExpressionError {
+        match self.remaining().split_whitespace().next() {
+            Some(word) => ParseExpressionError::UnexpectedToken {
+                token: word.into(),
+                expected,
+            },
+            None => ParseExpressionError::UnexpectedEnd(expected),
+        }
     }
 }

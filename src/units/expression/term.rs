@@ -1,184 +1,161 @@
-//! A value inside an expression, with its dimension.
+//! A value inside an expression, and the rules for combining two of them.
 
-use std::collections::BTreeMap;
+use super::dimension::Dimension;
+use super::error::EvaluationError;
+use super::instruction::ArithmeticOperator::{self, Add, Divide, Max, Min, Multiply, Subtract};
+use crate::units::quantity::Quantity;
+use crate::units::unit::Unit;
+use crate::units::written_unit::WrittenUnit;
 
-use super::Operator;
-use crate::units::{Quantity, Unit, WrittenUnit};
+/// A declared unit must agree with the result in these. Any other base unit, such as `tokens`, is
+/// only a label, which the declared unit may replace.
+const PHYSICAL_BASE_UNITS: [&str; 3] = ["s", "bytes", "J"];
 
-/// The bases that a declared unit cannot rename. Any other word, such as `tokens`, is only a label.
-const PHYSICAL: [&str; 3] = ["s", "bytes", "J"];
-
-/// The power of each base, of which none is zero.
-#[derive(Clone, Debug, Default, PartialEq)]
-struct Dimension(BTreeMap<String, i32>);
-
-impl Dimension {
-    fn of(unit: &Unit) -> Self {
-        let base = |word: &str| match word {
-            "" | "count" => Self::default(),
-            "W" => Self([("J".into(), 1), ("s".into(), -1)].into()),
-            word => Self([(word.into(), 1)].into()),
-        };
-        let (top, per) = unit.parts();
-        base(top).times(&base(per.unwrap_or_default()), -1)
-    }
-
-    fn times(mut self, other: &Self, power: i32) -> Self {
-        other
-            .0
-            .iter()
-            .for_each(|(base, own)| *self.0.entry(base.clone()).or_default() += own * power);
-        self.0.retain(|_, power| *power != 0);
-        self
-    }
-
-    fn power(&self, base: &str) -> i32 {
-        self.0.get(base).copied().unwrap_or(0)
-    }
-
-    fn words(&self, sign: i32) -> Vec<&str> {
-        let times = |power: &i32| (power * sign).max(0) as usize;
-        self.0
-            .iter()
-            .flat_map(|(base, power)| std::iter::repeat_n(base.as_str(), times(power)))
-            .collect()
-    }
-
-    fn written(&self) -> String {
-        let per = self.words(-1).join("·");
-        format!(
-            "{}{}{per}",
-            self.words(1).join("·"),
-            if per.is_empty() { "" } else { "/" }
-        )
-    }
-
-    fn describe(&self) -> String {
-        if self.0.is_empty() {
-            "a plain number".into()
-        } else {
-            format!("in {}", self.written())
-        }
-    }
-}
-
+/// An operand or an intermediate result, in base units.
 #[derive(Clone, Debug)]
 pub struct Term {
     value: f64,
     dimension: Dimension,
-    /// A written percentage: a fraction, unless it is added to a metric that is itself in percent.
-    share: bool,
-    pub(super) at_least: bool,
+    /// It is a constant that was written as a percentage, and is held as a fraction. It is 0.25 in
+    /// `1 + 25%`, but 25 percentage points in `cpu + 25%`, where `cpu` is a metric in percent.
+    is_percent_literal: bool,
+    pub(super) is_lower_bound: bool,
 }
 
 impl Term {
-    pub fn measured(quantity: &Quantity, at_least: bool) -> Self {
+    /// The value of a metric.
+    pub fn measured(quantity: &Quantity, is_lower_bound: bool) -> Self {
         Self {
             value: quantity.value,
             dimension: Dimension::of(&quantity.unit),
-            share: false,
-            at_least,
+            is_percent_literal: false,
+            is_lower_bound,
         }
     }
 
+    /// A number that the user wrote, in the expression or in a variable.
     pub fn constant(quantity: &Quantity) -> Self {
-        if quantity.unit == Unit::percent() {
-            Self {
-                value: quantity.value / 100.0,
-                dimension: Dimension::default(),
-                share: true,
-                at_least: false,
-            }
-        } else {
-            Self::measured(quantity, false)
+        if quantity.unit != Unit::percent() {
+            return Self::measured(quantity, false);
+        }
+        Self {
+            value: quantity.value / 100.0,
+            dimension: Dimension::default(),
+            is_percent_literal: true,
+            is_lower_bound: false,
         }
     }
 
     pub(super) fn is_plain(&self) -> bool {
-        self.dimension.0.is_empty()
+        self.dimension.is_plain()
     }
 
-    /// Takes on the dimension of `other`, where that leaves no doubt.
-    fn beside(mut self, other: &Self) -> Self {
-        if self.share && other.dimension == Dimension::of(&Unit::percent())
-            || self.is_plain() && self.value == 0.0
-        {
-            (self.value, self.dimension) = (self.value * 100.0, other.dimension.clone());
+    /// Returns `self operator right`. It is a lower bound if either operand is.
+    pub(super) fn apply(
+        self,
+        operator: ArithmeticOperator,
+        mut right: Self,
+    ) -> Result<Self, EvaluationError> {
+        let mut left = self;
+        if !matches!(operator, Multiply | Divide) {
+            left.coerce_to_dimension_of(&right);
+            right.coerce_to_dimension_of(&left);
+            if left.dimension != right.dimension {
+                return Err(EvaluationError::DimensionMismatch {
+                    left: left.dimension,
+                    right: right.dimension,
+                });
+            }
         }
-        self
-    }
-
-    pub(super) fn apply(self, operator: Operator, right: Self) -> Result<Self, String> {
-        use Operator::{Add, Divide, Max, Min, Multiply, Subtract};
-        let scales = matches!(operator, Multiply | Divide);
-        let left = if scales { self } else { self.beside(&right) };
-        let right = if scales { right } else { right.beside(&left) };
-        if !scales && left.dimension != right.dimension {
-            let (one, other) = (left.dimension.describe(), right.dimension.describe());
-            return Err(format!(
-                "one side is {one} and the other {other}, so they do not go together"
-            ));
+        if inverts_lower_bound(&left, operator, &right) {
+            return Err(EvaluationError::InvertsLowerBound);
         }
-        let (a, b, at_least) = (left.value, right.value, left.at_least || right.at_least);
-        if right.at_least && matches!(operator, Subtract | Divide)
-            || at_least && scales && a.min(b) < 0.0
-        {
-            return Err(
-                "it takes away or divides by a value of which only a lower bound is known".into(),
-            );
-        }
-        let (value, dimension) = match operator {
-            Add => (a + b, left.dimension),
-            Subtract => (a - b, left.dimension),
-            Multiply => (a * b, left.dimension.times(&right.dimension, 1)),
-            Divide => (a / b, left.dimension.times(&right.dimension, -1)),
-            // These would hide a division by zero.
-            Min | Max if a.is_nan() || b.is_nan() => (f64::NAN, left.dimension),
-            Min => (a.min(b), left.dimension),
-            Max => (a.max(b), left.dimension),
+        let dimension = match operator {
+            Multiply => left.dimension.times(&right.dimension),
+            Divide => left.dimension.divided_by(&right.dimension),
+            Add | Subtract | Min | Max => left.dimension,
         };
         Ok(Self {
-            value,
+            value: calculate(left.value, operator, right.value),
             dimension,
-            share: false,
-            at_least,
+            is_percent_literal: false,
+            is_lower_bound: left.is_lower_bound || right.is_lower_bound,
         })
     }
 
-    pub(super) fn quantity(&self, unit: Option<&WrittenUnit>) -> Result<Quantity, String> {
-        let own = &self.dimension;
-        let Some(unit) = unit else {
-            let simple = own.words(1).len() <= 1 && own.words(-1).len() <= 1;
-            let unit = own.written().parse::<WrittenUnit>().ok().filter(|_| simple);
-            let unit =
-                unit.ok_or_else(|| format!("this works out {}; give a `unit`", own.describe()))?;
-            return Ok(Quantity {
-                value: self.value,
-                unit: unit.base,
-            });
+    /// Takes the dimension of the other operand in the two cases where that is not ambiguous: a
+    /// percent literal beside a metric in percent, and a plain zero, as in `max(time - 5 s, 0)`.
+    fn coerce_to_dimension_of(&mut self, other: &Self) {
+        if self.is_percent_literal && other.dimension == Dimension::of(&Unit::percent()) {
+            self.value *= 100.0;
+            self.dimension = other.dimension.clone();
+        } else if self.is_plain() && self.value == 0.0 {
+            self.dimension = other.dimension.clone();
+        }
+    }
+
+    /// Returns the value in the unit that its dimension gives.
+    pub(super) fn in_inferred_unit(&self) -> Result<Quantity, EvaluationError> {
+        let Some(unit) = self.dimension.to_unit() else {
+            return Err(EvaluationError::UnitRequired(self.dimension.clone()));
         };
-        let wanted = Dimension::of(&unit.base);
-        let value = if PHYSICAL
+        Ok(Quantity {
+            value: self.value,
+            unit,
+        })
+    }
+
+    /// Returns the value in the base of the unit that the user declared for the result.
+    pub(super) fn in_declared_unit(&self, unit: &WrittenUnit) -> Result<Quantity, EvaluationError> {
+        let actual = &self.dimension;
+        let declared = Dimension::of(&unit.base);
+        let dimensions_agree = PHYSICAL_BASE_UNITS
             .iter()
-            .all(|base| own.power(base) == wanted.power(base))
-        {
-            self.value * 100_f64.powi(wanted.power("%") - own.power("%"))
+            .all(|base| actual.exponent_of(base) == declared.exponent_of(base));
+        let value = if dimensions_agree {
+            // A ratio of 0.2 that is declared in percent is 20, and the reverse divides by 100.
+            self.value * 100_f64.powi(declared.exponent_of("%") - actual.exponent_of("%"))
         } else if !self.is_plain() {
-            return Err(format!(
-                "this works out {}, not in {}",
-                own.describe(),
-                unit.base
-            ));
-        } else if wanted.power("J") != 0 {
-            return Err(
-                "energy and power can only be derived from a metric that measures them".into(),
-            );
+            return Err(EvaluationError::WrongUnit {
+                actual: actual.clone(),
+                declared: unit.base.clone(),
+            });
+        } else if declared.exponent_of("J") != 0 {
+            return Err(EvaluationError::EnergyNotMeasured);
         } else {
+            // A plain number is taken to be in the declared unit.
             unit.to_base(self.value)
         };
         Ok(Quantity {
             value,
             unit: unit.base.clone(),
         })
+    }
+}
+
+/// Whether the operation would turn a lower bound into an upper bound. That happens when it is
+/// subtracted or divided by, and in a product or quotient that has a negative operand.
+fn inverts_lower_bound(left: &Term, operator: ArithmeticOperator, right: &Term) -> bool {
+    let has_lower_bound = left.is_lower_bound || right.is_lower_bound;
+    let has_negative_operand = left.value < 0.0 || right.value < 0.0;
+    let may_flip_sign = has_lower_bound && has_negative_operand;
+    match operator {
+        Add | Min | Max => false,
+        Subtract => right.is_lower_bound,
+        Multiply => may_flip_sign,
+        Divide => right.is_lower_bound || may_flip_sign,
+    }
+}
+
+fn calculate(left: f64, operator: ArithmeticOperator, right: f64) -> f64 {
+    match operator {
+        Add => left + right,
+        Subtract => left - right,
+        Multiply => left * right,
+        Divide => left / right,
+        // `f64::min` and `f64::max` ignore a NaN, which would hide an earlier division by zero.
+        Min | Max if left.is_nan() || right.is_nan() => f64::NAN,
+        Min => left.min(right),
+        Max => left.max(right),
     }
 }
