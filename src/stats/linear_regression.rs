@@ -1,45 +1,63 @@
-//! The least-squares line through points, with intervals from Student's t.
+//! Simple linear regression by ordinary least squares, with confidence intervals.
 
-use statrs::distribution::{ContinuousCDF, StudentsT};
+use super::significance::SIGNIFICANCE_LEVEL;
+use super::students_t::TDistribution;
 
-use super::SIGNIFICANCE_LEVEL;
-
-/// Each as the estimate, and half the width of its 95% interval.
+/// The line `y = intercept + slope * x`. Each coefficient is given as its estimate, and the
+/// half-width of its 95% confidence interval.
 #[derive(Debug)]
 pub struct LinearFit {
     pub intercept: (f64, f64),
     pub slope: (f64, f64),
 }
 
-/// `None` with fewer than three points, or with only one value of x.
+/// Fits a line to `[x, y]` points. Returns `None` with fewer than three points, or if all have the
+/// same x.
 pub fn least_squares(points: &[[f64; 2]]) -> Option<LinearFit> {
-    points.iter().find(|[x, _]| *x != points[0][0])?;
+    let [first_x, _] = points.first()?;
+    if points.iter().all(|[x, _]| x == first_x) {
+        return None;
+    }
     let n = points.len() as f64;
-    let t = StudentsT::new(0.0, 1.0, n - 2.0)
-        .ok()?
-        .inverse_cdf(1.0 - SIGNIFICANCE_LEVEL / 2.0);
-    let sum = |of: &dyn Fn(f64, f64) -> f64| points.iter().map(|[x, y]| of(*x, *y)).sum::<f64>();
-    let (mean_x, mean_y) = (sum(&|x, _| x) / n, sum(&|_, y| y) / n);
-    let spread = sum(&|x, _| (x - mean_x).powi(2));
-    let slope = sum(&|x, y| (x - mean_x) * (y - mean_y)) / spread;
+    let degrees_of_freedom = n - 2.0;
+    let critical_value = TDistribution::new(degrees_of_freedom)?.critical_value(SIGNIFICANCE_LEVEL);
+
+    let mean_x = sum_over(points, |x, _| x) / n;
+    let mean_y = sum_over(points, |_, y| y) / n;
+    let sum_of_squares_x = sum_over(points, |x, _| (x - mean_x).powi(2));
+    let sum_of_products = sum_over(points, |x, y| (x - mean_x) * (y - mean_y));
+    let slope = sum_of_products / sum_of_squares_x;
     let intercept = mean_y - slope * mean_x;
-    let variance = sum(&|x, y| (y - intercept - slope * x).powi(2)) / (n - 2.0);
+
+    let residual_sum_of_squares = sum_over(points, |x, y| (y - intercept - slope * x).powi(2));
+    let residual_variance = residual_sum_of_squares / degrees_of_freedom;
+    let slope_standard_error = (residual_variance / sum_of_squares_x).sqrt();
+    let intercept_standard_error =
+        (residual_variance * (1.0 / n + mean_x.powi(2) / sum_of_squares_x)).sqrt();
     Some(LinearFit {
-        intercept: (
-            intercept,
-            t * (variance * (1.0 / n + mean_x.powi(2) / spread)).sqrt(),
-        ),
-        slope: (slope, t * (variance / spread).sqrt()),
+        intercept: (intercept, critical_value * intercept_standard_error),
+        slope: (slope, critical_value * slope_standard_error),
     })
+}
+
+/// The sum of `term(x, y)` over all points.
+fn sum_over(points: &[[f64; 2]], term: impl Fn(f64, f64) -> f64) -> f64 {
+    points.iter().map(|[x, y]| term(*x, *y)).sum()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    /// The values are from `scipy.stats.linregress` and `scipy.stats.t`.
+    #[track_caller]
+    fn assert_close(actual: f64, expected: f64) {
+        let relative_error = (actual / expected - 1.0).abs();
+        assert!(relative_error < 1e-6, "{actual} ≠ {expected}");
+    }
+
+    /// The expected values are from `scipy.stats.linregress` and `scipy.stats.t`.
     #[test]
-    fn the_line_equals_scipys() {
+    fn the_fit_matches_scipy() {
         let points = [
             [32.0, 0.21],
             [64.0, 0.33],
@@ -48,14 +66,15 @@ mod tests {
             [32.0, 0.18],
             [256.0, 1.37],
         ];
-        let LinearFit { intercept, slope } = least_squares(&points).unwrap();
-        let ours = [intercept.0, intercept.1, slope.0, slope.1];
-        for (ours, theirs) in
-            ours.into_iter()
-                .zip([0.0355555556, 0.0986909307, 0.00498263889, 0.000616818317])
-        {
-            assert!((ours / theirs - 1.0).abs() < 1e-6, "{ours} ≠ {theirs}");
-        }
-        assert!(least_squares(&points[..2]).is_none() && least_squares(&[[1.0, 2.0]; 5]).is_none());
+        let fit = least_squares(&points).unwrap();
+        let (intercept, intercept_margin) = fit.intercept;
+        assert_close(intercept, 0.0355555556);
+        assert_close(intercept_margin, 0.0986909307);
+        let (slope, slope_margin) = fit.slope;
+        assert_close(slope, 0.00498263889);
+        assert_close(slope_margin, 0.000616818317);
+
+        assert!(least_squares(&points[..2]).is_none());
+        assert!(least_squares(&[[1.0, 2.0]; 5]).is_none());
     }
 }

@@ -1,87 +1,103 @@
-//! One new value against the spread of earlier ones: a prediction interval from Student's t.
+//! Compares one new value with earlier ones, by a prediction interval from Student's
+//! t-distribution.
 
-use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::statistics::Statistics;
 
-/// Two earlier values would give an interval 25 times their distance.
+use super::students_t::TDistribution;
+
+/// The fewest earlier values that give an interval. With two, a 95% interval would be over 20 times
+/// as wide as the distance between them.
 pub const MIN_HISTORY_ENTRIES: usize = 3;
 
-/// For each value, whether it is over six robust standard deviations, and over 10%, from the median. None is if
-/// they are fewer than five, or if that would be more than a quarter of them.
-pub fn flag_outliers(values: &[f64]) -> Vec<bool> {
-    let centre = super::median(values).unwrap_or_default();
-    let distances: Vec<f64> = values.iter().map(|value| (value - centre).abs()).collect();
-    let far =
-        (6.0 * 1.4826 * super::median(&distances).unwrap_or_default()).max(0.1 * centre.abs());
-    let few = values.len() >= 5
-        && 4 * distances.iter().filter(|distance| **distance > far).count() <= values.len();
-    distances
-        .iter()
-        .map(|distance| few && *distance > far)
-        .collect()
+/// How far a new value lies from the mean of earlier ones, and how certain that difference is.
+pub struct Prediction {
+    /// The new value minus the mean. If `is_relative`, this is a difference of logarithms.
+    difference: f64,
+    /// It is `None` with fewer than [`MIN_HISTORY_ENTRIES`] earlier values.
+    uncertainty: Option<PredictionUncertainty>,
+    is_relative: bool,
 }
 
-pub struct Prediction {
-    /// On the logarithmic scale if `relative`.
-    distance: f64,
-    /// The standard error of that, and its distribution.
-    spread: Option<(f64, StudentsT)>,
-    relative: bool,
+#[derive(Clone, Copy)]
+struct PredictionUncertainty {
+    /// The standard error of the difference.
+    standard_error: f64,
+    distribution: TDistribution,
 }
 
 impl Prediction {
-    /// With `relative`, as a fraction, and `None` when a value reaches zero.
-    pub fn new(earlier: &[f64], new: f64, relative: bool) -> Option<Self> {
-        let scaled = |value: f64| {
-            if relative {
-                Some(value.ln()).filter(|_| value > 0.0)
+    /// With `is_relative`, the values are compared on a logarithmic scale, and the results are
+    /// fractions of the geometric mean of `earlier`.
+    ///
+    /// Returns `None` if `earlier` is empty, or if `is_relative` and some value is not positive.
+    pub fn new(earlier: &[f64], new: f64, is_relative: bool) -> Option<Self> {
+        let transform = |value: f64| {
+            if is_relative {
+                (value > 0.0).then(|| value.ln())
             } else {
                 Some(value)
             }
         };
-        let first = scaled(*earlier.first()?)?;
-        // From the first, so that equal values differ by exactly nothing.
-        let earlier: Vec<f64> = earlier
-            .iter()
-            .map(|value| Some(scaled(*value)? - first))
-            .collect::<Option<_>>()?;
-        let n = earlier.len() as f64;
-        let t = StudentsT::new(0.0, 1.0, n - 1.0)
-            .ok()
-            .filter(|_| earlier.len() >= MIN_HISTORY_ENTRIES);
-        let spread = t.map(|t| ((&earlier).std_dev() * (1.0 + 1.0 / n).sqrt(), t));
+        // Measuring from the first value makes the difference exactly zero when all values are
+        // equal. The mean of the values themselves could be off by a rounding error.
+        let origin = transform(*earlier.first()?)?;
+        let mut offsets = Vec::new();
+        for value in earlier {
+            offsets.push(transform(*value)? - origin);
+        }
         Some(Self {
-            distance: scaled(new)? - first - earlier.mean(),
-            spread,
-            relative,
+            difference: transform(new)? - origin - offsets.iter().mean(),
+            uncertainty: PredictionUncertainty::of(&offsets),
+            is_relative,
         })
     }
 
-    fn unscaled(&self, distance: f64) -> f64 {
-        if self.relative {
-            distance.exp_m1()
+    /// The change from the mean of the earlier values to the new one.
+    pub fn estimate(&self) -> f64 {
+        self.to_change(self.difference)
+    }
+
+    /// The lower and upper limit of the change, with confidence `1 - alpha`. Returns `None` with
+    /// too few earlier values, or if the upper limit overflows.
+    pub fn interval(&self, alpha: f64) -> Option<[f64; 2]> {
+        let uncertainty = self.uncertainty?;
+        let margin = uncertainty.standard_error * uncertainty.distribution.critical_value(alpha);
+        let lower = self.to_change(self.difference - margin);
+        let upper = self.to_change(self.difference + margin);
+        upper.is_finite().then_some([lower, upper])
+    }
+
+    /// The two-sided p-value for the hypothesis that the new value comes from the same distribution
+    /// as the earlier ones. Returns `None` with too few of those.
+    pub fn p_value(&self) -> Option<f64> {
+        let uncertainty = self.uncertainty?;
+        if self.difference == 0.0 {
+            return Some(1.0);
+        }
+        let t_statistic = self.difference / uncertainty.standard_error;
+        Some(uncertainty.distribution.two_sided_p_value(t_statistic))
+    }
+
+    /// Converts a difference of logarithms to a relative change. An absolute one stays as it is.
+    fn to_change(&self, difference: f64) -> f64 {
+        if self.is_relative {
+            difference.exp_m1()
         } else {
-            distance
+            difference
         }
     }
+}
 
-    pub fn estimate(&self) -> f64 {
-        self.unscaled(self.distance)
-    }
-
-    pub fn interval(&self, alpha: f64) -> Option<[f64; 2]> {
-        let (error, t) = self.spread?;
-        let reach = error * t.inverse_cdf(1.0 - alpha / 2.0);
-        Some([-reach, reach].map(|reach| self.unscaled(self.distance + reach)))
-            .filter(|[_, high]| high.is_finite())
-    }
-
-    pub fn p_value(&self) -> Option<f64> {
-        let (error, t) = self.spread?;
-        Some(if self.distance == 0.0 {
-            1.0
-        } else {
-            2.0 * t.sf((self.distance / error).abs().min(1e100))
+impl PredictionUncertainty {
+    fn of(earlier: &[f64]) -> Option<Self> {
+        if earlier.len() < MIN_HISTORY_ENTRIES {
+            return None;
+        }
+        let n = earlier.len() as f64;
+        Some(Self {
+            // The variance of one new value, plus that of the mean of n values.
+            standard_error: earlier.std_dev() * (1.0 + 1.0 / n).sqrt(),
+            distribution: TDistribution::new(n - 1.0)?,
         })
     }
 }
@@ -90,9 +106,10 @@ impl Prediction {
 mod tests {
     use super::*;
 
-    /// The mean is 10 and the standard deviation 1; t at 97.5% with two degrees of freedom is 4.3027.
+    /// The mean is 10 and the standard deviation 1; t at 97.5% with two degrees of freedom is
+    /// 4.3027.
     #[test]
-    fn the_interval_is_the_textbooks() {
+    fn the_interval_matches_the_textbook_formula() {
         let [low, high] = Prediction::new(&[9.0, 10.0, 11.0], 16.0, false)
             .unwrap()
             .interval(0.05)
