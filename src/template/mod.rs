@@ -1,17 +1,28 @@
 //! The text types of a manifest: strict Jinja templates, and regexes, which are never templates.
+//!
+//! Each kind of template has its own type, named for what it renders to. All of them are rendered
+//! against a [`Scope`].
 
+mod command_line;
+mod condition;
 mod error;
+mod jinja;
+mod path;
 mod pattern;
 mod scope;
 pub mod secret;
-mod typed;
+mod suggestion;
+mod templated;
+mod text;
+mod undefined_name;
 
+pub use command_line::CommandLine;
+pub use condition::Condition;
 pub use error::TemplateError;
+pub use jinja::{check_condition, check_syntax, escape_literal, referenced_names};
+pub use path::{PathTemplate, resolve_path};
 pub use pattern::Pattern;
-pub use scope::{
-    PLACEHOLDER, Scope, check_condition, check_syntax, closest_match, referenced_names,
-};
-pub use typed::{
-    CommandLine, Condition, PathTemplate, Template, Templated, escape_literal, resolve_path,
-    scalar_text,
-};
+pub use scope::{PLACEHOLDER, Scope};
+pub use suggestion::closest_match;
+pub use templated::Templated;
+pub use text::{Template, scalar_text};

@@ -5,19 +5,35 @@ use std::str::FromStr;
 
 use regex::Regex;
 
+use crate::units::manifest_string;
+
+/// A compiled regex that can be deserialized from a string.
 #[derive(Clone, Debug)]
 pub struct Pattern(Regex);
+
+#[derive(Debug, thiserror::Error)]
+#[error("not a valid regex: {}", summarise(.0))]
+pub struct ParsePatternError(regex::Error);
+
+/// Returns the last line of the error. The lines before it repeat the pattern and point into it,
+/// and our own error messages underline the pattern already.
+fn summarise(error: &regex::Error) -> String {
+    let message = error.to_string();
+    let last_line = message.lines().last().unwrap_or_default();
+    last_line.trim_start_matches("error: ").into()
+}
+
+impl Pattern {
+    pub fn parse(text: &str) -> Result<Self, ParsePatternError> {
+        Regex::new(text).map(Self).map_err(ParsePatternError)
+    }
+}
 
 impl FromStr for Pattern {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        Regex::new(text).map(Self).map_err(|error| {
-            // The crate draws the pattern above its message; our own underline already shows it.
-            let message = error.to_string();
-            let cause = message.lines().last().unwrap_or_default();
-            format!("not a valid regex: {}", cause.trim_start_matches("error: "))
-        })
+        Self::parse(text).map_err(|error| error.to_string())
     }
 }
 
@@ -29,7 +45,7 @@ impl Deref for Pattern {
     }
 }
 
-crate::units::manifest_string!(Pattern, "Regex", {
+manifest_string!(Pattern, "Regex", {
     "type": "string",
     "description": "A regular expression, found anywhere in the text unless anchored. Not a template.",
     "examples": ["listening on", "^node-info$"]

@@ -1,57 +1,23 @@
-//! The values that templates can name, and rendering against them.
+//! The values that templates can refer to, and rendering with them.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use minijinja::syntax::SyntaxConfig;
+use minijinja::Value;
 use minijinja::value::{Object, Serde, ValueKind};
-use minijinja::{Environment, ErrorKind, UndefinedBehavior, Value};
 use serde::{Deserialize, Serialize};
 
 use super::error::TemplateError;
+use super::jinja::{JINJA, bare_condition_as_template, to_template_error};
+use super::undefined_name::{explain_render_error, find_undefined_part};
 
-/// Far more instructions than any command line needs; a template that never ends runs out at once.
-const FUEL: u64 = 100_000;
-const MOST_ARGUMENTS: usize = 10_000;
+/// The most arguments that one list may expand to.
+const MAX_ARGUMENTS: usize = 10_000;
 
-static JINJA: LazyLock<Environment<'static>> = LazyLock::new(|| {
-    let mut jinja = Environment::new();
-    jinja.set_undefined_behavior(UndefinedBehavior::Strict);
-    jinja.set_fuel(Some(FUEL));
-    jinja.set_syntax(
-        SyntaxConfig::builder()
-            .keep_trailing_newline(true)
-            .build()
-            .unwrap_or_default(),
-    );
-    jinja.set_formatter(|out, state, value| match value.kind() {
-        // Programs expect TOML's spelling, not Python's `True`.
-        ValueKind::Bool => Ok(write!(out, "{}", value.is_true())?),
-        _ => minijinja::escape_formatter(out, state, value),
-    });
-    jinja
-});
-
-/// The `env` table. It cannot be listed, so a template gets only the variables that it names.
-#[derive(Debug)]
-struct Environ {
-    hidden: bool,
-}
-
-impl Object for Environ {
-    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
-        if self.hidden {
-            Some(Value::from(PLACEHOLDER))
-        } else {
-            std::env::var(key.as_str()?).ok().map(Value::from)
-        }
-    }
-}
-
-/// Takes the place of a value that is not known, or not to be shown, while a manifest is checked.
+/// While a manifest is validated, this replaces a value that is not known yet or must not be shown.
 pub const PLACEHOLDER: &str = "<unknown>";
 
-/// What a template sees, and the folder that relative paths start from.
+/// The values that a template can refer to, and the folder that relative paths start from.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Scope {
     values: serde_json::Map<String, serde_json::Value>,
@@ -60,6 +26,8 @@ pub struct Scope {
 }
 
 impl Scope {
+    /// Returns a scope that has only `env`. With `hide_env`, every environment variable has the
+    /// value [`PLACEHOLDER`].
     pub fn new(dir: &Path, hide_env: bool) -> Self {
         Self {
             values: serde_json::Map::new(),
@@ -68,6 +36,7 @@ impl Scope {
         }
     }
 
+    /// The folder that relative paths start from.
     pub fn dir(&self) -> &Path {
         &self.dir
     }
@@ -76,190 +45,120 @@ impl Scope {
         self.hide_env
     }
 
+    /// Adds or replaces the top-level value `name`.
     pub fn with(mut self, name: &str, value: impl Serialize) -> Self {
-        self.values
-            .insert(name.into(), serde_json::to_value(value).unwrap_or_default());
+        let value = serde_json::to_value(value).unwrap_or_default();
+        self.values.insert(name.into(), value);
         self
     }
 
-    /// The value at a dotted name.
-    pub fn value(&self, name: &str) -> Result<&serde_json::Value, TemplateError> {
-        let mut keys = name.split('.');
-        let top = keys.next().and_then(|key| self.values.get(key));
-        let found = top.and_then(|top| keys.try_fold(top, |table, key| table.get(key)));
-        found.ok_or_else(|| {
-            self.missing_part(name)
-                .unwrap_or_else(|| TemplateError::Undefined {
-                    name: name.into(),
-                    suggestion: None,
-                })
-        })
+    /// Returns the value with a dotted name such as `vars.port`. It does not look in `env`.
+    pub fn value(&self, dotted_name: &str) -> Result<&serde_json::Value, TemplateError> {
+        if let Some(value) = self.look_up(dotted_name) {
+            return Ok(value);
+        }
+        match find_undefined_part(dotted_name, &self.jinja_context()) {
+            Some(error) => Err(error),
+            None => Err(TemplateError::Undefined {
+                name: dotted_name.into(),
+                suggestion: None,
+            }),
+        }
     }
 
-    fn context(&self) -> Value {
-        let values = self
-            .values
-            .iter()
-            .map(|(name, value)| (name.as_str(), Value::from(Serde(value))));
-        Value::from_pairs(values.chain([(
-            "env",
-            Value::from_object(Environ {
-                hidden: self.hide_env,
-            }),
-        )]))
+    fn look_up(&self, dotted_name: &str) -> Option<&serde_json::Value> {
+        let mut keys = dotted_name.split('.');
+        let mut value = self.values.get(keys.next()?)?;
+        for key in keys {
+            value = value.get(key)?;
+        }
+        Some(value)
     }
 
     pub fn render(&self, source: &str) -> Result<String, TemplateError> {
+        // All Jinja syntax starts with a brace, and most strings have none.
         if !source.contains('{') {
             return Ok(source.into());
         }
         JINJA
-            .render_str(source, self.context())
-            .map_err(|error| self.explain(source, &error))
+            .render_str(source, self.jinja_context())
+            .map_err(|error| explain_render_error(&error, source, &self.jinja_context()))
     }
 
-    /// Renders one argument. When it is nothing but an expression that gives a list, each item is an argument.
+    /// Renders one item of a command line. If the item is a single expression that gives a list, as
+    /// in `{{ vars.flags }}`, each element becomes an argument. Anything else gives one argument.
     pub fn render_arguments(&self, source: &str) -> Result<Vec<String>, TemplateError> {
-        let expression = source
-            .strip_prefix("{{")
-            .and_then(|rest| rest.strip_suffix("}}"));
-        let list = expression
-            .filter(|expression| !expression.contains("}}"))
-            .and_then(|expression| {
-                JINJA
-                    .compile_expression_owned(expression.to_owned())
-                    .ok()?
-                    .eval(self.context())
-                    .ok()
-            })
-            .filter(|value| matches!(value.kind(), ValueKind::Seq | ValueKind::Iterable));
-        match list.and_then(|list| list.try_iter().ok()) {
-            Some(items) => {
-                let items: Vec<Value> = items.take(MOST_ARGUMENTS + 1).collect();
-                if items.len() > MOST_ARGUMENTS {
-                    return Err(TemplateError::TooManyArguments(MOST_ARGUMENTS));
-                }
-                let text = |item| JINJA.render_str("{{ item }}", minijinja::context! { item });
-                items
-                    .into_iter()
-                    .map(|item| text(item).map_err(|error| describe(&error)))
-                    .collect()
-            }
-            None => Ok(vec![self.render(source)?]),
+        let Some(elements) = self.evaluate_as_list(source) else {
+            return Ok(vec![self.render(source)?]);
+        };
+        if elements.len() > MAX_ARGUMENTS {
+            return Err(TemplateError::TooManyArguments(MAX_ARGUMENTS));
         }
+        elements.into_iter().map(render_value).collect()
     }
 
-    pub fn evaluate_condition(&self, condition: &str) -> Result<bool, TemplateError> {
-        let source = condition_template(condition);
-        if !condition.contains("{{") {
-            return Ok(!self.render(&source)?.is_empty());
-        }
-        let text = self.render(&source)?;
-        text.trim()
-            .parse()
-            .map_err(|_| TemplateError::NotBoolean(text.clone()))
-    }
-
-    /// Jinja says only that something is undefined; this finds out what.
-    fn explain(&self, source: &str, error: &minijinja::Error) -> TemplateError {
-        let mut names = referenced_names(source);
-        // The name at the place of the error comes first: another one may be guarded by `default`.
-        let place = error
-            .range()
-            .and_then(|range| source.get(range))
-            .unwrap_or_default();
-        names.sort_by_key(|name| (!name.contains(place), source.find(name.as_str())));
-        let missing = names.iter().find_map(|name| self.missing_part(name));
-        missing
-            .filter(|_| error.kind() == ErrorKind::UndefinedError)
-            .unwrap_or_else(|| describe(error))
-    }
-
-    fn missing_part(&self, dotted: &str) -> Option<TemplateError> {
-        if JINJA.globals().any(|(name, _)| name == dotted) {
+    /// If `source` is a single `{{ expression }}` that gives a list, returns its elements. It stops
+    /// one past [`MAX_ARGUMENTS`], because a lazy sequence can be very long.
+    fn evaluate_as_list(&self, source: &str) -> Option<Vec<Value>> {
+        let expression = source.strip_prefix("{{")?.strip_suffix("}}")?;
+        let is_several_expressions = expression.contains("}}");
+        if is_several_expressions {
             return None;
         }
-        let (mut table, mut path) = (self.context(), String::new());
-        for key in dotted.split('.') {
-            let Some(inner) = table
-                .get_attr(key)
-                .ok()
-                .filter(|value| !value.is_undefined())
-            else {
-                let keys: Vec<String> = table
-                    .try_iter()
-                    .into_iter()
-                    .flatten()
-                    .map(|key| key.to_string())
-                    .collect();
-                if path == "env." {
-                    return Some(TemplateError::VariableNotSet(key.into()));
-                }
-                let closest = closest_match(key, keys.iter().map(String::as_str));
-                return Some(TemplateError::Undefined {
-                    name: format!("{path}{key}"),
-                    suggestion: closest.map(|closest| format!("{path}{closest}")),
-                });
-            };
-            (table, path) = (inner, format!("{path}{key}."));
+        let compiled = JINJA.compile_expression_owned(expression.to_owned()).ok()?;
+        let value = compiled.eval(self.jinja_context()).ok()?;
+        if !matches!(value.kind(), ValueKind::Seq | ValueKind::Iterable) {
+            return None;
         }
-        None
+        Some(value.try_iter().ok()?.take(MAX_ARGUMENTS + 1).collect())
+    }
+
+    /// Evaluates a condition. Without braces it follows Jinja's rules for what is true. With braces
+    /// it is a template, which must render to `true` or `false`.
+    pub fn evaluate_condition(&self, condition: &str) -> Result<bool, TemplateError> {
+        if let Some(template) = bare_condition_as_template(condition) {
+            return Ok(!self.render(&template)?.is_empty());
+        }
+        let rendered = self.render(condition)?;
+        match rendered.trim().parse() {
+            Ok(is_true) => Ok(is_true),
+            Err(_) => Err(TemplateError::NotBoolean(rendered)),
+        }
+    }
+
+    /// The values of this scope and `env`, in the form that the engine takes.
+    fn jinja_context(&self) -> Value {
+        let env = Value::from_object(EnvironmentVariables {
+            is_hidden: self.hide_env,
+        });
+        let values = self
+            .values
+            .iter()
+            .map(|(name, value)| (name.as_str(), Value::from(Serde(value))));
+        Value::from_pairs(values.chain([("env", env)]))
     }
 }
 
-/// A condition is an expression, with or without braces around it.
-fn condition_template(condition: &str) -> String {
-    if condition.contains("{{") {
-        condition.into()
-    } else {
-        format!("{{% if {condition} %}}y{{% endif %}}")
-    }
-}
-
-fn describe(error: &minijinja::Error) -> TemplateError {
-    match error.kind() {
-        ErrorKind::OutOfFuel => TemplateError::TooManySteps(FUEL),
-        kind => TemplateError::Jinja {
-            kind,
-            detail: error.detail().map(str::to_owned),
-        },
-    }
-}
-
-/// The dotted names that a template takes from its scope.
-pub fn referenced_names(source: &str) -> Vec<String> {
-    let names = JINJA
-        .template_from_str(source)
-        .map(|template| template.undeclared_variables(true));
-    names.unwrap_or_default().into_iter().collect()
-}
-
-pub fn check_syntax(source: &str) -> Result<(), TemplateError> {
+/// Formats a value exactly as a template would.
+fn render_value(item: Value) -> Result<String, TemplateError> {
     JINJA
-        .template_from_str(source)
-        .map(drop)
-        .map_err(|error| describe(&error))
+        .render_str("{{ item }}", minijinja::context! { item })
+        .map_err(|error| to_template_error(&error))
 }
 
-pub fn check_condition(condition: &str) -> Result<(), TemplateError> {
-    check_syntax(&condition_template(condition))
+/// The `env` table. It cannot be listed, so a template gets only the variables that it names.
+#[derive(Debug)]
+struct EnvironmentVariables {
+    is_hidden: bool,
 }
 
-/// The known word that `typed` is most likely a slip for.
-pub fn closest_match<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let typed = typed.to_lowercase();
-    // The first measure knows shared beginnings, and the second swapped letters in short words.
-    let likeness = |word: &str| {
-        let one_slip = typed.len() > 2 && strsim::damerau_levenshtein(&typed, word) == 1;
-        strsim::jaro_winkler(&typed, word) + if one_slip { 1.0 } else { 0.0 }
-    };
-    let scored = known
-        .into_iter()
-        .map(|word| (likeness(&word.to_lowercase()), word));
-    scored
-        .filter(|(score, _)| *score > 0.8)
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .map(|(_, word)| word)
+impl Object for EnvironmentVariables {
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        if self.is_hidden {
+            return Some(Value::from(PLACEHOLDER));
+        }
+        std::env::var(key.as_str()?).ok().map(Value::from)
+    }
 }
 
 #[cfg(test)]
@@ -269,65 +168,49 @@ mod tests {
     use super::*;
 
     fn scope() -> Scope {
-        let vars = json!({"poll": "2s", "on": true, "flags": ["-a", 2, false], "none": [], "text": "{{ 7 * 7 }}"});
+        let vars = json!({
+            "poll": "2s",
+            "on": true,
+            "flags": ["-a", 2, false],
+            "none": [],
+            "text": "{{ 7 * 7 }}",
+        });
         Scope::new(Path::new("/"), true).with("vars", vars)
     }
 
     #[test]
-    fn a_value_put_in_stays_as_it_is() {
-        assert_eq!(
-            scope().render("{{ vars.text }} <{{ vars.on }}>\n").unwrap(),
-            "{{ 7 * 7 }} <true>\n"
-        );
+    fn an_inserted_value_is_not_rendered_again() {
+        let rendered = scope().render("{{ vars.text }} <{{ vars.on }}>\n");
+        assert_eq!(rendered.unwrap(), "{{ 7 * 7 }} <true>\n");
     }
 
     #[test]
     fn a_list_becomes_several_arguments() {
-        assert_eq!(
-            scope().render_arguments("{{ vars.flags }}").unwrap(),
-            ["-a", "2", "false"]
-        );
-        assert!(
-            scope()
-                .render_arguments("{{ vars.none }}")
-                .unwrap()
-                .is_empty()
-        );
-        assert_eq!(
-            scope()
-                .render_arguments("{{ vars.poll }} {{ vars.poll }}")
-                .unwrap(),
-            ["2s 2s"]
-        );
+        let arguments = |source| scope().render_arguments(source).unwrap();
+        assert_eq!(arguments("{{ vars.flags }}"), ["-a", "2", "false"]);
+        assert!(arguments("{{ vars.none }}").is_empty());
+        assert_eq!(arguments("{{ vars.poll }} {{ vars.poll }}"), ["2s 2s"]);
     }
 
     #[test]
-    fn an_undefined_name_is_named() {
-        let error = scope()
-            .render("{{ vars.other | default(1) }} {{ vars.pol }}")
-            .unwrap_err()
-            .to_string();
+    fn the_error_says_which_name_is_undefined() {
+        let source = "{{ vars.other | default(1) }} {{ vars.pol }}";
         assert_eq!(
-            error,
+            scope().render(source).unwrap_err().to_string(),
             "`vars.pol` is not defined here; did you mean `vars.poll`?"
         );
-        assert!(
-            scope()
-                .evaluate_condition("vars.of")
-                .unwrap_err()
-                .to_string()
-                .contains("vars.of")
-        );
+        let error = scope().evaluate_condition("vars.of").unwrap_err();
+        assert!(error.to_string().contains("vars.of"));
     }
 
     #[test]
     fn conditions_work_with_and_without_braces() {
-        for (condition, holds) in [
+        for (condition, expected) in [
             ("vars.on", true),
             ("vars.poll == '1s'", false),
             ("{{ not vars.on }}", false),
         ] {
-            assert_eq!(scope().evaluate_condition(condition), Ok(holds));
+            assert_eq!(scope().evaluate_condition(condition), Ok(expected));
         }
     }
 
@@ -335,12 +218,7 @@ mod tests {
     fn an_endless_template_is_stopped() {
         let endless =
             "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}";
-        assert!(
-            scope()
-                .render(endless)
-                .unwrap_err()
-                .to_string()
-                .contains("does not end")
-        );
+        let error = scope().render(endless).unwrap_err();
+        assert!(error.to_string().contains("does not end"));
     }
 }

@@ -1,98 +1,130 @@
-//! Values from the environment that nothing stored or printed may hold.
+//! Keeps the values of secret environment variables out of everything that is stored or printed.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
-/// A shorter one would be found in all sorts of output, and figures would be changed with it.
+/// A shorter value is not redacted. It would occur by chance in all sorts of output, and replacing
+/// it there could change measured figures.
 pub const MIN_LENGTH: usize = 8;
 
-/// Each spelling of a secret with what stands for it, the longest first.
-static KNOWN: RwLock<Vec<(String, String)>> = RwLock::new(Vec::new());
-
-fn known() -> RwLockReadGuard<'static, Vec<(String, String)>> {
-    KNOWN.read().unwrap_or_else(PoisonError::into_inner)
+/// One way in which a secret may be written, and what replaces it.
+struct SecretSpelling {
+    text: String,
+    /// For example, `[secret API_KEY]`.
+    marker: String,
 }
 
-/// From here on the value of the environment variable `name` is hidden, if it is long enough.
+impl SecretSpelling {
+    /// Whether `bytes` starts with this secret, or ends before it differs from it.
+    fn may_start(&self, bytes: &[u8]) -> bool {
+        self.text.bytes().zip(bytes).all(|(a, b)| a == *b)
+    }
+}
+
+/// The longest come first, so that a secret that contains another is replaced as a whole.
+static SECRETS: RwLock<Vec<SecretSpelling>> = RwLock::new(Vec::new());
+
+fn registered_secrets() -> RwLockReadGuard<'static, Vec<SecretSpelling>> {
+    SECRETS.read().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Redacts the value of the environment variable `name` from now on, both as it is and as it would
+/// appear inside a JSON string. A value that is shorter than [`MIN_LENGTH`] is ignored.
 pub fn register(name: &str) {
-    let value = std::env::var(name).unwrap_or_default();
-    let in_json = serde_json::Value::from(value.trim()).to_string();
+    let untrimmed = std::env::var(name).unwrap_or_default();
+    let value = untrimmed.trim();
+    if value.len() < MIN_LENGTH {
+        return;
+    }
     let spellings = [
-        (value.trim(), ""),
-        (&in_json[1..in_json.len() - 1], ", escaped"),
+        SecretSpelling {
+            text: value.into(),
+            marker: format!("[secret {name}]"),
+        },
+        SecretSpelling {
+            text: escape_for_json(value),
+            marker: format!("[secret {name}, escaped]"),
+        },
     ];
-    let mut all = KNOWN.write().unwrap_or_else(PoisonError::into_inner);
-    for (spelling, how) in spellings
-        .into_iter()
-        .filter(|_| value.trim().len() >= MIN_LENGTH)
-    {
-        if all.iter().all(|(known, _)| known != spelling) {
-            all.push((spelling.into(), format!("[secret {name}{how}]")));
+    let mut secrets = SECRETS.write().unwrap_or_else(PoisonError::into_inner);
+    for spelling in spellings {
+        if !secrets.iter().any(|secret| secret.text == spelling.text) {
+            secrets.push(spelling);
         }
     }
-    all.sort_by_key(|(spelling, _)| std::cmp::Reverse(spelling.len()));
+    secrets.sort_by_key(|secret| Reverse(secret.text.len()));
+}
+
+/// Returns `text` as a JSON string without the quotes around it.
+fn escape_for_json(text: &str) -> String {
+    let quoted = serde_json::Value::from(text).to_string();
+    quoted[1..quoted.len() - 1].into()
 }
 
 pub fn any_registered() -> bool {
-    !known().is_empty()
+    !registered_secrets().is_empty()
 }
 
+/// Replaces each secret in `text` by its marker.
 pub fn redact(text: &str) -> Cow<'_, str> {
-    known().iter().fold(text.into(), |text, (secret, mark)| {
-        if text.contains(secret) {
-            text.replace(secret, mark).into()
-        } else {
-            text
+    let mut redacted = Cow::Borrowed(text);
+    for secret in registered_secrets().iter() {
+        if redacted.contains(&secret.text) {
+            redacted = redacted.replace(&secret.text, &secret.marker).into();
         }
-    })
+    }
+    redacted
 }
 
-/// Undoes [`hide`].
+/// Undoes [`redact`].
 pub fn unredact(text: &str) -> String {
-    known().iter().fold(text.into(), |text, (secret, mark)| {
-        text.replace(mark, secret)
-    })
+    let mut restored = text.to_owned();
+    for secret in registered_secrets().iter() {
+        restored = restored.replace(&secret.marker, &secret.text);
+    }
+    restored
 }
 
-/// Hides secrets in a stream, however it is cut into pieces.
+/// Redacts a stream of bytes, even where a secret is split between two chunks.
 #[derive(Default)]
 pub struct Redactor {
-    /// The end of what has come, which may be the start of a secret.
-    held: Vec<u8>,
+    /// The last bytes that came in, if they may be the start of a secret.
+    held_back: Vec<u8>,
 }
 
 impl Redactor {
-    pub fn redact_chunk<'a>(&mut self, piece: &'a [u8]) -> Cow<'a, [u8]> {
-        let known = known();
-        if known.is_empty() {
-            return piece.into();
+    /// Takes the next chunk, and returns the bytes that are now safe to pass on.
+    pub fn redact_chunk<'a>(&mut self, chunk: &'a [u8]) -> Cow<'a, [u8]> {
+        let secrets = registered_secrets();
+        if secrets.is_empty() {
+            return chunk.into();
         }
-        self.held.extend_from_slice(piece);
-        let (mut rest, mut passed) = (&self.held[..], Vec::new());
-        while let Some(byte) = rest.first() {
-            match known
-                .iter()
-                .find(|(secret, _)| secret.bytes().zip(rest).all(|(own, seen)| own == *seen))
-            {
-                Some((secret, _)) if rest.len() < secret.len() => break,
-                Some((secret, mark)) => {
-                    passed.extend(mark.bytes());
-                    rest = &rest[secret.len()..];
-                }
-                None => {
-                    passed.push(*byte);
-                    rest = &rest[1..];
-                }
-            }
+        self.held_back.extend_from_slice(chunk);
+        let mut remaining = self.held_back.as_slice();
+        let mut output = Vec::new();
+        while let Some((first_byte, after_first_byte)) = remaining.split_first() {
+            let Some(secret) = secrets.iter().find(|secret| secret.may_start(remaining)) else {
+                output.push(*first_byte);
+                remaining = after_first_byte;
+                continue;
+            };
+            let Some(after_secret) = remaining.get(secret.text.len()..) else {
+                // Only the next chunk can show whether this is the secret.
+                break;
+            };
+            output.extend(secret.marker.bytes());
+            remaining = after_secret;
         }
-        self.held = rest.to_vec();
-        passed.into()
+        self.held_back = remaining.to_vec();
+        output.into()
     }
 
-    /// What was held back when the stream ended.
+    /// At the end of the stream, returns what was held back. That is redacted too, because the
+    /// start of a long secret may contain a shorter one.
     pub fn finish(&mut self) -> Vec<u8> {
-        redact(&String::from_utf8_lossy(&std::mem::take(&mut self.held)))
-            .as_bytes()
-            .into()
+        let held_back = std::mem::take(&mut self.held_back);
+        let text = String::from_utf8_lossy(&held_back);
+        redact(&text).into_owned().into_bytes()
     }
 }
