@@ -1,49 +1,86 @@
-//! What the results do not show.
+//! Lists what the results do not cover.
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::experiment::Experiment;
+use super::reasons::{GapReason, GapSubject, RunCount};
 use super::summary::Gap;
-use crate::manifest::Scenario;
 use crate::results::{RunRecord, RunStatus};
 
-pub fn gaps(scenario: &Scenario, runs: &[RunRecord]) -> Vec<Gap> {
-    let by_design = scenario
-        .not_covered
-        .iter()
-        .map(|what| (what.clone(), "outside this scenario".to_owned()));
-    let skipped = runs.iter().filter(|run| run.status == RunStatus::Skipped);
-    let skipped = skipped.map(|run| {
-        (
-            run.case.qualify(&run.arm),
-            format!("skipped: {}", run.reason.as_deref().unwrap_or_default()),
-        )
-    });
-
-    let ok: Vec<_> = runs
-        .iter()
-        .filter(|run| run.status == RunStatus::Ok)
-        .collect();
-    let mut counts: IndexMap<(&str, &str, &str), usize> = IndexMap::new();
-    for run in &ok {
-        for (prefix, reasons) in [
-            ("", &run.readings.absent),
-            ("a lower bound: ", &run.readings.lower_bounds),
-        ] {
-            reasons
-                .iter()
-                .for_each(|(metric, why)| *counts.entry((metric, prefix, why)).or_default() += 1);
+/// Every gap once: those that the scenario declares, the skipped arms, the metrics that were not
+/// fully measured, and whatever only one side of the comparison has.
+pub fn find_gaps(experiment: &Experiment) -> Vec<Gap> {
+    let mut gaps = IndexSet::new();
+    for topic in &experiment.design.declared_gaps {
+        gaps.insert(Gap {
+            subject: GapSubject::Topic(topic.clone()),
+            reason: GapReason::Declared,
+        });
+    }
+    for run in &experiment.runs {
+        if run.status == RunStatus::Skipped {
+            gaps.insert(skipped_arm(run));
         }
     }
-    let unmeasured = counts.into_iter().map(|((metric, prefix, why), count)| {
-        let share = if count < ok.len() {
-            format!(" (in {count} of {} runs)", ok.len())
-        } else {
-            String::new()
+    gaps.extend(incomplete_metrics(&experiment.runs));
+    if let Some(pairing) = experiment.baseline.pairing() {
+        gaps.extend(pairing.one_sided.iter().cloned());
+    }
+    gaps.into_iter().collect()
+}
+
+fn skipped_arm(run: &RunRecord) -> Gap {
+    Gap {
+        subject: GapSubject::ArmInCase {
+            arm: run.arm.clone(),
+            case: run.case.clone(),
+        },
+        reason: GapReason::Skipped {
+            reason: run.reason.clone().unwrap_or_default(),
+        },
+    }
+}
+
+/// Why a run has no complete value for a metric, in the words that the run recorded.
+#[derive(PartialEq, Eq, Hash)]
+enum Incompleteness<'a> {
+    Absent(&'a str),
+    LowerBound(&'a str),
+}
+
+/// One gap for each metric and reason, with the number of usable runs that it affects.
+fn incomplete_metrics(runs: &[RunRecord]) -> Vec<Gap> {
+    let mut usable = 0;
+    let mut affected_runs: IndexMap<(&str, Incompleteness), usize> = IndexMap::new();
+    for run in runs.iter().filter(|run| run.status == RunStatus::Ok) {
+        usable += 1;
+        for (metric, reason) in &run.readings.absent {
+            let key = (metric.as_str(), Incompleteness::Absent(reason));
+            *affected_runs.entry(key).or_default() += 1;
+        }
+        for (metric, reason) in &run.readings.lower_bounds {
+            let key = (metric.as_str(), Incompleteness::LowerBound(reason));
+            *affected_runs.entry(key).or_default() += 1;
+        }
+    }
+
+    let mut gaps = Vec::new();
+    for ((metric, incompleteness), affected) in affected_runs {
+        let runs = RunCount { affected, usable };
+        let reason = match incompleteness {
+            Incompleteness::Absent(reason) => GapReason::Absent {
+                reason: reason.into(),
+                runs,
+            },
+            Incompleteness::LowerBound(reason) => GapReason::LowerBound {
+                reason: reason.into(),
+                runs,
+            },
         };
-        (metric.to_owned(), format!("{prefix}{why}{share}"))
-    });
-    let all: IndexSet<_> = by_design.chain(skipped).chain(unmeasured).collect();
-    all.into_iter()
-        .map(|(what, why)| Gap { what, why })
-        .collect()
+        gaps.push(Gap {
+            subject: GapSubject::Metric(metric.into()),
+            reason,
+        });
+    }
+    gaps
 }

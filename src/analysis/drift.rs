@@ -1,53 +1,49 @@
-//! What a control arm shows of the host's drift, and whether the arms did the same work.
+//! The drift band: how far a metric moves between two arms of the same build.
 
-use super::comparison::DEFAULT_TOLERANCE;
-use super::evidence::Sample;
-use super::summary::{Band, Drift};
+use super::change::{DEFAULT_TOLERANCE, SamplePair};
+use super::sample::ArmSample;
+use super::summary::Drift;
+use super::verdict::Band;
 use crate::manifest::Tolerance;
-use crate::units::format_value;
 
-/// Arms whose token counts differ by more than this did unequal work.
-const SAME_WORK: f64 = 0.02;
+/// A band is widened by this fraction of its width, so that rounding cannot put the control, which
+/// may define its edge, outside it.
+const EDGE_SLACK: f64 = 1e-9;
 
-/// The control's distance from the baseline, and at least the tolerance.
-pub fn band(baseline: &Sample, control: &Sample, tolerance: Option<Tolerance>) -> Option<Drift> {
-    let (level, again) = (baseline.typical()?, control.typical()?);
-    let least = match tolerance.unwrap_or(DEFAULT_TOLERANCE) {
-        Tolerance::Relative(share) => share * level.abs(),
+/// The band around the baseline that reaches as far as the control, and at least as far as the
+/// tolerance. Returns `None` if either arm has no values.
+pub fn measure_drift(
+    baseline: &ArmSample,
+    control: &ArmSample,
+    gate_tolerance: Option<Tolerance>,
+) -> Option<Drift> {
+    let baseline_level = baseline.aggregate()?;
+    let control_level = control.aggregate()?;
+    let min_half_width = match gate_tolerance.unwrap_or(DEFAULT_TOLERANCE) {
+        Tolerance::Relative(fraction) => fraction * baseline_level.abs(),
         Tolerance::Absolute(amount) => amount,
     };
-    let reach = (again - level).abs().max(least);
+    let half_width = (control_level - baseline_level).abs().max(min_half_width);
     Some(Drift {
         metric: baseline.metric.name.clone(),
         case: baseline.case.clone(),
-        baseline: level,
-        control: again,
-        band: [level - reach, level + reach],
+        baseline: baseline_level,
+        control: control_level,
+        band: [baseline_level - half_width, baseline_level + half_width],
     })
 }
 
-impl Drift {
-    /// `None` where a lower bound leaves it open.
-    pub(super) fn place(&self, baseline: &Sample, arm: &Sample) -> Option<Band> {
-        let (value, [low, high]) = (arm.typical()?, self.band);
-        let slack = (high - low) * 1e-9;
-        let inside = (low - slack..=high + slack).contains(&value);
-        let whole = baseline.lower_bound().or(arm.lower_bound()).is_none();
-        whole.then_some(if inside { Band::Inside } else { Band::Outside })
+/// Whether the arm of `pair` is inside the band. Returns `None` if the arm has no values, or if a
+/// lower bound on either side leaves the answer open.
+pub fn place_in_band(drift: &Drift, pair: SamplePair) -> Option<Band> {
+    if pair.baseline.has_lower_bound() || pair.arm.has_lower_bound() {
+        return None;
     }
-}
-
-pub fn unequal_work(baseline: &Sample, arm: &Sample) -> Option<String> {
-    let metric = Some(arm.metric).filter(|metric| metric.work)?;
-    let (theirs, ours) = (baseline.typical()?, arm.typical()?);
-    ((ours - theirs).abs() > (SAME_WORK * theirs).max(1.0)).then(|| {
-        format!(
-            "{} and {} did unequal work: {} is {} against {}.",
-            arm.case.qualify(arm.arm),
-            baseline.arm,
-            metric.name,
-            format_value(ours, &metric.unit),
-            format_value(theirs, &metric.unit),
-        )
-    })
+    let [low, high] = drift.band;
+    let slack = (high - low) * EDGE_SLACK;
+    if (low - slack..=high + slack).contains(&pair.arm.aggregate()?) {
+        Some(Band::Inside)
+    } else {
+        Some(Band::Outside)
+    }
 }

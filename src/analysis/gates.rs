@@ -1,177 +1,167 @@
-//! Deciding one gate on one metric, case and arm.
+//! Decides one gate on one metric, case and arm.
 
-use super::comparison::{Budget, Change, Pair};
-use super::evidence::Sample;
-use super::{GateResult, Outcome, Verdict};
+use super::change::{ErrorBudget, EstimatedChange, SamplePair};
+use super::reasons::{AllowedRegression, GateReason, SampleFlaw};
+use super::sample::ArmSample;
+use super::summary::GateResult;
+use super::verdict::{Outcome, Verdict};
 use crate::manifest::{Gate, Tolerance};
-use crate::results::Aggregate;
-use crate::stats::MIN_HISTORY_ENTRIES;
-use crate::units::{Scale, Unit, format_value};
 
-/// A run is listed beside a pass when it is beyond the baseline's worst by this share, and by the tolerance.
-const FAR: f64 = 0.25;
+/// A run is an outlier if it is worse than the baseline's worst run by more than this fraction, and
+/// by more than the tolerance.
+const OUTLIER_MARGIN: f64 = 0.25;
 
-fn result(name: &str, sample: &Sample, (outcome, why): (Outcome, String)) -> GateResult {
-    let (metric, case, arm) = (
-        sample.metric.name.clone(),
-        sample.case.clone(),
-        sample.arm.into(),
-    );
-    GateResult {
-        name: name.into(),
-        metric,
-        case,
-        arm,
-        outcome,
-        why,
-        outliers: Vec::new(),
-        runs_needed: None,
-    }
-}
-
-/// The runs that failed are missing from the values, and may be the very ones that cost most.
-fn blocked(sample: &Sample, baseline: Option<&Sample>) -> Option<String> {
-    let more_failures = baseline.is_some_and(|baseline| sample.failures() > baseline.failures());
-    sample.flaw().or_else(|| {
-        more_failures.then(|| format!("{} failed more often than the baseline", sample.arm))
-    })
-}
-
-/// `mismatches` are what differs between the two sides besides the build.
-pub fn regression(
+/// Decides the `max_regression` of `gate`. Returns `None` if it has none that suits the metric.
+pub fn decide_regression(
     name: &str,
     gate: &Gate,
-    pair: &Pair,
-    budget: Budget,
-    mismatches: &[String],
+    pair: SamplePair,
+    budget: ErrorBudget,
 ) -> Option<GateResult> {
-    let unit = &pair.arm.metric.unit;
-    let tolerance = gate.tolerance(unit).ok()??;
-    let allowed = match tolerance {
-        Tolerance::Relative(share) => format_value((share * 1e8).round() / 1e6, &Unit::percent()),
-        Tolerance::Absolute(amount) => Scale::new(unit, amount)
-            .format_difference(amount)
-            .replace('+', ""),
-    };
-    let (change, mut runs_needed) = (pair.change(tolerance, budget), None);
-    let decision = match (
-        &change,
-        pair.baseline_flaw()
-            .or_else(|| blocked(pair.arm, Some(pair.baseline))),
-    ) {
-        _ if !mismatches.is_empty() => (
-            Outcome::Inconclusive,
-            format!("more than the build differs: {}", mismatches.join("; ")),
-        ),
-        (Some(change), _) if change.verdict() == Verdict::Worse => (
-            Outcome::Fail,
-            format!(
-                "{} is a regression of more than {allowed}",
-                change.describe()
-            ),
-        ),
-        (Some(change), None) if change.is_tolerable() => (
-            Outcome::Pass,
-            format!(
-                "{} rules out a regression of more than {allowed}",
-                change.describe()
-            ),
-        ),
-        (Some(change), None) if change.interval.is_none() && pair.history => {
-            let entries = pair.baseline.values.len();
-            let why = format!(
-                "it needs {MIN_HISTORY_ENTRIES} entries since the metric last changed, and the history has {entries}"
-            );
-            (Outcome::Inconclusive, why)
-        }
-        (Some(change), None) => {
-            let mut why = match change.interval {
-                Some(_) => format!(
-                    "{} neither shows nor rules out a regression of more than {allowed}",
-                    change.describe()
-                ),
-                None => "too few usable runs give no interval".into(),
-            };
-            if let Some((detectable, needed)) = change.prospects() {
-                let could =
-                    detectable.map_or("no regression".into(), |size| format!("one of {size}"));
-                why += &format!(
-                    "; these runs could have detected {could}, and about {needed} an arm should decide it"
-                );
-                runs_needed = Some(needed);
-            }
-            (Outcome::Inconclusive, why)
-        }
-        (_, flaw) => (Outcome::Inconclusive, flaw.unwrap_or_default()),
-    };
-    let mut result = GateResult {
-        runs_needed,
-        ..result(name, pair.arm, decision)
-    };
-    if let Some(change) = change.filter(|_| result.outcome == Outcome::Pass) {
-        result.outliers = outliers(pair, &change);
+    let tolerance = gate.tolerance(&pair.metric().unit).ok().flatten()?;
+    let change = EstimatedChange::new(pair, tolerance, budget);
+    let reason = regression_reason(pair, change.as_ref(), tolerance);
+    let mut result = gate_result(name, pair.arm, reason);
+    if result.outcome == Outcome::Pass
+        && let Some(change) = &change
+    {
+        result.outliers = outlier_run_ids(pair, change);
     }
     Some(result)
 }
 
-/// The gate judges the typical run, so a rare bad one does not move it.
-fn outliers(pair: &Pair, change: &Change) -> Vec<String> {
-    let badness = |value: f64| change.badness(value);
-    let worst = pair
-        .baseline
-        .values
-        .iter()
-        .copied()
-        .map(badness)
+/// The order of the checks matters: incomplete values can fail a gate, but can never pass it.
+fn regression_reason(
+    pair: SamplePair,
+    change: Option<&EstimatedChange>,
+    tolerance: Tolerance,
+) -> GateReason {
+    let mismatches = pair.baseline_source.mismatches();
+    if !mismatches.is_empty() {
+        return GateReason::NotComparable(mismatches.to_vec());
+    }
+    let allowed = AllowedRegression {
+        tolerance,
+        unit: pair.metric().unit.clone(),
+    };
+    if let Some(change) = change
+        && change.verdict() == Verdict::Worse
+    {
+        let change = change.measured();
+        return GateReason::Regression { change, allowed };
+    }
+    if let Some(flaw) = baseline_flaw(pair).or_else(|| arm_flaw(pair.arm, Some(pair.baseline))) {
+        return GateReason::FlawedSample(flaw);
+    }
+    match change {
+        Some(change) if change.rules_out_regression() => GateReason::RegressionRuledOut {
+            change: change.measured(),
+            allowed,
+        },
+        Some(change) if change.interval.is_some() => GateReason::Undecided {
+            change: change.measured(),
+            allowed,
+            prospects: change.prospects(),
+        },
+        _ if pair.baseline_source.is_historical() => GateReason::HistoryTooShort {
+            entries: pair.baseline.len(),
+        },
+        _ => GateReason::TooFewRuns {
+            prospects: change.and_then(EstimatedChange::prospects),
+        },
+    }
+}
+
+/// The ids of the arm's runs that are far worse than any run of the baseline. A gate judges the
+/// typical run, so these do not fail it, but they are listed beside its pass.
+fn outlier_run_ids(pair: SamplePair, change: &EstimatedChange) -> Vec<String> {
+    let baseline = pair.baseline.observations.iter();
+    let baseline_worst = baseline
+        .map(|observation| change.badness(observation.value))
         .fold(f64::NEG_INFINITY, f64::max);
-    let far = worst + change.limit_at(worst).max(FAR * worst.abs());
-    pair.arm
-        .by_run()
-        .filter(|(_, value)| badness(*value) > far)
-        .map(|(run, _)| run.id.clone())
+    let tolerance = change.limit_at(baseline_worst);
+    let threshold = baseline_worst + tolerance.max(OUTLIER_MARGIN * baseline_worst.abs());
+    let arm = pair.arm.observations.iter();
+    arm.filter(|observation| change.badness(observation.value) > threshold)
+        .map(|observation| observation.run_id.to_owned())
         .collect()
 }
 
-pub fn bound(
+/// Decides the `min` and `max` of `gate`. Returns `None` if it has none that suit the metric.
+///
+/// The gate fails if the arm's median (or maximum) is outside the limits, and passes only if every
+/// run is within them. `baseline` is `None` if `sample` is itself the baseline.
+pub fn decide_bound(
     name: &str,
     gate: &Gate,
-    sample: &Sample,
-    baseline: Option<&Sample>,
+    sample: &ArmSample,
+    baseline: Option<&ArmSample>,
 ) -> Option<GateResult> {
-    let unit = &sample.metric.unit;
-    let (min, max) = gate
-        .bound
-        .limits(unit)
-        .ok()
-        .filter(|_| !gate.bound.is_empty())?;
-    let limits = gate.bound.describe(unit);
-    let typical = if sample.metric.aggregate == Aggregate::Max {
-        "largest"
+    if gate.bound.is_empty() {
+        return None;
+    }
+    let metric = sample.metric;
+    let (min, max) = gate.bound.limits(&metric.unit).ok()?;
+    let limits = gate.bound.describe(&metric.unit);
+    // A lower bound that is below `min` proves nothing, because the true value may be higher.
+    let violates_limits = |value: f64| value > max || (value < min && !sample.has_lower_bound());
+    let values = sample.values().into_iter();
+    let outside = values.filter(|value| !(min..=max).contains(value)).count();
+
+    let reason = if let Some(value) = sample.aggregate()
+        && violates_limits(value)
+    {
+        GateReason::OutOfBounds {
+            aggregate: metric.aggregate,
+            value,
+            unit: metric.unit.clone(),
+            limits,
+        }
+    } else if let Some(flaw) = arm_flaw(sample, baseline) {
+        GateReason::FlawedSample(flaw)
+    } else if outside == 0 {
+        GateReason::WithinBounds { limits }
     } else {
-        "median"
+        GateReason::SomeRunsOutOfBounds {
+            aggregate: metric.aggregate,
+            limits,
+            outside,
+            total: sample.len(),
+        }
     };
-    let outside = sample
-        .values
-        .iter()
-        .filter(|value| !(min..=max).contains(value))
-        .count();
-    let decision = match (sample.typical(), blocked(sample, baseline)) {
-        (Some(median), _) if median > max || median < min && sample.lower_bound().is_none() => (
-            Outcome::Fail,
-            format!(
-                "the {typical} is {}, and must be {limits}",
-                format_value(median, unit)
-            ),
-        ),
-        (_, Some(why)) => (Outcome::Inconclusive, why),
-        _ if outside == 0 => (Outcome::Pass, format!("every run is {limits}")),
-        _ => (
-            Outcome::Inconclusive,
-            format!(
-                "the {typical} is {limits}, but {outside} of {} runs are not",
-                sample.values.len()
-            ),
-        ),
-    };
-    Some(result(name, sample, decision))
+    Some(gate_result(name, sample, reason))
+}
+
+fn baseline_flaw(pair: SamplePair) -> Option<SampleFlaw> {
+    let baseline = pair.baseline;
+    // The entries of a history from before a metric last changed have no value for it by design.
+    if pair.baseline_source.is_historical() && !baseline.is_empty() && !baseline.has_lower_bound() {
+        return None;
+    }
+    baseline.flaw()
+}
+
+/// Why no gate can pass on the values of the arm that is being judged.
+fn arm_flaw(sample: &ArmSample, baseline: Option<&ArmSample>) -> Option<SampleFlaw> {
+    if let Some(flaw) = sample.flaw() {
+        return Some(flaw);
+    }
+    if sample.failed_runs() > baseline?.failed_runs() {
+        let arm = sample.arm.into();
+        return Some(SampleFlaw::MoreFailuresThanBaseline { arm });
+    }
+    None
+}
+
+fn gate_result(name: &str, sample: &ArmSample, reason: GateReason) -> GateResult {
+    GateResult {
+        name: name.into(),
+        metric: sample.metric.name.clone(),
+        case: sample.case.clone(),
+        arm: sample.arm.into(),
+        outcome: reason.outcome(),
+        runs_needed: reason.prospects().map(|prospects| prospects.runs_needed),
+        outliers: Vec::new(),
+        reason,
+    }
 }

@@ -1,74 +1,84 @@
-//! What an undecided gate could have detected, and about how many runs would decide it.
+//! Power analysis: how small a change the runs could detect, and how many runs a change needs.
 
 use statrs::distribution::{ContinuousCDF, Normal};
 
 use crate::stats::{median, min_runs_for_significance};
 
-/// The normal quantile for succeeding four times in five.
-const FOUR_IN_FIVE: f64 = 0.84;
-/// A rank test needs this many times the runs of a t test.
-const RANK_COST: f64 = 1.05;
-const MOST_RUNS: f64 = 5000.0;
+/// The standard normal quantile for a power of 80%.
+const Z_FOR_80_PERCENT_POWER: f64 = 0.84;
+/// A rank test needs this many times as many runs as a t test.
+const RANK_TEST_PENALTY: f64 = 1.05;
+/// The median distance between two draws from a normal distribution, in standard deviations.
+const MEDIAN_DISTANCE_IN_SIGMAS: f64 = 0.954;
+/// Noise is estimated from runs at most this far apart, which keeps the work linear in the runs.
+const MAX_LAG: usize = 19;
+/// The cap on an estimate of the runs needed.
+const MAX_RUNS: f64 = 5000.0;
 
-pub struct Power {
-    /// The standard deviation of one run, judged by the typical ones.
+/// The noise in two samples, and what follows from it for a two-sided test with 80% power.
+pub struct PowerAnalysis {
+    /// A robust estimate of the standard deviation of one run, on the log scale if `is_relative`.
     noise: f64,
-    runs: f64,
-    relative: bool,
+    /// The harmonic mean of the two sample sizes.
+    runs_per_arm: f64,
+    /// Whether changes are fractions of the baseline, and not in the metric's unit.
+    is_relative: bool,
 }
 
-impl Power {
-    pub fn new(samples: [&[f64]; 2], relative: bool) -> Option<Self> {
-        let scaled = |value: &f64| if relative { value.ln() } else { *value };
-        // Half of the distances between two runs of one arm are below 0.954 standard deviations.
-        let pairs = samples.iter().flat_map(|values| {
-            (1..values.len().min(20)).flat_map(move |apart| values.iter().zip(&values[apart..]))
-        });
-        let noise = median(
-            &pairs
-                .map(|(a, b)| (scaled(a) - scaled(b)).abs())
-                .collect::<Vec<_>>(),
-        )? / 0.954;
-        let [n1, n2] = samples.map(|values| values.len() as f64);
-        Some(Self {
-            noise,
-            runs: 2.0 * n1 * n2 / (n1 + n2),
-            relative,
-        })
-    }
-
-    /// The change that one run an arm would show, were there such a test.
-    fn reach(&self, alpha: f64) -> f64 {
-        (Normal::standard().inverse_cdf(1.0 - alpha / 2.0) + FOUR_IN_FIVE)
-            * self.noise
-            * (2.0 * RANK_COST).sqrt()
-    }
-
-    /// The smallest change that these runs would usually show. `None` if they are too few to show any.
-    pub fn detectable(&self, alpha: f64) -> Option<f64> {
-        let change = self.reach(alpha) / self.runs.sqrt();
-        (self.runs >= min_runs_for_significance(alpha) as f64).then(|| {
-            if self.relative {
-                change.exp_m1()
-            } else {
-                change
+impl PowerAnalysis {
+    /// Returns `None` if neither sample has two values from which to estimate the noise.
+    pub fn new(baseline: &[f64], arm: &[f64], is_relative: bool) -> Option<Self> {
+        let scaled = |value: f64| if is_relative { value.ln() } else { value };
+        let mut distances = Vec::new();
+        for values in [baseline, arm] {
+            for lag in 1..values.len().min(MAX_LAG + 1) {
+                for (earlier, later) in values.iter().zip(&values[lag..]) {
+                    distances.push((scaled(*earlier) - scaled(*later)).abs());
+                }
             }
+        }
+        let baseline_runs = baseline.len() as f64;
+        let arm_runs = arm.len() as f64;
+        Some(Self {
+            noise: median(&distances)? / MEDIAN_DISTANCE_IN_SIGMAS,
+            runs_per_arm: 2.0 * baseline_runs * arm_runs / (baseline_runs + arm_runs),
+            is_relative,
         })
     }
 
-    /// The runs an arm that would usually tell two changes apart, if they are `distance` from each other.
-    pub fn runs_for(&self, distance: f64, alpha: f64) -> u32 {
-        let distance = if self.relative {
+    /// The smallest change that these runs would usually detect. `None` if they are too few for any
+    /// change to be significant at `alpha`.
+    pub fn min_detectable_change(&self, alpha: f64) -> Option<f64> {
+        if self.runs_per_arm < min_runs_for_significance(alpha) as f64 {
+            return None;
+        }
+        let change = self.detectable_with_one_run(alpha) / self.runs_per_arm.sqrt();
+        Some(if self.is_relative {
+            change.exp_m1()
+        } else {
+            change
+        })
+    }
+
+    /// The runs per arm that would usually tell apart two changes that differ by `distance`.
+    pub fn runs_to_detect(&self, distance: f64, alpha: f64) -> u32 {
+        let distance = if self.is_relative {
             distance.abs().ln_1p()
         } else {
             distance.abs()
         };
-        // Where the noise alone asks for no more runs, stray runs are what stands in the way.
-        let least = (self.runs * 1.5).max(min_runs_for_significance(alpha) as f64);
-        (self.reach(alpha) / distance)
-            .powi(2)
-            .max(least)
-            .min(MOST_RUNS.max(least))
-            .ceil() as u32
+        let runs_for_noise = (self.detectable_with_one_run(alpha) / distance).powi(2);
+        // If the noise alone asks for no more runs, then outliers are what keeps the gate
+        // undecided, so the answer is always at least half as many runs again.
+        let min_runs = (self.runs_per_arm * 1.5).max(min_runs_for_significance(alpha) as f64);
+        let max_runs = MAX_RUNS.max(min_runs);
+        runs_for_noise.max(min_runs).min(max_runs).ceil() as u32
+    }
+
+    /// The detectable change that the sample size formula gives for one run per arm. With n runs it
+    /// is smaller by the square root of n.
+    fn detectable_with_one_run(&self, alpha: f64) -> f64 {
+        let z_for_alpha = Normal::standard().inverse_cdf(1.0 - alpha / 2.0);
+        (z_for_alpha + Z_FOR_80_PERCENT_POWER) * self.noise * (2.0 * RANK_TEST_PENALTY).sqrt()
     }
 }

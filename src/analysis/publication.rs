@@ -1,12 +1,15 @@
-//! Whether a suite's figures meet the minimums that it states for publishing them.
+//! Judges a suite: its overall outcome, and whether it meets its minimums for publishing figures.
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{JudgedScenario, Outcome, Summary};
-use crate::manifest::{Minimums, Scenario, Suite};
-use crate::results::{FORMAT, RunStatus};
-use crate::units::{Unit, format_value};
+use super::evaluate::JudgedScenario;
+use super::reasons::serialize::as_texts;
+use super::reasons::{PublicationBlocker, Shortfall};
+use super::summary::Summary;
+use super::verdict::Outcome;
+use crate::manifest::{Minimums, Suite};
+use crate::results::{FORMAT, RunRecord, RunStatus};
 
 /// What one `apply` of a suite found.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -18,102 +21,119 @@ pub struct SuiteSummary<'a> {
     pub outcome: Outcome,
     pub publishable: bool,
     /// What stands in the way of publishing, a sentence each.
-    pub missing: Vec<String>,
+    #[serde(serialize_with = "as_texts")]
+    #[schemars(with = "Vec<String>")]
+    pub missing: Vec<PublicationBlocker>,
     pub scenarios: Vec<&'a Summary>,
 }
 
-/// `parts` has the members that were run, by name.
+/// `members` are the scenarios that were run, each with its name in the suite.
 pub fn judge_suite<'a>(
-    scenario: &Scenario,
+    suite_name: &str,
     suite: &Suite,
-    parts: &[(&str, &'a JudgedScenario)],
+    members: &[(&str, &'a JudgedScenario)],
 ) -> SuiteSummary<'a> {
-    let (mut missing, mut outcomes) = (Vec::new(), Vec::new());
+    let mut outcomes = Vec::new();
+    let mut missing = Vec::new();
     for name in suite.scenarios.keys() {
-        let part = parts
-            .iter()
-            .find(|(own, _)| own == name)
-            .map(|(_, judged)| *judged);
-        outcomes.push(part.map_or(Outcome::Inconclusive, |judged| judged.summary.outcome));
-        let lacks = part.map_or(vec!["it was not run".into()], |judged| {
-            shortfalls(judged, &suite.minimums)
-        });
-        missing.extend(lacks.into_iter().map(|what| format!("{name}: {what}.")));
+        let member = members.iter().find(|(member_name, _)| member_name == name);
+        let (outcome, shortfalls) = match member {
+            Some((_, judged)) => (judged.summary.outcome, shortfalls(judged, &suite.minimums)),
+            None => (Outcome::Inconclusive, vec![Shortfall::NotRun]),
+        };
+        outcomes.push(outcome);
+        for shortfall in shortfalls {
+            missing.push(PublicationBlocker {
+                scenario: name.clone(),
+                shortfall,
+            });
+        }
     }
-    let worst = [Outcome::Fail, Outcome::Inconclusive]
-        .into_iter()
-        .find(|bad| outcomes.contains(bad));
     SuiteSummary {
         format: FORMAT,
-        suite: scenario.name.clone(),
-        outcome: worst.unwrap_or(Outcome::Pass),
+        suite: suite_name.into(),
+        outcome: worst_outcome(&outcomes),
         publishable: missing.is_empty(),
         missing,
-        scenarios: parts.iter().map(|(_, judged)| &judged.summary).collect(),
+        scenarios: members.iter().map(|(_, judged)| &judged.summary).collect(),
     }
 }
 
-fn shortfalls(
-    JudgedScenario { scenario, summary }: &JudgedScenario,
-    minimums: &Minimums,
-) -> Vec<String> {
-    let mut found = Vec::new();
-    let with = |status| summary.runs.iter().filter(move |run| run.status == status);
-    for case in scenario.cases() {
-        for arm in scenario.arms() {
-            let usable = with(RunStatus::Ok)
-                .filter(|run| run.arm == arm && run.case == case)
-                .count();
-            let why = format!(
-                "{} has {usable} of the {} usable runs that it needs",
-                case.qualify(arm),
-                minimums.runs
-            );
-            found.extend((usable < minimums.runs as usize).then_some(why));
+fn worst_outcome(outcomes: &[Outcome]) -> Outcome {
+    if outcomes.contains(&Outcome::Fail) {
+        Outcome::Fail
+    } else if outcomes.contains(&Outcome::Inconclusive) {
+        Outcome::Inconclusive
+    } else {
+        Outcome::Pass
+    }
+}
+
+/// Every way in which one scenario's results miss `minimums`.
+fn shortfalls(judged: &JudgedScenario, minimums: &Minimums) -> Vec<Shortfall> {
+    let summary = &judged.summary;
+    let arms = judged.design.arms.names();
+    let mut shortfalls = arms_with_too_few_runs(judged, minimums.runs);
+    shortfalls.extend(too_short_window(summary, minimums));
+    if minimums.interleaved && (arms.len() < 2 || !summary.interleaved) {
+        shortfalls.push(Shortfall::NotInterleaved);
+    }
+    if minimums.hashes {
+        for arm in arms {
+            let mut fingerprints = summary.provenance.artifacts.iter();
+            if !fingerprints.any(|fingerprint| fingerprint.name == arm) {
+                shortfalls.push(Shortfall::NoHash { arm: arm.into() });
+            }
         }
     }
-    let shortest = with(RunStatus::Ok)
-        .flat_map(|run| &run.windows)
-        .min_by(|a, b| a.seconds.total_cmp(&b.seconds));
-    if let Some(window) = shortest.filter(|window| window.seconds < minimums.steady.0.as_secs_f64())
-    {
-        let phase = window
-            .phase
-            .as_ref()
-            .map_or("the window".into(), |phase| format!("the phase {phase}"));
-        found.push(format!(
-            "{phase} lasted {}, and must last {}",
-            format_value(window.seconds, &Unit::seconds()),
-            minimums.steady
-        ));
-    }
-    if minimums.interleaved && (scenario.arms().len() < 2 || !summary.interleaved) {
-        found.push("no two arms were run in turns".into());
-    }
-    let unhashed = scenario.arms().into_iter().filter(|arm| {
-        summary
-            .provenance
-            .artifacts
-            .iter()
-            .all(|print| print.name != *arm)
-    });
-    found.extend(
-        unhashed
-            .filter(|_| minimums.hashes)
-            .map(|arm| format!("no hash is recorded for {arm}, which has no `path`")),
-    );
     if minimums.checks {
-        let always = scenario
-            .step_checks()
-            .any(|(_, check)| check.step.when.is_none() && !check.step.optional);
-        let is_checked = always || scenario.bound_checks().next().is_some();
-        found.extend(
-            (!is_checked).then(|| "no check shows that the app worked in every run".into()),
-        );
-        let failed: Vec<&str> = with(RunStatus::Failed).map(|run| &*run.id).collect();
-        found.extend(
-            (!failed.is_empty()).then(|| format!("these runs failed: {}", failed.join(", "))),
-        );
+        if !judged.info.checks_every_run {
+            shortfalls.push(Shortfall::NoCheck);
+        }
+        let failed_runs = runs_with_status(summary, RunStatus::Failed);
+        let ids: Vec<String> = failed_runs.map(|run| run.id.clone()).collect();
+        if !ids.is_empty() {
+            shortfalls.push(Shortfall::RunsFailed { ids });
+        }
     }
-    found
+    shortfalls
+}
+
+fn arms_with_too_few_runs(judged: &JudgedScenario, required: u32) -> Vec<Shortfall> {
+    let mut shortfalls = Vec::new();
+    for case in &judged.design.cases {
+        for arm in judged.design.arms.names() {
+            let usable = runs_with_status(&judged.summary, RunStatus::Ok)
+                .filter(|run| run.arm == arm && run.case == *case)
+                .count();
+            if usable < required as usize {
+                shortfalls.push(Shortfall::TooFewRuns {
+                    arm: arm.into(),
+                    case: case.clone(),
+                    usable,
+                    required,
+                });
+            }
+        }
+    }
+    shortfalls
+}
+
+/// The shortest measured window of any usable run, if it is shorter than `minimums` allow.
+fn too_short_window(summary: &Summary, minimums: &Minimums) -> Option<Shortfall> {
+    let shortest = runs_with_status(summary, RunStatus::Ok)
+        .flat_map(|run| &run.windows)
+        .min_by(|a, b| a.seconds.total_cmp(&b.seconds))?;
+    if shortest.seconds >= minimums.steady.0.as_secs_f64() {
+        return None;
+    }
+    Some(Shortfall::WindowTooShort {
+        phase: shortest.phase.clone(),
+        seconds: shortest.seconds,
+        required: minimums.steady,
+    })
+}
+
+fn runs_with_status(summary: &Summary, status: RunStatus) -> impl Iterator<Item = &RunRecord> {
+    summary.runs.iter().filter(move |run| run.status == status)
 }

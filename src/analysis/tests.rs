@@ -1,74 +1,75 @@
-//! Verdicts, gates and outcomes on runs with chosen values.
+//! Tests of verdicts, gates and outcomes, on runs with chosen values.
 
-use super::Outcome::{Fail, Inconclusive, Pass};
-use super::*;
-use crate::results::{Better, Metric, Reading};
+use super::adapters::from_interleaved;
+use super::evaluate::evaluate;
+use super::summary::Summary;
+use super::verdict::Outcome::{Fail, Inconclusive, Pass};
+use super::verdict::{Band, Conclusion, Verdict};
+use crate::manifest::{Protocol, Scenario};
+use crate::results::{Better, Case, Metric, Provenance, Reading, RunRecord, RunStatus};
 use crate::units::Unit;
 
 const BASE: [f64; 5] = [100.0, 101.0, 99.0, 100.5, 99.5];
 
-pub struct Setup {
-    pub scenario: Scenario,
+/// An experiment with a baseline, a candidate, and the metrics `x` and `y`.
+pub struct TwoArmFixture {
+    scenario: Scenario,
     pub metrics: Vec<Metric>,
     runs: Vec<RunRecord>,
 }
 
-pub fn setup(gates: &str, baseline: &[f64], candidate: &[f64]) -> Setup {
+/// `manifest_lines` are added to the manifest. Each value is one run's value of both metrics.
+pub fn fixture(manifest_lines: &str, baseline: &[f64], candidate: &[f64]) -> TwoArmFixture {
     let repetitions = baseline.len().min(candidate.len());
     let manifest = format!(
-        "name = 't'\nartifacts = {{ baseline = {{}}, candidate = {{}} }}\nprotocol.repetitions = {repetitions}\n{gates}"
+        "name = 't'\nartifacts = {{ baseline = {{}}, candidate = {{}} }}\nprotocol.repetitions = {repetitions}\n{manifest_lines}"
     );
-    let mut runs = Vec::new();
-    for (arm, values) in [("baseline", baseline), ("candidate", candidate)] {
-        runs.extend(values.iter().zip(1..).map(|(value, round)| {
-            let readings = ["x", "y"]
-                .into_iter()
-                .map(|name| (name, Reading::Exact(*value)))
-                .collect();
-            RunRecord {
-                readings,
-                ..RunRecord::new(
-                    format!("{arm}{round}"),
-                    arm,
-                    Case::default(),
-                    round,
-                    RunStatus::Ok,
-                )
-            }
-        }));
-    }
-    Setup {
+    let metric = |name| Metric::new(name, Unit::count().per_second(), "");
+    TwoArmFixture {
         scenario: Scenario::from_resolved(&manifest).unwrap(),
-        metrics: ["x", "y"]
-            .map(|name| Metric::new(name, Unit::count().per_second(), ""))
-            .into(),
-        runs,
+        metrics: vec![metric("x"), metric("y")],
+        runs: [runs("baseline", baseline), runs("candidate", candidate)].concat(),
     }
 }
 
-impl Setup {
+fn runs(arm: &str, values: &[f64]) -> Vec<RunRecord> {
+    let mut runs = Vec::new();
+    for (value, round) in values.iter().zip(1..) {
+        let id = format!("{arm}{round}");
+        let mut run = RunRecord::new(id, arm, Case::default(), round, RunStatus::Ok);
+        for name in ["x", "y"] {
+            run.readings.insert(name.into(), Reading::Exact(*value));
+        }
+        runs.push(run);
+    }
+    runs
+}
+
+impl TwoArmFixture {
     fn with(mut self, change: impl FnOnce(&mut Self)) -> Self {
         change(&mut self);
         self
     }
 
-    /// Replaces `x` in the last run, which is the candidate's.
-    fn last_reads(self, reading: Reading) -> Self {
-        self.with(|setup| {
-            setup.runs.last_mut().unwrap().readings = [("x", reading)].into_iter().collect()
-        })
+    /// Makes `reading` of `x` the only reading of the last run, which is the candidate's.
+    fn with_last_reading(mut self, reading: Reading) -> Self {
+        self.runs.last_mut().unwrap().readings = [("x", reading)].into_iter().collect();
+        self
+    }
+
+    /// Plans looks from `min_rounds` up to `max_rounds`, and returns the resulting protocol.
+    pub fn plan_rounds(&mut self, min_rounds: u32, max_rounds: u32) -> Protocol {
+        self.scenario.protocol.repetitions = min_rounds;
+        self.scenario.protocol.max_repetitions = Some(max_rounds);
+        self.scenario.protocol.clone()
     }
 
     pub fn judge(self) -> Summary {
-        summarise(
-            &self.scenario,
-            Provenance {
-                metrics: self.metrics,
-                ..Provenance::default()
-            },
-            self.runs,
-            None,
-        )
+        let provenance = Provenance {
+            metrics: self.metrics,
+            ..Provenance::default()
+        };
+        evaluate(from_interleaved(&self.scenario, provenance, self.runs)).summary
     }
 }
 
@@ -92,7 +93,7 @@ fn the_interval_decides_against_the_tolerance() {
         (scaled(0.955), Verdict::Inconclusive, Pass),
         (noisy, Verdict::Inconclusive, Inconclusive),
     ] {
-        let summary = setup(GATE, &BASE, &candidate).judge();
+        let summary = fixture(GATE, &BASE, &candidate).judge();
         assert_eq!(
             (summary.comparisons[0].verdict, summary.outcome),
             (verdict, outcome),
@@ -104,8 +105,8 @@ fn the_interval_decides_against_the_tolerance() {
 #[test]
 fn higher_can_be_better() {
     let judge = |factor| {
-        setup(GATE, &BASE, &scaled(factor))
-            .with(|setup| setup.metrics[0].better = Better::Higher)
+        fixture(GATE, &BASE, &scaled(factor))
+            .with(|fixture| fixture.metrics[0].better = Better::Higher)
             .judge()
             .outcome
     };
@@ -119,16 +120,16 @@ fn higher_can_be_better() {
 fn gated_comparisons_share_the_error_budget() {
     // One overlap gives p = 0.016: enough alone, but not when four comparisons share the 5%.
     let candidate = [100.7, 120.0, 121.0, 122.0, 123.0];
-    assert_eq!(setup(GATE, &BASE, &candidate).judge().outcome, Fail);
-    let four = setup(
+    assert_eq!(fixture(GATE, &BASE, &candidate).judge().outcome, Fail);
+    let four = fixture(
         &format!("{GATE}\ngates.y.max_regression = '5%'"),
         &BASE,
         &candidate,
     )
-    .with(|setup| {
+    .with(|fixture| {
         let later =
             ["x", "y"].map(|name| Metric::new(name, Unit::count(), "").in_phase(Some("later")));
-        setup.metrics.extend(later);
+        fixture.metrics.extend(later);
     });
     let summary = four.judge();
     assert_eq!(
@@ -140,7 +141,7 @@ fn gated_comparisons_share_the_error_budget() {
 #[test]
 fn a_tolerance_with_a_unit_is_absolute() {
     let judge = |limit| {
-        setup(
+        fixture(
             &format!("gates.x.max_regression = '{limit}'"),
             &BASE,
             &BASE.map(|value| value + 10.0),
@@ -153,26 +154,30 @@ fn a_tolerance_with_a_unit_is_absolute() {
 
 #[test]
 fn values_that_reach_zero_are_compared_by_difference() {
-    let summary = setup(GATE, &[0.0; 5], &[3.0, 4.0, 5.0, 6.0, 7.0]).judge();
-    let found = &summary.comparisons[0];
+    let summary = fixture(GATE, &[0.0; 5], &[3.0, 4.0, 5.0, 6.0, 7.0]).judge();
+    let comparison = &summary.comparisons[0];
     assert_eq!(
-        (found.change, found.difference, found.difference_interval),
+        (
+            comparison.change,
+            comparison.difference,
+            comparison.difference_interval
+        ),
         (None, 5.0, Some([3.0, 7.0]))
     );
     assert_eq!(summary.outcome, Fail);
-    assert_eq!(setup(GATE, &[0.0; 5], &[0.0; 5]).judge().outcome, Pass);
+    assert_eq!(fixture(GATE, &[0.0; 5], &[0.0; 5]).judge().outcome, Pass);
 }
 
 #[test]
 fn too_few_runs_give_no_interval_unless_the_metric_is_deterministic() {
-    let summary = setup(GATE, &BASE[..3], &scaled(2.0)[..3]).judge();
+    let summary = fixture(GATE, &BASE[..3], &scaled(2.0)[..3]).judge();
     assert_eq!(
         (summary.comparisons[0].interval, summary.outcome),
         (None, Inconclusive)
     );
     let once = |value| {
-        setup(GATE, &[100.0], &[value])
-            .with(|setup| setup.metrics[0].deterministic = true)
+        fixture(GATE, &[100.0], &[value])
+            .with(|fixture| fixture.metrics[0].deterministic = true)
             .judge()
             .outcome
     };
@@ -186,23 +191,24 @@ fn a_gate_passes_on_neither_an_absent_value_nor_a_lower_bound() {
             Reading::Absent("no counter".into()),
             Reading::AtLeast(50.0, "no counter".into()),
         ] {
-            let summary = setup(gate, &BASE, &scaled(0.5)).last_reads(reading).judge();
+            let summary = fixture(gate, &BASE, &scaled(0.5))
+                .with_last_reading(reading)
+                .judge();
             assert_eq!(summary.outcome, Inconclusive);
-            assert!(
-                summary.gates[0].why.contains("no counter")
-                    && summary.not_covered[0].why.contains("no counter")
-            );
+            assert!(summary.gates[0].reason.to_string().contains("no counter"));
+            let gap = &summary.not_covered[0];
+            assert!(gap.reason.to_string().contains("no counter"));
         }
     }
-    let at_least_double =
-        setup(GATE, &BASE, &scaled(2.0)).last_reads(Reading::AtLeast(200.0, "no counter".into()));
+    let at_least_double = fixture(GATE, &BASE, &scaled(2.0))
+        .with_last_reading(Reading::AtLeast(200.0, "no counter".into()));
     assert_eq!(at_least_double.judge().outcome, Fail);
 }
 
 #[test]
 fn a_bound_needs_every_run_to_pass_and_the_median_to_fail() {
     let judge = |bound| {
-        setup(&format!("gates.x.{bound}"), &scaled(9.0), &BASE)
+        fixture(&format!("gates.x.{bound}"), &scaled(9.0), &BASE)
             .judge()
             .outcome
     };
@@ -219,13 +225,13 @@ fn a_bound_needs_every_run_to_pass_and_the_median_to_fail() {
 #[test]
 fn failed_runs_fail_the_outcome_or_block_a_pass() {
     let judge = |allowed, run: usize| {
-        let setup = setup(
+        let fixture = fixture(
             &format!("protocol.allowed_failures = {allowed}\n{GATE}"),
             &BASE,
             &scaled(0.5),
         );
-        setup
-            .with(|setup| setup.runs[run].status = RunStatus::Failed)
+        fixture
+            .with(|fixture| fixture.runs[run].status = RunStatus::Failed)
             .judge()
     };
     assert_eq!(
@@ -243,7 +249,7 @@ fn failed_runs_fail_the_outcome_or_block_a_pass() {
 fn a_run_far_beyond_the_baseline_is_kept_and_listed_beside_a_pass() {
     let mut candidate = [BASE, BASE].concat();
     candidate[3] = 300.0;
-    let summary = setup(GATE, &[BASE, BASE].concat(), &candidate).judge();
+    let summary = fixture(GATE, &[BASE, BASE].concat(), &candidate).judge();
     assert_eq!(
         (summary.outcome, summary.comparisons[0].n),
         (Pass, [10, 10])
@@ -254,13 +260,13 @@ fn a_run_far_beyond_the_baseline_is_kept_and_listed_beside_a_pass() {
 #[test]
 fn unfinished_results_do_not_pass() {
     assert_eq!(
-        setup("", &BASE, &BASE)
-            .with(|setup| drop(setup.runs.pop()))
+        fixture("", &BASE, &BASE)
+            .with(|fixture| drop(fixture.runs.pop()))
             .judge()
             .outcome,
         Inconclusive
     );
-    assert_eq!(setup("", &BASE, &BASE).judge().outcome, Pass);
+    assert_eq!(fixture("", &BASE, &BASE).judge().outcome, Pass);
 }
 
 #[test]
@@ -268,12 +274,9 @@ fn an_undecided_gate_says_what_it_could_detect_and_gets_more_rounds_at_planned_l
     let noisy = [80.0, 90.0, 100.0, 110.0, 120.0].repeat(4);
     let look = |rounds: usize, factor: f64| {
         let candidate: Vec<f64> = noisy[..rounds].iter().map(|value| value * factor).collect();
-        let mut trial = setup(GATE, &noisy[..rounds], &candidate);
-        (
-            trial.scenario.protocol.repetitions,
-            trial.scenario.protocol.max_repetitions,
-        ) = (5, Some(15));
-        let (protocol, summary) = (trial.scenario.protocol.clone(), trial.judge());
+        let mut trial = fixture(GATE, &noisy[..rounds], &candidate);
+        let protocol = trial.plan_rounds(5, 15);
+        let summary = trial.judge();
         (summary.next_look(&protocol), summary)
     };
     assert_eq!(
@@ -283,9 +286,43 @@ fn an_undecided_gate_says_what_it_could_detect_and_gets_more_rounds_at_planned_l
     assert_eq!(look(5, 2.0).0, None);
     let gate = &look(5, 1.0).1.gates[0];
     assert!(
-        gate.why.contains("could have detected one of") && gate.runs_needed > Some(100),
+        gate.reason
+            .to_string()
+            .contains("could have detected one of")
+            && gate.runs_needed > Some(100),
         "{gate:?}"
     );
     // Stopping between two looks must not be a way to pass.
-    assert_eq!(look(7, 0.5).1.why, "the planned runs were not all made");
+    assert_eq!(
+        look(7, 0.5).1.reason.to_string(),
+        "the planned runs were not all made"
+    );
+}
+
+#[test]
+fn the_drift_band_concludes_only_when_there_are_too_few_runs_for_an_interval() {
+    let conclude = |rounds: usize| {
+        let control = runs("control", &BASE[..rounds]);
+        let summary = fixture(
+            "protocol.control = true",
+            &BASE[..rounds],
+            &scaled(1.2)[..rounds],
+        )
+        .with(|fixture| fixture.runs.extend(control))
+        .judge();
+        summary.comparisons[0].conclusion()
+    };
+    assert_eq!(conclude(1), Conclusion::DriftBandOnly(Band::Outside));
+    assert_eq!(
+        conclude(5),
+        Conclusion::Tested {
+            verdict: Verdict::Worse,
+            band: Some(Band::Outside)
+        }
+    );
+    let without_control = fixture("", &BASE[..1], &scaled(1.2)[..1]).judge();
+    assert_eq!(
+        without_control.comparisons[0].conclusion(),
+        Conclusion::TooFewRuns
+    );
 }

@@ -1,15 +1,12 @@
-//! `runner compare`.
+//! `runner compare`: judges two sets of results that were measured separately.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::Result;
 
 use super::output::{InconclusivePolicy, OutputArgs, ReportFormat};
 use super::{ExitStatus, parse_key_value, print_output};
-use crate::analysis::{self, JudgedScenario};
-use crate::manifest::{GateOverrides, Scenario};
-use crate::report::JudgedResults;
-use crate::results::{Better, ResultsFolder, SelectedBaseline, StoredResults, history, import};
+use crate::analysis::{self, CompareRequest, JudgedResults};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example: runner compare old.json new.json --gate time=5%")]
@@ -42,144 +39,23 @@ pub struct Args {
     #[command(flatten)]
     output: OutputArgs,
     #[command(flatten)]
-    leniency: InconclusivePolicy,
+    inconclusive_policy: InconclusivePolicy,
 }
 
 pub fn run(args: Args) -> Result<ExitStatus> {
     let printer = args.output.printer(ReportFormat::Text)?;
-    let findings = JudgedResults::from(judge(&args)?);
-    print_output(&printer.render(&findings)?)?;
-    Ok(args.leniency.exit_status(findings.outcome()))
-}
-
-fn holds_results(path: &Path) -> Result<bool> {
-    let folder = ResultsFolder::at(path)?;
-    ensure!(
-        folder.read_suite()?.is_none(),
-        "{} holds a suite; name one of the scenarios' folders in it",
-        path.display()
-    );
-    Ok(folder.has_results())
-}
-
-fn judge(args: &Args) -> Result<JudgedScenario> {
-    let mut warnings = Vec::new();
-    let (reference, mut new) = if holds_results(&args.candidate)? {
-        let new = StoredResults::read(&args.candidate)?;
-        (
-            analysis::select_baseline(history::StoredBaseline::read(&args.baseline)?, &new),
-            new,
-        )
-    } else {
-        ensure!(
-            !holds_results(&args.baseline)?,
-            "{} is not a results folder, as the baseline is",
-            args.candidate.display()
-        );
-        let (old, new) = (
-            import::read(&args.baseline, &args.key)?,
-            import::read(&args.candidate, &args.key)?,
-        );
-        let import::Paired {
-            sides: [before, now],
-            mismatches,
-            differences,
-        } = import::pair(&old, &new, &args.key)?;
-        warnings.extend(
-            (!differences.is_empty())
-                .then(|| format!("The sides differ: {}.", differences.join("; "))),
-        );
-        warnings.extend(new.warning);
-        let source = args.baseline.display().to_string();
-        (
-            SelectedBaseline {
-                source,
-                history: false,
-                entries: vec![before],
-                mismatches,
-            },
-            now,
-        )
+    let request = CompareRequest {
+        baseline: args.baseline,
+        candidate: args.candidate,
+        gates_file: args.gates,
+        max_regressions: args.gate,
+        maximums: args.max,
+        minimums: args.min,
+        case_keys: args.key,
+        higher_is_better: args.higher,
+        lower_is_better: args.lower,
     };
-    for (names, better) in [(&args.higher, Better::Higher), (&args.lower, Better::Lower)] {
-        for name in names {
-            let named = new
-                .provenance
-                .metrics
-                .iter_mut()
-                .filter(|metric| metric.matches_name(name));
-            ensure!(
-                named
-                    .map(|metric| (metric.better, metric.source) = (
-                        better,
-                        metric.source.split(';').next().unwrap_or_default().into()
-                    ))
-                    .count()
-                    > 0,
-                "there is no metric `{name}`"
-            );
-        }
-    }
-
-    let flags = [
-        ("--gate", "max_regression", &args.gate),
-        ("--max", "max", &args.max),
-        ("--min", "min", &args.min),
-    ];
-    let flags = flags.iter().flat_map(|(flag, key, given)| {
-        given
-            .iter()
-            .map(|(metric, value)| [*flag, *key, metric, value])
-    });
-    let given = args.gates.is_some() || flags.clone().next().is_some();
-    let gates = given
-        .then(|| GateOverrides::load(args.gates.as_deref(), flags))
-        .transpose()?;
-    let mut scenario = Scenario::from_resolved(&new.scenario)?;
-    if let Some(gates) = &gates {
-        scenario.gates = gates.gates()?;
-    }
-
-    let mut judged = analysis::against(scenario, &new, &reference, false);
-    if judged.summary.runs.is_empty() {
-        let gaps = judged
-            .summary
-            .not_covered
-            .iter()
-            .take(6)
-            .map(|gap| format!("\n  {} is {}", gap.what, gap.why));
-        bail!(
-            "the two sides have no case in common; `--key` says which fields make a case{}",
-            gaps.collect::<String>()
-        );
-    }
-    gates.iter().try_for_each(|gates| {
-        gates.check(&judged.scenario.cases(), &judged.summary.provenance.metrics)
-    })?;
-    let is_gated = |name: &String| {
-        judged
-            .scenario
-            .gates
-            .iter()
-            .any(|(own, gate)| gate.max_regression.is_some() && gate.metric(own) == name)
-    };
-    for metric in new
-        .provenance
-        .metrics
-        .iter()
-        .filter(|metric| is_gated(&metric.name))
-    {
-        let guess = metric
-            .source
-            .split_once(import::GUESSED)
-            .map(|(_, guess)| guess);
-        warnings.extend(guess.map(|guess| {
-            format!(
-                "In {},{guess}; --higher and --lower can say otherwise.",
-                metric.name
-            )
-        }));
-    }
-    judged.summary.warnings.extend(warnings);
-    Ok(judged)
+    let results = JudgedResults::from(analysis::compare(&request)?);
+    print_output(&printer.render(&results)?)?;
+    Ok(args.inconclusive_policy.exit_status(results.outcome()))
 }

@@ -1,15 +1,15 @@
-//! `runner history`.
+//! `runner history`: adds results to a history, shows its trends, and renders a ledger of levers.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 
 use super::output::DocumentFormat;
 use super::{ExitStatus, print_diagnostic, print_output};
-use crate::analysis::{self, Trend};
+use crate::analysis::{self, LedgerUpdate};
 use crate::manifest::Ledger;
 use crate::report::{ledger, trend};
-use crate::results::{ResultsFolder, StoredResults, history};
+use crate::results::history;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -63,99 +63,58 @@ pub fn run(command: Command) -> Result<ExitStatus> {
             history,
             results,
             commit,
-        } => {
-            let folders = results
-                .iter()
-                .map(|path| scenarios_in(path))
-                .collect::<Result<Vec<_>>>()?
-                .concat();
-            for (folder, stored) in folders.iter().map(|folder| (folder.path(), folder.read())) {
-                let mut stored = stored?;
-                let is_unfinished =
-                    analysis::judge(stored.clone())?.summary.why == analysis::UNFINISHED;
-                ensure!(
-                    !is_unfinished,
-                    "{} is unfinished; `runner apply --resume` finishes it",
-                    folder.display()
-                );
-                stored.provenance.commit = commit.clone().or(stored.provenance.commit);
-                let entry = history::add(&history, stored)
-                    .with_context(|| format!("cannot add {}", folder.display()))?;
-                print_output(&format!("{}\n", entry.display()))?;
-            }
-        }
+        } => add_results(&history, &results, commit.as_deref())?,
         Command::Show {
             history,
             metric,
             format,
-        } => {
-            let entries = history::read(&history)?;
-            let all = analysis::trends(&entries);
-            for name in &metric {
-                ensure!(
-                    all.iter().any(|trend| trend.metric.matches_name(name)),
-                    "the history has no metric `{name}`"
-                );
-            }
-            let is_wanted = |trend: &&Trend| match &metric[..] {
-                [] => trend.is_notable(&all),
-                names => names.iter().any(|name| trend.metric.matches_name(name)),
-            };
-            let trends: Vec<Trend> = all.iter().filter(is_wanted).cloned().collect();
-            print_output(&match format {
-                DocumentFormat::Json => serde_json::to_string_pretty(&trends)? + "\n",
-                style => style.render(&trend::document(&trends, entries.len()))?,
-            })?;
-        }
+        } => show_trends(&history, &metric, format)?,
         Command::Ledger {
             ledger,
             add,
             metric,
             format,
         } => {
-            add.iter()
-                .try_for_each(|sweep| add_levers(&ledger, sweep, metric.as_deref()))?;
-            print_output(&format.render(&ledger::document(&Ledger::load(&ledger)?)?)?)?;
+            if let Some(sweep) = add {
+                add_levers(&ledger, &sweep, metric.as_deref())?;
+            }
+            show_ledger(&ledger, format)?;
         }
     }
     Ok(ExitStatus::Pass)
 }
 
-fn scenarios_in(results: &Path) -> Result<Vec<ResultsFolder>> {
-    let folder = ResultsFolder::at(results)?;
-    Ok(if folder.read_suite()?.is_some() {
-        folder.result_subfolders()?
-    } else {
-        vec![folder]
-    })
+/// Prints the path of each entry as soon as it has been added.
+fn add_results(history_dir: &Path, results: &[PathBuf], commit: Option<&str>) -> Result<()> {
+    for folder in analysis::scenario_folders(results)? {
+        let entry = analysis::add_to_history(history_dir, &folder, commit)?;
+        print_output(&format!("{}\n", entry.display()))?;
+    }
+    Ok(())
 }
 
-/// Results folders are seldom committed, so the figures are copied to a folder beside the ledger.
-fn add_levers(path: &Path, sweep: &Path, metric: Option<&str>) -> Result<()> {
-    let stored = StoredResults::read(sweep)?;
-    ensure!(
-        stored.reference.is_none(),
-        "a lever is decided by arms that were run in turns, and these were not"
-    );
-    let mut levers = ledger::levers(&analysis::judge(stored.clone())?, metric)?;
-    ensure!(
-        !levers.is_empty(),
-        "{} compares no arm with a baseline",
-        sweep.display()
-    );
-    path.exists().then(|| Ledger::load(path)).transpose()?;
-    let (dir, name) = (
-        path.parent().unwrap_or(path),
-        path.file_name().unwrap_or_default().to_string_lossy(),
-    );
-    let entry = history::add(&path.with_extension("results"), stored)?;
-    let results = entry.strip_prefix(dir).unwrap_or(&entry).to_string_lossy();
-    levers
-        .iter_mut()
-        .for_each(|(_, lever)| lever.results = Some(results.to_string()));
-    let (text, left) = Ledger::with_added(path, levers)?;
-    left.iter().for_each(|lever| {
-        print_diagnostic(&format!("{lever} is decided already, and is left as it is"))
-    });
-    ResultsFolder::at(&dir.join("."))?.write(&name, &text)
+fn show_trends(history_dir: &Path, metric_names: &[String], format: DocumentFormat) -> Result<()> {
+    let entries = history::read(history_dir)?;
+    let trends = analysis::select_trends(&entries, metric_names)?;
+    let text = match format {
+        // JSON has the trends themselves, which are of more use to a program than their tables.
+        DocumentFormat::Json => serde_json::to_string_pretty(&trends)? + "\n",
+        _ => format.render(&trend::document(&trends, entries.len()))?,
+    };
+    print_output(&text)?;
+    Ok(())
+}
+
+fn add_levers(ledger_path: &Path, sweep: &Path, metric_name: Option<&str>) -> Result<()> {
+    let update = LedgerUpdate::from_sweep(ledger_path, sweep, metric_name)?;
+    for lever in &update.already_decided {
+        print_diagnostic(&format!("{lever} is decided already, and is left as it is"));
+    }
+    update.write()
+}
+
+fn show_ledger(ledger_path: &Path, format: DocumentFormat) -> Result<()> {
+    let document = ledger::document(&Ledger::load(ledger_path)?)?;
+    print_output(&format.render(&document)?)?;
+    Ok(())
 }

@@ -1,4 +1,4 @@
-//! `runner report`.
+//! `runner report`: judges stored results again, and prints a report on them.
 
 use std::path::PathBuf;
 
@@ -6,9 +6,7 @@ use anyhow::Result;
 
 use super::output::{OutputArgs, ReportFormat};
 use super::{ExitStatus, print_output};
-use crate::analysis;
-use crate::report::JudgedResults;
-use crate::results::{ResultsFolder, StoredResults};
+use crate::analysis::JudgedResults;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example: runner report results/tray-20260301T120000Z --format pr-comment")]
@@ -19,11 +17,10 @@ pub struct Args {
     output: OutputArgs,
 }
 
-pub fn run(Args { dir, output }: Args) -> Result<ExitStatus> {
-    let findings = match dir.is_file() {
-        true => analysis::judge(StoredResults::read(&dir)?)?.into(),
-        false => JudgedResults::read(&ResultsFolder::at(&dir)?)?,
-    };
-    print_output(&output.printer(ReportFormat::Md)?.render(&findings)?)?;
+/// Succeeds whatever the outcome of the results is, because the command only shows them.
+pub fn run(args: Args) -> Result<ExitStatus> {
+    let results = JudgedResults::read_folder_or_entry(&args.dir)?;
+    let printer = args.output.printer(ReportFormat::Md)?;
+    print_output(&printer.render(&results)?)?;
     Ok(ExitStatus::Pass)
 }

@@ -7,8 +7,7 @@ use serde::Serialize;
 
 use super::index::Index;
 use super::view::{NONE, Table};
-use crate::analysis::{Band, Comparison, Level, Summary, Verdict};
-use crate::manifest::Scenario;
+use crate::analysis::{Band, Comparison, Conclusion, Design, Level, Summary, Verdict};
 use crate::results::{Case, Metric};
 use crate::units::{Scale, format_percent_change};
 
@@ -19,19 +18,9 @@ pub struct Section {
     pub details: Table,
 }
 
-/// The metrics that the main tables show.
-pub fn main_metrics(summary: &Summary) -> Vec<&Metric> {
-    let gated: HashSet<&str> = summary.gates.iter().map(|gate| &*gate.metric).collect();
-    summary
-        .provenance
-        .metrics
-        .iter()
-        .filter(|metric| !metric.detail || gated.contains(&*metric.name))
-        .collect()
-}
-
-pub fn sections(scenario: &Scenario, summary: &Summary, index: &Index) -> Vec<Section> {
-    let main: HashSet<&str> = main_metrics(summary)
+pub fn sections(design: &Design, summary: &Summary, index: &Index) -> Vec<Section> {
+    let main: HashSet<&str> = summary
+        .main_metrics()
         .into_iter()
         .map(|metric| &*metric.name)
         .collect();
@@ -65,12 +54,12 @@ pub fn sections(scenario: &Scenario, summary: &Summary, index: &Index) -> Vec<Se
                 .get(1)
                 .and_then(|arm| index.comparison(metric, case, arm));
             let judged = comparison.map_or([NONE; 3].map(String::from), |found| {
-                // With too few runs for a test, the band is all that can be said.
-                if let Some(band) = found.band.filter(|_| found.difference_interval.is_none()) {
+                let conclusion = found.conclusion();
+                if let Conclusion::DriftBandOnly(_) = conclusion {
                     return [
                         change(found, metric, true),
                         NONE.into(),
-                        format!("{band} the drift band"),
+                        conclusion.to_string(),
                     ];
                 }
                 let p = found.p.map_or(NONE.into(), |p| {
@@ -80,7 +69,7 @@ pub fn sections(scenario: &Scenario, summary: &Summary, index: &Index) -> Vec<Se
                         format!("{p:.3}")
                     }
                 });
-                [change(found, metric, true), p, found.verdict.to_string()]
+                [change(found, metric, true), p, conclusion.to_string()]
             });
             Some(
                 [metric.name.clone()]
@@ -118,17 +107,17 @@ pub fn sections(scenario: &Scenario, summary: &Summary, index: &Index) -> Vec<Se
         Section { main, details }
     };
 
-    let mut pairs: Vec<Vec<&str>> = scenario
-        .arms()
-        .into_iter()
-        .skip(1)
-        .map(|arm| vec![scenario.baseline(), arm])
+    let baseline = design.arms.baseline.as_str();
+    let mut pairs: Vec<Vec<&str>> = design
+        .arms
+        .compared()
+        .map(|arm| vec![baseline, arm])
         .collect();
     if pairs.is_empty() {
-        pairs.push(vec![scenario.baseline()]);
+        pairs.push(vec![baseline]);
     }
-    let all = scenario
-        .cases()
+    let all = design
+        .cases
         .iter()
         .flat_map(|case| pairs.iter().map(|arms| section(case, arms)))
         .collect::<Vec<_>>();
@@ -186,7 +175,8 @@ pub fn change(found: &Comparison, metric: &Metric, with_interval: bool) -> Strin
 
 pub fn sentence(summary: &Summary) -> String {
     const MOST_NAMED: usize = 4;
-    let main: HashMap<&str, &Metric> = main_metrics(summary)
+    let main: HashMap<&str, &Metric> = summary
+        .main_metrics()
         .into_iter()
         .map(|metric| (&*metric.name, metric))
         .collect();
@@ -257,5 +247,5 @@ pub fn sentence(summary: &Summary) -> String {
             some(&clauses.collect::<Vec<_>>(), "; ")
         ),
     };
-    format!("{}.{changes}", summary.why)
+    format!("{}.{changes}", summary.reason)
 }

@@ -4,8 +4,8 @@ use anyhow::Result;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use super::{JudgedResults, ScenarioResults, strip_control_characters};
-use crate::analysis::Level;
+use super::strip_control_characters;
+use crate::analysis::{JudgedResults, Level, ScenarioResults};
 use crate::results::{Better, Case, Metric, Reading, RunStatus};
 use crate::template::scalar_text;
 

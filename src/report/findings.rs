@@ -1,27 +1,14 @@
-//! Judged results, of one scenario or of a suite, and their renderings.
+//! Renders judged results, of one scenario or of a suite, in each format.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::Serialize;
 
 use super::jinja::{Language, ReportTemplate};
 use super::pictures::Pictures;
 use super::terminal::{strip_control_characters, terminal};
 use super::view::{Table, View};
-use crate::analysis::{self, JudgedScenario, Outcome, SuiteSummary, Summary};
-use crate::manifest::Scenario;
-use crate::results::{ResultsFolder, safe_file_name};
-
-pub struct ScenarioResults {
-    pub name: String,
-    pub judged: JudgedScenario,
-    /// Where its samples are.
-    pub folder: Option<ResultsFolder>,
-}
-
-pub struct JudgedResults {
-    suite: Option<Scenario>,
-    pub members: Vec<ScenarioResults>,
-}
+use crate::analysis::{JudgedResults, Outcome, ScenarioResults, SuiteSummary, Summary};
+use crate::results::safe_file_name;
 
 /// What a report's template sees.
 #[derive(Serialize)]
@@ -50,88 +37,14 @@ struct Publication {
     not_covered: Vec<String>,
 }
 
-impl ScenarioResults {
-    fn read(name: Option<&str>, folder: ResultsFolder) -> Result<Self> {
-        let judged = analysis::judge(folder.read()?)
-            .with_context(|| format!("in {}", folder.path().display()))?;
-        Ok(Self {
-            name: name.unwrap_or(&judged.summary.scenario).into(),
-            judged,
-            folder: Some(folder),
-        })
-    }
-
-    fn view(&self) -> View {
-        View {
-            name: self.name.clone(),
-            ..View::new(&self.judged.scenario, &self.judged.summary)
-        }
-    }
-}
-
-impl From<JudgedScenario> for JudgedResults {
-    fn from(judged: JudgedScenario) -> Self {
-        Self {
-            suite: None,
-            members: vec![ScenarioResults {
-                name: judged.summary.scenario.clone(),
-                judged,
-                folder: None,
-            }],
-        }
+fn view(member: &ScenarioResults) -> View {
+    View {
+        name: member.name.clone(),
+        ..View::new(&member.judged)
     }
 }
 
 impl JudgedResults {
-    pub fn read(folder: &ResultsFolder) -> Result<Self> {
-        let Some(text) = folder.read_suite()? else {
-            return Ok(Self {
-                suite: None,
-                members: vec![ScenarioResults::read(None, folder.clone())?],
-            });
-        };
-        let scenario =
-            Scenario::from_resolved(&text).context("cannot use the stored suite.toml")?;
-        let names = scenario
-            .suite
-            .iter()
-            .flat_map(|suite| suite.scenarios.keys());
-        let begun = names.filter(|name| folder.subfolder(name).has_results());
-        let members = begun
-            .map(|name| ScenarioResults::read(Some(name), folder.subfolder(name)))
-            .collect::<Result<_>>()?;
-        Ok(Self {
-            suite: Some(scenario),
-            members,
-        })
-    }
-
-    fn suite_summary(&self) -> Option<SuiteSummary<'_>> {
-        let parts: Vec<_> = self
-            .members
-            .iter()
-            .map(|member| (&*member.name, &member.judged))
-            .collect();
-        let scenario = self.suite.as_ref()?;
-        Some(analysis::judge_suite(
-            scenario,
-            scenario.suite.as_ref()?,
-            &parts,
-        ))
-    }
-
-    pub fn outcome(&self) -> Outcome {
-        let alone = || {
-            self.members
-                .first()
-                .map(|member| member.judged.summary.outcome)
-        };
-        self.suite_summary()
-            .map(|suite| suite.outcome)
-            .or_else(alone)
-            .unwrap_or(Outcome::Inconclusive)
-    }
-
     fn publication(&self) -> Option<Publication> {
         let (
             SuiteSummary {
@@ -157,7 +70,7 @@ impl JudgedResults {
             description: scenario.description.clone(),
             outcome,
             publishable,
-            missing,
+            missing: missing.iter().map(ToString::to_string).collect(),
             minimums: scenario.suite.as_ref()?.minimums.to_string(),
             overview: Table::new("Scenarios", &["Scenario", "Outcome", "Why"], rows),
             notes: scenario.notes.entries(),
@@ -180,13 +93,13 @@ impl JudgedResults {
             return self
                 .members
                 .iter()
-                .map(|member| terminal(&member.view()))
+                .map(|member| terminal(&view(member)))
                 .collect();
         };
         let parts = self
             .members
             .iter()
-            .map(|member| format!("== {}\n{}\n", member.name, terminal(&member.view())));
+            .map(|member| format!("== {}\n{}\n", member.name, terminal(&view(member))));
         let may = if suite.publishable {
             "may be published."
         } else {
@@ -218,7 +131,7 @@ impl JudgedResults {
     pub fn render(&self, template: &ReportTemplate) -> Result<String> {
         let part = |member: &ScenarioResults| {
             template.render(Page {
-                view: member.view(),
+                view: view(member),
                 nested: self.suite.is_some(),
                 pictures: (template.language == Language::Html).then(|| Pictures::new(member)),
                 summary: (!template.is_ours()).then_some(&member.judged.summary),
@@ -238,7 +151,7 @@ impl JudgedResults {
     }
 
     fn together(&self, template: &str) -> Result<String> {
-        let views: Vec<View> = self.members.iter().map(ScenarioResults::view).collect();
+        let views: Vec<View> = self.members.iter().map(view).collect();
         let name = self
             .suite
             .as_ref()

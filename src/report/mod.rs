@@ -23,8 +23,9 @@ pub mod trend;
 mod view;
 
 pub use document::{Document, Part};
-pub use findings::{JudgedResults, ScenarioResults};
 pub use jinja::ReportTemplate;
 pub use setup::host_facts;
 pub use terminal::{render_table, strip_control_characters};
 pub use view::Table;
+
+pub use crate::analysis::JudgedResults;

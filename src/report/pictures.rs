@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use serde::Serialize;
 
 use super::chart::{Axis, Lane, Mark, Plot, Strips, colour, over_time};
-use super::comparisons::{change, main_metrics};
+use super::comparisons::change;
 use super::index::Index;
-use super::{ScenarioResults, breakdown, timeline};
-use crate::analysis::{BasisKind, Comparison, JudgedScenario};
+use super::{breakdown, timeline};
+use crate::analysis::{Comparison, Conclusion, Drift, JudgedScenario, ScenarioResults};
 use crate::results::{Case, Metric, RunStatus};
 use crate::units::{Scale, Unit, format_value};
 
@@ -36,14 +36,16 @@ struct Painter<'a> {
 
 impl Pictures {
     pub fn new(ScenarioResults { judged, folder, .. }: &ScenarioResults) -> Self {
-        let JudgedScenario { scenario, summary } = judged;
+        let JudgedScenario {
+            design, summary, ..
+        } = judged;
         let painter = Painter {
             judged,
             index: Index::new(summary),
-            metrics: main_metrics(summary),
-            arms: scenario.arms(),
+            metrics: summary.main_metrics(),
+            arms: design.arms.names(),
         };
-        let mut cases = scenario.cases();
+        let mut cases = design.cases.clone();
         let left_out = cases.split_off(cases.len().min(MOST_CASES)).len();
         let each = || {
             cases
@@ -92,7 +94,7 @@ impl Painter<'_> {
             .iter()
             .filter_map(|metric| Some((*metric, self.index.comparison(metric, case, arm)?)));
         let found: Vec<(&Metric, &Comparison)> = found.collect();
-        let tolerance = |found: &Comparison| found.tolerance / found.medians[0].abs();
+        let tolerance = Comparison::relative_tolerance;
         let shown = found
             .iter()
             .filter(|(_, found)| found.change.is_some())
@@ -109,17 +111,18 @@ impl Painter<'_> {
                 .map(|change| change.clamp(-1.0, 2.0)),
         );
         let lane = |(metric, found): &(&Metric, &Comparison)| {
-            let band = found.band.filter(|_| found.difference_interval.is_none());
-            let badge = band.map_or(found.verdict.to_string(), |band| band.to_string());
+            let conclusion = found.conclusion();
+            let badge = conclusion.keyword();
             let mut marks = vec![Mark::Rule {
                 x: axis.at(0.0),
                 class: "zero".into(),
             }];
             if let Some(estimate) = found.change {
-                let drift = self.index.drift(metric, case).filter(|_| band.is_some());
-                let reach = drift.map_or(tolerance(found), |drift| {
-                    drift.band[1] / drift.baseline - 1.0
-                });
+                let drift = match conclusion {
+                    Conclusion::DriftBandOnly(_) => self.index.drift(metric, case),
+                    Conclusion::Tested { .. } | Conclusion::TooFewRuns => None,
+                };
+                let reach = drift.map_or(tolerance(found), Drift::relative_half_width);
                 marks.insert(0, Mark::area(axis, [-reach, reach], "band", ""));
                 let bar = |[from, to]: [f64; 2]| Mark::Bar {
                     from: axis.at(from),
@@ -240,11 +243,9 @@ impl Painter<'_> {
 
     /// The entries that the candidate was judged against, and the candidate.
     fn history(&self, case: &Case, metric: &Metric) -> Option<Plot> {
-        self.judged
-            .summary
-            .basis
-            .as_ref()
-            .filter(|basis| basis.kind == BasisKind::History)?;
+        if !self.judged.summary.is_against_history() {
+            return None;
+        }
         let [then, now] =
             [self.arms.first()?, self.arms.get(1)?].map(|arm| self.index.level(metric, case, arm));
         let (then, now) = (then?.median, now?.figure(metric));

@@ -2,7 +2,6 @@
 
 use indexmap::IndexMap;
 
-use super::comparisons::main_metrics;
 use super::view::{NONE, Table};
 use crate::analysis::Summary;
 use crate::results::{Reading, RunStatus, StepOutcome};
@@ -12,7 +11,7 @@ use crate::units::{Scale, Unit, format_value};
 const MOST_METRICS: usize = 8;
 
 pub fn all(summary: &Summary) -> Table {
-    let mut metrics = main_metrics(summary);
+    let mut metrics = summary.main_metrics();
     metrics.retain(|metric| {
         summary
             .runs

@@ -3,10 +3,9 @@
 use indexmap::IndexSet;
 
 use super::view::Table;
-use crate::analysis::Summary;
-use crate::manifest::{Notes, RunOrder, Scenario};
+use crate::analysis::{JudgedScenario, ScenarioInfo, Summary};
+use crate::manifest::{Notes, Protocol, RunOrder};
 use crate::results::{Fingerprint, Host, PowerSource, RunStatus};
-use crate::template::scalar_text;
 use crate::units::{Span, Unit, format_value};
 
 fn list(parts: impl IntoIterator<Item = Option<String>>) -> String {
@@ -61,7 +60,8 @@ fn power(seen: impl IntoIterator<Item = PowerSource>) -> String {
     Vec::from_iter(seen.into_iter().map(word).collect::<IndexSet<String>>()).join(", and then ")
 }
 
-pub fn facts(scenario: &Scenario, summary: &Summary) -> Vec<(String, String)> {
+pub fn facts(judged: &JudgedScenario) -> Vec<(String, String)> {
+    let JudgedScenario { info, summary, .. } = judged;
     let provenance = &summary.provenance;
     let profile = provenance
         .profile
@@ -83,7 +83,9 @@ pub fn facts(scenario: &Scenario, summary: &Summary) -> Vec<(String, String)> {
                 profile,
             ]),
         ));
-        facts.push(("Protocol".into(), protocol(scenario, summary)));
+        if let Some(protocol) = &info.protocol {
+            facts.push(("Protocol".into(), describe_protocol(protocol, judged)));
+        }
         facts.extend(host_facts(host));
         let ran = summary
             .runs
@@ -134,8 +136,7 @@ pub fn facts(scenario: &Scenario, summary: &Summary) -> Vec<(String, String)> {
         facts.push(("Runner's own CPU".into(), cost));
     }
     facts.extend(
-        scenario
-            .notes
+        info.notes
             .entries()
             .into_iter()
             .map(|(key, note)| (if key.is_empty() { "Notes".into() } else { key }, note)),
@@ -143,8 +144,12 @@ pub fn facts(scenario: &Scenario, summary: &Summary) -> Vec<(String, String)> {
     facts
 }
 
-fn protocol(scenario: &Scenario, summary: &Summary) -> String {
-    let protocol = &scenario.protocol;
+fn describe_protocol(protocol: &Protocol, judged: &JudgedScenario) -> String {
+    let JudgedScenario {
+        info,
+        design,
+        summary,
+    } = judged;
     let order = match protocol.order {
         RunOrder::Rotate => "arms in rotating order".into(),
         RunOrder::Alternate => "arms alternating".into(),
@@ -164,7 +169,7 @@ fn protocol(scenario: &Scenario, summary: &Summary) -> String {
         ))
     });
     let windows = match protocol.steady {
-        _ if !scenario.phases.is_empty() => Some(list(phases.map(Some)))
+        _ if info.has_phases => Some(list(phases.map(Some)))
             .filter(|phases| !phases.is_empty())
             .map(|phases| format!("phases {phases}")),
         Some(steady) => Some(format!("{steady} steady")),
@@ -176,11 +181,7 @@ fn protocol(scenario: &Scenario, summary: &Summary) -> String {
             (least, most) if least == most => format!("{least} rounds"),
             (least, most) => format!("{least} to {most} rounds, until the gates are decided"),
         }),
-        scenario
-            .candidates()
-            .next()
-            .filter(|_| summary.interleaved)
-            .map(|_| order),
+        (summary.interleaved && !design.arms.candidates.is_empty()).then_some(order),
         (protocol.warmup != Span::default()).then(|| format!("{} warm-up", protocol.warmup)),
         windows,
         Some(format!("a sample every {}", protocol.interval)),
@@ -197,14 +198,7 @@ fn notes(notes: &Notes) -> String {
     }))
 }
 
-pub fn variables(vars: &indexmap::IndexMap<String, serde_json::Value>) -> String {
-    list(
-        vars.iter()
-            .map(|(name, value)| Some(format!("{name}={}", scalar_text(value)))),
-    )
-}
-
-pub fn artifacts(scenario: &Scenario, summary: &Summary) -> Table {
+pub fn artifacts(info: &ScenarioInfo, summary: &Summary) -> Table {
     let cells = |print: Option<&Fingerprint>| {
         print.map_or_else(Default::default, |print| {
             [
@@ -215,8 +209,8 @@ pub fn artifacts(scenario: &Scenario, summary: &Summary) -> Table {
         })
     };
     let mut rows: Vec<Vec<String>> = Vec::new();
-    for (arm, artifact) in &scenario.artifacts {
-        let vars = variables(&artifact.vars);
+    for (arm, artifact) in &info.artifacts {
+        let vars = artifact.describe_vars();
         let mut prints: Vec<_> = summary
             .provenance
             .artifacts

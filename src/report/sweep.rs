@@ -1,33 +1,34 @@
 //! The sweep table: an arm a row, against the band within which the baseline itself drifted.
 
-use super::comparisons::main_metrics;
 use super::index::Index;
 use super::view::{NONE, Table};
-use crate::analysis::Summary;
-use crate::manifest::Scenario;
+use crate::analysis::{Conclusion, Design, LevelChange, Summary};
 use crate::results::{Case, Metric};
 use crate::units::{Scale, format_percent_change};
 
 const MOST_COLUMNS: usize = 4;
 
-fn is_sweep(scenario: &Scenario) -> bool {
-    scenario.protocol.control || scenario.arms().len() > 3
+fn is_sweep(design: &Design) -> bool {
+    design.arms.control.is_some() || design.arms.names().len() > 3
 }
 
-pub fn tables(scenario: &Scenario, summary: &Summary, index: &Index) -> Vec<Table> {
+pub fn tables(design: &Design, summary: &Summary, index: &Index) -> Vec<Table> {
     let mut tables = Vec::new();
-    for case in scenario.cases().iter().filter(|_| is_sweep(scenario)) {
-        let columns = main_metrics(summary)
+    for case in design.cases.iter().filter(|_| is_sweep(design)) {
+        let columns = summary
+            .main_metrics()
             .into_iter()
-            .filter_map(|metric| column(scenario, index, case, metric));
+            .filter_map(|metric| column(design, index, case, metric));
         for columns in columns.collect::<Vec<_>>().chunks(MOST_COLUMNS) {
-            let arms = scenario
-                .arms()
+            let arms = design
+                .arms
+                .names()
                 .into_iter()
                 .map(|arm| [arm.into(), index.usable(case, arm).to_string()]);
-            let band = scenario
-                .protocol
+            let band = design
+                .arms
                 .control
+                .is_some()
                 .then(|| ["(drift band)".into(), String::new()]);
             let starts = [["Arm".into(), "n".into()]]
                 .into_iter()
@@ -51,17 +52,12 @@ pub fn tables(scenario: &Scenario, summary: &Summary, index: &Index) -> Vec<Tabl
 }
 
 /// The heading, a cell for each arm, and the band.
-fn column(scenario: &Scenario, index: &Index, case: &Case, metric: &Metric) -> Option<Vec<String>> {
-    let base = index
-        .level(metric, case, scenario.baseline())?
-        .figure(metric);
-    let scale = Scale::new(&metric.unit, base);
-    let change = |value: f64| {
-        if base > 0.0 {
-            format_percent_change(value / base - 1.0)
-        } else {
-            scale.format_difference(value - base)
-        }
+fn column(design: &Design, index: &Index, case: &Case, metric: &Metric) -> Option<Vec<String>> {
+    let baseline = index.level(metric, case, &design.arms.baseline)?;
+    let scale = Scale::new(&metric.unit, baseline.figure(metric));
+    let format_change = |change: LevelChange| match change {
+        LevelChange::Relative(fraction) => format_percent_change(fraction),
+        LevelChange::Absolute(difference) => scale.format_difference(difference),
     };
     let cell = |arm: &str| {
         let Some(level) = index.level(metric, case, arm) else {
@@ -76,27 +72,16 @@ fn column(scenario: &Scenario, index: &Index, case: &Case, metric: &Metric) -> O
         let Some(found) = index.comparison(metric, case, arm) else {
             return figure;
         };
-        let is_control = scenario.control() == Some(arm);
-        let words = [
-            Some(change(value)),
-            found
-                .band
-                .filter(|_| !is_control)
-                .map(|band| band.to_string()),
-            found
-                .difference_interval
-                .filter(|_| !is_control)
-                .map(|_| found.verdict.to_string()),
-        ];
-        format!(
-            "{figure} ({})",
-            words.into_iter().flatten().collect::<Vec<_>>().join(", ")
-        )
+        let mut words = vec![format_change(level.change_from(baseline, metric))];
+        if !design.arms.is_control(arm) {
+            words.extend(conclusion_words(found.conclusion()));
+        }
+        format!("{figure} ({})", words.join(", "))
     };
     let band = index
         .drift(metric, case)
-        .map(|drift| change(drift.band[1]).replace('+', "±"));
-    let arms = scenario.arms().into_iter().map(cell);
+        .map(|drift| format_change(drift.half_width()).replace('+', "±"));
+    let arms = design.arms.names().into_iter().map(cell);
     Some(
         [metric.name.clone()]
             .into_iter()
@@ -104,4 +89,16 @@ fn column(scenario: &Scenario, index: &Index, case: &Case, metric: &Metric) -> O
             .chain([band.unwrap_or(NONE.into())])
             .collect(),
     )
+}
+
+/// The arm's place in the drift band and its verdict, as far as each is known.
+fn conclusion_words(conclusion: Conclusion) -> Vec<String> {
+    match conclusion {
+        Conclusion::Tested {
+            verdict,
+            band: Some(band),
+        } => vec![band.to_string(), verdict.to_string()],
+        Conclusion::Tested { .. } | Conclusion::DriftBandOnly(_) => vec![conclusion.keyword()],
+        Conclusion::TooFewRuns => Vec::new(),
+    }
 }

@@ -1,7 +1,6 @@
 //! What the samples of each arm's typical run looked like over time, with its warm-ups and windows marked.
 
 use super::chart::{Axis, Mark, Plot, colour};
-use super::comparisons::main_metrics;
 use super::index::Index;
 use crate::analysis::Summary;
 use crate::results::{Case, ResultsFolder, RunRecord, read_samples};
@@ -18,7 +17,8 @@ pub fn plots(
     arms: &[&str],
     folder: &ResultsFolder,
 ) -> Vec<Plot> {
-    let lead = main_metrics(summary)
+    let lead = summary
+        .main_metrics()
         .first()
         .map(|metric| metric.name.clone())
         .unwrap_or_default();

@@ -5,9 +5,7 @@ use indexmap::IndexMap;
 use super::chart::over_time;
 use super::view::NONE;
 use super::{Document, Part, Table};
-use crate::analysis::Trend;
-use crate::results::Better;
-use crate::stats::median;
+use crate::analysis::{LevelChange, Trend};
 use crate::units::{Scale, format_percent_change};
 
 pub fn document(trends: &[Trend], entries: usize) -> Document {
@@ -37,7 +35,6 @@ pub fn document(trends: &[Trend], entries: usize) -> Document {
     let changes = trends.iter().flat_map(|trend| {
         trend.changes.iter().map(move |change| {
             let scale = Scale::new(&trend.metric.unit, change.from.abs().max(change.to.abs()));
-            let worse = (change.to > change.from) == (trend.metric.better == Better::Lower);
             vec![
                 change.at.clone(),
                 change.after.clone(),
@@ -48,12 +45,11 @@ pub fn document(trends: &[Trend], entries: usize) -> Document {
                     scale.format(change.from),
                     scale.format(change.to)
                 ),
-                if change.from > 0.0 {
-                    format_percent_change(change.to / change.from - 1.0)
-                } else {
-                    NONE.into()
+                match change.size() {
+                    LevelChange::Relative(fraction) => format_percent_change(fraction),
+                    LevelChange::Absolute(_) => NONE.into(),
                 },
-                if worse { "worse" } else { "better" }.into(),
+                change.verdict(&trend.metric).to_string(),
             ]
         })
     });
@@ -75,13 +71,8 @@ pub fn document(trends: &[Trend], entries: usize) -> Document {
 
 fn part(title: String, trends: &[&Trend]) -> Part {
     let (mut rows, mut plots) = (Vec::new(), Vec::new());
-    for Trend {
-        metric,
-        points,
-        changes,
-        ..
-    } in trends
-    {
+    for trend in trends {
+        let Trend { metric, points, .. } = trend;
         let (Some(first), Some(last)) = (points.first(), points.last()) else {
             continue;
         };
@@ -102,15 +93,6 @@ fn part(title: String, trends: &[&Trend]) -> Part {
             last,
             sparkline(&values),
         ]);
-        let start = changes
-            .first()
-            .map(|change| change.from)
-            .or(median(&values))
-            .unwrap_or_default();
-        let levels: Vec<_> = [(0, start)]
-            .into_iter()
-            .chain(changes.iter().map(|change| (change.index, change.to)))
-            .collect();
         let points: Vec<_> = points
             .iter()
             .map(|point| (point.label.clone(), point.value))
@@ -119,7 +101,7 @@ fn part(title: String, trends: &[&Trend]) -> Part {
             metric.name.clone(),
             &metric.unit,
             &points,
-            &levels,
+            &trend.levels(),
         ));
     }
     Part {

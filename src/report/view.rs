@@ -6,8 +6,8 @@ use serde::Serialize;
 use super::comparisons::{self, Section};
 use super::index::Index;
 use super::{breakdown, derived, runs, setup, sweep};
-use crate::analysis::{BasisKind, Outcome, Summary};
-use crate::manifest::Scenario;
+use crate::analysis::{GapReason, GapSubject, JudgedScenario, Outcome, Summary};
+use crate::results::Metric;
 
 /// Stands where there is no value.
 pub const NONE: &str = "–";
@@ -85,39 +85,41 @@ pub struct View {
 }
 
 impl View {
-    pub fn new(scenario: &Scenario, summary: &Summary) -> Self {
+    pub fn new(judged: &JudgedScenario) -> Self {
+        let JudgedScenario {
+            info,
+            design,
+            summary,
+        } = judged;
         let index = Index::new(summary);
         Self {
             name: summary.scenario.clone(),
-            description: scenario.description.clone(),
+            description: info.description.clone(),
             outcome: summary.outcome,
             sentence: comparisons::sentence(summary),
-            compared: scenario.arms().len() > 1,
+            compared: design.arms.names().len() > 1,
             has_lower_bounds: summary.levels.iter().any(|level| level.lower_bound),
             warnings: warnings(summary),
-            against_history: summary
-                .basis
-                .as_ref()
-                .is_some_and(|basis| basis.kind == BasisKind::History),
+            against_history: summary.is_against_history(),
             one_sided: summary
                 .not_covered
                 .iter()
-                .filter(|gap| gap.why.starts_with("only in the "))
-                .map(|gap| format!("Not compared: {} is {}.", gap.what, gap.why))
+                .filter(|gap| matches!(gap.reason, GapReason::OnlyIn(_)))
+                .map(|gap| format!("Not compared: {} is {}.", gap.subject, gap.reason))
                 .collect(),
-            sweeps: sweep::tables(scenario, summary, &index),
-            sections: comparisons::sections(scenario, summary, &index),
+            sweeps: sweep::tables(design, summary, &index),
+            sections: comparisons::sections(design, summary, &index),
             thresholds: derived::thresholds(summary, &index),
             fits: derived::fits(summary),
             gates: gates(summary),
             optional_steps: runs::optional_steps(summary),
             breakdowns: breakdown::tables(summary),
-            setup: setup::facts(scenario, summary),
-            artifacts: setup::artifacts(scenario, summary),
+            setup: setup::facts(judged),
+            artifacts: setup::artifacts(info, summary),
             runs: runs::all(summary),
             troubles: runs::troubles(summary),
             notes: runs::notes(summary),
-            not_covered: not_covered(scenario, summary),
+            not_covered: not_covered(summary),
             sources: sources(summary),
         }
     }
@@ -128,7 +130,9 @@ fn warnings(summary: &Summary) -> Vec<String> {
         let apart = "Not interleaved: the two sides were measured at different times, so the day differs as well as the build.";
         [apart.to_owned()].into_iter().chain(basis.mismatches.iter().map(|what| format!("Not comparable: {what}.")))
     });
-    stored.chain(summary.warnings.iter().cloned()).collect()
+    stored
+        .chain(summary.warnings.iter().map(ToString::to_string))
+        .collect()
 }
 
 fn gates(summary: &Summary) -> Table {
@@ -147,36 +151,33 @@ fn gates(summary: &Summary) -> Table {
             metric.into(),
             gate.case.qualify(&gate.arm),
             gate.outcome.to_string(),
-            gate.why.clone() + &outliers,
+            format!("{}{outliers}", gate.reason),
         ]
     });
     Table::new("Gates", &["Gate", "Metric", "Arm", "Outcome", "Why"], rows).trimmed()
 }
 
 /// Metrics that are missing for one reason are named together, and `wake.p95` goes without saying after `wake`.
-fn not_covered(scenario: &Scenario, summary: &Summary) -> Vec<(String, String)> {
-    let (own, found): (Vec<_>, Vec<_>) = summary
-        .not_covered
-        .iter()
-        .partition(|gap| scenario.not_covered.contains(&gap.what));
-    let mut by_reason: IndexMap<&str, IndexSet<&str>> = IndexMap::new();
-    for gap in found {
-        let names = by_reason.entry(&gap.why).or_default();
-        if gap
-            .what
-            .rsplit_once('.')
-            .is_none_or(|(stem, _)| !names.contains(stem))
-        {
-            names.insert(&gap.what);
+fn not_covered(summary: &Summary) -> Vec<(String, String)> {
+    let mut lines = Vec::new();
+    let mut by_reason: IndexMap<&GapReason, IndexSet<String>> = IndexMap::new();
+    for gap in &summary.not_covered {
+        if gap.reason == GapReason::Declared {
+            lines.push((gap.subject.to_string(), String::new()));
+            continue;
         }
+        let names = by_reason.entry(&gap.reason).or_default();
+        if let GapSubject::Metric(name) = &gap.subject
+            && Metric::parent_name(name).is_some_and(|parent| names.contains(parent))
+        {
+            continue;
+        }
+        names.insert(gap.subject.to_string());
     }
-    let found = by_reason
-        .into_iter()
-        .map(|(why, names)| (Vec::from_iter(names).join(", "), why.to_owned()));
-    own.into_iter()
-        .map(|gap| (gap.what.clone(), String::new()))
-        .chain(found)
-        .collect()
+    for (reason, names) in by_reason {
+        lines.push((Vec::from_iter(names).join(", "), reason.to_string()));
+    }
+    lines
 }
 
 fn sources(summary: &Summary) -> Table {

@@ -117,6 +117,12 @@ impl Metric {
         phase.map_or_else(|| name.into(), |phase| format!("{phase}.{name}"))
     }
 
+    /// `name` without its last part, which names the metric that this one is a detail of, if there
+    /// is such a metric. For example, the parent of `idle.wake.p95` is `idle.wake`.
+    pub fn parent_name(name: &str) -> Option<&str> {
+        name.rsplit_once('.').map(|(parent, _)| parent)
+    }
+
     pub fn in_phase(self, phase: Option<&str>) -> Self {
         Self {
             name: Self::full_name(phase, &self.name),

@@ -1,61 +1,75 @@
-//! criterion's `sample.json` files, in which a sample is a time for a number of iterations.
+//! Imports criterion's `sample.json` files, in which a sample is the time of several iterations.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use super::{Import, ONE_LAUNCH, Row, list, number};
+use super::json_fields::{array, number};
+use super::row::{BenchmarkTool, Import, ImportedRow, ImportedValue};
 use crate::results::Metric;
 use crate::units::Unit;
 
-/// `target/criterion` or a part of it, whose latest samples count; or the folder of one saved baseline.
-pub(super) fn folder(path: &Path) -> Result<Import> {
-    let json = |path: &Path| {
-        let parsed = || anyhow::Ok(serde_json::from_slice::<Value>(&std::fs::read(path)?)?);
-        parsed().with_context(|| path.display().to_string())
-    };
-    let mut samples: Vec<_> = walkdir::WalkDir::new(path)
-        .into_iter()
-        .flatten()
-        .map(|file| file.into_path())
-        .collect();
-    samples.retain(|file| file.ends_with("new/sample.json") || *file == path.join("sample.json"));
-    samples.sort();
+const NANOSECONDS_PER_SECOND: f64 = 1e9;
+
+/// Reads the latest samples in `target/criterion` or in a part of it, or else the samples in the
+/// folder of one saved baseline.
+pub fn read_folder(folder: &Path) -> Result<Import> {
+    let files = sample_files(folder);
     ensure!(
-        !samples.is_empty(),
+        !files.is_empty(),
         "it is neither a results folder nor one of criterion's"
     );
-    let mut all = Vec::new();
-    for file in samples {
-        let about = json(&file.with_file_name("benchmark.json"))?;
-        let name = about["full_id"]
+    let mut all_rows = Vec::new();
+    for file in files {
+        let benchmark = read_json(&file.with_file_name("benchmark.json"))?;
+        let name = benchmark["full_id"]
             .as_str()
             .with_context(|| format!("{} has no `full_id` beside it", file.display()))?;
-        all.extend(rows(&json(&file)?, name).with_context(|| file.display().to_string())?);
+        let samples = read_json(&file)?;
+        all_rows.extend(rows(&samples, name).with_context(|| file.display().to_string())?);
     }
     Ok(Import {
-        tool: "criterion",
-        rows: all,
-        warning: Some(ONE_LAUNCH.into()),
+        tool: BenchmarkTool::Criterion,
+        rows: all_rows,
     })
 }
 
-pub(super) fn rows(samples: &Value, name: &str) -> Result<Vec<Row>> {
-    let (times, iterations) = (list(samples, "times")?, list(samples, "iters")?);
+fn sample_files(folder: &Path) -> Vec<PathBuf> {
+    let saved_baseline = folder.join("sample.json");
+    let mut files: Vec<PathBuf> = walkdir::WalkDir::new(folder)
+        .into_iter()
+        .flatten()
+        .map(walkdir::DirEntry::into_path)
+        .filter(|file| file.ends_with("new/sample.json") || *file == saved_baseline)
+        .collect();
+    files.sort();
+    files
+}
+
+fn read_json(path: &Path) -> Result<Value> {
+    let location = || path.display().to_string();
+    let bytes = std::fs::read(path).with_context(location)?;
+    serde_json::from_slice(&bytes).with_context(location)
+}
+
+/// One row for each sample in a `sample.json` of the benchmark `name`.
+pub fn rows(samples: &Value, name: &str) -> Result<Vec<ImportedRow>> {
+    let times = array(samples, "times")?;
+    let iteration_counts = array(samples, "iters")?;
     ensure!(
-        times.len() == iterations.len(),
+        times.len() == iteration_counts.len(),
         "`times` and `iters` differ in length"
     );
-    let row = |(time, iterations)| {
-        let seconds = number(time, "times")? / number(iterations, "iters")? / 1e9;
-        Ok(Row {
-            values: vec![(
-                Metric::new("time", Unit::seconds(), "criterion, for one iteration"),
-                seconds,
-            )],
-            ..Row::named(name)
-        })
-    };
-    times.iter().zip(iterations).map(row).collect()
+    let metric = Metric::new("time", Unit::seconds(), "criterion, for one iteration");
+    let mut rows = Vec::new();
+    for (time, iterations) in times.iter().zip(iteration_counts) {
+        let nanoseconds = number(time, "times")? / number(iterations, "iters")?;
+        let seconds = nanoseconds / NANOSECONDS_PER_SECOND;
+        rows.push(ImportedRow {
+            values: vec![ImportedValue::new(metric.clone(), seconds)],
+            ..ImportedRow::named(name)
+        });
+    }
+    Ok(rows)
 }

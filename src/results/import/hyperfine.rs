@@ -1,71 +1,87 @@
-//! `hyperfine --export-json`: version 1 lists `times`, and version 2 `measurements`.
+//! Imports the output of `hyperfine --export-json`. Version 1 of that format lists `times`, and
+//! version 2 lists `measurements`.
 
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::{Row, list, number};
+use super::json_fields::{array, fields, number};
+use super::row::{ImportedRow, ImportedValue};
 use crate::results::Metric;
 use crate::units::{Unit, WrittenUnit};
 
-pub(super) fn rows(file: &Value) -> Result<Vec<Row>> {
-    let each = list(file, "results")?
-        .iter()
-        .zip(1..)
-        .map(|(result, place)| runs(result).with_context(|| format!("result {place}")));
-    Ok(each.collect::<Result<Vec<_>>>()?.concat())
+/// One row for each run of each command in `file`.
+pub fn rows(file: &Value) -> Result<Vec<ImportedRow>> {
+    let mut rows = Vec::new();
+    for (result, number) in array(file, "results")?.iter().zip(1..) {
+        rows.extend(command_rows(result).with_context(|| format!("result {number}"))?);
+    }
+    Ok(rows)
 }
 
-fn runs(result: &Value) -> Result<Vec<Row>> {
+fn command_rows(result: &Value) -> Result<Vec<ImportedRow>> {
     let name = result["name"]
         .as_str()
         .or(result["command"].as_str())
         .context("`command` is missing")?;
-    let row = |values, code: Option<&Value>| Row {
-        values,
-        failure: code
-            .filter(|code| code.as_f64() != Some(0.0))
-            .map(|code| format!("its exit code was {code}")),
-        ..Row::named(name)
-    };
-    let metric = |name: &str, unit| Metric::new(name, unit, "hyperfine");
-    if result.get("measurements").is_none() {
-        let run = |(index, time)| {
-            let mut values = vec![(metric("wall_time", Unit::seconds()), number(time, "times")?)];
-            values.extend(
-                result["memory_usage_byte"][index]
-                    .as_f64()
-                    .map(|bytes| (metric("rss.max", Unit::bytes()), bytes)),
-            );
-            Ok(row(values, result["exit_codes"].get(index)))
-        };
-        return list(result, "times")?.iter().enumerate().map(run).collect();
+    match result.get("measurements") {
+        None => version_1_rows(result, name),
+        Some(_) => version_2_rows(result, name),
     }
-    let figure = |(key, figure): (&String, &Value)| {
-        let unit = figure["unit"]
-            .as_str()
-            .and_then(|unit| unit.parse().ok())
-            .unwrap_or(WrittenUnit::from(Unit::default()));
-        let name = match key.as_str() {
-            "time_wall_clock" => "wall_time",
-            "time_cpu" => "cpu_time",
-            "memory_peak_resident" => "rss.max",
-            other => other,
-        };
-        Ok((
-            metric(name, unit.base.clone()),
-            unit.to_base(number(&figure["value"], key)?),
-        ))
+}
+
+/// Version 1 has parallel arrays, with an item for each run.
+fn version_1_rows(result: &Value, name: &str) -> Result<Vec<ImportedRow>> {
+    let mut rows = Vec::new();
+    for (index, time) in array(result, "times")?.iter().enumerate() {
+        let mut values = vec![value("wall_time", Unit::seconds(), number(time, "times")?)];
+        if let Some(bytes) = result["memory_usage_byte"][index].as_f64() {
+            values.push(value("rss.max", Unit::bytes(), bytes));
+        }
+        rows.push(row(name, values, result["exit_codes"].get(index)));
+    }
+    Ok(rows)
+}
+
+/// Version 2 has an object for each run, in which each quantity has a value and a unit.
+fn version_2_rows(result: &Value, name: &str) -> Result<Vec<ImportedRow>> {
+    let mut rows = Vec::new();
+    for run in array(result, "measurements")? {
+        let values = fields(run)
+            .filter(|(_, quantity)| quantity.is_object())
+            .map(|(key, quantity)| version_2_value(key, quantity))
+            .collect::<Result<_>>()?;
+        rows.push(row(name, values, run.get("exit_code")));
+    }
+    Ok(rows)
+}
+
+fn version_2_value(key: &str, quantity: &Value) -> Result<ImportedValue> {
+    let unit = quantity["unit"]
+        .as_str()
+        .and_then(|unit| unit.parse().ok())
+        .unwrap_or(WrittenUnit::from(Unit::default()));
+    let metric_name = match key {
+        "time_wall_clock" => "wall_time",
+        "time_cpu" => "cpu_time",
+        "memory_peak_resident" => "rss.max",
+        other => other,
     };
-    let run = |run: &Value| {
-        let figures = run
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(_, figure)| figure.is_object());
-        Ok(row(
-            figures.map(figure).collect::<Result<_>>()?,
-            run.get("exit_code"),
-        ))
-    };
-    list(result, "measurements")?.iter().map(run).collect()
+    let amount = unit.to_base(number(&quantity["value"], key)?);
+    Ok(value(metric_name, unit.base, amount))
+}
+
+fn value(metric_name: &str, unit: Unit, amount: f64) -> ImportedValue {
+    ImportedValue::new(Metric::new(metric_name, unit, "hyperfine"), amount)
+}
+
+/// The row of one run, which has failed if its exit code is recorded as anything but 0.
+fn row(name: &str, values: Vec<ImportedValue>, exit_code: Option<&Value>) -> ImportedRow {
+    let failure = exit_code
+        .filter(|code| code.as_f64() != Some(0.0))
+        .map(|code| format!("its exit code was {code}"));
+    ImportedRow {
+        values,
+        failure,
+        ..ImportedRow::named(name)
+    }
 }

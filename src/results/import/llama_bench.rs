@@ -1,14 +1,18 @@
-//! `llama-bench -o json` and `-o jsonl`: a record for each test, with its samples.
+//! Imports the output of `llama-bench -o json` and `-o jsonl`, which has a record for each test
+//! with that test's samples.
 
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{Row, labels, list, number};
+use super::json_fields::{array, fields, number};
+use super::row::{ImportedRow, ImportedValue};
 use crate::results::{Better, Metric};
+use crate::template::scalar_text;
 use crate::units::Unit;
 
-/// Fields that are results, the build's identity, or already in the case's name.
-const NO_SETTINGS: [&str; 9] = [
+/// Prefixes of the fields that are not settings: results, the build's identity, and whatever is
+/// already part of the test's name.
+const NON_SETTING_PREFIXES: [&str; 9] = [
     "avg_",
     "stddev_",
     "samples_",
@@ -20,41 +24,66 @@ const NO_SETTINGS: [&str; 9] = [
     "model_",
 ];
 
-pub(super) fn rows(record: &Value) -> Result<Vec<Row>> {
-    let (prompt, answer) = (
-        number(&record["n_prompt"], "n_prompt")?,
-        number(&record["n_gen"], "n_gen")?,
-    );
-    let (name, test) = match (prompt > 0.0, answer > 0.0) {
-        (true, false) => ("prefill", format!("pp{prompt}")),
-        (false, true) => ("decode", format!("tg{answer}")),
-        _ => ("combined", format!("pp{prompt}+tg{answer}")),
+/// One row for each sample of the test in `record`.
+pub fn rows(record: &Value) -> Result<Vec<ImportedRow>> {
+    let prompt_tokens = number(&record["n_prompt"], "n_prompt")?;
+    let generated_tokens = number(&record["n_gen"], "n_gen")?;
+    // A test has the name that llama-bench's own table gives it, such as `pp512 @ d4096`.
+    let (metric_name, mut test_name) = match (prompt_tokens > 0.0, generated_tokens > 0.0) {
+        (true, false) => ("prefill", format!("pp{prompt_tokens}")),
+        (false, true) => ("decode", format!("tg{generated_tokens}")),
+        _ => (
+            "combined",
+            format!("pp{prompt_tokens}+tg{generated_tokens}"),
+        ),
     };
-    let depth = record["n_depth"].as_u64().filter(|depth| *depth > 0);
-    let mut row = Row::named(&depth.map_or(test.clone(), |depth| format!("{test} @ d{depth}")));
-    let settings = labels(record, |key| {
-        key == "model_type" || !NO_SETTINGS.iter().any(|start| key.starts_with(start))
-    });
-    // Builds differ in whether a switch is a boolean or a number.
-    row.labels.extend(settings.map(|(key, value)| {
-        let switch = ["false", "true"].iter().position(|word| *word == value);
-        (key, switch.map_or(value, |switch| switch.to_string()))
-    }));
-    let file = record["model_filename"]
-        .as_str()
-        .and_then(|path| path.rsplit(['/', '\\']).next());
-    row.labels
-        .extend(file.map(|file| ("model".into(), file.into())));
+    if let Some(depth @ 1..) = record["n_depth"].as_u64() {
+        test_name += &format!(" @ d{depth}");
+    }
 
+    let labelled = labelled_row(&test_name, record);
     let metric = Metric {
         better: Better::Higher,
-        ..Metric::new(name, Unit::tokens().per_second(), "llama-bench")
+        ..Metric::new(metric_name, Unit::tokens().per_second(), "llama-bench")
     };
-    let sample = |rate| {
-        Ok(Row {
-            values: vec![(metric.clone(), number(rate, "samples_ts")?)],
-            ..row.clone()
-        })
-    };
-    list(record, "samples_ts")?.iter().map(sample).collect()
+    let mut rows = Vec::new();
+    for rate in array(record, "samples_ts")? {
+        let value = ImportedValue::new(metric.clone(), number(rate, "samples_ts")?);
+        rows.push(ImportedRow {
+            values: vec![value],
+            ..labelled.clone()
+        });
+    }
+    Ok(rows)
+}
+
+/// A row without values, labelled with the test's settings and the file name of its model.
+fn labelled_row(test_name: &str, record: &Value) -> ImportedRow {
+    let mut row = ImportedRow::named(test_name);
+    for (key, value) in fields(record) {
+        if is_setting(key) {
+            row.labels.insert(key.clone(), setting_text(value));
+        }
+    }
+    if let Some(path) = record["model_filename"].as_str()
+        && let Some(file_name) = path.rsplit(['/', '\\']).next()
+    {
+        row.labels.insert("model".into(), file_name.into());
+    }
+    row
+}
+
+fn is_setting(key: &str) -> bool {
+    let has_prefix = |prefix: &&str| key.starts_with(prefix);
+    key == "model_type" || !NON_SETTING_PREFIXES.iter().any(has_prefix)
+}
+
+/// Some builds write a switch as a boolean and others as a number, so both become `0` or `1`.
+fn setting_text(value: &Value) -> String {
+    let text = scalar_text(value);
+    match text.as_str() {
+        "false" => "0".into(),
+        "true" => "1".into(),
+        _ => text,
+    }
 }

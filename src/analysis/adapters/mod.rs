@@ -1,0 +1,12 @@
+//! Builds an `Experiment` from each kind of source.
+
+mod history_runs;
+mod imports;
+mod interleaved;
+mod sides;
+mod stored_baseline;
+
+pub use imports::from_imports;
+pub use interleaved::from_interleaved;
+pub use sides::CaseSelection;
+pub use stored_baseline::from_stored_baseline;

@@ -1,0 +1,197 @@
+//! Evaluates an experiment: compares the arms on every metric in every case, and decides the gates.
+
+use anyhow::{Context, Result};
+
+use super::adapters::{self, CaseSelection};
+use super::change::{ErrorBudget, SamplePair};
+use super::comparison::compare_samples;
+use super::coverage::find_gaps;
+use super::design::Design;
+use super::drift::{measure_drift, place_in_band};
+use super::equal_work::unequal_work_warning;
+use super::experiment::Experiment;
+use super::gates::{decide_bound, decide_regression};
+use super::outcome::decide_outcome;
+use super::reasons::Warning;
+use super::run_groups::RunGroups;
+use super::scenario_info::ScenarioInfo;
+use super::summary::{Comparison, Drift, GateResult, Level, Summary};
+use crate::manifest::{Gate, Scenario, Tolerance, gated_comparisons, gates_on};
+use crate::results::{Case, FORMAT, Metric, StoredResults};
+
+/// A summary, with the description and the design of the experiment that it is about.
+pub struct JudgedScenario {
+    pub info: ScenarioInfo,
+    pub design: Design,
+    pub summary: Summary,
+}
+
+/// Judges the results of one `apply`, against the baseline that is stored with them if there is
+/// one.
+pub fn judge(stored: StoredResults) -> Result<JudgedScenario> {
+    let scenario =
+        Scenario::from_resolved(&stored.scenario).context("cannot use the stored scenario.toml")?;
+    let experiment = match &stored.reference {
+        Some(baseline) => {
+            let selection = CaseSelection::AllOfCandidate;
+            adapters::from_stored_baseline(&scenario, &stored, baseline, selection)
+        }
+        None => adapters::from_interleaved(&scenario, stored.provenance, stored.runs),
+    };
+    Ok(evaluate(experiment))
+}
+
+/// Judges `experiment`. Every verdict and outcome in every report comes from this function.
+pub fn evaluate(mut experiment: Experiment) -> JudgedScenario {
+    let readings = experiment.runs.iter().map(|run| &run.readings);
+    experiment.provenance.metrics = Metric::expand_keyed(&experiment.provenance.metrics, readings);
+
+    let groups = RunGroups::new(&experiment.design, &experiment.baseline, &experiment.runs);
+    let mut results = evaluate_metrics(&experiment, &groups);
+    if let Some(pairing) = experiment.baseline.pairing() {
+        results.warnings.extend_from_slice(&pairing.warnings);
+    }
+    let reason = decide_outcome(&experiment, &groups, &results.gates);
+    let not_covered = find_gaps(&experiment);
+
+    let summary = Summary {
+        format: FORMAT,
+        scenario: experiment.info.name.clone(),
+        outcome: reason.outcome(),
+        reason,
+        interleaved: experiment.baseline.is_interleaved(),
+        basis: experiment.baseline.basis(),
+        provenance: experiment.provenance,
+        runs: experiment.runs,
+        levels: results.levels,
+        comparisons: results.comparisons,
+        gates: results.gates,
+        drift: results.drift,
+        warnings: results.warnings,
+        not_covered,
+    };
+    JudgedScenario {
+        info: experiment.info,
+        design: experiment.design,
+        summary,
+    }
+}
+
+/// The parts of a summary to which each metric adds in each case.
+#[derive(Default)]
+struct MetricResults {
+    levels: Vec<Level>,
+    comparisons: Vec<Comparison>,
+    gates: Vec<GateResult>,
+    drift: Vec<Drift>,
+    warnings: Vec<Warning>,
+}
+
+/// The rules by which the arms are judged on one metric in one case.
+struct MetricRules<'a> {
+    /// The gates that cover the metric in the case, with their names.
+    gates: Vec<(&'a String, &'a Gate)>,
+    /// The tolerance of the first regression gate among them.
+    tolerance: Option<Tolerance>,
+    budget: ErrorBudget,
+}
+
+impl<'a> MetricRules<'a> {
+    fn new(design: &'a Design, metric: &'a Metric, case: &'a Case, budget: ErrorBudget) -> Self {
+        let gates: Vec<_> = gates_on(&design.gates, metric, case).collect();
+        let tolerance = gates
+            .iter()
+            .find_map(|(_, gate)| gate.tolerance(&metric.unit).ok().flatten());
+        Self {
+            gates,
+            tolerance,
+            budget,
+        }
+    }
+}
+
+fn evaluate_metrics(experiment: &Experiment, groups: &RunGroups) -> MetricResults {
+    let design = &experiment.design;
+    let metrics = &experiment.provenance.metrics;
+    let candidates = design.arms.candidates.len();
+    let test_count = gated_comparisons(&design.gates, metrics, &design.cases, candidates);
+    let mut results = MetricResults::default();
+    for case in &design.cases {
+        let budget = ErrorBudget::corrected(groups.current_look(case).alpha_share, test_count);
+        for metric in metrics {
+            results.add_metric(experiment, groups, metric, case, budget);
+        }
+    }
+    results
+}
+
+impl MetricResults {
+    /// Compares every arm with the baseline on `metric` in `case`.
+    fn add_metric(
+        &mut self,
+        experiment: &Experiment,
+        groups: &RunGroups,
+        metric: &Metric,
+        case: &Case,
+        budget: ErrorBudget,
+    ) {
+        let arms = &experiment.design.arms;
+        let rules = MetricRules::new(&experiment.design, metric, case, budget);
+        let baseline = groups.sample(metric, case, &arms.baseline);
+        self.levels.extend(baseline.level());
+        // Without a candidate, `min` and `max` gates apply to the baseline itself.
+        if arms.candidates.is_empty() {
+            for (name, gate) in &rules.gates {
+                self.gates.extend(decide_bound(name, gate, &baseline, None));
+            }
+        }
+        let drift = arms.control.as_ref().and_then(|control| {
+            let control = groups.sample(metric, case, control);
+            measure_drift(&baseline, &control, rules.tolerance)
+        });
+
+        for arm in arms.compared() {
+            let sample = groups.sample(metric, case, arm);
+            // Another tool's cases need not all have the same metrics.
+            if experiment.baseline.is_imported() && baseline.is_empty() && sample.is_empty() {
+                continue;
+            }
+            let pair = SamplePair {
+                baseline: &baseline,
+                arm: &sample,
+                baseline_source: &experiment.baseline,
+            };
+            if arms.is_control(arm) {
+                self.add_comparison(pair, None, budget, drift.as_ref());
+            } else {
+                self.add_comparison(pair, rules.tolerance, budget, drift.as_ref());
+                self.add_gates(pair, &rules);
+            }
+        }
+        self.drift.extend(drift);
+    }
+
+    fn add_comparison(
+        &mut self,
+        pair: SamplePair,
+        gate_tolerance: Option<Tolerance>,
+        budget: ErrorBudget,
+        drift: Option<&Drift>,
+    ) {
+        let band = drift.and_then(|drift| place_in_band(drift, pair));
+        let comparison = compare_samples(pair, gate_tolerance, budget, band);
+        self.levels.extend(pair.arm.level());
+        self.comparisons.extend(comparison);
+        self.warnings.extend(unequal_work_warning(pair));
+    }
+
+    /// A gate that has both a tolerance and a bound gives a result for each.
+    fn add_gates(&mut self, pair: SamplePair, rules: &MetricRules) {
+        for (name, gate) in &rules.gates {
+            let regression = decide_regression(name, gate, pair, rules.budget);
+            let bound = decide_bound(name, gate, pair.arm, Some(pair.baseline));
+            self.gates.extend(regression);
+            self.gates.extend(bound);
+        }
+    }
+}

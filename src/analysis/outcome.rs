@@ -1,0 +1,82 @@
+//! Decides the outcome of a whole scenario from its gates and its runs.
+
+use indexmap::IndexSet;
+
+use super::experiment::Experiment;
+use super::reasons::{FailedRuns, GateNames, OutcomeReason};
+use super::run_groups::RunGroups;
+use super::summary::GateResult;
+use super::verdict::Outcome;
+use crate::results::{Case, RunStatus};
+
+/// The reason that decides the outcome. Any failure comes first, and a pass is reached only when
+/// nothing makes the results inconclusive.
+pub fn decide_outcome(
+    experiment: &Experiment,
+    groups: &RunGroups,
+    gates: &[GateResult],
+) -> OutcomeReason {
+    let failed_gates = gates_with_outcome(gates, Outcome::Fail);
+    match (failed_gates, excess_failed_runs(experiment, groups)) {
+        (Some(gates), Some(runs)) => return OutcomeReason::GatesAndRunsFailed(gates, runs),
+        (Some(gates), None) => return OutcomeReason::GatesFailed(gates),
+        (None, Some(runs)) => return OutcomeReason::RunsFailed(runs),
+        (None, None) => {}
+    }
+
+    let pairing = experiment.baseline.pairing();
+    if pairing.is_some_and(|pairing| pairing.candidate_is_unfinished) {
+        return OutcomeReason::Unfinished;
+    }
+    if let Some(deficiency) = groups.first_deficiency() {
+        return deficiency;
+    }
+    if let Some(undecided) = gates_with_outcome(gates, Outcome::Inconclusive) {
+        return OutcomeReason::GatesUndecided(undecided);
+    }
+
+    if experiment.design.gates.is_empty() {
+        return OutcomeReason::NoGates;
+    }
+    let Some(passed) = gates_with_outcome(gates, Outcome::Pass) else {
+        return OutcomeReason::NothingToJudge;
+    };
+    if let Some(case) = missing_gated_case(experiment) {
+        return OutcomeReason::GatedCaseMissing {
+            case: case.clone(),
+            only_in: experiment.baseline.side(),
+        };
+    }
+    OutcomeReason::GatesPassed(passed)
+}
+
+/// The gates that have `outcome` on some metric, case or arm. `None` if there are none.
+fn gates_with_outcome(gates: &[GateResult], outcome: Outcome) -> Option<GateNames> {
+    let names: IndexSet<&String> = gates
+        .iter()
+        .filter(|gate| gate.outcome == outcome)
+        .map(|gate| &gate.name)
+        .collect();
+    if names.is_empty() {
+        return None;
+    }
+    Some(GateNames(names.into_iter().cloned().collect()))
+}
+
+/// The failed runs, if they are more than the design allows. A stored baseline's do not count.
+fn excess_failed_runs(experiment: &Experiment, groups: &RunGroups) -> Option<FailedRuns> {
+    let runs = experiment.runs.iter();
+    let runs = runs.filter(|run| groups.is_measured_now(&run.arm));
+    let total = runs.clone().count();
+    let failed = runs.filter(|run| run.status == RunStatus::Failed).count();
+    let is_excessive = failed > experiment.design.allowed_failures as usize;
+    is_excessive.then_some(FailedRuns { failed, total })
+}
+
+/// A case that a gate covers and that the candidate has lost. A gate must not pass merely because
+/// the benchmark that would fail it is gone.
+fn missing_gated_case(experiment: &Experiment) -> Option<&Case> {
+    let gates = &experiment.design.gates;
+    let mut missing_cases = experiment.baseline.pairing()?.missing_cases.iter();
+    missing_cases.find(|case| gates.values().any(|gate| gate.covers(case)))
+}

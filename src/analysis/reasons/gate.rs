@@ -1,0 +1,295 @@
+//! Why one gate passed, failed or was inconclusive.
+
+use std::fmt;
+
+use super::mismatch::Mismatch;
+use crate::analysis::verdict::Outcome;
+use crate::manifest::Tolerance;
+use crate::results::Aggregate;
+use crate::stats::{MIN_HISTORY_ENTRIES, SIGNIFICANCE_LEVEL};
+use crate::units::{Scale, Unit, format_percent_change, format_value};
+
+/// What decided one gate on one metric, case and arm. In the variants for `min` and `max` gates,
+/// `limits` is the gate's own description of them, such as "at most 300 MB".
+#[derive(Clone, Debug)]
+pub enum GateReason {
+    /// The change is statistically significant, and its estimate is beyond the tolerance.
+    Regression {
+        change: MeasuredChange,
+        allowed: AllowedRegression,
+    },
+    /// The bad end of the confidence interval is within the tolerance.
+    RegressionRuledOut {
+        change: MeasuredChange,
+        allowed: AllowedRegression,
+    },
+    /// The confidence interval is too wide to show a regression or to rule one out.
+    Undecided {
+        change: MeasuredChange,
+        allowed: AllowedRegression,
+        prospects: Option<Prospects>,
+    },
+    /// There are too few runs for a confidence interval.
+    TooFewRuns {
+        prospects: Option<Prospects>,
+    },
+    /// There are too few entries in the history for a prediction interval.
+    HistoryTooShort {
+        entries: usize,
+    },
+    NotComparable(Vec<Mismatch>),
+    FlawedSample(SampleFlaw),
+    /// The arm's median, or its maximum, is outside the limits.
+    OutOfBounds {
+        aggregate: Aggregate,
+        value: f64,
+        unit: Unit,
+        limits: String,
+    },
+    WithinBounds {
+        limits: String,
+    },
+    /// The arm's median, or its maximum, is within the limits, but some of its runs are not.
+    SomeRunsOutOfBounds {
+        aggregate: Aggregate,
+        limits: String,
+        outside: usize,
+        total: usize,
+    },
+}
+
+impl GateReason {
+    /// The outcome that follows from this reason.
+    pub fn outcome(&self) -> Outcome {
+        match self {
+            Self::Regression { .. } | Self::OutOfBounds { .. } => Outcome::Fail,
+            Self::RegressionRuledOut { .. } | Self::WithinBounds { .. } => Outcome::Pass,
+            Self::Undecided { .. }
+            | Self::TooFewRuns { .. }
+            | Self::HistoryTooShort { .. }
+            | Self::NotComparable(_)
+            | Self::FlawedSample(_)
+            | Self::SomeRunsOutOfBounds { .. } => Outcome::Inconclusive,
+        }
+    }
+
+    /// What more runs could do for the gate. `None` if it is decided, or if they cannot help.
+    pub fn prospects(&self) -> Option<&Prospects> {
+        match self {
+            Self::Undecided { prospects, .. } | Self::TooFewRuns { prospects } => {
+                prospects.as_ref()
+            }
+            _ => None,
+        }
+    }
+
+    /// The reason in words, without its prospects.
+    fn main_clause(&self) -> String {
+        match self {
+            Self::Regression { change, allowed } => {
+                format!("{change} is a regression of more than {allowed}")
+            }
+            Self::RegressionRuledOut { change, allowed } => {
+                format!("{change} rules out a regression of more than {allowed}")
+            }
+            Self::Undecided {
+                change, allowed, ..
+            } => {
+                format!("{change} neither shows nor rules out a regression of more than {allowed}")
+            }
+            Self::TooFewRuns { .. } => "too few usable runs give no interval".into(),
+            Self::HistoryTooShort { entries } => format!(
+                "it needs {MIN_HISTORY_ENTRIES} entries since the metric last changed, and the history has {entries}"
+            ),
+            Self::NotComparable(mismatches) => {
+                let clauses: Vec<String> = mismatches.iter().map(ToString::to_string).collect();
+                format!("more than the build differs: {}", clauses.join("; "))
+            }
+            Self::FlawedSample(flaw) => flaw.to_string(),
+            Self::OutOfBounds {
+                aggregate,
+                value,
+                unit,
+                limits,
+            } => format!(
+                "the {} is {}, and must be {limits}",
+                aggregate_noun(*aggregate),
+                format_value(*value, unit)
+            ),
+            Self::WithinBounds { limits } => format!("every run is {limits}"),
+            Self::SomeRunsOutOfBounds {
+                aggregate,
+                limits,
+                outside,
+                total,
+            } => format!(
+                "the {} is {limits}, but {outside} of {total} runs are not",
+                aggregate_noun(*aggregate)
+            ),
+        }
+    }
+}
+
+impl fmt::Display for GateReason {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.main_clause())?;
+        if let Some(prospects) = self.prospects() {
+            write!(f, "; {prospects}")?;
+        }
+        Ok(())
+    }
+}
+
+fn aggregate_noun(aggregate: Aggregate) -> &'static str {
+    match aggregate {
+        Aggregate::Median => "median",
+        Aggregate::Max => "largest",
+    }
+}
+
+/// Why an arm's values are incomplete, so that no gate can pass on them. Each `reason` is the text
+/// that a run recorded.
+#[derive(Clone, Debug)]
+pub enum SampleFlaw {
+    Absent {
+        arm: String,
+        absent_runs: usize,
+        usable_runs: usize,
+        reason: String,
+    },
+    Skipped {
+        arm: String,
+    },
+    NoUsableRun {
+        arm: String,
+    },
+    LowerBound {
+        arm: String,
+        reason: String,
+    },
+    /// Failed runs have no values, and they may be the very runs that cost the most.
+    MoreFailuresThanBaseline {
+        arm: String,
+    },
+}
+
+impl fmt::Display for SampleFlaw {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Absent {
+                arm,
+                absent_runs,
+                usable_runs,
+                reason,
+            } => write!(
+                f,
+                "absent in {absent_runs} of {usable_runs} runs of {arm}: {reason}"
+            ),
+            Self::Skipped { arm } => write!(f, "{arm} was skipped"),
+            Self::NoUsableRun { arm } => write!(f, "{arm} has no usable run"),
+            Self::LowerBound { arm, reason } => {
+                write!(f, "only a lower bound is known for {arm}: {reason}")
+            }
+            Self::MoreFailuresThanBaseline { arm } => {
+                write!(f, "{arm} failed more often than the baseline")
+            }
+        }
+    }
+}
+
+/// A gate's tolerance on a metric in `unit`, displayed as in "5%" or "20 MB".
+#[derive(Clone, Debug)]
+pub struct AllowedRegression {
+    pub tolerance: Tolerance,
+    pub unit: Unit,
+}
+
+impl fmt::Display for AllowedRegression {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.tolerance {
+            Tolerance::Relative(fraction) => {
+                // Rounding to six decimals undoes the error of having divided the percentage by
+                // 100.
+                let percent = (fraction * 1e8).round() / 1e6;
+                f.write_str(&format_value(percent, &Unit::percent()))
+            }
+            Tolerance::Absolute(amount) => {
+                let signed = Scale::new(&self.unit, amount).format_difference(amount);
+                f.write_str(&signed.replace('+', ""))
+            }
+        }
+    }
+}
+
+/// How the numbers that describe a change are displayed.
+#[derive(Clone, Debug)]
+pub enum ChangeScale {
+    /// They are fractions of the baseline, and are displayed as percentages.
+    Relative,
+    /// They are in `unit`, and are displayed with the prefix that suits `magnitude`.
+    Absolute { unit: Unit, magnitude: f64 },
+}
+
+impl ChangeScale {
+    fn format(&self, change: f64) -> String {
+        match self {
+            Self::Relative => format_percent_change(change),
+            Self::Absolute { unit, magnitude } => {
+                Scale::new(unit, *magnitude).format_difference(change)
+            }
+        }
+    }
+}
+
+/// An estimate with its confidence interval, displayed as in "+12% (+9% to +15%)". The confidence
+/// level is named only if it is not the usual 95%.
+#[derive(Clone, Debug)]
+pub struct MeasuredChange {
+    pub estimate: f64,
+    pub interval: Option<[f64; 2]>,
+    /// The significance level of the interval.
+    pub alpha: f64,
+    pub scale: ChangeScale,
+}
+
+impl fmt::Display for MeasuredChange {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.scale.format(self.estimate))?;
+        if let Some([low, high]) = self.interval
+            && low != high
+        {
+            let low = self.scale.format(low);
+            let high = self.scale.format(high);
+            write!(f, " ({low} to {high}")?;
+            if self.alpha != SIGNIFICANCE_LEVEL {
+                write!(f, " at {:.1}%", 100.0 * (1.0 - self.alpha))?;
+            }
+            f.write_str(")")?;
+        }
+        Ok(())
+    }
+}
+
+/// The result of a power analysis for an undecided gate.
+#[derive(Clone, Debug)]
+pub struct Prospects {
+    /// The smallest regression that the runs so far could have detected, if they could detect any.
+    pub detectable: Option<f64>,
+    pub scale: ChangeScale,
+    /// About how many runs per arm, in all, should decide the gate.
+    pub runs_needed: u32,
+}
+
+impl fmt::Display for Prospects {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let detectable = match self.detectable {
+            Some(size) => format!("one of {}", self.scale.format(size).replace('+', "")),
+            None => "no regression".into(),
+        };
+        write!(
+            f,
+            "these runs could have detected {detectable}, and about {} an arm should decide it",
+            self.runs_needed
+        )
+    }
+}

@@ -1,0 +1,17 @@
+//! The reasons that a summary gives, as enums. Each one's `Display` is the sentence that users see,
+//! in reports and in `summary.json`.
+
+mod gap;
+mod gate;
+mod mismatch;
+mod outcome;
+mod publication;
+pub mod serialize;
+mod warning;
+
+pub use gap::{GapReason, GapSubject, RunCount};
+pub use gate::{AllowedRegression, ChangeScale, GateReason, MeasuredChange, Prospects, SampleFlaw};
+pub use mismatch::Mismatch;
+pub use outcome::{FailedRuns, GateNames, OutcomeReason};
+pub use publication::{PublicationBlocker, Shortfall};
+pub use warning::Warning;

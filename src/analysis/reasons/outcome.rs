@@ -1,0 +1,103 @@
+//! Why a scenario as a whole passed, failed or was inconclusive.
+
+use std::fmt;
+
+use crate::analysis::design::ComparisonSide;
+use crate::analysis::verdict::Outcome;
+use crate::results::Case;
+
+/// What decided the outcome of a scenario.
+#[derive(Clone, Debug, PartialEq)]
+pub enum OutcomeReason {
+    GatesFailed(GateNames),
+    RunsFailed(FailedRuns),
+    GatesAndRunsFailed(GateNames, FailedRuns),
+    /// Some arm has not reached a planned look in some case.
+    Unfinished,
+    NoUsableRun {
+        arm: String,
+        case: Case,
+    },
+    MoreFailuresThanBaseline {
+        arm: String,
+        case: Case,
+    },
+    GatesUndecided(GateNames),
+    /// There are gates, but none of them covers a metric and a case that the results have.
+    NothingToJudge,
+    /// The baseline has a case that a gate covers, and the candidate does not.
+    GatedCaseMissing {
+        case: Case,
+        only_in: ComparisonSide,
+    },
+    GatesPassed(GateNames),
+    NoGates,
+}
+
+impl OutcomeReason {
+    /// The outcome that follows from this reason.
+    pub fn outcome(&self) -> Outcome {
+        match self {
+            Self::GatesFailed(_) | Self::RunsFailed(_) | Self::GatesAndRunsFailed(..) => {
+                Outcome::Fail
+            }
+            Self::Unfinished
+            | Self::NoUsableRun { .. }
+            | Self::MoreFailuresThanBaseline { .. }
+            | Self::GatesUndecided(_)
+            | Self::NothingToJudge
+            | Self::GatedCaseMissing { .. } => Outcome::Inconclusive,
+            Self::GatesPassed(_) | Self::NoGates => Outcome::Pass,
+        }
+    }
+}
+
+impl fmt::Display for OutcomeReason {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::GatesFailed(gates) => write!(f, "{gates} failed"),
+            Self::RunsFailed(runs) => runs.fmt(f),
+            Self::GatesAndRunsFailed(gates, runs) => write!(f, "{gates} failed, and {runs}"),
+            Self::Unfinished => f.write_str("the planned runs were not all made"),
+            Self::NoUsableRun { arm, case } => {
+                write!(f, "no run of {} was usable", case.qualify(arm))
+            }
+            Self::MoreFailuresThanBaseline { arm, case } => {
+                let subject = case.qualify(arm);
+                write!(f, "{subject} failed more often than the baseline")
+            }
+            Self::GatesUndecided(gates) => write!(f, "{gates} could not be decided"),
+            Self::NothingToJudge => f.write_str("no gate had anything to judge"),
+            Self::GatedCaseMissing { case, only_in } => {
+                let side = only_in.arm_name();
+                write!(f, "the gated case {case} is only in the {side}")
+            }
+            Self::GatesPassed(gates) => write!(f, "{gates} passed"),
+            Self::NoGates => f.write_str("the scenario has no gates"),
+        }
+    }
+}
+
+/// The names of one or more gates, displayed as in "the gates cpu, rss".
+#[derive(Clone, Debug, PartialEq)]
+pub struct GateNames(pub Vec<String>);
+
+impl fmt::Display for GateNames {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let noun = if self.0.len() == 1 { "gate" } else { "gates" };
+        write!(f, "the {noun} {}", self.0.join(", "))
+    }
+}
+
+/// A number of failed runs that is more than the protocol allows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct FailedRuns {
+    pub failed: usize,
+    pub total: usize,
+}
+
+impl fmt::Display for FailedRuns {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} of {} runs failed", self.failed, self.total)
+    }
+}

@@ -1,0 +1,97 @@
+//! Warnings: what makes a comparison less than fair, without changing its outcome.
+
+use std::fmt;
+
+use crate::results::import::LabelDifference;
+use crate::results::{Better, Case};
+use crate::units::{Unit, format_value};
+
+/// Something that a reader should know before trusting a comparison.
+#[derive(Clone, Debug)]
+pub enum Warning {
+    /// Two arms differ in a metric that counts the work done, such as the number of tokens.
+    UnequalWork {
+        metric: String,
+        unit: Unit,
+        case: Case,
+        arm: String,
+        arm_amount: f64,
+        baseline: String,
+        baseline_amount: f64,
+    },
+    /// A metric has a different unit in the stored baseline.
+    UnitChanged {
+        metric: String,
+        baseline: Unit,
+        candidate: Unit,
+    },
+    /// The stored baseline is of a scenario with another name.
+    OtherScenario { name: String },
+    /// The manifest sections that say what is run differ from the stored baseline's.
+    LaunchDiffers { sections: Vec<&'static str> },
+    /// The stored baseline has several arms, and only this one is compared with.
+    OneStoredArmUsed { arm: String },
+    /// Another tool's files were made with different settings.
+    SettingsDiffer(Vec<LabelDifference>),
+    /// Another tool took all the samples of a side in one process.
+    SamplesFromOneLaunch,
+    /// A gate depends on a direction that was guessed from the metric's name.
+    GuessedDirection { metric: String, better: Better },
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::UnequalWork {
+                metric,
+                unit,
+                case,
+                arm,
+                arm_amount,
+                baseline,
+                baseline_amount,
+            } => write!(
+                f,
+                "{} and {baseline} did unequal work: {metric} is {} against {}.",
+                case.qualify(arm),
+                format_value(*arm_amount, unit),
+                format_value(*baseline_amount, unit),
+            ),
+            Self::UnitChanged {
+                metric,
+                baseline,
+                candidate,
+            } => write!(
+                f,
+                "{metric} was in {baseline} and is in {candidate}, so it is not compared."
+            ),
+            Self::OtherScenario { name } => {
+                write!(f, "The stored results are of the scenario {name}.")
+            }
+            Self::LaunchDiffers { sections } => {
+                write!(f, "The two scenarios differ in {}.", sections.join(", "))
+            }
+            Self::OneStoredArmUsed { arm } => write!(
+                f,
+                "Of the stored arms, the one that is compared with is {arm}, whatever its own verdict was."
+            ),
+            Self::SettingsDiffer(differences) => {
+                let clauses: Vec<String> = differences.iter().map(ToString::to_string).collect();
+                write!(f, "The sides differ: {}.", clauses.join("; "))
+            }
+            Self::SamplesFromOneLaunch => f.write_str(
+                "The samples of each side come from one launch, so the intervals leave out how much launches differ.",
+            ),
+            Self::GuessedDirection { metric, better } => {
+                let direction = match better {
+                    Better::Higher => "higher",
+                    Better::Lower => "lower",
+                };
+                write!(
+                    f,
+                    "In {metric}, {direction} is taken to be better; --higher and --lower can say otherwise."
+                )
+            }
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Groups the runs by case and arm, and checks that each group is complete.
+
+use indexmap::IndexMap;
+
+use super::design::{Design, Look};
+use super::experiment::Baseline;
+use super::reasons::OutcomeReason;
+use super::sample::{ArmSample, count_with_status};
+use crate::results::{Case, Metric, RunRecord, RunStatus};
+
+/// The runs of an experiment, by case and arm.
+pub struct RunGroups<'a> {
+    design: &'a Design,
+    baseline: &'a Baseline,
+    /// Every planned combination has an entry, even if it has no runs.
+    groups: IndexMap<(&'a Case, &'a str), Vec<&'a RunRecord>>,
+}
+
+impl<'a> RunGroups<'a> {
+    pub fn new(design: &'a Design, baseline: &'a Baseline, runs: &'a [RunRecord]) -> Self {
+        let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
+        for case in &design.cases {
+            for arm in design.arms.names() {
+                groups.insert((case, arm), Vec::new());
+            }
+        }
+        for run in runs {
+            groups.entry((&run.case, &run.arm)).or_default().push(run);
+        }
+        Self {
+            design,
+            baseline,
+            groups,
+        }
+    }
+
+    pub fn sample(&'a self, metric: &'a Metric, case: &'a Case, arm: &'a str) -> ArmSample<'a> {
+        ArmSample::new(metric, case, arm, self.runs_of(case, arm))
+    }
+
+    /// Whether the runs of `arm` were made for this experiment. Those of a stored baseline were
+    /// not, so they are not held to its plan.
+    pub fn is_measured_now(&self, arm: &str) -> bool {
+        self.baseline.is_interleaved() || arm != self.design.arms.baseline
+    }
+
+    /// The look that `case` has reached or is on its way to. It can differ between cases that ran
+    /// as separate jobs.
+    pub fn current_look(&self, case: &Case) -> Look {
+        let arms = self.design.arms.names().into_iter();
+        let rounds_done = arms
+            .filter(|arm| self.is_measured_now(arm))
+            .flat_map(|arm| self.runs_of(case, arm))
+            .filter(|run| run.status != RunStatus::Interrupted)
+            .map(|run| run.repetition)
+            .max();
+        self.design.looks.look_for(rounds_done.unwrap_or(0))
+    }
+
+    /// The first reason why the runs as a whole cannot support a pass, whatever the gates say.
+    pub fn first_deficiency(&self) -> Option<OutcomeReason> {
+        self.groups
+            .keys()
+            .filter(|(_, arm)| self.is_measured_now(arm))
+            .find_map(|(case, arm)| self.deficiency(case, arm))
+    }
+
+    fn deficiency(&self, case: &Case, arm: &str) -> Option<OutcomeReason> {
+        let runs = self.runs_of(case, arm);
+        // A skipped arm is listed as not covered instead.
+        if count_with_status(runs, RunStatus::Skipped) > 0 {
+            return None;
+        }
+        let last_run = runs
+            .iter()
+            .rfind(|run| run.status != RunStatus::Interrupted);
+        if last_run.is_none_or(|run| run.repetition < self.current_look(case).rounds) {
+            return Some(OutcomeReason::Unfinished);
+        }
+        if count_with_status(runs, RunStatus::Ok) == 0 {
+            return Some(OutcomeReason::NoUsableRun {
+                arm: arm.into(),
+                case: case.clone(),
+            });
+        }
+        let baseline_runs = self.runs_of(case, &self.design.arms.baseline);
+        let baseline_failures = count_with_status(baseline_runs, RunStatus::Failed);
+        if count_with_status(runs, RunStatus::Failed) > baseline_failures {
+            return Some(OutcomeReason::MoreFailuresThanBaseline {
+                arm: arm.into(),
+                case: case.clone(),
+            });
+        }
+        None
+    }
+
+    fn runs_of(&'a self, case: &'a Case, arm: &'a str) -> &'a [&'a RunRecord] {
+        self.groups.get(&(case, arm)).map_or(&[], Vec::as_slice)
+    }
+}

@@ -1,0 +1,138 @@
+//! The values of one metric in one arm and case.
+
+use super::reasons::SampleFlaw;
+use super::summary::Level;
+use crate::results::{Case, Metric, RunRecord, RunStatus};
+use crate::stats::median;
+
+/// The value that one run measured.
+pub struct Observation<'a> {
+    pub run_id: &'a str,
+    /// The round, from 1. With an interleaved baseline, the arms' observations pair up by round.
+    #[allow(dead_code, reason = "the unpaired tests ignore the order of the runs")]
+    pub round: u32,
+    pub value: f64,
+}
+
+/// One metric in one arm and case.
+pub struct ArmSample<'a> {
+    pub metric: &'a Metric,
+    pub case: &'a Case,
+    pub arm: &'a str,
+    /// One for each `ok` run that has a value, in the order of the runs. Outliers are kept.
+    pub observations: Vec<Observation<'a>>,
+    /// Every run of the arm in the case, whatever its status.
+    runs: &'a [&'a RunRecord],
+}
+
+/// The number of `runs` that have `status`.
+pub fn count_with_status(runs: &[&RunRecord], status: RunStatus) -> usize {
+    runs.iter().filter(|run| run.status == status).count()
+}
+
+impl<'a> ArmSample<'a> {
+    /// Collects the values of `metric` from `runs`, which are all the runs of `arm` in `case`.
+    pub fn new(
+        metric: &'a Metric,
+        case: &'a Case,
+        arm: &'a str,
+        runs: &'a [&'a RunRecord],
+    ) -> Self {
+        let mut observations = Vec::new();
+        for run in runs {
+            if run.status == RunStatus::Ok
+                && let Some(&value) = run.readings.metrics.get(&metric.name)
+            {
+                observations.push(Observation {
+                    run_id: &run.id,
+                    round: run.repetition,
+                    value,
+                });
+            }
+        }
+        Self {
+            metric,
+            case,
+            arm,
+            observations,
+            runs,
+        }
+    }
+
+    pub fn values(&self) -> Vec<f64> {
+        let observations = self.observations.iter();
+        observations.map(|observation| observation.value).collect()
+    }
+
+    pub fn len(&self) -> usize {
+        self.observations.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.observations.is_empty()
+    }
+
+    pub fn failed_runs(&self) -> usize {
+        count_with_status(self.runs, RunStatus::Failed)
+    }
+
+    /// Whether some value is known to be incomplete.
+    pub fn has_lower_bound(&self) -> bool {
+        self.lower_bound_reason().is_some()
+    }
+
+    /// Why no gate can pass on these values, if there is a reason.
+    pub fn flaw(&self) -> Option<SampleFlaw> {
+        let arm = self.arm.to_owned();
+        let name = &self.metric.name;
+        let lacks_value = |run: &&RunRecord| !run.readings.metrics.contains_key(name);
+        if let Some(run) = self.usable_runs().find(lacks_value) {
+            let usable_runs = self.usable_runs().count();
+            return Some(SampleFlaw::Absent {
+                arm,
+                absent_runs: usable_runs - self.len(),
+                usable_runs,
+                reason: run.readings.get(name).reason().unwrap_or_default().into(),
+            });
+        }
+        if !self.is_empty() {
+            let reason = self.lower_bound_reason()?.clone();
+            return Some(SampleFlaw::LowerBound { arm, reason });
+        }
+        if count_with_status(self.runs, RunStatus::Skipped) > 0 {
+            Some(SampleFlaw::Skipped { arm })
+        } else {
+            Some(SampleFlaw::NoUsableRun { arm })
+        }
+    }
+
+    /// The median of the values, or their maximum if the metric asks for that.
+    pub fn aggregate(&self) -> Option<f64> {
+        Some(self.level()?.figure(self.metric))
+    }
+
+    /// The descriptive statistics of the values. `None` if there are no values.
+    pub fn level(&self) -> Option<Level> {
+        let values = self.values();
+        Some(Level {
+            metric: self.metric.name.clone(),
+            case: self.case.clone(),
+            arm: self.arm.into(),
+            n: values.len(),
+            median: median(&values)?,
+            min: values.iter().copied().reduce(f64::min)?,
+            max: values.iter().copied().reduce(f64::max)?,
+            lower_bound: self.has_lower_bound(),
+        })
+    }
+
+    fn usable_runs(&self) -> impl Iterator<Item = &RunRecord> {
+        let runs = self.runs.iter().copied();
+        runs.filter(|run| run.status == RunStatus::Ok)
+    }
+
+    fn lower_bound_reason(&self) -> Option<&String> {
+        self.usable_runs()
+            .find_map(|run| run.readings.lower_bounds.get(&self.metric.name))
+    }
+}
