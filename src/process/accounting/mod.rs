@@ -68,4 +68,4 @@ mod window_counters;
 pub use group_set::MAX_GROUPS;
 pub use process_matcher::ProcessMatcher;
 pub use tree_accounting::TreeAccounting;
-pub use usage::Usage;
+pub use usage::{Usage, WindowUsage};
