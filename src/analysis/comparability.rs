@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use super::reasons::Mismatch;
 use crate::manifest::method_changes;
-use crate::results::history::StoredBaseline;
+use crate::results::StoredBaseline;
 use crate::results::{Provenance, SelectedBaseline, StoredResults};
 
 /// A candidate is compared with at most this many of the latest entries of a history.

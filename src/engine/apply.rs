@@ -14,7 +14,7 @@ use crate::analysis;
 use crate::manifest::Manifest;
 use crate::platform;
 use crate::process::wait;
-use crate::results::history::StoredBaseline;
+use crate::results::StoredBaseline;
 use crate::results::{Provenance, ResultsFolder, StoredResults};
 
 /// What to measure, and where to store the results.

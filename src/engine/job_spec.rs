@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::manifest::{LoadPurpose, Manifest, Notes, Overrides, Scenario};
 use crate::platform;
 use crate::results::SelectedBaseline;
-use crate::results::history::StoredBaseline;
+use crate::results::StoredBaseline;
 
 /// One scenario, with the command-line choices that apply to it.
 #[derive(Clone, Default, Serialize, Deserialize)]

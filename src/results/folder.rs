@@ -1,186 +1,130 @@
-//! The results folder: creating it, appending runs durably, reading it back.
+//! The results folder: creating it, writing its files durably, and reading it back.
 
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use serde::{Deserialize, Serialize};
-
-use super::journal::{self, Journal, line};
-use super::{FORMAT, Provenance, RunRecord, SelectedBaseline};
+use super::file_name::safe_file_name;
+use super::format;
+use super::journal::{self, Journal};
+use super::provenance::Provenance;
+use super::stored_results::{SelectedBaseline, StoredResults};
 use crate::template::secret;
 
-const SCENARIO: &str = "scenario.toml";
-const PROVENANCE: &str = "provenance.json";
-const JOURNAL: &str = "runs.jsonl";
-const REFERENCE: &str = "baseline.json";
-const SUITE: &str = "suite.toml";
+const SCENARIO_FILE: &str = "scenario.toml";
+const PROVENANCE_FILE: &str = "provenance.json";
+const JOURNAL_FILE: &str = "runs.jsonl";
+const BASELINE_FILE: &str = "baseline.json";
+const SUITE_FILE: &str = "suite.toml";
+const RUNS_DIR: &str = "runs";
 
-/// `name` as part of a file's name.
-pub fn safe_file_name(name: &str) -> String {
-    let fits = |index, c: char| c.is_alphanumeric() || "-_".contains(c) || c == '.' && index > 0;
-    name.chars()
-        .take(40)
-        .enumerate()
-        .map(|(index, c)| if fits(index, c) { c } else { '_' })
-        .collect()
-}
-
+/// The absolute path of a folder that holds results, or is going to.
 #[derive(Clone)]
 pub struct ResultsFolder(PathBuf);
 
-/// Everything that a summary or a report is computed from.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct StoredResults {
-    /// The resolved manifest, as TOML.
-    pub scenario: String,
-    pub provenance: Provenance,
-    pub runs: Vec<RunRecord>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub reference: Option<SelectedBaseline>,
-}
-
 impl ResultsFolder {
     pub fn at(path: &Path) -> Result<Self> {
-        Ok(Self(std::path::absolute(path).with_context(|| {
-            format!("cannot use `{}`", path.display())
-        })?))
+        let absolute = std::path::absolute(path)
+            .with_context(|| format!("cannot use `{}`", path.display()))?;
+        Ok(Self(absolute))
     }
 
-    /// Makes `results/NAME-TIME`, with a number after it if that is taken.
+    /// Creates `results/NAME-TIME`, with a number after it if that name is taken.
     pub fn create_default(scenario: &str) -> Result<PathBuf> {
-        let stem = format!(
-            "results/{}-{}",
-            safe_file_name(scenario),
-            jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ")
-        );
+        let time = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ");
+        let stem = format!("results/{}-{time}", safe_file_name(scenario));
         fs::create_dir_all("results").context("cannot create the folder `results`")?;
+
         let mut path = stem.clone();
-        for number in 2.. {
+        let mut number = 1;
+        loop {
             match fs::create_dir(&path) {
-                Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {
-                    path = format!("{stem}-{number}")
+                Ok(()) => return Ok(path.into()),
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                    number += 1;
+                    path = format!("{stem}-{number}");
                 }
-                made => {
-                    return made
-                        .map(|()| path.clone().into())
-                        .with_context(|| format!("cannot create {path}"));
-                }
+                Err(error) => return Err(error).context(format!("cannot create {path}")),
             }
         }
-        Ok(path.into())
     }
 
     pub fn path(&self) -> &Path {
         &self.0
     }
 
+    pub fn subfolder(&self, name: &str) -> Self {
+        Self(self.0.join(name))
+    }
+
     /// Fails if measuring into this folder would overwrite anything.
     pub fn ensure_unused(&self) -> Result<()> {
-        let used =
-            fs::read_dir(&self.0).map_or(self.0.exists(), |mut entries| entries.next().is_some());
+        let is_used = match fs::read_dir(&self.0) {
+            Ok(mut entries) => entries.next().is_some(),
+            Err(_) => self.0.exists(),
+        };
         ensure!(
-            !used,
+            !is_used,
             "{} is not an empty folder; results are never overwritten",
             self.0.display()
         );
         Ok(())
     }
 
-    /// The provenance is the last thing that [`begin`](Self::begin) writes.
+    /// Whether [`initialize`](Self::initialize) has finished here. It writes the provenance last.
     pub fn has_results(&self) -> bool {
-        self.0.join(PROVENANCE).exists()
+        self.0.join(PROVENANCE_FILE).exists()
     }
 
     pub fn create(&self) -> Result<()> {
         fs::create_dir_all(&self.0).with_context(|| format!("cannot create {}", self.0.display()))
     }
 
-    /// Writes a whole set of results, which has no runs yet unless it is merged from others.
-    pub fn initialize(&self, start: &StoredResults) -> Result<()> {
+    /// Writes a whole set of results. They have no runs yet, unless they were merged from others.
+    pub fn initialize(&self, results: &StoredResults) -> Result<()> {
         self.create()?;
-        self.write(
-            JOURNAL,
-            &start.runs.iter().map(line).collect::<Result<String>>()?,
-        )?;
-        self.write(SCENARIO, &start.scenario)?;
-        if let Some(reference) = &start.reference {
-            self.write(REFERENCE, &serde_json::to_string(reference)?)?;
+        let mut journal_text = String::new();
+        for run in &results.runs {
+            journal_text += &journal::format_line(run)?;
         }
-        self.write(
-            PROVENANCE,
-            &(serde_json::to_string_pretty(&start.provenance)? + "\n"),
-        )?;
-        Ok(File::open(&self.0)?.sync_all()?)
+        self.write(JOURNAL_FILE, &journal_text)?;
+        self.write(SCENARIO_FILE, &results.scenario)?;
+        if let Some(baseline) = &results.reference {
+            self.write(BASELINE_FILE, &serde_json::to_string(baseline)?)?;
+        }
+        let provenance = serde_json::to_string_pretty(&results.provenance)? + "\n";
+        self.write(PROVENANCE_FILE, &provenance)?;
+        // Syncing the folder makes the new directory entries survive a power cut.
+        File::open(&self.0)?.sync_all()?;
+        Ok(())
+    }
+
+    /// Starts the results of a suite, whose scenarios have a subfolder each.
+    pub fn initialize_suite(&self, suite: &str) -> Result<()> {
+        self.write(SUITE_FILE, suite)
     }
 
     pub fn open_journal(&self) -> Result<Journal> {
-        let path = self.0.join(JOURNAL);
+        let path = self.0.join(JOURNAL_FILE);
         Journal::open(&path).with_context(|| format!("cannot write {}", path.display()))
     }
 
-    /// Starts the results of a suite, whose scenarios have a folder each.
-    pub fn initialize_suite(&self, suite: &str) -> Result<()> {
-        self.write(SUITE, suite)
-    }
-
-    /// The highest number that a run's folder has. A run that was killed has a folder, and no record.
-    pub fn last_run_number(&self) -> usize {
-        let names = fs::read_dir(self.0.join("runs"))
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.file_name());
-        names
-            .filter_map(|name| name.to_str()?.split('-').next()?.parse().ok())
-            .max()
-            .unwrap_or(0)
-    }
-
-    /// The resolved manifest, if these are a suite's results.
-    pub fn read_suite(&self) -> Result<Option<String>> {
-        self.0
-            .join(SUITE)
-            .exists()
-            .then(|| self.parse(SUITE, |bytes| Ok(String::from_utf8(bytes)?)))
-            .transpose()
-    }
-
-    /// The folders in it that hold results.
-    pub fn result_subfolders(&self) -> Result<Vec<Self>> {
-        let entries =
-            fs::read_dir(&self.0).with_context(|| format!("cannot read {}", self.0.display()))?;
-        let mut paths: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
-        paths.sort();
-        Ok(paths
-            .into_iter()
-            .map(Self)
-            .filter(Self::has_results)
-            .collect())
-    }
-
-    pub fn subfolder(&self, name: &str) -> Self {
-        Self(self.0.join(name))
-    }
-
-    /// Writes a whole file, or leaves the one that was there.
+    /// Writes a file atomically, with secrets redacted. After an error, the old file is unchanged.
     pub fn write(&self, name: &str, text: &str) -> Result<()> {
-        let (path, partial) = (self.0.join(name), self.0.join(format!("{name}.partial")));
-        let write = || {
-            let mut file = File::create(&partial)?;
-            file.write_all(secret::redact(text).as_bytes())?;
-            file.sync_data()?;
-            fs::rename(&partial, &path)
-        };
-        write()
-            .inspect_err(|_| drop(fs::remove_file(&partial)))
-            .with_context(|| format!("cannot write {}", path.display()))
+        let path = self.0.join(name);
+        let partial = self.0.join(format!("{name}.partial"));
+        let result = write_and_rename(&partial, &path, &secret::redact(text));
+        if result.is_err() {
+            // The first error is the one to report, whether or not this succeeds.
+            let _ = fs::remove_file(&partial);
+        }
+        result.with_context(|| format!("cannot write {}", path.display()))
     }
 
     pub fn run_dir(&self, id: &str) -> PathBuf {
-        self.0.join("runs").join(id)
+        self.0.join(RUNS_DIR).join(id)
     }
 
     pub fn create_run_dir(&self, id: &str) -> Result<PathBuf> {
@@ -189,42 +133,90 @@ impl ResultsFolder {
         Ok(dir)
     }
 
-    fn parse<T>(&self, name: &str, parse: impl FnOnce(Vec<u8>) -> Result<T>) -> Result<T> {
+    /// The highest number that starts the name of a run's folder, or 0. The journal cannot tell
+    /// this, because a run that was killed has a folder but no record.
+    pub fn last_run_number(&self) -> usize {
+        let Ok(entries) = fs::read_dir(self.0.join(RUNS_DIR)) else {
+            return 0;
+        };
+        entries
+            .flatten()
+            .filter_map(|entry| run_number(entry.file_name().to_str()?))
+            .max()
+            .unwrap_or(0)
+    }
+
+    /// The subfolders that hold results, sorted by name.
+    pub fn result_subfolders(&self) -> Result<Vec<Self>> {
+        let entries =
+            fs::read_dir(&self.0).with_context(|| format!("cannot read {}", self.0.display()))?;
+        let mut paths: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
+        paths.sort();
+        let folders = paths.into_iter().map(Self);
+        Ok(folders.filter(Self::has_results).collect())
+    }
+
+    pub fn read(&self) -> Result<StoredResults> {
+        let provenance = self.read_provenance()?;
+        let reference = self.read_baseline()?;
+        Ok(StoredResults {
+            scenario: self.read_scenario()?,
+            provenance,
+            runs: self.parse_file(JOURNAL_FILE, |bytes| journal::parse(&bytes))?,
+            reference,
+        })
+    }
+
+    /// The resolved manifest of the scenario.
+    pub fn read_scenario(&self) -> Result<String> {
+        self.read_text(SCENARIO_FILE)
+    }
+
+    /// The resolved manifest of the suite, or `None` if these are not a suite's results.
+    pub fn read_suite(&self) -> Result<Option<String>> {
+        if !self.0.join(SUITE_FILE).exists() {
+            return Ok(None);
+        }
+        self.read_text(SUITE_FILE).map(Some)
+    }
+
+    fn read_provenance(&self) -> Result<Provenance> {
+        self.parse_file(PROVENANCE_FILE, |bytes| {
+            format::ensure_supported(&serde_json::from_slice(&bytes)?)?;
+            Ok(serde_json::from_slice(&bytes)?)
+        })
+    }
+
+    fn read_baseline(&self) -> Result<Option<SelectedBaseline>> {
+        if !self.0.join(BASELINE_FILE).exists() {
+            return Ok(None);
+        }
+        self.parse_file(BASELINE_FILE, |bytes| {
+            Ok(Some(serde_json::from_slice(&bytes)?))
+        })
+    }
+
+    fn read_text(&self, name: &str) -> Result<String> {
+        self.parse_file(name, |bytes| Ok(String::from_utf8(bytes)?))
+    }
+
+    /// Reads and parses one of the folder's files, and names it in any error.
+    fn parse_file<T>(&self, name: &str, parse: impl FnOnce(Vec<u8>) -> Result<T>) -> Result<T> {
         let path = self.0.join(name);
         let bytes = fs::read(&path)
             .with_context(|| format!("not a results folder: cannot read {}", path.display()))?;
         parse(bytes).with_context(|| format!("cannot use {}", path.display()))
     }
-
-    pub fn read_scenario(&self) -> Result<String> {
-        self.parse(SCENARIO, |bytes| Ok(String::from_utf8(bytes)?))
-    }
-
-    pub fn read(&self) -> Result<StoredResults> {
-        let provenance = self.parse(PROVENANCE, |bytes| {
-            refuse_newer(&serde_json::from_slice(&bytes)?)?;
-            Ok(serde_json::from_slice(&bytes)?)
-        })?;
-        let reference = || self.parse(REFERENCE, |bytes| Ok(serde_json::from_slice(&bytes)?));
-        Ok(StoredResults {
-            reference: self
-                .0
-                .join(REFERENCE)
-                .exists()
-                .then(reference)
-                .transpose()?,
-            provenance,
-            scenario: self.read_scenario()?,
-            runs: self.parse(JOURNAL, |bytes| journal::parse(&bytes))?,
-        })
-    }
 }
 
-pub(super) fn refuse_newer(provenance: &serde_json::Value) -> Result<()> {
-    let format = provenance["format"].as_u64().unwrap_or_default();
-    ensure!(
-        format <= FORMAT.into(),
-        "these results are in format {format}, and this runner reads up to {FORMAT}; update it"
-    );
-    Ok(())
+fn write_and_rename(temporary: &Path, destination: &Path, text: &str) -> io::Result<()> {
+    let mut file = File::create(temporary)?;
+    file.write_all(text.as_bytes())?;
+    file.sync_data()?;
+    fs::rename(temporary, destination)
+}
+
+/// The number that starts a run's id, such as 7 for `007-candidate`.
+fn run_number(id: &str) -> Option<usize> {
+    id.split('-').next()?.parse().ok()
 }

@@ -1,92 +1,20 @@
-//! A history: a folder of plain files, `SCENARIO/HOST/TIME.json`, one for each `apply`. Branches that add
-//! to it never touch the same file.
+//! A history: a folder of plain files, `SCENARIO/HOST/TIME.json`, one for each `apply`.
+//!
+//! Each entry has its own file, so two git branches that add to a history never conflict.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use serde::{Deserialize, Serialize};
 
-use super::{ResultsFolder, RunRecord, RunStatus, StoredResults, safe_file_name};
+use super::file_name::safe_file_name;
+use super::folder::ResultsFolder;
+use super::run::RunStatus;
+use super::stored_results::StoredResults;
 
-/// What results are judged against, in place of a baseline arm of their own.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct SelectedBaseline {
-    /// Where it was found.
-    pub source: String,
-    /// Each entry is one piece of evidence. Otherwise there is one entry, and each of its runs is.
-    pub history: bool,
-    /// Oldest first.
-    pub entries: Vec<StoredResults>,
-    /// What is known to differ, besides what the entries themselves show.
-    pub mismatches: Vec<String>,
-}
-
-/// What `--baseline` names, before the entries that suit some results are chosen from it.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct StoredBaseline(pub SelectedBaseline);
-
-impl StoredBaseline {
-    /// A results folder, one entry of a history, or a whole history.
-    pub fn read(path: &Path) -> Result<Self> {
-        let history = !path.is_file() && !ResultsFolder::at(path)?.has_results();
-        let entries = if history {
-            read(path)?
-        } else {
-            vec![StoredResults::read(path)?.into_history_entry()]
-        };
-        Ok(Self(SelectedBaseline {
-            source: path.display().to_string(),
-            history,
-            entries,
-            mismatches: Vec::new(),
-        }))
-    }
-}
-
-impl StoredResults {
-    /// A results folder, or one entry of a history.
-    pub fn read(path: &Path) -> Result<Self> {
-        if !path.is_file() {
-            return ResultsFolder::at(path)?.read();
-        }
-        let parse = || {
-            let bytes = fs::read(path)?;
-            let json: serde_json::Value = serde_json::from_slice(&bytes)?;
-            ensure!(
-                json.get("outcome").is_none(),
-                "it is a summary; name its folder"
-            );
-            super::folder::refuse_newer(&json["provenance"])?;
-            anyhow::Ok(serde_json::from_slice(&bytes)?)
-        };
-        parse().with_context(|| format!("cannot use {} as an entry of a history", path.display()))
-    }
-
-    pub fn scenario_name(&self) -> String {
-        let scenario: toml::Table = self.scenario.parse().unwrap_or_default();
-        scenario
-            .get("name")
-            .and_then(toml::Value::as_str)
-            .unwrap_or_default()
-            .into()
-    }
-
-    /// Without what only a report on these very results needs.
-    pub fn into_history_entry(self) -> Self {
-        let brief = |mut run: RunRecord| {
-            (run.windows, run.warmups, run.fits, run.readings.absent) = Default::default();
-            run
-        };
-        Self {
-            runs: self.runs.into_iter().map(brief).collect(),
-            reference: None,
-            ..self
-        }
-    }
-}
-
-/// Returns the entry's file. Adding the same results again replaces it.
+/// Adds `results` to a history, and returns the path of the new entry. Adding the same results
+/// again replaces that entry.
 pub fn add(history: &Path, results: StoredResults) -> Result<PathBuf> {
     ensure!(
         results.runs.iter().any(|run| run.status == RunStatus::Ok),
@@ -94,45 +22,44 @@ pub fn add(history: &Path, results: StoredResults) -> Result<PathBuf> {
     );
     ensure!(
         !ResultsFolder::at(history)?.has_results(),
-        "{} holds results, and the history comes first",
+        "{} holds results; name the history first, and the results after it",
         history.display()
     );
     let started = results
         .provenance
         .started
         .context("these results do not say when they were measured")?;
+
     let dir = history
         .join(safe_file_name(&results.scenario_name()))
         .join(safe_file_name(results.provenance.host_name()));
     fs::create_dir_all(&dir).with_context(|| format!("cannot create {}", dir.display()))?;
-    let name = format!("{}.json", started.strftime("%Y%m%dT%H%M%S%.6fZ"));
-    ResultsFolder::at(&dir)?.write(
-        &name,
-        &(serde_json::to_string_pretty(&results.into_history_entry())? + "\n"),
-    )?;
-    Ok(dir.join(name))
+
+    let file_name = format!("{}.json", started.strftime("%Y%m%dT%H%M%S%.6fZ"));
+    let json = serde_json::to_string_pretty(&results.into_history_entry())? + "\n";
+    ResultsFolder::at(&dir)?.write(&file_name, &json)?;
+    Ok(dir.join(file_name))
 }
 
-/// Every entry at or below `history`, oldest first.
+/// Reads every entry at or below `history`, oldest first. Hidden files and folders, such as
+/// `.git`, are skipped.
 pub fn read(history: &Path) -> Result<Vec<StoredResults>> {
-    ensure!(history.is_dir(), "{} is no folder", history.display());
-    let mut entries = Vec::new();
-    for file in walkdir::WalkDir::new(history)
+    ensure!(history.is_dir(), "{} is not a folder", history.display());
+    let files = walkdir::WalkDir::new(history)
         .min_depth(1)
         .into_iter()
-        .filter_entry(|file| !file.is_hidden())
-    {
+        .filter_entry(|file| !file.is_hidden());
+
+    let mut entries = Vec::new();
+    for file in files {
         let path = file?.into_path();
         let dir = path.parent().unwrap_or(history);
         ensure!(
             !ResultsFolder::at(dir)?.has_results(),
-            "{} holds results, and is no history until `history add` makes one of it",
+            "{} holds results and is not a history; `history add` adds them to one",
             dir.display()
         );
-        if path
-            .extension()
-            .is_some_and(|extension| extension == "json")
-        {
+        if path.extension() == Some(OsStr::new("json")) {
             entries.push(StoredResults::read(&path)?);
         }
     }

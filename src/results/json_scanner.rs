@@ -1,124 +1,208 @@
-//! JSON documents among log lines: one on a line, after a line's prefix, or spread over several lines.
+//! Finds JSON documents among log lines.
+//!
+//! A document may fill a line, follow a log prefix on a line, or spread over several lines with
+//! log lines in between.
 
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Regex;
 use serde_json::Value;
 
-const LARGEST: usize = 256 << 20;
+const MAX_DOCUMENT_BYTES: usize = 256 << 20;
 
-/// A JSON token with the space around it. Python and Google Benchmark write `NaN` and `Infinity` too.
+/// How an object with at least one key starts. In a log line, a lone `{` is more likely prose.
+const OBJECT_START: &str = "{\"";
+
+/// One JSON token with the space around it. Group 1 matches `NaN` and `Infinity`, which are not
+/// JSON, but which Python and Google Benchmark write.
 static TOKEN: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let scalar = r#""(?:[^"\\]|\\.)*"|-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?\b|true|false|null"#;
-    Regex::new(&format!(
-        r"^\s*(?:[{{}}\[\],:]|{scalar}|(-?(?:NaN|Infinity)))\s*"
-    ))
-    .ok()
+    let string = r#""(?:[^"\\]|\\.)*""#;
+    let number = r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?\b";
+    let punctuation = r"[{}\[\],:]";
+    let not_finite = "-?(?:NaN|Infinity)";
+    let pattern =
+        format!(r"^\s*(?:{punctuation}|{string}|{number}|true|false|null|({not_finite}))\s*");
+    Regex::new(&pattern).ok()
 });
 
-#[derive(Default)]
-pub struct JsonScanner {
-    /// The start of a document that goes on, and how deep in brackets it is.
-    pending: String,
-    depth: isize,
-    line: usize,
-    began: usize,
-    /// The first JSON that could not be read.
-    damage: Option<String>,
+/// Why a document could not be read. `line` is where the document starts, counted from 1.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum JsonScanError {
+    #[error("the JSON that starts on line {line} is damaged: {cause}")]
+    Malformed { line: usize, cause: String },
+    #[error(
+        "the JSON that starts on line {line} is damaged: another document follows on the same line"
+    )]
+    TwoOnOneLine { line: usize },
+    #[error("the JSON that starts on line {line} does not end")]
+    Unterminated { line: usize },
 }
 
-/// The tokens of `text` with `null` for what is not a number, and how much deeper they lead. `None` for a log line.
-fn tokens(mut text: &str) -> Option<(String, isize)> {
-    let (mut json, mut depth) = (String::new(), 0);
-    while !text.trim_start().is_empty() {
-        let token: Captures = TOKEN.as_ref()?.captures(text)?;
-        let written = token[0].trim();
-        json += if token.get(1).is_some() {
-            "null"
-        } else {
-            written
-        };
-        json.push(' ');
-        depth +=
-            isize::from(matches!(written, "{" | "[")) - isize::from(matches!(written, "}" | "]"));
-        text = &text[token[0].len()..];
-    }
-    Some((json, depth))
+/// Takes lines one at a time, and returns each document when its last line arrives.
+#[derive(Default)]
+pub struct JsonScanner {
+    /// The text so far of a document that spans several lines.
+    pending: String,
+    /// How many brackets are open in `pending`.
+    depth: isize,
+    current_line: usize,
+    /// The line on which the latest document started.
+    start_line: usize,
+    first_error: Option<JsonScanError>,
+}
+
+/// What a line holds when no document is pending.
+enum LineContent<'a> {
+    NoDocument,
+    WholeDocument(Value),
+    /// The start of a document that continues on later lines, or that has `NaN` in it.
+    DocumentStart(&'a str),
 }
 
 impl JsonScanner {
-    /// Every document of `text` with the number of its first line.
-    pub fn parse_all(text: &str) -> Result<Vec<(usize, Value)>, String> {
+    /// Every document in `text`, with the number of its first line.
+    pub fn parse_all(text: &str) -> Result<Vec<(usize, Value)>, JsonScanError> {
         let text = text.trim_start_matches('\u{feff}');
-        if let Ok(whole) = serde_json::from_str(text) {
-            return Ok(vec![(1, whole)]);
+        if let Ok(only_document) = serde_json::from_str(text) {
+            return Ok(vec![(1, only_document)]);
         }
-        let mut documents = Self::default();
-        let found = text
-            .lines()
-            .flat_map(|line| line.split('\r'))
-            .filter_map(|line| documents.feed(line).map(|found| (documents.began, found)));
-        let found = found.collect();
-        documents.first_error().map_or(Ok(found), Err)
-    }
-
-    /// Gives the document that `line` ends, if it ends one.
-    pub fn feed(&mut self, line: &str) -> Option<Value> {
-        self.line += 1;
-        let mut line = line.trim();
-        if self.pending.is_empty() {
-            self.began = self.line;
-            // `[INFO] …` and `[12:00:01] …` start as an array would.
-            let opens = line.starts_with('{') || line.starts_with('[') && tokens(line).is_some();
-            let start = if opens { 0 } else { line.find("{\"")? };
-            line = &line[start..];
-            let mut stream = serde_json::Deserializer::from_str(line).into_iter();
-            match stream.next()? {
-                Ok(document) => {
-                    if line[stream.byte_offset()..]
-                        .trim_start_matches([' ', ','])
-                        .starts_with("{\"")
-                    {
-                        self.spoil("another document follows on the same line");
-                    }
-                    return Some(document);
-                }
-                Err(error) if start == 0 && line.starts_with("{\"") && tokens(line).is_none() => {
-                    self.spoil(&error.to_string());
-                    return None;
-                }
-                Err(error) if line.starts_with('[') && !error.is_eof() && !line.contains('{') => {
-                    return None;
-                }
-                Err(_) => {}
+        let mut scanner = Self::default();
+        let mut documents = Vec::new();
+        // A progress bar ends its lines with a carriage return alone.
+        for line in text.lines().flat_map(|line| line.split('\r')) {
+            if let Some(document) = scanner.feed(line) {
+                documents.push((scanner.start_line, document));
             }
         }
-        let (json, depth) = tokens(line)?;
-        self.pending += &json;
-        self.depth += depth;
-        if self.depth > 0 && self.pending.len() < LARGEST {
+        match scanner.first_error() {
+            Some(error) => Err(error),
+            None => Ok(documents),
+        }
+    }
+
+    /// Takes the next line, and returns the document that ends on it, if there is one.
+    pub fn feed(&mut self, line: &str) -> Option<Value> {
+        self.current_line += 1;
+        let line = line.trim();
+        if !self.pending.is_empty() {
+            return self.extend_pending(line);
+        }
+        self.start_line = self.current_line;
+        match self.examine(line) {
+            LineContent::NoDocument => None,
+            LineContent::WholeDocument(document) => Some(document),
+            LineContent::DocumentStart(json) => self.extend_pending(json),
+        }
+    }
+
+    /// Why a document may be missing. Ask after the last line, since an open document is an error.
+    pub fn first_error(&self) -> Option<JsonScanError> {
+        if self.first_error.is_none() && !self.pending.is_empty() {
+            return Some(JsonScanError::Unterminated {
+                line: self.start_line,
+            });
+        }
+        self.first_error.clone()
+    }
+
+    /// Looks for the start of a document in `line`, and records an error if it is malformed.
+    fn examine<'a>(&mut self, line: &'a str) -> LineContent<'a> {
+        let Some(start) = document_start(line) else {
+            return LineContent::NoDocument;
+        };
+        let json = &line[start..];
+        let mut stream = serde_json::Deserializer::from_str(json).into_iter();
+        match stream.next() {
+            None => LineContent::NoDocument,
+            Some(Ok(document)) => {
+                let rest = json[stream.byte_offset()..].trim_start_matches([' ', ',']);
+                if rest.starts_with(OBJECT_START) {
+                    self.first_error.get_or_insert(JsonScanError::TwoOnOneLine {
+                        line: self.start_line,
+                    });
+                }
+                LineContent::WholeDocument(document)
+            }
+            Some(Err(error)) if line.starts_with(OBJECT_START) && tokenize(line).is_none() => {
+                self.record_malformed(&error);
+                LineContent::NoDocument
+            }
+            // A log prefix such as `[1:2]` consists of JSON tokens, but is not an array.
+            Some(Err(error)) if json.starts_with('[') && !error.is_eof() && !json.contains('{') => {
+                LineContent::NoDocument
+            }
+            Some(Err(_)) => LineContent::DocumentStart(json),
+        }
+    }
+
+    /// Adds `line` to the pending document unless it is a log line, and parses the document once
+    /// its brackets are closed.
+    fn extend_pending(&mut self, line: &str) -> Option<Value> {
+        let tokens = tokenize(line)?;
+        self.pending += &tokens.json;
+        self.depth += tokens.depth_change;
+        if self.depth > 0 && self.pending.len() < MAX_DOCUMENT_BYTES {
             return None;
         }
         self.depth = 0;
-        serde_json::from_str(&std::mem::take(&mut self.pending))
-            .inspect_err(|error| self.spoil(&error.to_string()))
-            .ok()
+        match serde_json::from_str(&std::mem::take(&mut self.pending)) {
+            Ok(document) => Some(document),
+            Err(error) => {
+                self.record_malformed(&error);
+                None
+            }
+        }
     }
 
-    fn spoil(&mut self, error: &str) {
-        let cause = error.split(" at line ").next().unwrap_or(error);
-        self.damage.get_or_insert(format!(
-            "the JSON that starts on line {} is damaged: {cause}",
-            self.began
-        ));
+    fn record_malformed(&mut self, error: &serde_json::Error) {
+        // serde_json's position is within the extracted text, so it would mislead.
+        let position = format!(" at line {} column {}", error.line(), error.column());
+        let message = error.to_string();
+        let cause = message.strip_suffix(&position).unwrap_or(&message);
+        self.first_error.get_or_insert(JsonScanError::Malformed {
+            line: self.start_line,
+            cause: cause.into(),
+        });
     }
+}
 
-    /// Why some document may be missing, once all lines are in.
-    pub fn first_error(&self) -> Option<String> {
-        let unfinished = (!self.pending.is_empty())
-            .then(|| format!("the JSON that starts on line {} does not end", self.began));
-        self.damage.clone().or(unfinished)
+/// The byte offset in `line` at which a document starts.
+fn document_start(line: &str) -> Option<usize> {
+    // Log prefixes such as `[INFO]` and `[12:00:01] started` begin as an array would.
+    let starts_with_array = line.starts_with('[') && tokenize(line).is_some();
+    if line.starts_with('{') || starts_with_array {
+        return Some(0);
     }
+    line.find(OBJECT_START)
+}
+
+/// A line that consists of JSON tokens alone.
+struct LineTokens {
+    /// The tokens, with `null` in place of `NaN` and `Infinity`.
+    json: String,
+    /// The number of brackets that the line opens, less the number that it closes.
+    depth_change: isize,
+}
+
+/// Returns `None` for a log line, which is one that holds anything but JSON tokens.
+fn tokenize(line: &str) -> Option<LineTokens> {
+    let mut json = String::new();
+    let mut depth_change = 0;
+    let mut rest = line;
+    while !rest.trim_start().is_empty() {
+        let captures = TOKEN.as_ref()?.captures(rest)?;
+        let token = captures[0].trim();
+        let is_not_finite = captures.get(1).is_some();
+        json += if is_not_finite { "null" } else { token };
+        json.push(' ');
+        match token {
+            "{" | "[" => depth_change += 1,
+            "}" | "]" => depth_change -= 1,
+            _ => {}
+        }
+        rest = &rest[captures[0].len()..];
+    }
+    Some(LineTokens { json, depth_change })
 }
 
 #[cfg(test)]
@@ -139,32 +223,29 @@ mod tests {
     }
 
     #[test]
-    fn no_document_is_lost_without_a_word() {
+    fn a_carriage_return_separates_documents() {
+        let documents = JsonScanner::parse_all("{\"a\": 1}\r{\"a\": 2}\r").unwrap();
+        assert_eq!(documents.len(), 2);
+    }
+
+    #[test]
+    fn a_second_document_on_a_line_is_an_error() {
         assert_eq!(
-            JsonScanner::parse_all("{\"a\": 1}\r{\"a\": 2}\r")
-                .unwrap()
-                .len(),
-            2
-        );
-        assert!(
-            JsonScanner::parse_all("{\"a\": 1}{\"a\": 2}")
-                .unwrap_err()
-                .contains("on the same line")
+            JsonScanner::parse_all("{\"a\": 1}{\"a\": 2}"),
+            Err(JsonScanError::TwoOnOneLine { line: 1 })
         );
     }
 
     #[test]
-    fn a_damaged_document_is_located() {
-        assert!(
-            JsonScanner::parse_all("log\n{\"a\": 1,\n{\"a\": 2}\n")
-                .unwrap_err()
-                .contains("line 2 does not end")
+    fn an_error_names_the_first_line_of_the_document() {
+        assert_eq!(
+            JsonScanner::parse_all("log\n{\"a\": 1,\n{\"a\": 2}\n"),
+            Err(JsonScanError::Unterminated { line: 2 })
         );
-        assert!(
-            JsonScanner::parse_all("{\"a\": 1}\n{\"a\": \"cut\n")
-                .unwrap_err()
-                .contains("line 2 is damaged")
-        );
+        assert!(matches!(
+            JsonScanner::parse_all("{\"a\": 1}\n{\"a\": \"cut\n"),
+            Err(JsonScanError::Malformed { line: 2, .. })
+        ));
     }
 
     proptest::proptest! {

@@ -1,14 +1,17 @@
-//! What a metric is, and what one run found for it.
+//! The definition of a metric: its name, its unit and how it is judged.
 
-use std::fmt::Display;
+use std::collections::HashSet;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::reading::Readings;
 use crate::units::Unit;
 
-/// Which way is an improvement.
+const MAX_NAME_PART_LENGTH: usize = 100;
+
+/// Whether a lower or a higher value is better.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Better {
@@ -17,7 +20,7 @@ pub enum Better {
     Higher,
 }
 
-/// What stands for all the runs of an arm.
+/// How the values of an arm's runs are combined into one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Aggregate {
@@ -29,10 +32,11 @@ pub enum Aggregate {
 /// How a metric that a scenario defines is judged.
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 pub struct MetricOptions {
-    /// Which way is an improvement.
+    /// Whether a lower or a higher value is better.
     #[serde(default)]
     better: Better,
-    /// The same build always gives the same value, so arms are compared directly, even at one run.
+    /// Whether the same build always gives the same value. The arms are then compared directly,
+    /// without a statistical test, and one run per arm is enough.
     #[serde(default)]
     deterministic: bool,
 }
@@ -47,6 +51,7 @@ impl MetricOptions {
     }
 }
 
+/// A quantity that each run measures.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Metric {
     /// The full name, `[phase.][group.]metric`.
@@ -59,17 +64,18 @@ pub struct Metric {
     pub source: String,
     /// Whether the report's main table leaves it out unless it is gated.
     pub detail: bool,
-    /// The same build always gives the same value, so arms are compared directly, even at one run.
+    /// Whether the same build always gives the same value. The arms are then compared directly,
+    /// without a statistical test, and one run per arm is enough.
     pub deterministic: bool,
     #[serde(default)]
     pub aggregate: Aggregate,
-    /// It counts the work that was done, in which the arms should not differ.
+    /// Whether it counts the work that was done, such as tokens. The arms should do equal work.
     #[serde(default)]
     pub work: bool,
-    /// It stands for a metric `NAME.KEY` for each key that the runs turn up.
+    /// Whether it is a placeholder for one metric `NAME.KEY` for each key that appears in the runs.
     #[serde(default)]
     pub keyed: bool,
-    /// The keyed metric that this is one of, without its phase.
+    /// For a metric `NAME.KEY`, the name of its keyed metric, without the phase.
     pub family: Option<String>,
 }
 
@@ -90,7 +96,7 @@ impl Metric {
         }
     }
 
-    /// Whether `word` can stand between the dots of a name.
+    /// Whether `word` is valid as one of the dot-separated parts of a name.
     pub fn is_name_part(word: &str) -> bool {
         word.starts_with(char::is_alphabetic)
             && word
@@ -98,23 +104,22 @@ impl Metric {
                 .all(|c| c.is_alphanumeric() || c == '_' || c == '-')
     }
 
-    /// `text` with `_` for whatever cannot be part of a name.
+    /// `text`, shortened and with `_` for each character that cannot be part of a name.
     pub fn name_part(text: &str) -> String {
-        text.chars()
-            .map(|c| {
-                if c.is_alphanumeric() || c == '-' {
-                    c
-                } else {
-                    '_'
-                }
-            })
-            .take(100)
-            .collect()
+        let mut part = String::new();
+        for c in text.chars().take(MAX_NAME_PART_LENGTH) {
+            let is_allowed = c.is_alphanumeric() || c == '-';
+            part.push(if is_allowed { c } else { '_' });
+        }
+        part
     }
 
     /// The full name of the metric `name` in `phase`.
     pub fn full_name(phase: Option<&str>, name: &str) -> String {
-        phase.map_or_else(|| name.into(), |phase| format!("{phase}.{name}"))
+        match phase {
+            Some(phase) => format!("{phase}.{name}"),
+            None => name.into(),
+        }
     }
 
     /// `name` without its last part, which names the metric that this one is a detail of, if there
@@ -132,34 +137,35 @@ impl Metric {
     }
 
     pub fn name_without_phase(&self) -> &str {
-        let phase = self.phase.as_ref().map_or(0, |phase| phase.len() + 1);
-        self.name.get(phase..).unwrap_or(&self.name)
+        let prefix_length = self.phase.as_ref().map_or(0, |phase| phase.len() + 1);
+        self.name.get(prefix_length..).unwrap_or(&self.name)
     }
 
-    /// Whether a gate or check on `name` covers this metric. A name without a phase covers every phase.
+    /// Whether a gate or a check on `name` covers this metric. A name without a phase covers every
+    /// phase, and the name of a keyed metric covers all its keys.
     pub fn matches_name(&self, name: &str) -> bool {
-        let of_family = |family: &String| {
-            family == name || Self::full_name(self.phase.as_deref(), family) == name
+        if self.name == name || self.name_without_phase() == name {
+            return true;
+        }
+        let Some(family) = &self.family else {
+            return false;
         };
-        self.name == name
-            || self.name_without_phase() == name
-            || self.family.as_ref().is_some_and(of_family)
+        family == name || Self::full_name(self.phase.as_deref(), family) == name
     }
 
-    /// The names by which these metrics can be asked for.
+    /// The names by which a manifest can refer to these metrics: without their phase, and in full.
     pub fn known_names(metrics: &[Self]) -> IndexSet<&str> {
-        metrics
-            .iter()
-            .map(Self::name_without_phase)
-            .chain(metrics.iter().map(|metric| &*metric.name))
-            .collect()
+        let short_names = metrics.iter().map(Self::name_without_phase);
+        let full_names = metrics.iter().map(|metric| metric.name.as_str());
+        short_names.chain(full_names).collect()
     }
 
-    /// The metric with the full name `name`, if this is a keyed one that may give it.
+    /// The metric called `name`, if this metric is keyed and `name` is its name followed by a key.
     pub fn keyed_instance(&self, name: &str) -> Option<Self> {
-        name.strip_prefix(&self.name)?
-            .strip_prefix('.')
-            .filter(|key| self.keyed && !key.contains('.'))?;
+        let key = name.strip_prefix(&self.name)?.strip_prefix('.')?;
+        if !self.keyed || key.contains('.') {
+            return None;
+        }
         Some(Self {
             name: name.into(),
             keyed: false,
@@ -168,131 +174,33 @@ impl Metric {
         })
     }
 
-    /// `metrics`, with each keyed one replaced by those that it gave in `runs`, if it gave any.
+    /// `metrics`, with each keyed metric replaced by one metric for each of its keys in `runs`.
+    /// A keyed metric for which no run has a key stays, so that it can be reported as absent.
     pub fn expand_keyed<'a>(
         metrics: &[Self],
         runs: impl Iterator<Item = &'a Readings>,
     ) -> Vec<Self> {
-        let runs = runs.filter(|_| metrics.iter().any(|metric| metric.keyed));
-        let mut found: IndexSet<&String> = runs.flat_map(|run| run.metrics.keys()).collect();
-        let has_members = |family: &Self| {
-            found
-                .iter()
-                .any(|name| family.keyed_instance(name).is_some())
-        };
-        let replaced: Vec<bool> = metrics.iter().map(has_members).collect();
-        found.retain(|name| metrics.iter().all(|metric| metric.name != **name));
-        let own = |(metric, replaced): (&Self, bool)| match replaced {
-            true => found
+        if !metrics.iter().any(|metric| metric.keyed) {
+            return metrics.to_vec();
+        }
+        let measured_names: IndexSet<&String> = runs.flat_map(|run| run.metrics.keys()).collect();
+        let declared_names: HashSet<&String> = metrics.iter().map(|metric| &metric.name).collect();
+
+        let mut expanded = Vec::new();
+        for metric in metrics {
+            let instances: Vec<Self> = measured_names
                 .iter()
                 .filter_map(|name| metric.keyed_instance(name))
-                .collect(),
-            false => vec![metric.clone()],
-        };
-        metrics.iter().zip(replaced).flat_map(own).collect()
-    }
-}
-
-/// One run's result for one metric. Anything short of a full measurement carries its reason.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Reading {
-    Exact(f64),
-    AtLeast(f64, String),
-    Absent(String),
-}
-
-impl Reading {
-    /// No value. A reading is stored, so this is where a typed reason is put into words.
-    pub fn absent(reason: impl Display) -> Self {
-        Self::Absent(reason.to_string())
-    }
-
-    /// `value` as a lower bound if there is a reason why it is incomplete, and otherwise as exact.
-    pub fn lower_bound_if(value: f64, reason: Option<impl Display>) -> Self {
-        match reason {
-            Some(reason) => Self::AtLeast(value, reason.to_string()),
-            None => Self::Exact(value),
-        }
-    }
-
-    pub fn map(self, convert: impl Fn(f64) -> f64) -> Self {
-        match self {
-            Self::Exact(value) => Self::Exact(convert(value)),
-            Self::AtLeast(value, why) => Self::AtLeast(convert(value), why),
-            absent => absent,
-        }
-    }
-
-    pub fn reason(&self) -> Option<&str> {
-        match self {
-            Self::Exact(_) => None,
-            Self::AtLeast(_, why) | Self::Absent(why) => Some(why),
-        }
-    }
-
-    pub fn value(&self) -> Option<f64> {
-        match self {
-            Self::Exact(value) | Self::AtLeast(value, _) => Some(*value),
-            Self::Absent(_) => None,
-        }
-    }
-}
-
-impl<Why: Display> From<Result<f64, Why>> for Reading {
-    fn from(value: Result<f64, Why>) -> Self {
-        value.map_or_else(Self::absent, Self::Exact)
-    }
-}
-
-/// The readings of one run, by metric name.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Readings {
-    /// Values in base units. What was not measured is not here.
-    pub metrics: IndexMap<String, f64>,
-    /// The metrics whose value is known to be incomplete, and why.
-    #[serde(default)]
-    pub lower_bounds: IndexMap<String, String>,
-    /// The metrics without a value, and why.
-    #[serde(default)]
-    pub absent: IndexMap<String, String>,
-}
-
-impl Readings {
-    pub fn insert(&mut self, name: String, reading: Reading) {
-        match reading {
-            Reading::Exact(value) | Reading::AtLeast(value, _) if !value.is_finite() => {
-                self.absent
-                    .insert(name, "the value is not a finite number".into());
+                .collect();
+            if instances.is_empty() {
+                expanded.push(metric.clone());
             }
-            Reading::Exact(value) => drop(self.metrics.insert(name, value)),
-            Reading::AtLeast(value, why) => {
-                self.metrics.insert(name.clone(), value);
-                self.lower_bounds.insert(name, why);
+            for instance in instances {
+                if !declared_names.contains(&instance.name) {
+                    expanded.push(instance);
+                }
             }
-            Reading::Absent(why) => drop(self.absent.insert(name, why)),
         }
-    }
-
-    pub fn get(&self, name: &str) -> Reading {
-        match self.metrics.get(name) {
-            Some(&value) => {
-                Reading::lower_bound_if(value, self.lower_bounds.get(name).map(String::as_str))
-            }
-            None => Reading::Absent(
-                self.absent
-                    .get(name)
-                    .map_or("it was not measured", String::as_str)
-                    .into(),
-            ),
-        }
-    }
-}
-
-impl<Name: Into<String>> FromIterator<(Name, Reading)> for Readings {
-    fn from_iter<I: IntoIterator<Item = (Name, Reading)>>(all: I) -> Self {
-        let mut readings = Self::default();
-        all.into_iter()
-            .for_each(|(name, reading)| readings.insert(name.into(), reading));
-        readings
+        expanded
     }
 }

@@ -1,25 +1,37 @@
-//! What `apply` stores, and the folder it is stored in.
+//! What `apply` stores: the records, the folder and the history that hold them, and the importers
+//! that turn other tools' files into the same records.
 
-mod documents;
+mod case;
+mod file_name;
 mod folder;
+mod format;
 pub mod history;
+mod host;
 pub mod import;
 mod journal;
+mod json_scanner;
+mod load;
 mod metric;
 mod provenance;
+mod reading;
 mod run;
 mod samples;
+mod stored_baseline;
+mod stored_results;
 
-pub use documents::JsonScanner;
-pub use folder::{ResultsFolder, StoredResults, safe_file_name};
-pub use history::SelectedBaseline;
+pub use case::Case;
+pub use file_name::safe_file_name;
+pub use folder::ResultsFolder;
+pub use format::FORMAT;
+pub use host::{Host, PowerSource};
 pub use journal::Journal;
-pub use metric::{Aggregate, Better, Metric, MetricOptions, Reading, Readings};
-pub use provenance::{Fingerprint, Host, PowerSource, Provenance};
+pub use json_scanner::{JsonScanError, JsonScanner};
+pub use metric::{Aggregate, Better, Metric, MetricOptions};
+pub use provenance::{Fingerprint, Provenance};
+pub use reading::{Reading, Readings};
 pub use run::{
-    Case, FitRecord, OptionalStep, ProcessRow, RunRecord, RunStatus, StepOutcome, WindowRecord,
+    FitRecord, OptionalStep, ProcessRow, RunRecord, RunStatus, StepOutcome, WindowRecord,
 };
 pub use samples::read_samples;
-
-/// The version of the results format that this build writes, and the newest that it reads.
-pub const FORMAT: u32 = 1;
+pub use stored_baseline::StoredBaseline;
+pub use stored_results::{SelectedBaseline, StoredResults};

@@ -6,56 +6,22 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{PowerSource, Readings};
-use crate::template::scalar_text;
-
-/// One combination of the matrix's variables. Empty without a matrix.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-pub struct Case(pub serde_json::Map<String, serde_json::Value>);
-
-impl fmt::Display for Case {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let pairs: Vec<_> = self
-            .0
-            .iter()
-            .map(|(name, value)| {
-                if name == "case" {
-                    scalar_text(value)
-                } else {
-                    format!("{name}={}", scalar_text(value))
-                }
-            })
-            .collect();
-        f.write_str(&pairs.join(", "))
-    }
-}
-
-impl Case {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    /// `subject`, followed by this case where there is one.
-    pub fn qualify(&self, subject: &str) -> String {
-        if self.0.is_empty() {
-            subject.into()
-        } else {
-            format!("{subject} ({self})")
-        }
-    }
-}
+use super::case::Case;
+use super::host::PowerSource;
+use super::reading::Readings;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum RunStatus {
-    /// The only status whose values count.
+    /// The run is usable. Only the values of such runs count.
     Ok,
-    /// The app is broken.
+    /// The app did not work: it crashed, or a step or a check failed.
     Failed,
-    /// The measurement is invalid.
+    /// The measurement is invalid, for example because a guard broke.
     Excluded,
     /// This host lacks something that the case requires.
     Skipped,
+    /// The run was stopped, or its round was run again by `--resume`.
     Interrupted,
 }
 
@@ -67,11 +33,11 @@ impl fmt::Display for RunStatus {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RunRecord {
-    /// Names the run's folder under `runs/`.
+    /// The name of the run's folder under `runs/`.
     pub id: String,
     pub arm: String,
     pub case: Case,
-    /// The round, from 1. A replacement bears the number of the run that it replaces.
+    /// The round, counted from 1. A replacement run has the round of the run that it replaces.
     pub repetition: u32,
     pub status: RunStatus,
     /// Why the status is not `ok`.
@@ -81,26 +47,26 @@ pub struct RunRecord {
     /// The host's one-minute load average at the start.
     pub load: Option<f64>,
     pub power: PowerSource,
-    /// The CPUs and memory nodes that the app was given, as the kernel told them back.
+    /// The app's CPU affinity and NUMA nodes, as read back from the kernel.
     pub placement: Option<String>,
-    /// The earlier runs of an unfinished round that no longer count, because this run began it again.
+    /// The ids of earlier runs that no longer count, because this run restarted their unfinished round.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub supersedes: Vec<String>,
     #[serde(flatten)]
     pub readings: Readings,
     #[serde(default)]
     pub windows: Vec<WindowRecord>,
-    /// When each warm-up began and ended, on the clock of the windows.
+    /// The start and end of each warm-up, in seconds on the host's monotonic clock.
     #[serde(default)]
     pub warmups: Vec<[f64; 2]>,
     #[serde(default)]
     pub optional_steps: Vec<OptionalStep>,
     #[serde(default)]
     pub fits: Vec<FitRecord>,
-    /// The expression of each threshold, with this run's values in it.
+    /// The expression of each derived threshold, with this run's values substituted.
     #[serde(default)]
     pub workings: IndexMap<String, String>,
-    /// What a reader should know although it did not change the status.
+    /// Remarks on the run that did not change its status.
     #[serde(default)]
     pub notes: Vec<String>,
 }
@@ -137,9 +103,10 @@ pub struct WindowRecord {
     /// When it opened, in seconds on the host's monotonic clock, as are the times in `samples.jsonl`.
     pub opened: f64,
     pub seconds: f64,
-    /// What measuring cost: the runner and the app's keeper, in % of one core.
+    /// The overhead of measuring: the CPU use of the runner and the app's keeper, in % of one core.
     pub runner_cpu: f64,
-    /// The tree by executable. The row without a name is the CPU that no named process accounts for.
+    /// The process tree, with a row for each executable. A row without a name holds the CPU time
+    /// that could not be attributed to a named process.
     pub processes: Vec<ProcessRow>,
 }
 
@@ -157,21 +124,24 @@ impl ProcessRow {
     pub const METRICS: [&str; 5] = ["processes", "cpu", "footprint", "rss", "wakeups"];
 }
 
-/// A straight line through one run's single values. Intervals are at 95%.
+/// A linear regression on one run's individual values, with 95% confidence intervals.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FitRecord {
     pub name: String,
-    /// The metrics on the two axes.
+    /// The metric on the horizontal axis.
     pub x: String,
+    /// The metric on the vertical axis.
     pub y: String,
+    /// The intercept.
     pub fixed: f64,
     pub fixed_interval: [f64; 2],
+    /// The slope.
     pub per_unit: f64,
     pub per_unit_interval: [f64; 2],
     pub points: Vec<[f64; 2]>,
 }
 
-/// How often an optional step ended in one way.
+/// How often an optional step ended with one outcome.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct OptionalStep {
     pub step: String,

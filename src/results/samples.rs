@@ -1,4 +1,4 @@
-//! Reading a run's `samples.jsonl` back, for timelines.
+//! Reads a run's `samples.jsonl`, from which reports draw timelines.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};
@@ -8,26 +8,31 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 #[derive(Deserialize)]
-struct Line {
+struct SampleLine {
+    /// Seconds on the host's monotonic clock.
     t: f64,
     values: IndexMap<String, Option<f64>>,
 }
 
-/// The times and values of each quantity. A run whose samples are gone has none.
+/// The `[time, value]` points of each sampled quantity.
+///
+/// No verdict depends on the samples, so a missing file or an unreadable line only leaves points
+/// out of a chart.
 pub fn read_samples(run_dir: &Path) -> IndexMap<String, Vec<[f64; 2]>> {
-    let mut all: IndexMap<_, Vec<_>> = IndexMap::new();
-    let lines = File::open(run_dir.join("samples.jsonl"))
-        .into_iter()
-        .flat_map(|file| BufReader::new(file).lines());
-    for Line { t, values } in lines
-        .map_while(Result::ok)
-        .filter_map(|line| serde_json::from_str(&line).ok())
-    {
-        values.into_iter().for_each(|(name, value)| {
-            all.entry(name)
-                .or_default()
-                .extend(value.map(|value| [t, value]))
-        });
+    let mut series: IndexMap<String, Vec<[f64; 2]>> = IndexMap::new();
+    let Ok(file) = File::open(run_dir.join("samples.jsonl")) else {
+        return series;
+    };
+    for line in BufReader::new(file).lines().map_while(Result::ok) {
+        let Ok(sample) = serde_json::from_str::<SampleLine>(&line) else {
+            continue;
+        };
+        for (name, value) in sample.values {
+            let points = series.entry(name).or_default();
+            if let Some(value) = value {
+                points.push([sample.t, value]);
+            }
+        }
     }
-    all
+    series
 }

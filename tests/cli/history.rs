@@ -92,7 +92,7 @@ fn one_outlier_in_the_history_does_not_hide_a_regression() {
     project
         .run(&["history", "add", "out", "out"])
         .exits(2)
-        .says("the history comes first");
+        .says("name the history first");
     project
         .file("out/runs.jsonl", "")
         .run(&["history", "add", "history", "out"])

@@ -10,7 +10,7 @@ use crate::analysis::evaluate::{JudgedScenario, evaluate};
 use crate::analysis::experiment::Experiment;
 use crate::analysis::summary::Summary;
 use crate::manifest::{GateOverrides, Gates, Scenario};
-use crate::results::history::StoredBaseline;
+use crate::results::StoredBaseline;
 use crate::results::{Better, Metric, ResultsFolder, StoredResults, import};
 
 /// The error about having no case in common lists at most this many gaps.

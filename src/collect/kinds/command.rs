@@ -17,7 +17,7 @@ use crate::collect::poller::{
 };
 use crate::platform::Capabilities;
 use crate::process::Stream;
-use crate::results::{JsonScanner, Metric, MetricOptions};
+use crate::results::{JsonScanError, JsonScanner, Metric, MetricOptions};
 use crate::step::{CommandOutputError, Invocation, StepContext, capture_command_output};
 use crate::template::Pattern;
 use crate::units::{Span, Unit, WrittenUnit};
@@ -83,7 +83,7 @@ enum CommandSampleError {
     Command(Arc<CommandOutputError>),
     /// The JSON scanner could not parse the output.
     #[error("{0}")]
-    InvalidJson(String),
+    InvalidJson(JsonScanError),
     #[error(transparent)]
     NonNumericJson(#[from] NonNumericValue),
     #[error(transparent)]

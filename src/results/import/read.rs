@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
 use super::row::{BenchmarkTool, Import, ImportedRow};
@@ -46,7 +46,7 @@ fn parse(text: &str, case_keys: &[String]) -> Result<Import> {
         });
     }
 
-    let documents = JsonScanner::parse_all(text).map_err(|error| anyhow!(error))?;
+    let documents = JsonScanner::parse_all(text)?;
     let records = split_into_records(&documents);
     let Some(first) = records.first() else {
         bail!(

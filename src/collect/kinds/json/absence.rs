@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::collect::json_path::NonNumericValue;
+use crate::results::JsonScanError;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum JsonAbsence {
@@ -10,14 +11,14 @@ pub enum JsonAbsence {
     NoJson,
     /// The JSON scanner could not parse part of the output.
     #[error("{0}")]
-    InvalidJson(String),
+    InvalidJson(JsonScanError),
     #[error("{}: it does not exist", .0.display())]
     FileMissing(PathBuf),
     #[error("{}: it was not written during this run", .0.display())]
     FileUnchanged(PathBuf),
     /// The JSON scanner could not parse part of the file.
     #[error("{}: {error}", .path.display())]
-    InvalidFile { path: PathBuf, error: String },
+    InvalidFile { path: PathBuf, error: JsonScanError },
     #[error(transparent)]
     NonNumeric(#[from] NonNumericValue),
     #[error("no row had `{path}`")]

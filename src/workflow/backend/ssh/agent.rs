@@ -16,7 +16,7 @@ use crate::engine::{self, ApplyAbort, ApplyJob, JobSpec};
 use crate::manifest::LoadPurpose;
 use crate::platform;
 use crate::process::wait;
-use crate::results::history::StoredBaseline;
+use crate::results::StoredBaseline;
 use crate::results::{ResultsFolder, safe_file_name};
 
 /// Serves one connection.

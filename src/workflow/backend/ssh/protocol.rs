@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use super::file_sync::SyncEntry;
 use crate::engine::{ApplyAbort, Event, JobSpec};
 use crate::platform::files;
-use crate::results::history::StoredBaseline;
+use crate::results::StoredBaseline;
 
 /// The hidden subcommand that makes the runner act as the agent.
 pub const AGENT_SUBCOMMAND: &str = "__agent";
