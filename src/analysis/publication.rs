@@ -11,16 +11,17 @@ use super::verdict::Outcome;
 use crate::manifest::{Minimums, Suite};
 use crate::results::{FORMAT, RunRecord, RunStatus};
 
-/// What one `apply` of a suite found.
+/// The results of a suite: its outcome, whether its figures may be published, and the summary of
+/// each scenario.
 #[derive(Debug, Serialize, JsonSchema)]
 #[schemars(title = "runner suite summary")]
 pub struct SuiteSummary<'a> {
     pub format: u32,
     pub suite: String,
-    /// The worst of the scenarios'. One that was not run is inconclusive.
+    /// The worst outcome of any scenario. A scenario that was not run counts as inconclusive.
     pub outcome: Outcome,
     pub publishable: bool,
-    /// What stands in the way of publishing, a sentence each.
+    /// The reasons why the figures may not be published, one sentence for each.
     #[serde(serialize_with = "as_texts")]
     #[schemars(with = "Vec<String>")]
     pub missing: Vec<PublicationBlocker>,

@@ -26,7 +26,8 @@ pub fn schema<T: JsonSchema>() -> serde_json::Value {
         .to_value()
 }
 
-/// What one `apply` found.
+/// The results of one scenario and how they were judged. Values are in base units, such as seconds
+/// and bytes, and changes are fractions.
 #[derive(Debug, Serialize, JsonSchema)]
 #[schemars(title = "runner summary")]
 pub struct Summary {
@@ -34,22 +35,25 @@ pub struct Summary {
     pub format: u32,
     pub scenario: String,
     pub outcome: Outcome,
-    /// What decided the outcome.
+    /// The reason for the outcome, in words.
     #[serde(rename = "why", serialize_with = "as_text")]
     #[schemars(with = "String")]
     pub reason: OutcomeReason,
-    /// Whether the arms were run in turns. If not, the day differs as well as the build.
+    /// Whether the arms took turns in the same `apply`. If not, the state of the host may have
+    /// changed as well as the build.
     pub interleaved: bool,
-    /// What stands in for a baseline arm. Null if the arms were interleaved.
+    /// The separately measured baseline that the results are compared with. Null if the arms were
+    /// interleaved.
     pub basis: Option<Basis>,
     pub provenance: Provenance,
     pub runs: Vec<RunRecord>,
     pub levels: Vec<Level>,
     pub comparisons: Vec<Comparison>,
     pub gates: Vec<GateResult>,
-    /// With a control arm: how far each metric moved although nothing had changed.
+    /// How far each metric moved between the baseline and the control, which are the same build.
+    /// Empty without a control arm.
     pub drift: Vec<Drift>,
-    /// What makes a comparison less than fair.
+    /// Warnings about anything that may bias a comparison.
     #[serde(serialize_with = "as_texts")]
     #[schemars(with = "Vec<String>")]
     pub warnings: Vec<Warning>,
@@ -95,13 +99,14 @@ impl Summary {
     }
 }
 
-// Describes a baseline that was measured separately from the candidate.
+/// A baseline that was measured separately from the candidate.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Basis {
     pub kind: BasisKind,
-    /// Where it was found.
+    /// The location from which the baseline was read.
     pub source: String,
-    /// What differs besides the build. With any, no regression gate is decided.
+    /// The differences between the two sides other than the build, such as the host or the
+    /// protocol. If there are any, every regression gate is inconclusive.
     #[serde(serialize_with = "as_texts")]
     #[schemars(with = "Vec<String>")]
     pub mismatches: Vec<Mismatch>,
@@ -116,7 +121,8 @@ pub enum BasisKind {
     Imported,
 }
 
-/// One metric in one arm and case, over the `ok` runs that have a value for it.
+/// Summary statistics of one metric for one arm in one case, over the runs with the status `ok`
+/// that have a value for it.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Level {
     pub metric: String,
@@ -126,7 +132,8 @@ pub struct Level {
     pub median: f64,
     pub min: f64,
     pub max: f64,
-    /// Some of the values are known to be incomplete.
+    /// Whether some of the values are known to be incomplete, so that the true values may be
+    /// higher.
     pub lower_bound: bool,
 }
 
@@ -145,32 +152,37 @@ impl Level {
     }
 }
 
-/// One arm against the baseline, where both have values.
+/// The comparison of one arm with the baseline, for a metric and a case in which both have values.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Comparison {
     pub metric: String,
     pub case: Case,
     pub baseline: String,
     pub arm: String,
-    /// The baseline's, then the arm's; likewise in `medians`.
+    /// The number of values of the baseline and of the arm, in that order. `medians` has the same
+    /// order.
     pub n: [usize; 2],
     pub medians: [f64; 2],
-    /// The Hodges-Lehmann ratio less one. Where values reach zero it is `difference` over the baseline's
-    /// median, and null if that is zero.
+    /// The relative change: the Hodges-Lehmann estimate of the ratio, minus one, so 0.05 means 5%
+    /// higher. If some values are zero or negative, it is `difference` divided by the baseline's
+    /// median, and null if that median is zero.
     pub change: Option<f64>,
-    /// The 95% interval of `change`. Null with too few runs.
+    /// The 95% confidence interval of `change`. Null if there are too few runs.
     pub interval: Option<[f64; 2]>,
-    /// The Hodges-Lehmann difference, in the metric's unit.
+    /// The Hodges-Lehmann estimate of the difference from the baseline, in the metric's unit.
     pub difference: f64,
     pub difference_interval: Option<[f64; 2]>,
-    /// What the change was judged against, in the metric's unit.
+    /// The largest change that does not matter, in the metric's unit. The verdict compares the
+    /// change with it.
     pub tolerance: f64,
-    /// Two-sided Mann-Whitney, or Student's t against a history. Null for a deterministic metric.
+    /// The p-value of the two-sided Mann-Whitney test or, against a history, of Student's t test.
+    /// Null for a deterministic metric.
     pub p: Option<f64>,
     pub verdict: Verdict,
-    /// A regression gate set the tolerance, and `better` and `worse` are corrected for the number of gated comparisons.
+    /// Whether a regression gate covers this comparison. If so, the gate sets the tolerance, and
+    /// the verdicts `better` and `worse` are corrected for the number of gated comparisons.
     pub gated: bool,
-    /// Where the arm lies with respect to the drift band. Null without a control arm.
+    /// Whether the arm is inside or outside the drift band. Null without a control arm.
     pub band: Option<Band>,
 }
 
@@ -195,14 +207,16 @@ impl Comparison {
     }
 }
 
-// How far one metric moved in one case between the baseline and the control, which are one build.
+/// How far one metric moved in one case between the baseline and the control, which are the same
+/// build.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Drift {
     pub metric: String,
     pub case: Case,
     pub baseline: f64,
     pub control: f64,
-    /// The values that are no further from the baseline than the control is, or than the tolerance.
+    /// The lower and upper edge of the drift band. It extends on both sides of the baseline by the
+    /// distance to the control, or by the tolerance if that is larger.
     pub band: [f64; 2],
 }
 
@@ -220,7 +234,7 @@ impl Drift {
     }
 }
 
-/// One gate on one metric, case and arm.
+/// The result of one gate for one metric, case and arm.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct GateResult {
     pub name: String,
@@ -231,13 +245,15 @@ pub struct GateResult {
     #[serde(rename = "why", serialize_with = "as_text")]
     #[schemars(with = "String")]
     pub reason: GateReason,
-    /// Beside a pass: the ids of the arm's runs that were far beyond the baseline's worst.
+    /// For a gate that passed, the IDs of the arm's runs that were far worse than the baseline's
+    /// worst run.
     pub outliers: Vec<String>,
-    /// Where more runs could decide it: about how many an arm, in all.
+    /// For an inconclusive gate that more runs could decide, an estimate of the total number of
+    /// runs per arm that it needs.
     pub runs_needed: Option<u32>,
 }
 
-// Something that the results do not cover.
+/// Something that the results do not cover, and the reason why.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
 pub struct Gap {
     #[serde(rename = "what", serialize_with = "as_text")]

@@ -12,7 +12,7 @@ use super::kinds::{command, energy, file, gpu, json, latency, log, process, prom
 pub struct Collector {
     #[serde(flatten)]
     pub config: CollectorConfig,
-    /// The phases that it reports on. It reports on all unless this is given.
+    /// The phases for which the collector reports metrics. Defaults to all phases.
     #[serde(default)]
     pub phases: PhaseFilter,
 }
@@ -37,23 +37,28 @@ impl PhaseFilter {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum CollectorConfig {
-    /// CPU, memory, wakeups and writes of the app's whole process tree.
+    /// Measures the CPU, memory, wakeups and writes of the app's whole process tree.
     Process(process::ProcessCollector),
-    /// How fast a file or a folder grows.
+    /// Measures how fast a file or a folder grows.
     File(file::FileCollector),
-    /// A number in lines of output, or how many lines match.
+    /// Reads a number from each line of output that matches a pattern, or counts the matching
+    /// lines.
     Log(log::LogCollector),
-    /// The time from a line or a step to a later line.
+    /// Measures the time from a line of output, or from the start of a step, to a later line of
+    /// output.
     Latency(latency::LatencyCollector),
-    /// Numbers in JSON or JSON lines, from output or from a file.
+    /// Reads numbers from JSON or JSON Lines, in a program's output or in a file.
     Json(json::JsonCollector),
-    /// Numbers that any program prints. It finds the app's process id in `RUNNER_APP_PID`.
+    /// Runs a command, and reads numbers from its output. The command gets the app's process ID in
+    /// the environment variable `RUNNER_APP_PID`.
     Command(command::CommandCollector),
-    /// Series from a Prometheus metrics page, which is read during the windows only.
+    /// Scrapes time series from a Prometheus metrics endpoint, during the measured windows only.
     Prometheus(prometheus::PrometheusCollector),
-    /// The tree's video memory, and the memory, utilisation and power of NVIDIA GPUs.
+    /// Measures the video memory of the app's process tree, and the memory, utilisation and power
+    /// of whole NVIDIA GPUs.
     Gpu(gpu::GpuCollector),
-    /// Joules, from the counters of the processor (RAPL) and of NVIDIA GPUs.
+    /// Measures energy in joules, from the hardware counters of the processor (RAPL) and of NVIDIA
+    /// GPUs.
     Energy(energy::EnergyCollector),
 }
 

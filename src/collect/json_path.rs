@@ -45,7 +45,8 @@ impl FromStr for JsonPath {
 manifest_string!(JsonPath, "JsonPath", {
     "type": "string",
     "minLength": 1,
-    "description": "Keys with dots between them, or a JSONPath (RFC 9535). Not a template.",
+    "description": "A path into a JSON document: keys separated by dots, or a JSONPath \
+        expression (RFC 9535). It is not a template.",
     "examples": ["timing.elapsed_s", "samples_ts[*]", "$.results[0]['mean time']"]
 });
 

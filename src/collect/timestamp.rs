@@ -70,7 +70,8 @@ impl FromStr for TimestampFormat {
 
 manifest_string!(TimestampFormat, "Timestamp", {
     "type": "string",
-    "description": "rfc3339, python, epoch, llama.cpp, or a strftime format.",
+    "description": "The format of the timestamps in a log: `rfc3339`, `python`, `epoch`, \
+        `llama.cpp`, or a strftime format string.",
     "examples": ["python", "%H:%M:%S.%f"]
 });
 

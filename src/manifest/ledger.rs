@@ -21,45 +21,48 @@ use crate::results::Case;
 /// The JSON Schema of a ledger file.
 pub static LEDGER_SCHEMA: LazyLock<Value> = LazyLock::new(generate_schema::<Levers>);
 
-/// Kept, closed and untried ways to make a program cost less.
+/// A record of possible optimisations ("levers"): those that were kept, those that were tried and
+/// rejected, and those that are still to try.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[schemars(title = "runner lever ledger")]
 pub struct Levers {
-    /// The version of the ledger's format.
+    /// The version of the ledger format.
     #[schemars(extend("const" = FORMAT_VERSION))]
     #[allow(dead_code, reason = "the schema checks it")]
     format: u64,
-    /// Heads the rendered ledger.
+    /// The title of the rendered ledger.
     pub name: String,
-    /// By name.
+    /// The levers. Each key is the name of a lever.
     #[serde(default)]
     pub levers: IndexMap<String, Lever>,
 }
 
-// One possible optimization, and the evidence for or against it.
+/// One possible optimisation, and the evidence for or against it.
 #[derive(Debug, Default, Deserialize, Serialize, JsonSchema)]
 pub struct Lever {
-    /// `kept` is in use, `closed` was tried and left, `untried` is still to do.
+    /// `kept` means that the change is in use, `closed` that it was tried and rejected, and
+    /// `untried` that it has not been decided yet.
     pub status: LeverStatus,
-    /// The change, in words.
+    /// A description of the change.
     pub what: Option<String>,
-    /// The reason for the decision, or for the hope.
+    /// Why the lever was kept or closed, or why an untried one looks promising.
     pub why: Option<String>,
-    /// The results folder or history entry that decided it. A kept or closed lever needs one.
+    /// The results folder or history entry on which the decision is based. A kept or closed lever
+    /// must have one.
     pub results: Option<String>,
-    /// The metric that decided it.
+    /// The metric on which the decision is based.
     pub metric: Option<String>,
-    /// Its arm in those results, which has the lever's own name unless given.
+    /// The arm in `results` that tested this lever. Defaults to the name of the lever.
     pub arm: Option<String>,
-    /// Its case in those results.
+    /// The case in `results` on which the decision is based.
     #[serde(default, skip_serializing_if = "Case::is_empty")]
     pub case: Case,
-    /// Its place among the untried ones, from 1.
+    /// The priority of an untried lever, where 1 is the first to try.
     #[schemars(range(min = 1))]
     pub rank: Option<u32>,
-    /// What trying it would take.
+    /// An estimate of the effort that trying the lever would take.
     pub cost: Option<String>,
-    /// The cheapest measurement that could close it.
+    /// The cheapest measurement that could rule the lever out.
     pub first_test: Option<String>,
 }
 

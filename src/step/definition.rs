@@ -13,22 +13,25 @@ use crate::results::Metric;
 use crate::template::{Condition, Templated};
 use crate::units::{Span, Unit};
 
-/// Something to do or to wait for. It succeeds or fails.
+/// An action to perform, or an event to wait for. A step either succeeds or fails.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Step {
     #[serde(flatten)]
     pub action: StepAction,
-    /// How long it may take.
+    /// The time limit for the step, including any retries. The default is 10 minutes for an `llm`
+    /// step, and no limit for a `sleep` step.
     #[schemars(extend("default" = "30s"))]
     pub timeout: Option<Templated<Span>>,
-    /// The step is left out unless this holds.
+    /// The step is performed only if this condition is true.
     pub when: Option<Condition>,
-    /// Makes the step's duration a metric of this name, and lets a `latency` collector start from it.
+    /// A name for the step. Its duration is then recorded as a metric of this name, and a `latency`
+    /// collector can measure from its start. A guard or a check cannot have one.
     pub name: Option<String>,
-    /// Record whether it was ok, failed or timed out, and go on regardless.
+    /// Continue the run even if the step fails or times out. The report says how often it
+    /// succeeded, failed and timed out.
     #[serde(default)]
     pub optional: bool,
-    /// Try again until it succeeds or the timeout passes. `ready` always does.
+    /// Retry the step until it succeeds or its `timeout` passes. A `ready` step is always retried.
     #[serde(default)]
     pub retry: bool,
 }
@@ -39,21 +42,22 @@ pub struct Step {
 pub enum StepAction {
     /// Runs a command, which must exit with code 0.
     Exec(exec::ExecStep),
-    /// Waits.
+    /// Waits for a fixed time.
     Sleep(sleep::SleepStep),
-    /// Sends a signal to the launched process.
+    /// Sends a signal to the launched app.
     Signal(signal::SignalStep),
-    /// Waits for a line of output.
+    /// Waits for a line of output that matches a pattern.
     Log(log::LogStep),
-    /// Makes an HTTP request.
+    /// Sends an HTTP request, and checks the response.
     Http(http::HttpStep),
-    /// Waits for a file to exist, to hold some text, or to be gone.
+    /// Waits until a file exists, contains a matching line, or no longer exists.
     File(file::FileStep),
-    /// Waits for the app's window to be in some state, or closes it.
+    /// Waits until the app's desktop window is in a given state, or closes the window.
     Window(window::WindowStep),
-    /// Waits until keyboard and pointer have been left alone. As a guard: nobody may touch them.
+    /// Waits until the keyboard and the pointer have been idle for some time. As a guard, it fails
+    /// if either is used during the measured window.
     InputIdle(input_idle::InputIdleStep),
-    /// Streams answers from a language model, and times them.
+    /// Sends prompts to a language model server, and times the streamed responses.
     Llm(Box<llm::LlmStep>),
 }
 

@@ -21,9 +21,9 @@ const MAX_EXCERPT_BYTES: usize = 200;
 // The manifest keys that say where a request goes. Flattened into everything that makes requests.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Endpoint {
-    /// An http or https address.
+    /// The URL, which must start with `http://` or `https://`.
     pub url: Template,
-    /// Request headers.
+    /// HTTP headers to send with the request.
     #[serde(default)]
     headers: IndexMap<String, Template>,
 }

@@ -14,10 +14,10 @@ use crate::template::{CommandLine, PathTemplate, Scope, Template, TemplateError,
 pub struct Invocation {
     /// The program and its arguments.
     pub command: CommandLine,
-    /// Environment variables to add.
+    /// Additional environment variables for the program.
     #[serde(default)]
     env: IndexMap<String, Template>,
-    /// The working directory. It is the scenario's folder unless given.
+    /// The working directory. Defaults to the folder that contains the scenario.
     cwd: Option<PathTemplate>,
 }
 

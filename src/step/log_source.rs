@@ -10,11 +10,12 @@ use crate::template::PathTemplate;
 // Flattened into every step and collector that reads lines. With no key, it is the app's output.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 pub struct LogSource {
-    /// Read this service's output instead of the app's.
+    /// The name of a service whose output is read instead of the app's.
     pub service: Option<String>,
-    /// Read this file instead of the app's output. It may appear later, rotate or be truncated.
+    /// A log file to read instead of the app's output. It need not exist at the start, and may be
+    /// rotated or truncated during the run.
     pub file: Option<PathTemplate>,
-    /// Read only this stream. Both are read unless it is given.
+    /// Read only this output stream. By default, both stdout and stderr are read.
     pub stream: Option<Stream>,
 }
 

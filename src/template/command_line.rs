@@ -42,8 +42,9 @@ impl JsonSchema for CommandLine {
             "type": "array",
             "minItems": 1,
             "items": generator.subschema_for::<Template>(),
-            "description": "A program and its arguments. No shell is involved. \
-                An item that is just `{{ a_list }}` becomes one argument for each entry of the list."
+            "description": "A program and its arguments, as an array of templates. It is run \
+                directly, without a shell. An item that consists only of a list, such as `{{ \
+                vars.flags }}`, expands to one argument for each entry of the list."
         })
     }
 }

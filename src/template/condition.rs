@@ -23,6 +23,7 @@ impl Condition {
 
 named_schema!(Condition, "Condition", {
     "type": ["string", "boolean"],
-    "description": "A Jinja expression that is true or false.",
+    "description": "A Jinja expression that evaluates to true or false. The `{{ }}` around it is \
+        optional.",
     "examples": ["case.backend == 'cuda'"]
 });

@@ -31,7 +31,8 @@ impl PathTemplate {
 named_schema!(PathTemplate, "Path", {
     "type": "string",
     "minLength": 1,
-    "description": "A path, as a template. A relative one starts at the file that names it."
+    "description": "A path, which may be a template. A relative path starts at the folder of the \
+        manifest that contains it."
 });
 
 /// Joins `path` to `dir`, without `.` components or a leading `../`, and without reading the file

@@ -47,6 +47,7 @@ impl Deref for Pattern {
 
 manifest_string!(Pattern, "Regex", {
     "type": "string",
-    "description": "A regular expression, found anywhere in the text unless anchored. Not a template.",
+    "description": "A regular expression. It can match anywhere in the text, unless it is \
+        anchored with `^` or `$`. It is not a template.",
     "examples": ["listening on", "^node-info$"]
 });

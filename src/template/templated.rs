@@ -45,13 +45,13 @@ impl<T: FromStr<Err: Display>> Templated<T> {
 
 named_schema!(Templated<Span>, "DurationTemplate", {
     "type": "string",
-    "description": "A duration with its unit, or a template that gives one.",
+    "description": "A duration with its unit, or a template that renders to one.",
     "examples": ["30s", "{{ vars.pause }}"]
 });
 
 named_schema!(Templated<u32>, "CountTemplate", {
     "type": ["integer", "string"],
     "minimum": 1,
-    "description": "A whole number, or a template that gives one.",
+    "description": "A whole number, or a template that renders to one.",
     "examples": [5, "{{ vars.toggles }}"]
 });

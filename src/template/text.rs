@@ -23,7 +23,8 @@ impl Template {
 
 named_schema!(Template, "Template", {
     "type": ["string", "integer", "boolean"],
-    "description": "Text, as a strict Jinja template."
+    "description": "A string that is rendered as a Jinja template. Using an undefined name is an \
+        error."
 });
 
 /// Returns a string without its quotes, and any other value as JSON writes it.

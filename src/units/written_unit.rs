@@ -119,6 +119,7 @@ impl FromStr for WrittenUnit {
 
 manifest_string!(WrittenUnit, "Unit", {
     "type": "string",
-    "description": "A unit. Times and sizes are stored as seconds and bytes; any other word is kept as it is.",
+    "description": "A unit of measurement. Times are converted to seconds and sizes to bytes. \
+        Any other unit is kept as written.",
     "examples": ["ms", "MiB", "%", "tokens/s"]
 });

@@ -27,20 +27,22 @@ use crate::units::{Span, Unit, WrittenUnit};
 pub struct CommandCollector {
     #[serde(flatten)]
     invocation: Invocation,
-    /// It is run at each `interval` of a window and at both its edges, or only at its `end`.
+    /// When the command is run. `"interval"` runs it at the start and the end of each measured
+    /// window, and at every `protocol.interval` in between. `"end"` runs it only at the end of each
+    /// window.
     #[serde(default)]
     #[schemars(extend("default" = "interval"))]
     at: CommandTiming,
-    /// Where it prints the numbers.
+    /// The output stream on which the command prints the numbers.
     #[schemars(extend("default" = "stdout"))]
     stream: Option<Stream>,
-    /// How long it may take each time.
+    /// The time limit for each execution of the command.
     #[schemars(extend("default" = "30s"))]
     timeout: Option<Span>,
     // The collector's only metric, unless `metrics` is given.
     #[serde(flatten)]
     single_metric: CommandMetric,
-    /// Several metrics from one output, each named `COLLECTOR.NAME`.
+    /// Defines several metrics from the same output. Each is named `COLLECTOR.NAME`.
     #[serde(default)]
     metrics: IndexMap<String, CommandMetric>,
 }
@@ -55,20 +57,23 @@ enum CommandTiming {
     End,
 }
 
-// Where one metric's number is in the command's output, and what it means.
+/// One metric of a `command` collector: where its number is in the output, and what it means.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[schemars(rename = "Figure")]
 struct CommandMetric {
-    /// The number is what its first group captures. Without it or `path`, it is all of the output or, under
-    /// `metrics`, what follows the metric's name on a line, as in `depth=3`.
+    /// A pattern whose capture group `value`, or else whose first group, is the number. Without
+    /// `pattern` or `path`, the whole output must be the number. For an entry of `metrics`, the
+    /// number then follows the entry's name on a line, as in `depth=3`.
     pattern: Option<Pattern>,
-    /// The output is JSON, and the number is here.
+    /// The path to the number, for a command that prints JSON.
     path: Option<JsonPath>,
     /// The unit in which the number is printed.
     unit: Option<WrittenUnit>,
-    /// The program's decimal sign. Without it, a number such as 1,234 is not read.
+    /// The decimal separator that the program uses. If it is not set, an ambiguous number such as
+    /// 1,234 makes the metric absent.
     decimal: Option<DecimalSeparator>,
-    /// The number only ever grows, and the metric is by how much a second.
+    /// Treat the number as a counter, which only increases. The metric is then its increase per
+    /// second.
     #[serde(default)]
     counter: bool,
     #[serde(flatten)]

@@ -25,7 +25,7 @@ const MICROJOULES_PER_JOULE: f64 = 1e6;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[schemars(inline)]
 pub struct EnergyCollector {
-    /// The GPUs, numbered as by nvidia-smi. All count unless this is given.
+    /// The GPUs to measure, by their index in nvidia-smi. Defaults to all GPUs.
     #[serde(default)]
     devices: Vec<u32>,
 }

@@ -19,7 +19,8 @@ use crate::units::Unit;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[schemars(inline)]
 pub struct FileCollector {
-    /// A file, or a folder whose files are added up. It need not exist at the start.
+    /// The file or folder to watch. The size of a folder is the total size of its files. The path
+    /// need not exist at the start.
     path: PathTemplate,
 }
 

@@ -21,8 +21,8 @@ use crate::units::Unit;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[schemars(inline)]
 pub struct GpuCollector {
-    /// The GPUs, numbered as by nvidia-smi. All count unless this is given. Their figures are added up, and
-    /// their utilisation is averaged.
+    /// The GPUs to measure, by their index in nvidia-smi. Defaults to all GPUs. Their memory and
+    /// power are added up, and their utilisation is averaged.
     #[serde(default)]
     devices: Vec<u32>,
 }

@@ -29,13 +29,16 @@ const MAX_CLOCK_DIFFERENCE_SECONDS: f64 = 600.0;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[schemars(inline)]
 pub struct LatencyCollector {
-    /// The line that starts the clock, or `{ step = "NAME" }` for the start of a named step.
+    /// What starts the timer: a pattern for a line of output, or `{ step = "NAME" }` for the start
+    /// of the step with that name.
     start: LatencyTrigger,
-    /// The line that stops the clock.
+    /// A pattern for the line of output that stops the timer.
     end: Pattern,
-    /// Take times from the lines' own stamps, in this format, instead of from their arrival.
+    /// The format of the timestamps in the lines. If it is set, times are taken from those
+    /// timestamps, instead of from when `runner` receives each line.
     timestamp: Option<TimestampFormat>,
-    /// `"run"` also takes starts from before and after the windows. The metric then has no phase.
+    /// Which latencies are used. `"window"` uses those that start during a measured window. `"run"`
+    /// uses those of the whole run; the metric's name then has no phase prefix.
     #[serde(default)]
     #[schemars(extend("default" = "window"))]
     during: During,

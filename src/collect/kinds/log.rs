@@ -27,13 +27,18 @@ const MAX_ERRORS: usize = 1000;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[schemars(inline)]
 pub struct LogCollector {
-    /// The number is what its group `value`, or else its first group, captures. Without a group, lines are counted.
+    /// The pattern to look for in each line. The number is taken from the capture group named
+    /// `value`, or else from the first group. If the pattern has no group, the metric is the number
+    /// of matching lines.
     pattern: Pattern,
     /// The unit in which the number is printed.
     unit: Option<WrittenUnit>,
-    /// The program's decimal sign. Without it, a number such as 1,234 fails the run.
+    /// The decimal separator that the program uses. If it is not set, an ambiguous number such as
+    /// 1,234 fails the run.
     decimal: Option<DecimalSeparator>,
-    /// `"run"` also takes lines from before and after the windows, such as a load time. The metric then has no phase.
+    /// Which lines are used. `"window"` uses those printed during a measured window. `"run"` uses
+    /// those of the whole run, such as a load time that is printed at start-up; the metric's name
+    /// then has no phase prefix.
     #[serde(default)]
     #[schemars(extend("default" = "window"))]
     during: During,

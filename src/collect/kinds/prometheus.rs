@@ -36,24 +36,26 @@ pub struct PrometheusCollector {
     // The collector's only metric, unless `metrics` is given.
     #[serde(flatten)]
     single_metric: SeriesSelector,
-    /// Several metrics from one page, each named `COLLECTOR.NAME`.
+    /// Defines several metrics from the same endpoint, instead of one `name`. Each is named
+    /// `COLLECTOR.NAME`.
     #[serde(default)]
     metrics: IndexMap<String, SeriesSelector>,
 }
 
-// Which series of the page make up one metric, and what they mean.
+/// One metric of a `prometheus` collector: which time series it is made of, and what they mean.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[schemars(rename = "Selection")]
 struct SeriesSelector {
-    /// The series' name. Those of this name that have the `labels` are added up.
+    /// The name of the Prometheus metric. All time series that have this name and the given
+    /// `labels` are added up.
     name: Option<String>,
-    /// The labels that a series must have.
+    /// The label values that a time series must have to be included.
     #[serde(default)]
     labels: IndexMap<String, String>,
-    /// The unit of the series.
+    /// The unit of the values in the time series.
     unit: Option<WrittenUnit>,
-    /// The series only ever grows, and the metric is by how much a second. Unless given, this holds for a
-    /// name that ends in `_total`, `_sum` or `_count`.
+    /// Treat the time series as a counter, which only increases. The metric is then its increase
+    /// per second. Defaults to true if `name` ends in `_total`, `_sum` or `_count`.
     counter: Option<bool>,
     #[serde(flatten)]
     options: MetricOptions,

@@ -94,7 +94,8 @@ fn select_variant_by_kind(rule: &mut Map<String, Value>, variants: Vec<Value>) {
         kinds.push(kind);
     }
     let mut properties = json!({
-        "kind": {"description": "Picks the variant, and with it the other keys.", "enum": kinds}
+        "kind": {"description": "Selects the kind, which determines the other keys that are \
+            allowed.", "enum": kinds}
     });
     for (key, common_rule) in entries(&common_properties) {
         properties[key] = common_rule.clone();

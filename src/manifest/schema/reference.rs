@@ -8,8 +8,10 @@ use super::rules::{
 };
 
 const INTRODUCTION: &str = "# Manifest reference\n\n\
-    `runner schema reference` makes this page from the schema. \
-    [Scenarios](scenarios.md) says how the parts work together.\n";
+    This page lists every key of a manifest. `runner schema reference` generates it from the \
+        schema. \
+    [Scenarios](scenarios.md) explains how the parts work together, and the \
+        [glossary](glossary.md) defines terms such as arm, case, round and window.\n";
 
 /// The page in Markdown: a table of keys for each manifest table and each of its kinds, and then a
 /// table of the value types.
@@ -24,7 +26,8 @@ pub fn reference_page() -> String {
         page += &table_section(&schema, &format!("## {name}"), rule);
         // A guard has the same variants as a step, so they are not listed twice.
         if name == "GuardStep" {
-            page += "\nIt has the keys of its kind of [Step](#step) too.\n";
+            page += "\nIt also takes the keys of its `kind`, which are listed under \
+                [Step](#step).\n";
             continue;
         }
         for (kind, variant) in variants(rule) {

@@ -10,29 +10,32 @@ use crate::step::{Invocation, Step};
 use crate::template::{Condition, PathTemplate, Template, Templated};
 use crate::units::Span;
 
-// How to start and stop a program, which is either the app or a service.
+/// How to start the app, how to tell that it is ready, and how to stop it.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Launch {
     #[serde(flatten)]
     pub invocation: Invocation,
-    /// Make its stdout a terminal, for a program that holds its output back otherwise.
+    /// Connect the program's stdout to a pseudo-terminal. Use this for a program that buffers its
+    /// output when it writes to a pipe.
     #[serde(default)]
     pub pty: bool,
-    /// A step that is tried until it succeeds, which shows that the program has started up.
+    /// A step that shows that the program has finished starting. It is retried until it succeeds or
+    /// its `timeout` passes.
     pub ready: Option<Step>,
-    /// How it is ended.
+    /// How the program is stopped at the end of a run.
     #[serde(default)]
     pub stop: Stop,
 }
 
-// How a launched program is asked to exit at the end of a run.
+/// How a launched program is stopped at the end of a run.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Stop {
-    /// Sent to the launched process, and then to whatever it leaves behind.
+    /// The signal that asks the program to exit. It is sent to the launched process first, and then
+    /// to any of its descendants that are still running.
     #[schemars(extend("default" = "TERM"))]
     pub signal: Signal,
-    /// How long they have before they are killed.
+    /// How long the processes have to exit after the signal, before they are killed with SIGKILL.
     #[schemars(extend("default" = "10s"))]
     pub grace: Span,
 }
@@ -46,25 +49,28 @@ impl Default for Stop {
     }
 }
 
-// A helper program that runs beside the app and is not measured, such as a display server.
+/// A helper program that runs beside the app and is not measured, such as a display server.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Service {
     #[serde(flatten)]
     pub launch: Launch,
-    /// Environment variables for later services, the app and steps, and `services.NAME.KEY` in templates.
-    /// The named groups of a `log` step in `ready` are under `services.NAME` too, and can be used here.
+    /// Environment variables that are passed to later services, to the app and to steps. Templates
+    /// can read them as `services.NAME.KEY`. If `ready` is a `log` step, the named groups of its
+    /// pattern are available in the same way, and can be used in these values.
     #[serde(default)]
     pub exports: IndexMap<String, Template>,
-    /// The service is left out unless this holds.
+    /// The service is started only if this condition is true.
     pub when: Option<Condition>,
 }
 
-/// Give `pid`, or `pid_file`, or patterns that fit exactly one process and its descendants.
+/// A process that is already running, which is measured together with its descendants. Identify it
+/// in one way: by `pid`, by `pid_file`, or by `name` and `cmdline`. The patterns must match exactly
+/// one process, apart from its descendants.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Attach {
-    /// The process's id.
+    /// The process ID.
     pub pid: Option<Templated<u32>>,
-    /// A file that holds the process's id.
+    /// A file that contains the process ID.
     pub pid_file: Option<PathTemplate>,
     #[serde(flatten)]
     pub matcher: ProcessMatcher,

@@ -10,28 +10,29 @@ use crate::template::PathTemplate;
 
 const SHA256_PATTERN: &str = "^[0-9a-fA-F]{64}$";
 
-// One arm of the comparison: a build, some variables, or both.
+/// One arm of the comparison: a build, a set of variables, or both.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 pub struct Artifact {
-    /// A file, a folder or a program on PATH, as `artifact.path` in templates. It is the baseline's unless given.
+    /// The file, folder or program on PATH that is under test. Templates can read it as
+    /// `artifact.path`. Defaults to the baseline's path.
     pub path: Option<PathTemplate>,
-    /// Refuse to run unless the artifact has this hash.
+    /// The expected SHA-256 hash of the artifact. If the actual hash differs, nothing is run.
     #[schemars(regex(pattern = SHA256_PATTERN))]
     pub sha256: Option<String>,
-    /// Replaces these variables for this arm.
+    /// Variables for this arm. They override the top-level `vars` of the same name.
     #[serde(default)]
     pub vars: IndexMap<String, Value>,
-    /// Free text, copied into the report.
+    /// Free text about this arm, which is copied into the report.
     #[serde(default)]
     pub notes: Notes,
 }
 
-// A model or a sample that the scenario reads.
+/// Data that the scenario reads, such as a model or an audio sample.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Input {
-    /// A file or a folder.
+    /// The file or folder that holds the data.
     pub path: PathTemplate,
-    /// Refuse to run unless the input has this hash.
+    /// The expected SHA-256 hash of the input. If the actual hash differs, nothing is run.
     #[schemars(regex(pattern = SHA256_PATTERN))]
     pub sha256: Option<String>,
 }

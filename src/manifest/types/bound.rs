@@ -7,9 +7,9 @@ use crate::units::{Quantity, Unit, format_value};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Bound {
-    /// The most that the metric may be.
+    /// The highest allowed value of the metric.
     pub max: Option<Quantity>,
-    /// The least that the metric may be.
+    /// The lowest allowed value of the metric.
     pub min: Option<Quantity>,
 }
 

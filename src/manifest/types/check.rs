@@ -10,15 +10,16 @@ use crate::collect::PhaseFilter;
 use crate::step::Step;
 use crate::units::Span;
 
-// A step that is used as a guard or as a check, with its schedule.
+/// A step that is used as a guard or as a check.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct GuardStep {
     #[serde(flatten)]
     pub step: Step,
-    /// How often it is tried during the windows. Without it, a guard is tried at every sample and a check
-    /// once, at the end of the run.
+    /// How often the step is evaluated during the measured windows. By default, a guard is
+    /// evaluated at every `protocol.interval`, and a check only once, at the end of the run.
     pub every: Option<Span>,
-    /// The phases in which it is tried. It is tried in all unless this is given.
+    /// The phases in which the step is evaluated. Defaults to all phases. A check can have this key
+    /// only together with `every`.
     #[serde(default)]
     pub phases: PhaseFilter,
 }
@@ -31,10 +32,11 @@ pub enum Check {
     Bound(BoundCheck),
 }
 
-// A check on the value that a metric has in each run.
+/// A check that a metric is within limits in every run.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct BoundCheck {
-    /// The metric, which is the check's own name unless given. A run in which it is absent has failed.
+    /// The metric to check. Defaults to the name of the check. A run fails if it has no value for
+    /// the metric.
     pub metric: Option<String>,
     #[serde(flatten)]
     pub bound: Bound,
@@ -48,7 +50,8 @@ impl JsonSchema for Check {
 
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
         schemars::json_schema!({
-            "description": "A step if it has a `kind`, and otherwise a bound on a metric.",
+            "description": "A check is a step if it has a `kind`. Otherwise it sets limits on a \
+                metric.",
             "type": "object",
             "if": {"required": ["kind"]},
             "then": generator.subschema_for::<GuardStep>(),

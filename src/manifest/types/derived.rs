@@ -6,16 +6,22 @@ use serde::Deserialize;
 use crate::results::{Aggregate, MetricOptions};
 use crate::units::{Expression, WrittenUnit};
 
-/// Give `expr` or `fit`.
+/// A metric that is calculated from other metrics. Set either `expr` or `fit`.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Derived {
-    /// Worked out for each run, and in each phase that has the metrics that it names without a phase.
+    /// An arithmetic expression that is evaluated for each run. If it names metrics without their
+    /// phase, such as `cpu` instead of `idle.cpu`, it is evaluated separately in each phase that
+    /// has all of them.
     pub expr: Option<Expression>,
-    /// A straight line through a run's single values, which gives `NAME.fixed` and `NAME.per_unit`.
+    /// Fits a least-squares line through the individual values of two metrics in a run, such as one
+    /// pair for each request. The intercept becomes the metric `NAME.fixed`, and the slope
+    /// `NAME.per_unit`.
     pub fit: Option<Fit>,
-    /// The result's unit, which is checked against the expression. It is worked out unless given.
+    /// The unit of the result of `expr`. It must agree with the units in the expression, from which
+    /// it is inferred by default.
     pub unit: Option<WrittenUnit>,
-    /// What stands for an arm: the `median` of its runs or, for a threshold, their `max`.
+    /// How the runs of an arm are summarised in one value: by their `median`, or by their `max`.
+    /// Use `max` for a threshold, such as the free memory that a user needs.
     #[serde(default)]
     #[schemars(extend("default" = "median"))]
     pub aggregate: Aggregate,
@@ -27,8 +33,8 @@ pub struct Derived {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[schemars(inline)]
 pub struct Fit {
-    /// The metric that holds each request's size, such as `prompt_tokens`.
+    /// The independent variable: a metric with the size of each request, such as `prompt_tokens`.
     pub x: String,
-    /// The metric that holds each request's cost, such as `ttft`.
+    /// The dependent variable: a metric with the cost of each request, such as `ttft`.
     pub y: String,
 }

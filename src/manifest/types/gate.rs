@@ -7,17 +7,21 @@ use super::bound::Bound;
 use crate::results::{Case, Metric};
 use crate::units::{Quantity, Unit};
 
-// A limit on one metric: on its regression from the baseline, on its absolute value, or on both.
+/// A limit on one metric that decides the exit code. Set `max_regression` to limit the change from
+/// the baseline, `max` or `min` to limit the value itself, or both.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Gate {
-    /// The metric, which is the gate's own name unless given. A name without a phase covers every phase.
+    /// The metric to gate. Defaults to the name of the gate. A name without a phase, such as `cpu`,
+    /// applies to that metric in every phase.
     metric: Option<String>,
-    /// How much worse than the baseline an arm may be. A percentage is relative; `"3/s"` or `"20 MB"` is
-    /// absolute, and so is `"0.2 points"` on a metric that is itself in percent.
+    /// How much worse than the baseline a candidate may be. A percentage is relative to the
+    /// baseline. A value with another unit, such as `"3/s"` or `"20 MB"`, is an absolute
+    /// difference. For a metric that is itself a percentage, write an absolute difference as `"0.2
+    /// points"`.
     pub max_regression: Option<Quantity>,
     #[serde(flatten)]
     pub bound: Bound,
-    /// The gate covers only the cases that have these values.
+    /// Restricts the gate to the cases in which the `matrix` variables have these values.
     #[serde(default)]
     pub case: Case,
 }

@@ -5,16 +5,18 @@ use serde::Deserialize;
 
 use crate::template::{PathTemplate, Template};
 
-/// Give one of `content`, `copy` and `link`.
+/// A file or folder to create in the run's fresh home directory. Set exactly one of `content`,
+/// `copy` and `link`.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct HomeFile {
-    /// The text to write.
+    /// The text to write into the file.
     pub content: Option<Template>,
     /// A file or folder to copy.
     pub copy: Option<PathTemplate>,
-    /// A file or folder to make a symbolic link to. The app can change the original through it.
+    /// A file or folder to create a symbolic link to. The app can modify the original through the
+    /// link.
     pub link: Option<PathTemplate>,
-    /// Let the file be run.
+    /// Make the file executable. This cannot be combined with `link`.
     #[serde(default)]
     pub executable: bool,
 }

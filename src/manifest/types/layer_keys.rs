@@ -13,7 +13,8 @@ pub fn add_layer_keys(schema: &mut Schema) {
     let mut properties = json!({
         "format": {"description": "The version of the manifest format.", "const": FORMAT_VERSION},
         "extends": {
-            "description": "A manifest, or several, that this one is laid over.",
+            "description": "One or more manifests to inherit from. Later files override earlier \
+                ones, and this file overrides them all.",
             "type": ["string", "array"],
             "items": {"type": "string"}
         },
@@ -24,7 +25,8 @@ pub fn add_layer_keys(schema: &mut Schema) {
         }
     }
     properties["profiles"] = json!({
-        "description": "Overlays on any part of the manifest, of which `--profile` picks one.",
+        "description": "Named sets of overrides for any part of the manifest. `--profile NAME` \
+            applies one of them.",
         "type": "object",
         "additionalProperties": {"type": "object"}
     });

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::template::scalar_text;
 
-/// A text, or a table of texts.
+/// Either a string, or a table of labelled notes such as `{ commit = "86214bd" }`.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[schemars(extend(
     "type" = ["string", "object"],

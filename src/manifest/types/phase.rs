@@ -7,26 +7,29 @@ use crate::step::Step;
 use crate::template::Templated;
 use crate::units::Span;
 
-// One measured window, with the steps that lead up to it and the steps inside it.
+/// One measured window of a run, with the steps that are performed before it and during it.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Phase {
-    /// Starts the names of this phase's metrics.
+    /// The name of the phase. It is the prefix of the phase's metrics, as in `idle.cpu`.
     pub name: String,
-    /// Steps that lead up to the phase, outside its window.
+    /// Steps that are performed first, before the phase's warm-up and outside its measured window.
     #[serde(default)]
     pub before: Vec<Step>,
-    /// How long to wait after `before`, until the window opens.
+    /// How long to wait after the `before` steps, before the measured window opens.
     #[schemars(extend("default" = "0s"))]
     pub(super) warmup: Option<Templated<Span>>,
-    /// The length of the window; the steps loop through warm-up and window. Without it, the window lasts
-    /// as long as the steps do, or for `protocol.steady` if there are none.
+    /// The length of the measured window. If it is set, the `steps` repeat throughout the warm-up
+    /// and the window. Otherwise the window lasts until the steps finish or, if the phase has no
+    /// steps, for `protocol.steady`.
     pub steady: Option<Templated<Span>>,
-    /// What is done during the phase.
+    /// The steps to perform during the phase, such as the requests of a workload.
     #[serde(default)]
     pub steps: Vec<Step>,
-    /// How many times the steps are done. With `steady`, this is the most.
+    /// How many times the `steps` are performed. With `steady`, this is an upper limit, and by
+    /// default they repeat until the window closes. Without `steady`, the default is once.
     pub repeat: Option<Templated<u32>>,
-    /// The time from one start of the steps to the next.
+    /// The time from the start of one repetition of the `steps` to the start of the next. By
+    /// default, they repeat without a pause. This needs `repeat` or `steady`.
     pub every: Option<Templated<Span>>,
 }
 

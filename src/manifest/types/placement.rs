@@ -5,16 +5,19 @@ use serde::Deserialize;
 
 use crate::template::Template;
 
-/// Give `auto`, or any of the others.
+/// The app's CPU affinity and NUMA memory policy, on Linux. Either set `auto`, or choose them with
+/// `cpus`, `node` and `interleave`.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 pub struct Placement {
-    /// The app runs on these CPUs only.
+    /// The CPUs that the app may run on, as a list of numbers and ranges.
     pub cpus: Option<Template>,
-    /// The app's memory comes from this NUMA node only. Without `cpus`, it runs on that node's CPUs.
+    /// The NUMA node from which all of the app's memory is allocated. Unless `cpus` is set, the app
+    /// also runs on that node's CPUs.
     pub node: Option<usize>,
-    /// Spread the app's memory evenly over all NUMA nodes.
+    /// Interleave the app's memory evenly over all NUMA nodes. This cannot be combined with `node`.
     #[serde(default)]
     pub interleave: bool,
-    /// Choose the CPUs and the memory by the size of the input of this name.
+    /// The name of an entry of `inputs`, usually a model. The CPUs and the memory policy are chosen
+    /// automatically from its size.
     pub auto: Option<String>,
 }

@@ -7,39 +7,50 @@ use crate::units::Span;
 
 // A new field also needs a variant of `manifest::section::ProtocolKey`; a unit test there checks
 // this.
+/// How long each run is measured, how many runs there are, and in which order the arms run.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Protocol {
-    /// How long to wait after `ready` and `setup`, before anything is measured.
+    /// How long to wait after `ready` and `setup`, before measurement starts.
     #[schemars(extend("default" = "0s"))]
     pub warmup: Span,
-    /// The length of the measured window. Without it, and without phases, a run is measured from launch to exit.
+    /// The length of the measured window. With `phases`, it applies to each phase that has neither
+    /// `steps` nor its own `steady`. If there are no phases and this is not set, a run is measured
+    /// from launch to exit.
     pub steady: Option<Span>,
-    /// The time between samples.
+    /// The sampling interval. The minimum is 10 ms.
     #[schemars(extend("default" = "1s"))]
     pub interval: Span,
     /// The number of rounds. Each round runs every arm once in every case.
     #[schemars(range(min = 1))]
     pub repetitions: u32,
-    /// While a regression gate is undecided, go on up to this many rounds. The gates are looked at each time
-    /// that the rounds have doubled, and these looks share the error budget.
+    /// The maximum number of rounds. If a regression gate is still inconclusive after `repetitions`
+    /// rounds, more rounds are run. The gates are evaluated each time that the number of rounds has
+    /// doubled, for example after 5, 10 and 20, and these evaluations share the 5% significance
+    /// level.
     #[schemars(range(min = 1))]
     pub max_repetitions: Option<u32>,
-    /// The order of the arms in each round: `rotate` is AB, BA, …; `alternate` is AB, AB, …; `shuffle` is by `seed`.
+    /// The order of the arms within each round. `rotate` starts each round with the next arm (AB,
+    /// BA, …), `alternate` keeps the same order (AB, AB, …), and `shuffle` picks a random order
+    /// from `seed`.
     #[schemars(extend("default" = "rotate"))]
     pub order: RunOrder,
-    /// Seeds the shuffled order.
+    /// The random seed for `order = "shuffle"`.
     pub seed: u64,
-    /// A run fails if it is not over this long after its launch. It is 10 minutes for a run to exit unless given.
+    /// The time limit for one run, counted from the launch. A run that exceeds it fails. The
+    /// default is 10 minutes for a run that is measured from launch to exit, and no limit
+    /// otherwise.
     pub timeout: Option<Span>,
-    /// More failed runs than this fail the outcome.
+    /// How many runs may fail. If more runs fail, the outcome of the scenario is a failure.
     pub allowed_failures: u32,
-    /// How many excluded runs are replaced, for each arm in each case.
+    /// How many times an excluded run may be repeated, for each arm in each case. A run is excluded
+    /// when a guard breaks, for example.
     pub replacements: u32,
-    /// Run the baseline again at the end of each round, as the arm `control`. Its distance from the baseline
-    /// is each metric's drift band.
+    /// Run the baseline a second time at the end of each round, as an arm called `control`. The
+    /// difference between the two shows how much the host drifts, and sets each metric's drift
+    /// band.
     pub control: bool,
-    /// A pause between runs.
+    /// How long to pause between one run and the next.
     #[schemars(extend("default" = "0s"))]
     pub cooldown: Span,
 }

@@ -5,19 +5,22 @@ use serde::Deserialize;
 
 use crate::template::{Condition, PathTemplate, Template};
 
+/// Programs, files and operating systems that the scenario needs. They are checked before anything
+/// is run.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Requirement {
-    /// Programs that must be on PATH, or at the path given.
+    /// Programs that must be installed, each as a name on PATH or as a path.
     #[serde(default)]
     pub programs: Vec<Template>,
     /// Files or folders that must exist.
     #[serde(default)]
     pub files: Vec<PathTemplate>,
-    /// The systems on which the scenario works.
+    /// The operating systems on which the scenario works.
     pub platforms: Option<Vec<Platform>>,
-    /// How to get what is missing.
+    /// Advice on how to install what is missing. It is shown when the requirement is not met.
     pub hint: Option<String>,
-    /// Required only where this holds. Such cases are then recorded as skipped, and the others run.
+    /// The requirement applies only to the cases in which this condition is true. If it is not met,
+    /// those cases are recorded as skipped, and the other cases still run.
     pub when: Option<Condition>,
 }
 

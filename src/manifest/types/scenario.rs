@@ -31,100 +31,124 @@ pub const BASELINE: &str = "baseline";
 pub const CONTROL: &str = "control";
 
 // A new field also needs a variant of `manifest::section::Section`; a unit test there checks this.
-/// What to run, what to measure, and how to judge it.
+/// The top-level keys of a manifest. A scenario describes what to run, what to measure, and how to
+/// judge the results.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[schemars(title = "runner scenario", transform = add_layer_keys)]
 pub struct Scenario {
-    /// Names the results and heads the report.
+    /// The name of the scenario. It is the title of the report, and part of the default name of the
+    /// results folder.
     #[schemars(length(min = 1))]
     pub name: String,
-    /// What the scenario is for, shown at the top of the report.
+    /// The purpose of the scenario, which is shown at the top of the report.
     pub description: Option<String>,
-    /// Free text, copied into the report.
+    /// Free text, which is copied into the report.
     #[serde(default)]
     pub notes: Notes,
-    /// What this scenario does not show, listed in the report.
+    /// Things that this scenario does not measure. The report lists them, so that readers know its
+    /// limits.
     #[serde(default)]
     pub not_covered: Vec<String>,
-    /// A sentence on what this scenario disturbs. `apply` then needs `--allow-disruptive`.
+    /// A sentence that says what the scenario disrupts, such as a production server. If it is set,
+    /// `apply` runs only with `--allow-disruptive`.
     pub disruptive: Option<String>,
-    /// What the host must have.
+    /// The programs, files and operating systems that the scenario needs.
     #[serde(default)]
     pub requires: Vec<Requirement>,
-    /// Values for templates, as `vars.NAME`. They are put in as they are, and are not templates themselves.
+    /// Variables that templates can read as `vars.NAME`. Their values are inserted literally, and
+    /// are not templates themselves.
     #[serde(default)]
     pub vars: IndexMap<String, Value>,
-    /// Environment variables whose values are replaced in every log, stored file and report. Templates have
-    /// them as `env.NAME`.
+    /// The names of environment variables whose values are redacted from every log, stored file and
+    /// report. Templates can read them as `env.NAME`.
     #[serde(default)]
     pub secrets: Vec<String>,
-    /// Variables whose combinations are cases, as `case.NAME` and `vars.NAME`. Arms are compared within each case.
+    /// Variables that each have a list of values. Every combination of the values is one case, and
+    /// the arms are compared within each case. Templates can read the current value as `case.NAME`
+    /// or `vars.NAME`.
     #[serde(default)]
     #[schemars(extend("additionalProperties" = {
         "type": "array", "minItems": 1, "uniqueItems": true, "items": {"type": ["string", "number", "boolean"]}
     }))]
     pub matrix: IndexMap<String, Vec<Value>>,
-    /// Models and samples, which are hashed. Templates have `inputs.NAME.path`, `.size` and, of a WAV file,
-    /// `.duration` in seconds.
+    /// Data that the scenario reads, such as models and audio samples. Each input's hash is
+    /// recorded with the results. Templates can read `inputs.NAME.path`, `inputs.NAME.size` and,
+    /// for a WAV file, `inputs.NAME.duration` in seconds.
     #[serde(default)]
     pub inputs: IndexMap<String, Input>,
-    /// The builds or settings to compare, an arm each.
+    /// The builds or settings to compare. Each entry is one arm of the comparison.
     #[serde(default)]
     pub artifacts: IndexMap<String, Artifact>,
-    /// The arm that the others are compared with.
+    /// The name of the arm that the other arms are compared with.
     #[schemars(extend("default" = BASELINE))]
     pub baseline: Option<String>,
-    /// A history that `apply` judges against in place of the baseline arm, as with `--baseline`.
+    /// A history folder to compare the results with, instead of running the baseline arm. This has
+    /// the same effect as `--baseline`.
     pub history: Option<PathTemplate>,
-    /// What is put into each run's fresh home, by its path there.
+    /// Files to create in each run's fresh home directory. Each key is a path relative to that
+    /// directory.
     #[serde(default)]
     pub files: IndexMap<String, HomeFile>,
-    /// Helpers that are not measured, started in order for each run.
+    /// Helper programs that are not measured, such as a display server. They are started for each
+    /// run, in the order in which they are written.
     #[serde(default)]
     pub services: IndexMap<String, Service>,
-    /// Steps before the launch.
+    /// Steps that are performed in each run before the app is launched.
     #[serde(default)]
     pub prepare: Vec<Step>,
-    /// The program to measure.
+    /// The program to launch and measure, which these descriptions call the app.
     pub launch: Option<Launch>,
-    /// In place of `launch`: a running process to watch. It is never signalled.
+    /// A process that is already running, to measure instead of launching one. `runner` never sends
+    /// it a signal.
     pub attach: Option<Attach>,
-    /// Steps after the app is ready.
+    /// Steps that are performed after the app is ready, and before the warm-up.
     #[serde(default)]
     pub setup: Vec<Step>,
-    /// Measured windows, in order. Each one's name starts the names of its metrics.
+    /// The measured windows of a run, in order. A phase's name is the prefix of its metrics, as in
+    /// `idle.cpu`.
     #[serde(default)]
     pub phases: Vec<Phase>,
-    /// Steps at the end of every run, whatever happened. Each is attempted, and what they start lives on.
+    /// Steps that are performed at the end of every run, even after a failure or an interruption.
+    /// Every step is attempted, even if an earlier one failed. Processes that these steps start
+    /// keep running after `runner` exits.
     #[serde(default)]
     pub teardown: Vec<Step>,
-    /// How long and how often to measure.
+    /// How long each run is measured, how many runs there are, and in which order the arms run.
     #[serde(default)]
     pub protocol: Protocol,
-    /// The CPUs and NUMA nodes that the app is given. Templates have the result as `placement`.
+    /// The app's CPU affinity and NUMA memory policy. Templates can read the result from
+    /// `placement`, as in `placement.threads`.
     pub placement: Option<Placement>,
-    /// What must hold of the host before each round.
+    /// Conditions that the host must meet before each round, such as a low CPU load.
     #[serde(default)]
     pub preflight: Preflight,
-    /// What to measure. Without any, an app gets a `process` collector.
+    /// The sources of metrics. If there are none, a scenario with `launch` or `attach` gets a
+    /// `process` collector.
     #[serde(default)]
     pub collectors: IndexMap<String, Collector>,
-    /// Metrics worked out from others, in this order.
+    /// Metrics that are calculated from other metrics. They are calculated in order, so one can use
+    /// those before it.
     #[serde(default)]
     pub derived: IndexMap<String, Derived>,
-    /// The metrics of the report's main table, besides the gated ones. Each collector chooses unless this is given.
+    /// The metrics to show in the report's main table, in addition to the gated ones. By default,
+    /// each collector chooses its most important metrics.
     #[serde(default)]
     pub headline: Vec<String>,
-    /// Steps that must hold throughout the measured windows. Otherwise the run is excluded, and replaced.
+    /// Conditions on the surroundings, written as steps that must succeed throughout the measured
+    /// windows. If one fails, the run is excluded and repeated, up to `protocol.replacements`
+    /// times.
     #[serde(default)]
     pub guards: IndexMap<String, GuardStep>,
-    /// Steps, or bounds on a metric, that show that the app works. Otherwise the run has failed.
+    /// Conditions that show that the app works. Each is a step that must succeed, or limits that a
+    /// metric must stay within. If one is not met, the run fails.
     #[serde(default)]
     pub checks: IndexMap<String, Check>,
-    /// What decides the exit code.
+    /// Limits on metrics. They decide whether the outcome is pass, fail or inconclusive, and so set
+    /// the exit code.
     #[serde(default)]
     pub gates: IndexMap<String, Gate>,
-    /// In place of a scenario: several scenarios, one report, and the minimums that a published claim needs.
+    /// Makes this file a suite instead of a scenario. A suite runs several scenarios, writes one
+    /// report, and says whether the results meet its minimums for publication.
     pub suite: Option<Suite>,
     /// In place of the matrix's, for results that are set side by side.
     #[serde(skip)]

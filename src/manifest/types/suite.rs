@@ -9,44 +9,49 @@ use serde::Deserialize;
 use crate::template::PathTemplate;
 use crate::units::Span;
 
+/// Several scenarios that are run together and share one report.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Suite {
-    /// Run in this order. Each one's results are in a folder of its name.
+    /// The scenarios, in the order in which they are run. The results of each are stored in a
+    /// folder that is named after its key.
     #[schemars(extend("minProperties" = 1))]
     pub scenarios: IndexMap<String, Member>,
-    /// The profile that each scenario is run with, unless it names its own.
+    /// The profile to apply to every scenario that does not set its own `profile`.
     pub profile: Option<String>,
-    /// What every scenario must meet before a figure may be published.
+    /// The minimum evidence that every scenario must have for the report to say that its figures
+    /// may be published.
     #[serde(default)]
     pub minimums: Minimums,
 }
 
-// One scenario of a suite.
+/// One scenario of a suite.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Member {
-    /// The scenario's file.
+    /// The scenario's manifest file.
     pub path: PathTemplate,
-    /// Its profile.
+    /// The profile to apply to this scenario, instead of the suite's `profile`.
     pub profile: Option<String>,
-    /// Laid over the scenario after its profile.
+    /// Values that override those in the scenario's manifest. They are applied after the profile.
     #[serde(default)]
     pub set: serde_json::Map<String, serde_json::Value>,
 }
 
-// The least evidence that each scenario needs before its figures may be published.
+/// The minimum evidence that each scenario of a suite needs before its figures may be published.
+/// The minimums do not affect the exit code.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Minimums {
-    /// Usable runs of each arm in each case.
+    /// The minimum number of usable runs of each arm in each case.
     pub runs: u32,
-    /// The length of each measured window.
+    /// The minimum length of each measured window.
     #[schemars(extend("default" = "120s"))]
     pub steady: Span,
-    /// The arms were run in turns.
+    /// Require at least two arms that took turns in the same `apply`. A stored baseline does not
+    /// meet this.
     pub interleaved: bool,
-    /// Each arm's artifact has a recorded hash.
+    /// Require a recorded hash of each arm's artifact.
     pub hashes: bool,
-    /// There is a check that the app works, and no run failed.
+    /// Require a check that applies to every run, and that no run failed.
     pub checks: bool,
 }
 

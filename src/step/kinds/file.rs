@@ -18,11 +18,12 @@ const READ_BUFFER_BYTES: usize = 1 << 16;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[schemars(inline)]
 pub struct FileStep {
-    /// A file, a folder or a socket.
+    /// The file, folder or socket to wait for.
     path: PathTemplate,
-    /// Some line of the file must match this.
+    /// A pattern that at least one line of the file must match.
     pattern: Option<Pattern>,
-    /// Turn it round: the file, or such a line in it, must not be there.
+    /// Invert the condition: wait until the path does not exist or, with `pattern`, until no line
+    /// of the file matches.
     #[serde(default)]
     absent: bool,
 }

@@ -14,14 +14,15 @@ use crate::template::{Pattern, Scope, Template};
 pub struct HttpStep {
     #[serde(flatten)]
     endpoint: Endpoint,
-    /// It is GET unless given, or POST when there is a body.
+    /// The HTTP method. Defaults to POST if there is a `body`, and to GET otherwise.
     method: Option<String>,
-    /// The request's body.
+    /// The body of the request.
     body: Option<Template>,
-    /// The status that the answer must have. Any from 200 to 299 will do unless it is given.
+    /// The status code that the response must have. By default, any code from 200 to 299 is
+    /// accepted.
     #[schemars(range(min = 100, max = 599))]
     status: Option<u16>,
-    /// The answer's body must match this.
+    /// A pattern that the body of the response must match.
     pattern: Option<Pattern>,
 }
 

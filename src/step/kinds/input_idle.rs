@@ -20,7 +20,8 @@ const CLOCK_TOLERANCE: Duration = Duration::from_millis(20);
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[schemars(inline)]
 pub struct InputIdleStep {
-    /// How long there must have been no input. A guard also allows none since the window opened.
+    /// How long the keyboard and the pointer must have been idle. A guard requires them to have
+    /// been idle since the measured window opened, or for this long if it is set and is longer.
     #[schemars(extend("default" = "1s"))]
     duration: Option<Templated<Span>>,
 }

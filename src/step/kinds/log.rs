@@ -17,9 +17,11 @@ use crate::template::{Pattern, Scope};
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[schemars(inline)]
 pub struct LogStep {
-    /// Looked for in each line since the start of the step before. A line satisfies one step only.
+    /// The pattern to look for, in each line that was printed since the previous step started. A
+    /// line that has satisfied one step cannot satisfy another.
     pub pattern: Pattern,
-    /// Succeed if there has been no such line, without waiting.
+    /// Invert the condition: succeed if no line has matched so far, and fail if one has. The step
+    /// then does not wait.
     #[serde(default)]
     absent: bool,
     #[serde(flatten)]

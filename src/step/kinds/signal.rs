@@ -12,7 +12,8 @@ use crate::step::kind::StepKind;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[schemars(inline)]
 pub struct SignalStep {
-    /// Goes to the launched process or, if that has daemonised, to all that it left running.
+    /// The signal to send. It goes to the launched process or, if that has daemonised, to all the
+    /// processes that it left running.
     signal: Signal,
 }
 

@@ -16,12 +16,14 @@ use crate::template::Pattern;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[schemars(inline)]
 pub struct WindowStep {
-    /// The state to wait for. Of several windows, the most visible one counts.
+    /// The state to wait for. If the app has several windows, the state of the most visible one is
+    /// used.
     #[schemars(extend("default" = "visible"))]
     state: Option<WindowState>,
-    /// Only the app's windows with a matching title count.
+    /// Consider only those windows of the app whose title matches this pattern.
     title: Option<Pattern>,
-    /// Wait for a window, close it as its Close button does, and wait until it has left the screen.
+    /// Wait for a window to appear, close it as its Close button would, and wait until it has left
+    /// the screen. This cannot be combined with `state`.
     #[serde(default)]
     close: bool,
 }

@@ -145,8 +145,9 @@ impl FromStr for Expression {
 
 manifest_string!(Expression, "Expression", {
     "type": "string",
-    "description": "Arithmetic with + - * / min() max() on metrics, `vars.NAME`, `inputs.NAME.duration`, \
-        `inputs.NAME.size` and numbers with units. Not a template.",
+    "description": "An arithmetic expression with `+`, `-`, `*`, `/`, `min()` and `max()`. Its \
+        operands are metrics, numbers with units, `vars.NAME`, `inputs.NAME.duration` and \
+        `inputs.NAME.size`. It is not a template.",
     "examples": ["rss.max * (1 + vars.headroom) + 200 MB"]
 });
 

@@ -17,16 +17,19 @@ use crate::units::{Unit, WrittenUnit};
 /// Each distinct key becomes a metric, so their number must be limited.
 const MAX_KEYS: usize = 1000;
 
-// Where one metric's numbers are in the rows, and what they mean.
+/// One metric of a `json` collector: where its numbers are in the rows, and what they mean.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[schemars(rename = "Pick")]
 pub struct JsonMetric {
-    /// Where the number is in a row. An array gives all of its numbers.
+    /// The path to the number within a row. If it leads to an array, all the numbers in the array
+    /// are used.
     pub path: Option<JsonPath>,
-    /// Only the rows that have these values count. A key with dots leads into the row.
+    /// Use only the rows whose fields have these values. A key with dots, such as `params.threads`,
+    /// refers to a nested field.
     #[serde(default, rename = "where")]
     filter: serde_json::Map<String, Value>,
-    /// Rows that differ in these values give separate metrics, `NAME.VALUE`, each the median of its numbers.
+    /// One or more fields to group the rows by. Each group becomes a separate metric, `NAME.VALUE`,
+    /// which is the median of the group's numbers.
     key: Option<RowKeyPaths>,
     /// The unit in which the number is written.
     unit: Option<WrittenUnit>,

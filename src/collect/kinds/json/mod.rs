@@ -33,16 +33,19 @@ use crate::step::{Dependency, LogSource, StepContext};
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[schemars(inline)]
 pub struct JsonCollector {
-    /// Where the rows are in each document. Without it, a document is a row, and so is each item of an array.
+    /// The path to the rows within each JSON document. By default, a document is one row or, if it
+    /// is an array, each of its items is a row.
     rows: Option<JsonPath>,
     // The collector's only metric, unless `metrics` is given.
     #[serde(flatten)]
     single_metric: JsonMetric,
-    /// Several metrics from the same rows, each named `COLLECTOR.NAME`.
+    /// Defines several metrics from the same rows, instead of one `path`. Each is named
+    /// `COLLECTOR.NAME`.
     #[serde(default)]
     metrics: IndexMap<String, JsonMetric>,
-    /// `"run"` also takes output from before and after the windows. A `file` is always read so, once the app
-    /// has stopped. The metrics then have no phase.
+    /// Which output is used. `"window"` uses what is printed during a measured window. `"run"` uses
+    /// the output of the whole run; the metrics' names then have no phase prefix. A `file` is
+    /// always treated as `"run"`, and is read after the app has stopped.
     #[serde(default)]
     #[schemars(extend("default" = "window"))]
     during: During,

@@ -24,7 +24,8 @@ use crate::step::{Dependency, StepContext};
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[schemars(inline)]
 pub struct ProcessCollector {
-    /// Parts of the tree with metrics of their own, such as `renderer.cpu`. They may overlap.
+    /// Named subsets of the process tree that get their own metrics. For example, the group
+    /// `renderer` gets `renderer.cpu`. A process may belong to several groups.
     #[serde(default)]
     groups: IndexMap<String, ProcessMatcher>,
 }

@@ -38,24 +38,29 @@ const RESERVED_BODY_FIELDS: [&str; 3] = ["stream", "messages", "prompt"];
 pub struct LlmStep {
     #[serde(flatten)]
     endpoint: Endpoint,
-    /// The kind of stream. It is told from the end of the address unless given.
+    /// The API that the server offers: OpenAI's chat or completions API, or one of Ollama's own. By
+    /// default, it is inferred from the end of `url`.
     api: Option<LlmApi>,
-    /// The model's name, for a server that has several.
+    /// The name of the model, for a server that offers several.
     model: Option<Template>,
-    /// The environment variable that holds the key, which is sent as a bearer token and stored nowhere.
+    /// The name of the environment variable that holds the API key. The key is sent as a bearer
+    /// token, and is never stored.
     api_key_env: Option<String>,
     #[serde(flatten)]
     prompt_source: PromptSource,
-    /// Later turns of each conversation. Their metrics start with `follow_up`.
+    /// Further prompts, which are sent as later turns of each conversation. Their metrics have the
+    /// prefix `follow_up`, as in `follow_up.ttft`.
     #[serde(default)]
     follow_ups: Vec<Template>,
-    /// The most tokens in an answer.
+    /// The maximum number of tokens to generate in each response.
     #[schemars(extend("default" = 64))]
     max_tokens: Option<Templated<u32>>,
-    /// How many conversations run at once, each with a prompt of its own.
+    /// How many conversations run at the same time, each with its own prompt. Setting this adds the
+    /// metric `throughput`.
     #[schemars(extend("default" = 1))]
     concurrency: Option<Templated<u32>>,
-    /// More fields for the request, such as `temperature`. They are sent as they are, and are not templates.
+    /// Additional fields for the JSON body of the request, such as `temperature`. They are sent
+    /// literally, and are not templates.
     #[serde(default)]
     body: Map<String, Value>,
 }

@@ -30,16 +30,18 @@ const WORDS: &str = "time year people way day man thing woman life child world s
 // The keys of the `llm` step that choose its prompts. At most one source may be given.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct PromptSource {
-    /// Seeded prompts of about this many tokens, of which no two begin alike. With a list, each length is
-    /// sent in turn. It is 128 unless `prompt` or `prompts` is given.
+    /// Generate random prompts of about this many tokens. Each starts differently, so the server
+    /// cannot answer from its prompt cache. With a list, one prompt of each length is sent in turn.
+    /// Defaults to 128 unless `prompt` or `prompts` is set.
     prompt_tokens: Option<PromptLengths>,
-    /// Seeds those prompts.
+    /// The random seed for the generated prompts.
     #[serde(default)]
     seed: u64,
-    /// One text, sent every time. A server is likely to answer it from its cache.
+    /// A fixed prompt that is sent every time. A server is likely to answer it from its prompt
+    /// cache.
     prompt: Option<Template>,
-    /// A file with a prompt on each line, taken in turn. In a .jsonl file each line is a string, or an
-    /// object with `prompt`.
+    /// A file with one prompt on each line. The prompts are used in turn. In a `.jsonl` or
+    /// `.ndjson` file, each line is a JSON string, or an object with a `prompt` field.
     prompts: Option<PathTemplate>,
 }
 
