@@ -21,24 +21,25 @@ use crate::workflow::{
     after_help = "Example: runner apply scenarios/tray.toml --profile release --artifact candidate=dist/app"
 )]
 pub struct ApplyArgs {
-    /// The TOML file of a scenario or a suite
+    /// The manifest (TOML file) of a scenario or a suite
     #[arg(required_unless_present = "resume")]
     scenario: Option<PathBuf>,
-    /// A new or empty folder for the results [default: results/NAME-TIME]
+    /// The folder to store the results in. It must be new or empty [default: results/NAME-TIME]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Go on with the results in this folder, as they were begun and where they were begun
+    /// Continue the unfinished results in this folder, with the same manifest and on the same host
     #[arg(long, value_name = "DIR", conflicts_with_all = ["scenario", "out", "OverrideArgs", "commit", "unprivileged"])]
     resume: Option<PathBuf>,
     #[command(flatten)]
     overrides: OverrideArgs,
-    /// What names these results in a history [default: the note `commit`, or git's HEAD]
+    /// The commit that labels these results in a history [default: the manifest's note `commit`, or
+    /// else git's HEAD]
     #[arg(long)]
     commit: Option<String>,
-    /// Run a scenario that says it disturbs something
+    /// Allow a scenario that is marked `disruptive`, such as one that stops a production server
     #[arg(long)]
     allow_disruptive: bool,
-    /// Do without the cgroup and the exit records, as a user without privilege must
+    /// Measure as an unprivileged user would, without a cgroup or taskstats exit records
     #[arg(long)]
     unprivileged: bool,
     #[command(flatten)]
@@ -51,19 +52,20 @@ pub struct ApplyArgs {
 
 #[derive(clap::Args)]
 struct BackendArgs {
-    /// Run on this host, through your ssh client and its config
+    /// Run on a remote host, using your ssh client and its configuration
     #[arg(long, value_name = "HOST", conflicts_with = "slurm")]
     ssh: Option<String>,
-    /// Give ssh this config file
+    /// The configuration file for ssh to use
     #[arg(long, value_name = "FILE", requires = "ssh")]
     ssh_config: Option<PathBuf>,
-    /// Use this runner on that host, and do not send ours
+    /// The path of a runner that is installed on the remote host, to use instead of uploading this
+    /// one
     #[arg(long, value_name = "PATH", requires = "ssh")]
     remote_runner: Option<String>,
-    /// Run each scenario and case as a Slurm job, on a node of its own
+    /// Run each case of each scenario as a Slurm job on an exclusive node
     #[arg(long)]
     slurm: bool,
-    /// One more argument for sbatch, as in --sbatch=--partition=perf. Can be repeated
+    /// An extra argument for sbatch, as in --sbatch=--partition=perf. Can be repeated
     #[arg(
         long,
         value_name = "ARGUMENT",
@@ -128,7 +130,7 @@ pub fn run(args: ApplyArgs) -> Result<ExitStatus> {
         return Err(error);
     }
     print_diagnostic(&format!(
-        "report: {}, and report.md beside it",
+        "report: {} (also as report.md in the same folder)",
         result.results_dir.join("report.html").display()
     ));
     Ok(abort_status.unwrap_or(args.inconclusive_policy.exit_status(judged.outcome())))
@@ -179,5 +181,5 @@ fn abort_message(abort: &ApplyAbort, resumable_dir: Option<&Path>) -> String {
 fn resume_hint(results_dir: &Path) -> String {
     let dir = results_dir.to_string_lossy();
     let quoted_dir = shlex::try_quote(&dir).unwrap_or_default();
-    format!("\nTo go on: runner apply --resume {quoted_dir}")
+    format!("\nTo continue: runner apply --resume {quoted_dir}")
 }

@@ -19,7 +19,7 @@ use crate::process::keeper;
 use crate::sample_app;
 use crate::workflow::{self, AGENT_SUBCOMMAND, SLURM_JOB_SUBCOMMAND, TrialRefused};
 
-/// Says whether a new build costs more than the last.
+/// Measures whether a new build uses more CPU, memory or time than the last one
 #[derive(Parser)]
 #[command(name = "runner", version, after_help = EXIT_CODES)]
 struct Cli {
@@ -27,43 +27,52 @@ struct Cli {
     command: CliCommand,
 }
 
-const EXIT_CODES: &str = "Exit codes: 0 pass, or no gates; 1 a gate or a run failed; \
-    2 bad manifest, usage or missing requirement; 3 inconclusive; 75 host busy, or connection or job lost; 130 interrupted.";
+const EXIT_CODES: &str = "\
+Exit codes:
+  0    Every gate passed, or there are no gates
+  1    A gate, a run or the teardown failed
+  2    The manifest or the command line is invalid, or a requirement is missing
+  3    The outcome is inconclusive
+  75   The host is busy, or a connection or a job was lost; try again later
+  130  The command was interrupted";
 
 #[derive(Subcommand)]
 enum CliCommand {
-    /// Start a scenario, from a shipped one or around your own command
+    /// Create a scenario file, from a shipped scenario or for your own command
     Init(init::InitArgs),
     /// Validate a scenario, run it, judge the results and write the report
     Apply(apply::ApplyArgs),
-    /// Check scenarios, with every profile. Nothing is run
+    /// Check scenarios for errors under every profile, without running them
     Validate(validate::ValidateArgs),
-    /// Show the runs, commands, metrics and duration. Nothing is run
+    /// Show a scenario's runs, commands, metrics and duration, without running it
     Plan(plan::PlanArgs),
-    /// Explain what changed between two scenarios. Nothing is run
+    /// Explain what changed between two versions of a scenario, without running them
     Diff(diff::DiffArgs),
-    /// Render stored results again, to stdout
+    /// Print a report on stored results, in any format
     Report(report::Args),
-    /// Judge two results folders, or two files from other tools
+    /// Compare two results folders, or two result files from other benchmark tools
     Compare(compare::Args),
-    /// Keep results over time, find change points, and render the lever ledger
+    /// Track results over time, find change points, and keep a ledger of optimisations
     #[command(
         subcommand,
         after_help = "Example: runner history add perf/history results/*"
     )]
     History(history::Command),
-    /// Show what this host can measure, and test how well
+    /// Show what this host can measure, and test the accuracy of the measurements
     Doctor(doctor::DoctorArgs),
-    /// Print a JSON Schema
+    /// Print the JSON Schema of a file format, or the manifest reference
     Schema(schema::SchemaArgs),
-    /// Print a script that makes a shell complete these commands
+    /// Print a shell completion script
     #[command(
         after_help = "Example: runner completions bash > ~/.local/share/bash-completion/completions/runner"
     )]
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell to print the script for
+        shell: clap_complete::Shell,
+    },
     /// Write 30 s of speech-like audio, as a 16 kHz mono 16-bit WAV file
     MakeSample(make_sample::MakeSampleArgs),
-    /// Run the built-in sample app, a small tray-like program whose costs are set by flags
+    /// Run the built-in sample app, a small background program whose resource use is set by flags
     #[command(after_help = "Example: runner sample-app --workers 3 --poll 100ms")]
     SampleApp(Box<sample_app::Options>),
 }

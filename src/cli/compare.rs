@@ -11,29 +11,32 @@ use crate::analysis::{self, CompareRequest, JudgedResults};
 #[derive(clap::Args)]
 #[command(after_help = "Example: runner compare old.json new.json --gate time=5%")]
 pub struct Args {
-    /// A results folder or a history, or what hyperfine, llama-bench, Go, Google Benchmark or criterion wrote, or JSON lines
+    /// The old results: a results folder, a history, JSON Lines, or the output of hyperfine,
+    /// llama-bench, Go benchmarks, Google Benchmark or criterion
     baseline: PathBuf,
-    /// A results folder, or a file from the same tool
+    /// The new results: a results folder, or a file from the same tool as the baseline
     candidate: PathBuf,
-    /// Fail on a regression of more than this, as in cpu=5%. Any gate given replaces the stored ones
+    /// Fail if a metric regresses by more than this, as in cpu=5%. Gates on the command line
+    /// replace all stored gates
     #[arg(long, value_name = "METRIC=LIMIT", value_parser = parse_key_value)]
     gate: Vec<(String, String)>,
-    /// Fail if the candidate is above this, as in rss.max=300MB
+    /// Fail if the candidate's value is above this, as in rss.max=300MB
     #[arg(long, value_name = "METRIC=VALUE", value_parser = parse_key_value)]
     max: Vec<(String, String)>,
-    /// Fail if the candidate is below this
+    /// Fail if the candidate's value is below this
     #[arg(long, value_name = "METRIC=VALUE", value_parser = parse_key_value)]
     min: Vec<(String, String)>,
-    /// Take the gates of this manifest
+    /// Use the gates of this manifest
     #[arg(long, value_name = "FILE")]
     gates: Option<PathBuf>,
-    /// In other tools' files: a field that tells cases apart [default: `case`, and the texts that vary]
+    /// A field that identifies the case of a row in another tool's file [default: `case`, and the
+    /// text fields that vary]
     #[arg(long, value_name = "FIELD")]
     key: Vec<String>,
-    /// A metric in which higher is better, whatever its name suggests
+    /// Treat higher values of this metric as better, whatever its name suggests
     #[arg(long, value_name = "METRIC")]
     higher: Vec<String>,
-    /// A metric in which lower is better, whatever its name suggests
+    /// Treat lower values of this metric as better, whatever its name suggests
     #[arg(long, value_name = "METRIC")]
     lower: Vec<String>,
     #[command(flatten)]

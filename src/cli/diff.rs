@@ -16,15 +16,17 @@ use crate::report::{Document, Part};
     after_help = "Example: runner diff main:scenarios/tray.toml scenarios/tray.toml --format md"
 )]
 pub struct DiffArgs {
-    /// A file, or REVISION:FILE for a file in git. FILE starts at the working directory
+    /// The old version: a file, or REVISION:FILE for a file in git. FILE is relative to the working
+    /// directory
     old: String,
-    /// Likewise
+    /// The new version, in the same form
     new: String,
-    /// With this, OLD and NEW are git revisions of it
+    /// A file in git. If it is given, OLD and NEW are revisions of this file
     file: Option<PathBuf>,
-    /// Compare with this profile only [default: without any, and with each]
+    /// Compare only with this profile applied [default: without a profile, and then with each one]
     #[arg(long)]
     profile: Option<String>,
+    /// The output format
     #[arg(long, default_value = "text")]
     format: DocumentFormat,
 }
@@ -77,7 +79,7 @@ fn summarize(by_profile: &[Differences]) -> String {
         _ => "changes",
     };
     let comparability = describe_comparability(by_profile);
-    format!("{change_count} {noun}, {warning_count} to look at closely. {comparability}")
+    format!("{change_count} {noun}, {warning_count} to review carefully. {comparability}")
 }
 
 fn describe_comparability(by_profile: &[Differences]) -> String {
@@ -85,7 +87,7 @@ fn describe_comparability(by_profile: &[Differences]) -> String {
     for differences in by_profile {
         if !differences.incomparable.is_empty() {
             sentences.push(format!(
-                "Old results{} are no longer comparable, because of {}.",
+                "Old results{} are no longer comparable, because of changes to {}.",
                 profile_suffix(differences),
                 differences.incomparable.join(", ")
             ));
@@ -101,7 +103,7 @@ fn describe_comparability(by_profile: &[Differences]) -> String {
 fn change_lists(by_profile: &[Differences]) -> Vec<Part> {
     let mut lists = Vec::new();
     for differences in by_profile {
-        let title = format!("Look closely{}", profile_suffix(differences));
+        let title = format!("Review carefully{}", profile_suffix(differences));
         lists.push(Part::list(&title, differences.warnings.clone()));
     }
     for differences in by_profile {

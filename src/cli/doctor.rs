@@ -14,19 +14,19 @@ use crate::units::{Span, format_percent_change, format_value};
 #[derive(clap::Args)]
 #[command(after_help = "Example: runner doctor --window 10s")]
 pub struct DoctorArgs {
-    /// How long each load of the self-test is measured. Its targets are set for 10 s
+    /// How long to measure each test load. The accuracy targets assume 10 s
     #[arg(long, default_value = "10s")]
     window: Span,
-    /// Test only these loads. Can be repeated
+    /// Run only this test load. Can be repeated
     #[arg(long, value_parser = clap::builder::PossibleValuesParser::new(selftest::LOADS.map(|load| load.name)))]
     load: Vec<String>,
-    /// Show the host and the sources, and leave out the self-test
+    /// Show the host and its data sources, and skip the self-test
     #[arg(long, conflicts_with_all = ["load", "window"])]
     no_self_test: bool,
-    /// Do without the cgroup and the exit records, as a user without privilege must
+    /// Measure as an unprivileged user would, without a cgroup or taskstats exit records
     #[arg(long)]
     unprivileged: bool,
-    /// Print the self-test's results as JSON, and nothing else
+    /// Print only the results of the self-test, as JSON
     #[arg(long, conflicts_with = "no_self_test")]
     json: bool,
 }
@@ -82,18 +82,12 @@ fn host_table(host: &Host) -> Table {
 fn sources_table(capabilities: &Capabilities) -> Table {
     let sources = selftest::describe_sources(capabilities).into_iter();
     let rows = sources.map(|(measurement, source)| vec![measurement.into(), source]);
-    Table::new("Sources", &[], rows)
+    Table::new("Data sources", &[], rows)
 }
 
 fn self_test_table(checks: &[MetricCheck], window: Span) -> Table {
     let header = [
-        "Load",
-        "Metric",
-        "Own account",
-        "Measured",
-        "Error",
-        "Target",
-        "Result",
+        "Load", "Metric", "Expected", "Measured", "Error", "Target", "Result",
     ];
     let rows = checks.iter().map(self_test_row);
     Table::new(format!("Self-test, over {window}"), &header, rows)

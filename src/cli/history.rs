@@ -13,45 +13,51 @@ use crate::results::history;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Add results to a history: a folder of plain files that can be committed
+    /// Add results to a history, which is a folder of plain files that you can commit
     #[command(
         after_help = "Example: runner history add perf/history results/tray-20260301T120000Z"
     )]
     Add {
-        /// It is made if it is not there
+        /// The history folder. It is created if it does not exist
         history: PathBuf,
-        /// Results folders, of scenarios or suites
+        /// The results folders to add, of scenarios or suites
         #[arg(required = true)]
         results: Vec<PathBuf>,
-        /// Name the entry so, and not by the commit that `apply` found
+        /// Label the entry with this commit, instead of the one that `apply` recorded
         #[arg(long)]
         commit: Option<String>,
     },
-    /// Show how each metric went, and the commits at which it changed
+    /// Show the trend of each metric, and the commits at which it changed
     #[command(
         alias = "trend",
         after_help = "Example: runner history show perf/history --format html > history.html"
     )]
     Show {
+        /// The history folder
         history: PathBuf,
-        /// Only these metrics [default: the main ones, and any that changed]
+        /// Show only this metric. Can be repeated [default: the main metrics, and any that changed]
         #[arg(long)]
         metric: Vec<String>,
+        /// The output format
         #[arg(long, default_value = "text")]
         format: DocumentFormat,
     },
-    /// Render a ledger of kept, closed and untried levers
+    /// Print a ledger of optimisations ("levers") that were kept, were rejected or are still
+    /// untried
     #[command(
         after_help = "Example: runner history ledger levers.toml --add results/sweep-20260301T120000Z"
     )]
     Ledger {
+        /// The ledger's TOML file
         ledger: PathBuf,
-        /// First add each arm of this sweep: kept if it is better, closed if it is not, untried if that is open
+        /// First add each arm of these results as a lever: `kept` if it is better, `untried` if the
+        /// results do not decide it, and `closed` otherwise
         #[arg(long, value_name = "RESULTS")]
         add: Option<PathBuf>,
-        /// The metric that decides the added levers [default: the first main one]
+        /// The metric by which the added levers are judged [default: the first main metric]
         #[arg(long, requires = "add")]
         metric: Option<String>,
+        /// The output format
         #[arg(long, default_value = "md")]
         format: DocumentFormat,
     },

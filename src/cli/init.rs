@@ -24,13 +24,14 @@ pub struct InitArgs {
     /// The file to write [default: NAME.toml]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
-    /// The command runs to its exit. Without this or --stays, it is tried once, for up to 5 s, to find out
+    /// The command exits by itself. Without --exits or --stays, it is run once for up to 5 s to
+    /// find out
     #[arg(long, requires = "command", conflicts_with = "stays")]
     exits: bool,
     /// The command keeps running until it is stopped
     #[arg(long, requires = "command")]
     stays: bool,
-    /// Your own program and its arguments
+    /// The program to measure and its arguments, after `--`
     #[arg(last = true)]
     command: Vec<String>,
 }
@@ -43,7 +44,7 @@ pub fn run(args: InitArgs) -> Result<ExitStatus> {
     };
     ensure!(
         !is_taken(&scenario_path),
-        "{} is there already; name another file with --out",
+        "{} already exists; choose another file with --out",
         scenario_path.display()
     );
 

@@ -2,7 +2,7 @@
 
 /// An option's value is not of the form `KEY=VALUE`.
 #[derive(Debug, thiserror::Error)]
-#[error("there is no `=` in it")]
+#[error("expected a key and a value, separated by `=`")]
 pub struct MissingEqualsSign;
 
 /// Splits at the first `=`. Spaces around the key are dropped, and the value is kept as it is.

@@ -12,7 +12,7 @@ use crate::sample_app::write_speech;
 #[derive(clap::Args)]
 #[command(after_help = "Example: runner make-sample --seed 1 --out sample.wav")]
 pub struct MakeSampleArgs {
-    /// One seed always gives the same bytes
+    /// The random seed. The same seed always produces an identical file
     #[arg(long, default_value_t = 1)]
     seed: u64,
     /// The WAV file to write
@@ -25,7 +25,7 @@ pub fn run(MakeSampleArgs { seed, out }: MakeSampleArgs) -> Result<ExitStatus> {
     write_speech(seed, Cursor::new(&mut wav))?;
     ensure!(
         !has_other_contents(&out, &wav),
-        "{} holds something else, and is not overwritten",
+        "{} already exists with different contents, so it was not overwritten",
         out.display()
     );
     fs::write(&out, wav).with_context(|| format!("cannot write {}", out.display()))?;

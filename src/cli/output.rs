@@ -11,29 +11,29 @@ use crate::results::Better;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum ReportFormat {
-    /// The summary for a terminal
+    /// A summary for the terminal
     Text,
-    /// As report.md
+    /// The full report in Markdown, as in report.md
     #[value(alias = "markdown")]
     Md,
-    /// As report.html
+    /// The full report in HTML, as in report.html
     Html,
-    /// As summary.json
+    /// The results and verdicts in JSON, as in summary.json
     Json,
-    /// A row for each run and metric
+    /// CSV with one row for each run and metric
     Csv,
-    /// Short Markdown for a pull request
+    /// Short Markdown for a comment on a pull request
     PrComment,
-    /// A test case for each gate
+    /// JUnit XML with one test case for each gate
     Junit,
     /// Go benchmark text, for `benchstat -col /arm`
     #[value(alias = "gobench")]
     Go,
     /// The Bencher Metric Format
     Bencher,
-    /// The metrics in which lower is better, for customSmallerIsBetter
+    /// The metrics in which lower is better, for github-action-benchmark's customSmallerIsBetter
     GithubActionBenchmark,
-    /// The metrics in which higher is better, for customBiggerIsBetter
+    /// The metrics in which higher is better, for github-action-benchmark's customBiggerIsBetter
     GithubActionBenchmarkBigger,
 }
 
@@ -61,10 +61,11 @@ impl ReportFormat {
 
 #[derive(clap::Args)]
 pub struct OutputArgs {
-    /// What to print [default: text, and md for `report`]
+    /// The output format [default: md for `report`, otherwise text]
     #[arg(long)]
     format: Option<ReportFormat>,
-    /// Print this Jinja template, which can extend "report.md.j2" or "report.html.j2"
+    /// Render the output with your own Jinja template, which can extend "report.md.j2" or
+    /// "report.html.j2"
     #[arg(long, value_name = "FILE", conflicts_with = "format")]
     template: Option<PathBuf>,
 }
@@ -96,7 +97,8 @@ impl Printer {
 
 #[derive(clap::Args)]
 pub struct InconclusivePolicy {
-    /// Exit with 0, not 3, when the outcome is inconclusive. The report still says that it is
+    /// Exit with code 0 instead of 3 if the outcome is inconclusive. The report still says
+    /// "inconclusive"
     #[arg(long, alias = "allow-inconclusive")]
     accept_inconclusive: bool,
 }

@@ -7,16 +7,17 @@ use crate::workflow::ScenarioSelection;
 
 #[derive(clap::Args)]
 pub struct OverrideArgs {
-    /// Lay this profile of the scenario over it
+    /// Apply this profile from the manifest's `profiles` table
     #[arg(long)]
     profile: Option<String>,
-    /// Change one value, as in protocol.steady=10s. Can be repeated
+    /// Override one value of the manifest, as in protocol.steady=10s. Can be repeated
     #[arg(long = "set", value_name = "KEY=VALUE", value_parser = parse_key_value)]
     sets: Vec<(String, String)>,
-    /// Give an arm another file, folder or program; in a suite, NAME can be SCENARIO.ARM. Can be repeated
+    /// Set the file, folder or program of the arm NAME. In a suite, NAME can be SCENARIO.ARM. Can
+    /// be repeated
     #[arg(long = "artifact", value_name = "NAME=PATH", value_parser = parse_key_value)]
     artifacts: Vec<(String, String)>,
-    /// Judge against these stored results, or this history, and do not run the baseline arm
+    /// Compare with this results folder or history, instead of running the baseline arm
     #[arg(long, value_name = "DIR")]
     baseline: Option<PathBuf>,
 }

@@ -17,10 +17,11 @@ use crate::workflow::LoadedScenarios;
 #[derive(clap::Args)]
 #[command(after_help = "Example: runner plan scenarios/tray.toml --profile release")]
 pub struct PlanArgs {
-    /// The TOML file of a scenario or a suite
+    /// The manifest (TOML file) of a scenario or a suite
     scenario: PathBuf,
     #[command(flatten)]
     overrides: OverrideArgs,
+    /// The output format
     #[arg(long, default_value = "text")]
     format: DocumentFormat,
 }
@@ -62,7 +63,7 @@ fn describe_suite(suite: &LoadedScenarios) -> Document {
         }
     }
     let lead = format!(
-        "At least {} in all.{summaries}",
+        "The suite takes at least {} in total.{summaries}",
         plan::in_words(total_duration)
     );
     Document::new(suite.root.scenario.name.clone(), lead, parts)

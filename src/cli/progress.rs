@@ -71,14 +71,14 @@ impl RunProgress {
         estimate
     }
 
-    /// Writes the countdowns at the end of the bar, such as `, 4 s to go (00:01:30 in all)`.
+    /// Writes the countdowns at the end of the bar, such as `, 4 s left (00:01:30 left in total)`.
     fn write_time_left(&self, out: &mut dyn fmt::Write) {
         let time_until = |end: Option<Instant>| end?.checked_duration_since(Instant::now());
         if let Some(left) = time_until(self.stage_end) {
-            let _ = write!(out, ", {:.0} s to go", left.as_secs_f64().ceil());
+            let _ = write!(out, ", {:.0} s left", left.as_secs_f64().ceil());
         }
         if let Some(left) = time_until(self.estimated_end) {
-            let _ = write!(out, " ({} in all)", FormattedDuration(left));
+            let _ = write!(out, " ({} left in total)", FormattedDuration(left));
         }
     }
 }

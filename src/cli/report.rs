@@ -11,7 +11,7 @@ use crate::analysis::JudgedResults;
 #[derive(clap::Args)]
 #[command(after_help = "Example: runner report results/tray-20260301T120000Z --format pr-comment")]
 pub struct Args {
-    /// A results folder, or an entry of a history
+    /// A results folder, or the file of one history entry
     dir: PathBuf,
     #[command(flatten)]
     output: OutputArgs,

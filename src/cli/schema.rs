@@ -9,21 +9,22 @@ use crate::{analysis, manifest};
 #[derive(clap::Args)]
 #[command(after_help = "Example: runner schema > scenario.schema.json")]
 pub struct SchemaArgs {
+    /// What to print
     #[arg(default_value = "scenario")]
     of: SchemaSubject,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum SchemaSubject {
-    /// A scenario's manifest
+    /// The schema of a manifest, for editors
     Scenario,
-    /// summary.json
+    /// The schema of a scenario's summary.json
     Summary,
-    /// A suite's summary.json
+    /// The schema of a suite's summary.json
     SuiteSummary,
-    /// A ledger of levers
+    /// The schema of a lever ledger
     Ledger,
-    /// The keys of a manifest, as Markdown
+    /// The reference of all manifest keys, as Markdown
     Reference,
 }
 

@@ -14,18 +14,19 @@ use crate::workflow::{ValidationError, validate_with_every_profile};
 #[derive(clap::Args)]
 #[command(after_help = "Example: runner validate scenarios/*.toml --format github")]
 pub struct ValidateArgs {
-    /// Scenario files
+    /// The manifests (TOML files) to check
     #[arg(required = true)]
     files: Vec<PathBuf>,
+    /// How to print errors
     #[arg(long, default_value = "text")]
     format: ErrorFormat,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum ErrorFormat {
-    /// Each error underlined
+    /// Each error with the line that causes it
     Text,
-    /// Annotations for the pull request, in GitHub Actions
+    /// GitHub Actions annotations, which appear on the pull request
     Github,
 }
 

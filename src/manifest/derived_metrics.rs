@@ -23,9 +23,12 @@ enum DerivedError {
     /// The hint is the end of the sentence, and may be empty.
     #[error("there is no metric `{name}`{hint}")]
     UnknownMetric { name: String, hint: String },
-    #[error("no one phase has all of these metrics; name them with their phases")]
+    #[error(
+        "no single phase has all of these metrics; write each with its phase, as in \
+        `idle.cpu`"
+    )]
     NoCommonPhase,
-    #[error("`{0}` has one value in a run, and a fit needs many")]
+    #[error("`{0}` has only one value per run, but a fit needs several, such as one per request")]
     NotASeries(String),
     /// Holds the message of the expression's evaluation, such as that its units do not match.
     #[error("{0}")]
@@ -125,7 +128,7 @@ pub fn declare_derived(
         (Some(expression), None) => DerivedFormula::Expression(expression, derived.unit.as_ref()),
         (None, Some(fit)) if derived.unit.is_none() => DerivedFormula::Fit(fit),
         _ => {
-            let message = "give `expr`, perhaps with its `unit`, or else `fit`";
+            let message = "set either `expr` or `fit`; `unit` can only be used with `expr`";
             return Err(Problem::in_key(at, message));
         }
     };
@@ -194,7 +197,7 @@ fn explain_unresolved_operands(operands: &[&str], known: &[Metric]) -> DerivedEr
     };
     // Names may contain `-`, so `a-b` is read as one name rather than as a subtraction.
     let hint = if name.contains('-') {
-        "; a minus needs spaces around it".into()
+        "; to subtract, put spaces around the `-`".into()
     } else {
         suggest(name, Metric::known_names(known))
     };

@@ -180,8 +180,10 @@ fn check_durations(scenario: &Scenario, scope: &Scope) -> Result<(), Problem> {
     if let Some(timeout) = scenario.protocol.timeout
         && timeout <= planned
     {
-        let message =
-            format!("every run would time out: {timeout} is no more than the {planned} planned");
+        let message = format!(
+            "every run would time out: the timeout is {timeout}, and a run takes at \
+                least {planned}"
+        );
         return Err(Problem::new(key_path!["protocol", "timeout"], message));
     }
     Ok(())

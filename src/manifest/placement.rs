@@ -52,11 +52,11 @@ pub enum PlacementError {
     /// Holds the platform's reason, such as that it does not support CPU affinity.
     #[error("{0}")]
     NoTopology(String),
-    #[error("there is no CPU {cpu} to be had on this host, only {available}")]
+    #[error("CPU {cpu} is not available on this host; the available CPUs are {available}")]
     NoSuchCpu { cpu: usize, available: CpuList },
-    #[error("this host has no NUMA node {node} with memory, only {available}")]
+    #[error("this host has no NUMA node {node} with memory; the available nodes are {available}")]
     NoSuchNode { node: usize, available: CpuList },
-    #[error("this NUMA node has no CPU to be had; give `cpus` too")]
+    #[error("this NUMA node has no available CPU; set `cpus` as well")]
     NodeWithoutCpus,
 }
 
@@ -144,9 +144,17 @@ impl fmt::Display for AutoPlacementReason {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let size = format_value(self.input_bytes as f64, &Unit::bytes());
         match self.size_class {
-            InputSizeClass::FitsNode(_) => write!(f, "{size} fits one node"),
-            InputSizeClass::FitsNoSingleNode => write!(f, "{size} fits no one node"),
-            InputSizeClass::Huge => write!(f, "{size} is above 192 GiB, or 80% of the memory"),
+            InputSizeClass::FitsNode(_) => write!(f, "{size} fits in one NUMA node"),
+            InputSizeClass::FitsNoSingleNode => write!(
+                f,
+                "{size} does not fit in any single \
+                NUMA node"
+            ),
+            InputSizeClass::Huge => write!(
+                f,
+                "{size} is more than 192 GiB or 80% of the host's \
+                memory"
+            ),
         }
     }
 }
@@ -291,7 +299,7 @@ mod tests {
         assert_auto_placement(
             &laptop,
             4,
-            "CPUs 0-3, memory on node 0 (4.29 GB fits one node)",
+            "CPUs 0-3, memory on node 0 (4.29 GB fits in one NUMA node)",
         );
         assert_auto_placement(&laptop, 13, "CPUs 0-3, memory interleaved over nodes 0 (");
 
@@ -305,7 +313,8 @@ mod tests {
         assert_auto_placement(
             &server,
             192,
-            "CPUs 0-63, memory interleaved over nodes 0-1 (206 GB fits no one node)",
+            "CPUs 0-63, memory interleaved over nodes 0-1 \
+             (206 GB does not fit in any single NUMA node)",
         );
         assert_auto_placement(
             &server,
@@ -357,7 +366,7 @@ mod tests {
     #[test]
     fn cpus_and_nodes_that_the_host_lacks_are_refused() {
         let no_cpu = request(Some("0, 7-8"), None).unwrap_err();
-        assert!(no_cpu.to_string().contains("no CPU 8"));
+        assert!(no_cpu.to_string().contains("CPU 8 is not available"));
         let no_node = request(None, Some(2)).unwrap_err();
         assert!(no_node.to_string().contains("no NUMA node 2"));
     }

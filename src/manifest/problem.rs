@@ -70,11 +70,11 @@ pub fn suggest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Str
         return format!("; did you mean `{closest}`?");
     }
     if known.is_empty() {
-        return "; there are none".into();
+        return "; none are defined".into();
     }
     if known.len() > MAX_LISTED_NAMES {
         known.truncate(MAX_LISTED_NAMES);
         known.push("…");
     }
-    format!("; there are: {}", known.join(", "))
+    format!("; expected one of: {}", known.join(", "))
 }

@@ -19,7 +19,7 @@ enum MemberPathError {
     Template(#[from] TemplateError),
     #[error("{} does not exist", .0.display())]
     Missing(PathBuf),
-    #[error("a scenario is a `.toml` file")]
+    #[error("a scenario must be a `.toml` file")]
     NotToml,
 }
 
@@ -55,7 +55,7 @@ impl Manifest {
             let manifest = Self::load(relative_to_working_dir(&path), &overrides, host, purpose)?;
             if manifest.scenario.suite.is_some() {
                 bail!(
-                    "{} is a suite, and a suite holds scenarios only",
+                    "{} is a suite, and a suite cannot contain another suite",
                     path.display()
                 );
             }

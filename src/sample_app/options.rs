@@ -9,31 +9,31 @@ use crate::units::{ByteSize, Span};
 #[derive(Args, Debug)]
 #[command(args_override_self = true)]
 pub struct Options {
-    /// Worker processes, besides the main one
+    /// The number of worker processes, in addition to the main process
     #[arg(long, default_value_t = 3)]
     pub workers: u16,
-    /// Timer threads in each process
+    /// The number of timer threads in each process
     #[arg(long, default_value_t = 2)]
     pub threads: u16,
     /// How often each timer fires
     #[arg(long, default_value = "1s")]
     pub poll: Span,
-    /// The CPU that each firing uses
+    /// The CPU time to use each time that a timer fires
     #[arg(long, default_value = "0s")]
     pub work: Span,
     /// The private memory that each process holds
     #[arg(long, default_value = "0")]
     pub memory: ByteSize,
-    /// Memory that all the processes share
+    /// The amount of memory that all the processes share
     #[arg(long)]
     pub shared: Option<ByteSize>,
-    /// The CPU used before the app says that it is listening
+    /// The CPU time to use at start-up, before the app prints that it is listening
     #[arg(long, default_value = "0s")]
     pub startup_work: Span,
-    /// Start a short-lived probe child this often
+    /// Start a short-lived child process (a probe) at this interval
     #[arg(long)]
     pub probe_every: Option<Span>,
-    /// How long each probe is busy
+    /// How long each probe keeps the CPU busy
     #[arg(long, default_value = "5ms")]
     pub probe_work: Span,
     /// Ignore SIGCHLD instead of waiting for the probes
@@ -45,10 +45,10 @@ pub struct Options {
     /// Keep starting threads that live this long
     #[arg(long)]
     pub churn: Option<Span>,
-    /// Hold this much more memory for a moment, once
+    /// Allocate this much extra memory once, and free it a moment later
     #[arg(long)]
     pub spike: Option<ByteSize>,
-    /// When the spike comes
+    /// How long to wait before the memory spike
     #[arg(long, default_value = "2s")]
     pub spike_after: Span,
     /// Append this much to the log file each second
@@ -57,10 +57,11 @@ pub struct Options {
     /// The log file, for --log-rate
     #[arg(long, default_value = "/dev/null")]
     pub log: PathBuf,
-    /// The size of a model that is loaded at the start, and again when SIGUSR1 toggles capture on
+    /// The size of a simulated model. It is loaded at start-up, and reloaded if necessary when
+    /// SIGUSR1 turns capture on
     #[arg(long, default_value = "0")]
     pub model: ByteSize,
-    /// The CPU that loading the model uses
+    /// The CPU time to use for loading the model
     #[arg(long, default_value = "0s")]
     pub load_work: Span,
     /// Unload the model after this long without capture
@@ -69,7 +70,7 @@ pub struct Options {
     /// Exit this long after starting to listen
     #[arg(long)]
     pub exit_after: Option<Span>,
-    /// A folder in which each process leaves its own account of what it used
+    /// A folder in which each process records its own resource usage
     #[arg(long)]
     pub account: Option<PathBuf>,
     #[arg(long, hide = true, default_value = "app")]

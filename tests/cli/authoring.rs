@@ -25,10 +25,7 @@ fn every_shipped_scenario_can_be_started_from_in_an_empty_folder() {
             assert!(project.path("install.sh").exists());
             assert!(project.path("convert_model.py").exists());
         }
-        project
-            .run(&["init", name])
-            .exits(2)
-            .says("is there already");
+        project.run(&["init", name]).exits(2).says("already exists");
     }
 }
 
@@ -170,7 +167,7 @@ fn a_secret_reaches_the_app_and_no_file_or_report() {
 fn what_is_past_a_limit_is_refused() {
     let deep = format!("vars.a = {}{}", "[".repeat(40), "]".repeat(40));
     for (body, cause) in [
-        (deep.as_str(), "nested 32 deep at most"),
+        (deep.as_str(), "nested at most 32 levels deep"),
         (
             "launch.command = ['{{ [0] * 1000000000 }}']",
             "launch.command",

@@ -41,14 +41,14 @@ fn a_derived_metric_is_in_each_phase_or_across_them_and_absent_with_its_operand(
 fn a_wrong_derivation_is_refused_before_anything_runs() {
     for (keys, cause) in [
         ("expr = 'rss.mx * 2'", "did you mean `rss.max`?"),
-        ("expr = 'rss-footprint'", "a minus needs spaces"),
+        ("expr = 'rss-footprint'", "to subtract, put spaces"),
         (
             "expr = 'rss + cpu'",
             "one side is in bytes and the other in %",
         ),
         ("expr = 'rss * vars.margin'", "`vars.margin` is not defined"),
         ("expr = 'rss *'", "the expression ends where"),
-        ("fit = { x = 'rss', y = 'cpu' }", "a fit needs many"),
+        ("fit = { x = 'rss', y = 'cpu' }", "a fit needs several"),
     ] {
         scenario(&format!("{}derived.x = {{ {keys} }}", shell("true")))
             .apply()
@@ -65,7 +65,7 @@ fn the_sample_has_fixed_bytes_and_a_wav_input_tells_its_duration() {
     let project = scenario(&body);
     let make_sample = |seed| project.run(&["make-sample", "--seed", seed, "--out", "s.wav"]);
     make_sample("1").exits(0);
-    make_sample("2").exits(2).says("is not overwritten");
+    make_sample("2").exits(2).says("was not overwritten");
     let bytes = std::fs::read(project.path("s.wav")).unwrap();
     assert_eq!(
         hex::encode(Sha256::digest(&bytes)),

@@ -41,25 +41,25 @@ fn weaker_gates_guards_and_checks_are_called_out() {
         (
             "'5%'",
             "'10%'",
-            "Gate loosened: gates.cpu.max_regression was 5%, and is 10%.",
+            "Gate loosened: gates.cpu.max_regression changed from 5% to 10%.",
         ),
         (
             "'300MB'",
             "'1 GB'",
-            "Gate loosened: gates.rss.max was 300 MB, and is 1 GB.",
+            "Gate loosened: gates.rss.max changed from 300 MB to 1 GB.",
         ),
         ("gates.rss.max = '300MB'", "", "Gate removed: gates.rss"),
         (
             "guards.idle.kind = 'input_idle'",
             "",
-            "Guard dropped: guards.idle",
+            "Guard removed: guards.idle",
         ),
         (
             "'input_idle'",
             "'input_idle'\nguards.idle.optional = true",
             "Guard changed",
         ),
-        ("checks.processes.min = 3", "", "Check dropped"),
+        ("checks.processes.min = 3", "", "Check removed"),
         ("min = 3", "min = 1", "Check loosened"),
     ] {
         diff_after_replacing(from, to).says(message);
@@ -72,18 +72,18 @@ fn a_weaker_or_incomparable_protocol_is_called_out() {
         (
             "steady =",
             "repetitions = 4, steady =",
-            "Fewer runs: protocol.repetitions was 5, and is 4.",
+            "Fewer runs: protocol.repetitions changed from 5 to 4.",
         ),
         (
             "repetitions = 10",
             "repetitions = 6",
-            "Look closely with the profile release\n- Fewer runs",
+            "Review carefully with the profile release\n- Fewer runs",
         ),
         ("steady = '120s'", "steady = '1 min'", "Shorter window"),
         (
             "window = '120s'",
             "window = '1s'",
-            "no longer comparable, because of protocol.warmup",
+            "no longer comparable, because of changes to protocol.warmup",
         ),
     ] {
         diff_after_replacing(from, to).says(message);
@@ -95,7 +95,7 @@ fn a_change_to_what_is_measured_is_called_out() {
     for (from, to, message) in [
         ("['app',", "['app', '--fast',", "Command changed"),
         ("poll = '2s'", "poll = '3s'", "Command changed: vars.poll"),
-        ("'aa'", "'bb'", "Pin changed"),
+        ("'aa'", "'bb'", "Expected hash changed"),
         (
             "matrix.m =",
             "matrix.poll = ['9s']\nmatrix.m =",
@@ -104,14 +104,14 @@ fn a_change_to_what_is_measured_is_called_out() {
         (
             "matrix.m =",
             "collectors.a = { kind = 'log', pattern = 'a' }\nmatrix.m =",
-            "no longer implied",
+            "process collector no longer added",
         ),
         (
             "matrix.m =",
             "files.a.content = 'less'\nmatrix.m =",
             "Set-up changed",
         ),
-        ("[1, 2]", "[1]", "Case dropped"),
+        ("[1, 2]", "[1]", "Case removed"),
         (
             "[profiles.release]",
             "[profiles.other]",
@@ -131,7 +131,7 @@ fn stricter_and_harmless_changes_are_not_called_out() {
         ("repetitions = 10", "repetitions = 20"),
     ] {
         diff_after_replacing(from, to)
-            .says("1 change, 0 to look at closely. Old results remain comparable.");
+            .says("1 change, 0 to review carefully. Old results remain comparable.");
     }
 }
 
@@ -158,7 +158,7 @@ fn a_revision_is_read_with_what_it_extended_then() {
         .run(&["diff", "HEAD:s/a.toml", "s/a.toml", "--format", "md"])
         .exits(0)
         .says("1 change")
-        .says("## Look closely\n\n- Gate loosened");
+        .says("## Review carefully\n\n- Gate loosened");
     git(&project, "commit -am two");
     project
         .run(&["diff", "HEAD~", "HEAD", "s/a.toml"])

@@ -50,7 +50,7 @@ fn the_app_is_pinned_the_runner_keeps_off_and_teardown_is_not_confined() {
         scenario(&(shell("true") + "inputs.model.path = 'base.toml'\nplacement.auto = 'model'"));
     auto.run(&["plan", "scenario.toml"])
         .exits(0)
-        .says("fits one node");
+        .says("fits in one NUMA node");
 }
 
 #[test]

@@ -47,7 +47,7 @@ fn a_mistake_in_the_launch_or_the_syntax_names_its_cause() {
     );
     assert_invalid(
         "launch = { command = ['a'], ready = { kind = 'log' } }",
-        "`pattern` is missing here",
+        "the required key `pattern` is missing",
     );
     assert_invalid(
         "launch = { command = ['a'], ready = { kind = 'log', pattern = '(' } }",
@@ -69,8 +69,8 @@ fn a_mistake_in_the_launch_or_the_syntax_names_its_cause() {
 #[test]
 fn a_mistake_in_a_value_or_the_protocol_names_its_cause() {
     assert_invalid_with_two_arms("vars.x = nan", "a number must be finite");
-    assert_invalid_with_two_arms("format = 2", "this runner reads up to 1");
-    assert_invalid_with_two_arms("protocol.warmup = '1s'", "so it has no warm-up");
+    assert_invalid_with_two_arms("format = 2", "only reads formats up to 1");
+    assert_invalid_with_two_arms("protocol.warmup = '1s'", "and has no warm-up");
     assert_invalid_with_two_arms(
         "protocol = { steady = '5s', timeout = '5s' }",
         "every run would time out",
@@ -94,15 +94,15 @@ fn a_mistake_in_a_gate_names_its_cause() {
     assert_invalid_with_two_arms("gates.cpu.max_regression = 5", "write \"5%\"");
     assert_invalid_with_two_arms(
         "gates.cpu.max_regression = '5%'",
-        "could never fail with 1 repetitions; it needs 4",
+        "so few repetitions (1); it needs at least 4",
     );
     assert_invalid_with_two_arms(
         "protocol.repetitions = 5\nmatrix.n = [1,2,3,4,5,6,7]\ngates.cpu.max_regression = '5%'",
-        "it needs 6, since 7 gated",
+        "it needs at least 6, since 7 gated",
     );
     assert_invalid(
         "launch.command = ['a']\ngates.cpu.max_regression = '5%'",
-        "no baseline to regress from",
+        "no baseline to compare it with",
     );
 }
 
@@ -114,7 +114,7 @@ fn a_clashing_or_unknown_name_names_its_cause() {
     );
     assert_invalid_with_two_arms(
         "collectors = { a.kind = 'process', cpu = { kind = 'log', pattern = 'x' } }",
-        "this gives the metric `cpu`, and so does",
+        "this defines the metric `cpu`, which",
     );
     assert_invalid_with_two_arms(
         "collectors.l = { kind = 'latency', start = { stp = 'a' }, end = 'b' }",
@@ -129,14 +129,17 @@ fn a_clashing_or_unknown_name_names_its_cause() {
 #[test]
 fn a_mistake_in_a_phase_a_file_or_a_step_names_its_cause() {
     assert_invalid_with_two_arms("phases = [{ name = 'a' }]", "a phase needs `steps`");
-    assert_invalid_with_two_arms("files.'../x'.content = ''", "inside the fresh home");
+    assert_invalid_with_two_arms(
+        "files.'../x'.content = ''",
+        "inside the run's home directory",
+    );
     assert_invalid_with_two_arms(
         "teardown = [{ kind = 'signal', signal = 'HUP' }]",
         "cannot use the app",
     );
     assert_invalid(
         "attach.pid = 1\nphases = [{ name = 'a', steps = [{ kind = 'signal', signal = 'HUP' }] }]",
-        "never signalled",
+        "never sent to an attached process",
     );
 }
 
@@ -154,7 +157,7 @@ fn files_that_cannot_be_used_are_refused() {
         .file("base.toml", "extends = 'scenario.toml'")
         .apply()
         .exits(2)
-        .says("goes round in a loop");
+        .says("forms a cycle");
     scenario(&format!("# {}", "x".repeat(1 << 20)))
         .apply()
         .exits(2)

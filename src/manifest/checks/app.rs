@@ -17,18 +17,20 @@ pub(super) fn check_launch_or_attach(scenario: &Scenario, problems: &mut Vec<Pro
     };
     let at = key_path!["attach"];
     if scenario.launch.is_some() {
-        let message = "`attach` takes the place of `launch`; give one of them";
+        let message = "`attach` and `launch` cannot be used together; remove one of them";
         problems.push(Problem::in_key(at.clone(), message));
     }
     let selectors_given = usize::from(attach.pid.is_some())
         + usize::from(attach.pid_file.is_some())
         + usize::from(!attach.matcher.is_empty());
     if selectors_given != 1 {
-        let message = "say which process in one way: `pid`, `pid_file`, or `name` and `cmdline`";
+        let message = "identify the process in exactly one way: by `pid`, by `pid_file`, or by \
+            the patterns `name` and `cmdline`";
         problems.push(Problem::in_key(at.clone(), message));
     }
     if scenario.launch.is_none() && scenario.runs_to_exit() {
-        let message = "`attach` needs `protocol.steady` or `phases` to say for how long";
+        let message = "`attach` needs `protocol.steady` or `phases`, to set how long the process \
+            is measured";
         problems.push(Problem::in_key(at, message));
     }
 }
@@ -41,17 +43,17 @@ pub(super) fn check_placement(scenario: &Scenario, problems: &mut Vec<Problem>) 
     };
     let at = key_path!["placement"];
     if scenario.launch.is_none() {
-        let message = "only a launched app can be placed";
+        let message = "`placement` needs `launch`, because it is applied when the app starts";
         problems.push(Problem::in_key(at.clone(), message));
     }
     let is_manual = placement.cpus.is_some() || placement.node.is_some() || placement.interleave;
     let is_automatic = placement.auto.is_some();
     if is_manual == is_automatic {
-        let message = "give `auto`, or else `cpus`, `node` or `interleave`";
+        let message = "set either `auto`, or at least one of `cpus`, `node` and `interleave`";
         problems.push(Problem::in_key(at.clone(), message));
     }
     if placement.node.is_some() && placement.interleave {
-        let message = "`node` and `interleave` do not go together";
+        let message = "`node` and `interleave` cannot be used together";
         problems.push(Problem::in_key(at.join("interleave"), message));
     }
     if let Some(input) = &placement.auto

@@ -41,18 +41,19 @@ pub(super) fn check_arms(scenario: &Scenario, problems: &mut Vec<Problem>) {
     for (arm, artifact) in &scenario.artifacts {
         let at = key_path!["artifacts", arm];
         if scenario.control() == Some(arm) {
-            let message = "`protocol.control` adds an arm of this name";
+            let message = "this name is taken by the arm that `protocol.control` adds; choose \
+                another";
             problems.push(Problem::in_key(at.clone(), message));
         }
         for variable in artifact.vars.keys() {
             if scenario.matrix.contains_key(variable) {
-                let message = "this is a variable of the matrix, so an arm cannot set it";
+                let message = "this variable is set by `matrix`, so an arm cannot override it";
                 problems.push(Problem::in_key(at.join("vars").join(variable), message));
             }
         }
         let has_path = artifact.path.is_some() || baseline_has_path;
         if artifact.sha256.is_some() && !has_path {
-            let message = "there is no `path` to pin";
+            let message = "`sha256` needs a `path` to verify, in this arm or in the baseline";
             problems.push(Problem::in_key(at.join("sha256"), message));
         }
     }
@@ -62,7 +63,8 @@ fn missing_baseline(scenario: &Scenario) -> Problem {
     let Some(name) = &scenario.baseline else {
         return Problem::in_key(
             key_path!["artifacts"],
-            "no arm is called `baseline`; name one so, or say which with `baseline = \"NAME\"`",
+            "no arm is called `baseline`; rename one, or choose the baseline with `baseline = \
+                \"NAME\"`",
         );
     };
     let hint = suggest(name, scenario.artifacts.keys().map(String::as_str));

@@ -13,7 +13,8 @@ pub(super) fn check_bound_checks(scenario: &Scenario, metrics: &[Metric]) -> Vec
     for (name, metric_name, bound) in scenario.bound_checks() {
         let at = key_path!["checks", name];
         if bound.is_empty() {
-            let message = "a check needs a `kind`, or `max` or `min`";
+            let message = "a check needs either a `kind`, to perform a step, or `max` or `min`, \
+                to limit a metric";
             problems.push(Problem::in_key(at.clone(), message));
         }
         if let Err(problem) = find_bounded_metrics(metrics, metric_name, bound, &at) {
@@ -80,17 +81,19 @@ pub(super) fn check_gates_can_fail(scenario: &Scenario, metrics: &[Metric]) -> V
             .iter()
             .any(|metric| metric.matches_name(gate.metric(name)) && !metric.deterministic);
         if candidates == 0 {
-            let message = "there is only one arm, so there is no baseline to regress from; \
-                           add an artifact or a `history`, or use `max`";
+            let message = "there is only one arm, so `max_regression` has no baseline to compare \
+                it with; add a second artifact or a `history`, or use `max` instead";
             problems.push(Problem::in_key(at, message));
         } else if needs_significance_test && (planned_rounds as usize) < needed_rounds {
             let mut message = format!(
-                "this gate could never fail with {planned_rounds} repetitions; \
-                 it needs {needed_rounds}"
+                "this gate could never fail, because no result is statistically significant with \
+                    so few repetitions ({planned_rounds}); it needs at least {needed_rounds}"
             );
             if comparisons > 1 {
-                message +=
-                    &format!(", since {comparisons} gated comparisons share the 5% error budget");
+                message += &format!(
+                    ", since {comparisons} gated comparisons share the 5% significance \
+                        level"
+                );
             }
             problems.push(Problem::in_key(at, message));
         }

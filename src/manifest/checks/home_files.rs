@@ -17,14 +17,15 @@ pub(super) fn check_home_files(scenario: &Scenario, problems: &mut Vec<Problem>)
         let at = key_path!["files", name];
         let path = path_inside_home(name);
         if path.is_none() {
-            let message = "this is a path inside the fresh home, such as \".config/app.json\"";
+            let message = "this must be a relative path inside the run's home directory, such as \
+                \".config/app.json\"";
             problems.push(Problem::in_key(at.clone(), message));
         }
         let sources_given = usize::from(file.content.is_some())
             + usize::from(file.copy.is_some())
             + usize::from(file.link.is_some());
         if sources_given != 1 {
-            let message = "give one of `content`, `copy` and `link`";
+            let message = "set exactly one of `content`, `copy` and `link`";
             problems.push(Problem::in_key(at.clone(), message));
         }
         if let Some(path) = &path
@@ -32,11 +33,13 @@ pub(super) fn check_home_files(scenario: &Scenario, problems: &mut Vec<Problem>)
                 .iter()
                 .any(|(link_name, link_path)| *link_name != name && path.starts_with(link_path))
         {
-            let message = "this would be written through a link, outside the fresh home";
+            let message = "this path is inside a `link`, so it would be written outside the \
+                run's home directory";
             problems.push(Problem::in_key(at.clone(), message));
         }
         if file.executable && file.link.is_some() {
-            let message = "a link's original is never changed";
+            let message = "`executable` cannot be used with `link`, because it would change the \
+                original file";
             problems.push(Problem::in_key(at.join("executable"), message));
         }
     }

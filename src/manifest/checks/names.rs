@@ -55,8 +55,8 @@ pub(super) fn check_names(scenario: &Scenario, metrics: &[DeclaredMetric]) -> Ve
     let mut owners_by_name: HashMap<&str, Vec<NameOwner>> = HashMap::new();
     for DeclaredName { name, owner, at } in declared_names(scenario) {
         if !Metric::is_name_part(name) {
-            let message = "this becomes part of metric names, so it is letters, digits, `_` and \
-                           `-`, and starts with a letter";
+            let message = "this name becomes part of metric names, so it must start with a \
+                letter and contain only letters, digits, `_` and `-`";
             problems.push(Problem::in_key(at.clone(), message));
         }
         let earlier_owners = owners_by_name.entry(name).or_default();
@@ -116,7 +116,7 @@ fn check_metrics_are_distinct(metrics: &[DeclaredMetric]) -> Result<(), Problem>
     {
         if let Some(earlier) = places_by_name.insert(&metric.name, declared_at) {
             let message = format!(
-                "this gives the metric `{}`, and so does `{}`",
+                "this defines the metric `{}`, which `{}` already defines",
                 metric.name,
                 earlier.dotted()
             );

@@ -12,21 +12,27 @@ use crate::step::Dependency;
 /// Why a step or a collector cannot have what it depends on.
 #[derive(Debug, thiserror::Error)]
 enum UnmetDependency {
-    #[error("the app is not running yet at this point")]
+    #[error("this step needs the app, which has not been launched yet at this point")]
     AppNotStarted,
-    #[error("teardown must work when the app is gone, so it cannot use the app")]
+    #[error("a teardown step cannot use the app, because it must work after the app has stopped")]
     AppInTeardown,
-    #[error("teardown must work when the services are gone, so it cannot read their output")]
+    #[error(
+        "a teardown step cannot read a service's output, because it must work after the \
+        services have stopped"
+    )]
     ServiceInTeardown,
     #[error("this needs an app: add `launch` or `attach`")]
     NoApp,
-    #[error("this needs `launch`: an attached process is never signalled")]
+    #[error("this needs `launch`, because signals are never sent to an attached process")]
     NotLaunched,
-    #[error("only a launched app's output can be read; give a `file` or a `service`")]
+    #[error(
+        "the app's output can only be read with `launch`; set `file` or `service` to read \
+        something else"
+    )]
     NoOutput,
     #[error("there is no service `{name}`{hint}")]
     UnknownService { name: String, hint: String },
-    #[error("the service `{0}` starts later")]
+    #[error("the service `{0}` starts after this one, so its output cannot be read yet")]
     ServiceStartsLater(String),
 }
 
@@ -61,15 +67,20 @@ fn check_guard_step(
     let at = key_path![section.key(), name];
     check_phases_exist(scenario, &guard.phases, &at, problems);
     if guard.every.is_some_and(|every| every.0 < MIN_INTERVAL) {
-        problems.push(Problem::in_key(at.join("every"), "the shortest is 10 ms"));
+        problems.push(Problem::in_key(
+            at.join("every"),
+            "`every` must be at least 10 ms",
+        ));
     }
     let runs_once_at_the_end = section == Section::Checks && guard.every.is_none();
     if runs_once_at_the_end && !guard.phases.is_all() {
-        let message = "without `every`, a check is made after all phases";
+        let message = "`phases` needs `every`; without it, a check is evaluated only once, after \
+            all phases";
         problems.push(Problem::in_key(at.join("phases"), message));
     }
     if guard.step.name.is_some() {
-        let message = "a guard or check is named by its key, and gives no metric";
+        let message = "a guard or check cannot have a `name`: its key is its name, and it \
+            produces no metric";
         problems.push(Problem::in_key(at.join("name"), message));
     }
 }
@@ -99,7 +110,7 @@ pub(super) fn check_collectors(scenario: &Scenario, problems: &mut Vec<Problem>)
         }
         check_phases_exist(scenario, &collector.phases, &at, problems);
         if !collector.phases.is_all() && kind.during() == During::Run {
-            let message = "`phases` and `during = \"run\"` do not go together";
+            let message = "`phases` and `during = \"run\"` cannot be used together";
             problems.push(Problem::in_key(at.join("phases"), message));
         }
     }

@@ -15,7 +15,7 @@ pub fn check_suite(suite: &Suite, root: &Node) -> Vec<Problem> {
         if !Section::from_key(&key).is_some_and(Section::is_allowed_in_suite) {
             problems.push(Problem::in_key(
                 key_path![key],
-                "a suite takes the place of a scenario; put this under a scenario's `set`",
+                "a suite cannot have this key; move it to `suite.scenarios.NAME.set`",
             ));
         }
     }
@@ -23,7 +23,8 @@ pub fn check_suite(suite: &Suite, root: &Node) -> Vec<Problem> {
         if !Metric::is_name_part(name) {
             problems.push(Problem::in_key(
                 key_path!["suite", "scenarios", name],
-                "this names a folder, so it is letters, digits, `_` and `-`",
+                "this name is used for a folder, so it must start with a letter and contain only \
+                    letters, digits, `_` and `-`",
             ));
         }
     }

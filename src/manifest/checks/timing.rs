@@ -13,22 +13,22 @@ pub(super) fn check_protocol(scenario: &Scenario, problems: &mut Vec<Problem>) {
     let protocol = &scenario.protocol;
     let at = key_path!["protocol"];
     if scenario.runs_to_exit() && !protocol.warmup.0.is_zero() {
-        let message =
-            "without `steady` a run is measured from launch to exit, so it has no warm-up";
+        let message = "`warmup` needs `steady` or `phases`; without them, a run is measured \
+                from launch to exit and has no warm-up";
         problems.push(Problem::in_key(at.join("warmup"), message));
     }
     if protocol.steady.is_some_and(|steady| steady.0.is_zero()) {
-        let message = "a window cannot be empty";
+        let message = "`steady` must be longer than zero";
         problems.push(Problem::in_key(at.join("steady"), message));
     }
     if let Some(max_repetitions) = protocol.max_repetitions
         && max_repetitions < protocol.repetitions
     {
-        let message = "this is less than `repetitions`";
+        let message = "`max_repetitions` cannot be less than `repetitions`";
         problems.push(Problem::in_key(at.join("max_repetitions"), message));
     }
     if protocol.interval.0 < MIN_INTERVAL {
-        let message = "the shortest interval is 10 ms";
+        let message = "`interval` must be at least 10 ms";
         problems.push(Problem::in_key(at.join("interval"), message));
     }
 }
@@ -38,11 +38,12 @@ pub(super) fn check_phase_loops(scenario: &Scenario, problems: &mut Vec<Problem>
     for (index, phase) in scenario.phases.iter().enumerate() {
         let at = key_path!["phases", index];
         if (phase.repeat.is_some() || phase.every.is_some()) && phase.steps.is_empty() {
-            let message = "`repeat` and `every` need `steps`";
+            let message = "`repeat` and `every` need `steps` to repeat";
             problems.push(Problem::in_key(at.clone(), message));
         }
         if phase.every.is_some() && !phase.loops() {
-            let message = "`every` needs `repeat` or `steady`";
+            let message = "`every` needs `repeat` or `steady`; without them, the steps are \
+                performed only once";
             problems.push(Problem::in_key(at.join("every"), message));
         }
     }

@@ -83,9 +83,9 @@ impl fmt::Display for ValueChange {
         let old = self.old.as_ref().map(display_value);
         let new = self.new.as_ref().map(display_value);
         match (old, new) {
-            (Some(old), Some(new)) => write!(f, "{key} was {old}, and is {new}"),
-            (Some(old), None) => write!(f, "{key} is gone; it was {old}"),
-            (None, new) => write!(f, "{key} is new: {}", new.unwrap_or_default()),
+            (Some(old), Some(new)) => write!(f, "{key} changed from {old} to {new}"),
+            (Some(old), None) => write!(f, "{key} was removed; it was {old}"),
+            (None, new) => write!(f, "{key} was added: {}", new.unwrap_or_default()),
         }
     }
 }

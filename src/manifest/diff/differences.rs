@@ -55,7 +55,7 @@ pub fn between(
         let is_new = !old_profiles.contains(profile);
         if is_new {
             base.other_changes
-                .push(format!("The profile {profile} is new."));
+                .push(format!("Profile added: {profile}."));
         }
         // A new profile is compared with the old manifest without any profile.
         let old_profile = if is_new { None } else { Some(profile) };

@@ -15,15 +15,15 @@ const MAX_FILES: usize = 32;
 /// Why an entry of `extends` is refused.
 #[derive(Debug, thiserror::Error)]
 enum ExtendsError {
-    #[error("`extends` is a path, or an array of paths")]
+    #[error("`extends` must be a path, or an array of paths")]
     NotAPath,
     #[error("only a `.toml` file can be extended")]
     NotToml,
     #[error("cannot read this file: {0}")]
     Unreadable(anyhow::Error),
-    #[error("`extends` goes round in a loop")]
+    #[error("`extends` forms a cycle: this file extends itself, directly or through other files")]
     Cycle,
-    #[error("a scenario may be made of {MAX_FILES} files at most")]
+    #[error("a manifest can consist of at most {MAX_FILES} files, including those that it extends")]
     TooManyFiles,
 }
 

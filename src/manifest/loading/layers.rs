@@ -133,7 +133,7 @@ impl Layers {
         let each_profile = profiles.children().into_iter().map(|(_, profile)| profile);
         for node in std::iter::once(profiles).chain(each_profile) {
             if !node.is_table() {
-                let message = "a profile is a table, as in [profiles.release.protocol]";
+                let message = "a profile must be a table, as in [profiles.release.protocol]";
                 return Err(InvalidManifest::at(
                     &self.sources,
                     &node.value_span,

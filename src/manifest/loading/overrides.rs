@@ -38,7 +38,7 @@ pub fn toml_string(text: &str) -> String {
 /// The TOML for `--set KEY=VALUE` on the manifest `root`.
 pub(super) fn set_option_as_toml(root: &Node, key: &str, value: &str) -> Result<String> {
     let Some(path) = parse_dotted_key(key) else {
-        bail!("--set: `{key}` is not a key");
+        bail!("--set: `{key}` is not a valid TOML key");
     };
     if is_toml_literal(value, root.find(&path)) {
         Ok(format!("{key} = {value}"))

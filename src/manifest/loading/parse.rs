@@ -24,7 +24,7 @@ enum TomlErrorKind {
     /// Holds the message of the TOML parser.
     #[error("{0}")]
     Syntax(String),
-    #[error("tables and arrays may be nested {MAX_NESTING_DEPTH} deep at most")]
+    #[error("tables and arrays can be nested at most {MAX_NESTING_DEPTH} levels deep")]
     NestedTooDeeply,
     #[error("the number is too large")]
     IntegerTooLarge,

@@ -80,7 +80,7 @@ fn locate_on_disk(path: &Path) -> Result<PathBuf> {
     // able to make them print a private key or `/proc/self/environ`.
     let is_toml = canonical.extension() == Some("toml".as_ref());
     if path.is_symlink() && !is_toml {
-        bail!("it links to a file that is not `.toml`");
+        bail!("it is a symbolic link to a file whose name does not end in `.toml`");
     }
     Ok(canonical)
 }

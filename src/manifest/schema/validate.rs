@@ -22,8 +22,8 @@ pub fn validate_against_schema(document: &Value, schema: &Value) -> Result<Vec<P
         && format > FORMAT_VERSION
     {
         let message = format!(
-            "this manifest is in format {format}, and this runner reads up to {FORMAT_VERSION}; \
-             update it"
+            "this manifest is in format {format}, but this version of runner only reads formats \
+                up to {FORMAT_VERSION}; update runner"
         );
         return Ok(vec![Problem::new(key_path!["format"], message)]);
     }
@@ -57,16 +57,16 @@ fn explain(error: &ValidationError, schema: &Value) -> Vec<Problem> {
                     .flat_map(|inner| explain(inner, schema))
                     .collect();
             }
-            format!("{} does not fit here", type_of_value(violation.value))
+            format!("{} is not allowed here", type_of_value(violation.value))
         }
         ErrorKind::Enum { options } => {
             let typed = scalar_text(violation.value);
             let hint = suggest(&typed, items(options).iter().filter_map(Value::as_str));
-            format!("`{typed}` is not one of the choices{hint}")
+            format!("`{typed}` is not a valid value{hint}")
         }
         ErrorKind::Type { .. } => violation.wrong_type_message(),
         // Hashes are the only strings that the schema has a pattern for.
-        ErrorKind::Pattern { .. } => "a SHA-256 is 64 hexadecimal digits".into(),
+        ErrorKind::Pattern { .. } => "a SHA-256 hash must be 64 hexadecimal digits".into(),
         ErrorKind::MinItems { .. }
         | ErrorKind::MinProperties { .. }
         | ErrorKind::MinLength { .. } => "this cannot be empty".into(),
@@ -139,7 +139,7 @@ impl<'a> SchemaViolation<'a> {
         if is_misspelled && missing != "kind" {
             return None;
         }
-        let message = format!("`{missing}` is missing here");
+        let message = format!("the required key `{missing}` is missing");
         Some(Problem::in_key(self.at.clone(), message))
     }
 
@@ -166,7 +166,10 @@ impl<'a> SchemaViolation<'a> {
             }
             Some(CommonTypeMistake::CommandAsString(line)) => {
                 let example = example_arguments(line);
-                format!("a command is an array of arguments, as in [{example}]; no shell splits it")
+                format!(
+                    "a command must be an array of arguments, as in [{example}], because it \
+                    is not run through a shell"
+                )
             }
             Some(CommonTypeMistake::UnquotedNumber(_)) => {
                 "put this number in quotes, so that it stays as written".into()

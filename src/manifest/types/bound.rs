@@ -19,7 +19,7 @@ pub enum BoundError {
     /// The limit under `key` cannot be converted to the metric's unit.
     #[error("{message}")]
     WrongUnit { key: &'static str, message: String },
-    #[error("`min` is above `max`")]
+    #[error("`min` cannot be greater than `max`")]
     MinAboveMax,
 }
 

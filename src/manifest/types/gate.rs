@@ -41,9 +41,9 @@ pub enum Tolerance {
 /// Why a gate's `max_regression` cannot be applied to a metric.
 #[derive(Debug, thiserror::Error)]
 pub enum ToleranceError {
-    #[error("a tolerance cannot be below zero")]
+    #[error("a tolerance cannot be negative")]
     Negative,
-    #[error("{0} needs a unit: write \"{0}%\" for a share of the baseline")]
+    #[error("{0} needs a unit: write \"{0}%\" for a percentage of the baseline")]
     MissingUnit(f64),
     /// Holds the message of the failed unit conversion.
     #[error("{0}")]

@@ -31,9 +31,9 @@ pub struct PhasePlan<'a> {
 pub enum PhaseError {
     #[error(transparent)]
     Template(#[from] TemplateError),
-    #[error("a phase needs `steps`, or a `steady` of its own or from `protocol`")]
+    #[error("a phase needs `steps` or a length; set `steady` in the phase or in `protocol`")]
     NoLength,
-    #[error("`steady` and `repeat` must be more than zero")]
+    #[error("`steady` and `repeat` must be greater than zero")]
     ZeroLength,
 }
 

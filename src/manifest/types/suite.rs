@@ -71,7 +71,7 @@ impl fmt::Display for Minimums {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(
             f,
-            "{} usable runs an arm, windows of {}",
+            "{} usable runs per arm, windows of {}",
             self.runs, self.steady
         )?;
         if self.interleaved {
