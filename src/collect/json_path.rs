@@ -19,7 +19,7 @@ pub struct JsonPath {
 }
 
 #[derive(Debug, thiserror::Error)]
-enum InvalidJsonPath {
+pub enum InvalidJsonPath {
     #[error("a path may have {MAX_BRACKETS} brackets at most")]
     TooManyBrackets,
     #[error("not a JSON path: {0}")]
@@ -35,10 +35,17 @@ pub struct NonNumericValue {
 }
 
 impl FromStr for JsonPath {
-    type Err = String;
+    type Err = InvalidJsonPath;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        Self::parse(text).map_err(|error| error.to_string())
+    fn from_str(text: &str) -> Result<Self, InvalidJsonPath> {
+        if text.matches(['(', '[']).count() > MAX_BRACKETS {
+            return Err(InvalidJsonPath::TooManyBrackets);
+        }
+        let query = to_standard_syntax(text).parse();
+        Ok(Self {
+            text: text.into(),
+            query: query.map_err(InvalidJsonPath::Syntax)?,
+        })
     }
 }
 
@@ -51,17 +58,6 @@ manifest_string!(JsonPath, "JsonPath", {
 });
 
 impl JsonPath {
-    fn parse(text: &str) -> Result<Self, InvalidJsonPath> {
-        if text.matches(['(', '[']).count() > MAX_BRACKETS {
-            return Err(InvalidJsonPath::TooManyBrackets);
-        }
-        let query = to_standard_syntax(text).parse();
-        Ok(Self {
-            text: text.into(),
-            query: query.map_err(InvalidJsonPath::Syntax)?,
-        })
-    }
-
     pub fn as_str(&self) -> &str {
         &self.text
     }

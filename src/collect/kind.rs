@@ -48,17 +48,6 @@ pub trait CollectorKind {
         capabilities: &Capabilities,
     ) -> Result<Box<dyn RunningCollector>, CollectorStartError>;
 
-    /// [`start_collecting`](Self::start_collecting), with the error as a message.
-    fn start(
-        &self,
-        name: &str,
-        context: &Arc<StepContext>,
-        capabilities: &Capabilities,
-    ) -> Result<Box<dyn RunningCollector>, String> {
-        self.start_collecting(name, context, capabilities)
-            .map_err(|error| error.to_string())
-    }
-
     /// What the scenario must provide for this collector to work.
     fn dependency(&self) -> Dependency<'_> {
         Dependency::Nothing
@@ -67,12 +56,6 @@ pub trait CollectorKind {
     /// Looks for a mistake in the collector's keys that the schema cannot detect.
     fn check_config(&self) -> Result<(), CollectorConfigError> {
         Ok(())
-    }
-
-    /// The result of [`check_config`](Self::check_config) as the key at fault and a message.
-    fn validate(&self) -> Option<(&'static str, String)> {
-        let error = self.check_config().err()?;
-        Some((error.key(), error.to_string()))
     }
 
     /// Whether the collector reports on each window, or once on the whole run.
@@ -129,11 +112,5 @@ pub trait RunningCollector: Send {
         _: &mut WindowReadings,
     ) -> Result<(), CollectorReportError> {
         Ok(())
-    }
-
-    /// [`report_window`](Self::report_window), with the error as a message.
-    fn report(&mut self, window: &TimeWindow, readings: &mut WindowReadings) -> Result<(), String> {
-        self.report_window(window, readings)
-            .map_err(|error| error.to_string())
     }
 }

@@ -19,6 +19,7 @@ mod timestamp;
 mod window;
 
 pub use definition::{Collector, PhaseFilter};
+pub use error::{CollectorReportError, CollectorStartError};
 pub use json_path::JsonPath;
 pub use kind::{During, MetricContext, RawSample, RunningCollector};
 pub use timestamp::TimestampFormat;

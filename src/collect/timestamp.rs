@@ -42,9 +42,9 @@ pub enum TimestampFormat {
 }
 
 #[derive(Debug, thiserror::Error)]
-enum InvalidTimestampFormat {
+pub enum InvalidTimestampFormat {
     #[error("not a strftime format: {0}")]
-    Strftime(String),
+    Strftime(jiff::Error),
     #[error("`{0}` is none of rfc3339, python, epoch and llama.cpp, and no strftime format")]
     UnknownName(String),
 }
@@ -61,22 +61,9 @@ pub enum TimestampError {
 }
 
 impl FromStr for TimestampFormat {
-    type Err = String;
+    type Err = InvalidTimestampFormat;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        Self::parse(text).map_err(|error| error.to_string())
-    }
-}
-
-manifest_string!(TimestampFormat, "Timestamp", {
-    "type": "string",
-    "description": "The format of the timestamps in a log: `rfc3339`, `python`, `epoch`, \
-        `llama.cpp`, or a strftime format string.",
-    "examples": ["python", "%H:%M:%S.%f"]
-});
-
-impl TimestampFormat {
-    fn parse(text: &str) -> Result<Self, InvalidTimestampFormat> {
+    fn from_str(text: &str) -> Result<Self, InvalidTimestampFormat> {
         match text {
             "rfc3339" | "python" => Ok(Self::Calendar),
             "epoch" => Ok(Self::Epoch),
@@ -88,7 +75,16 @@ impl TimestampFormat {
             _ => Err(InvalidTimestampFormat::UnknownName(text.into())),
         }
     }
+}
 
+manifest_string!(TimestampFormat, "Timestamp", {
+    "type": "string",
+    "description": "The format of the timestamps in a log: `rfc3339`, `python`, `epoch`, \
+        `llama.cpp`, or a strftime format string.",
+    "examples": ["python", "%H:%M:%S.%f"]
+});
+
+impl TimestampFormat {
     /// The first timestamp of this format in `line`.
     pub fn find(&self, line: &str) -> Option<LogTime> {
         match self {
@@ -105,7 +101,7 @@ fn check_strftime_format(format: &str) -> Result<(), InvalidTimestampFormat> {
     let time = Timestamp::UNIX_EPOCH.to_zoned_datetime(TimeZone::UTC);
     match BrokenDownTime::from(&time).to_string(format) {
         Ok(_) => Ok(()),
-        Err(error) => Err(InvalidTimestampFormat::Strftime(error.to_string())),
+        Err(error) => Err(InvalidTimestampFormat::Strftime(error)),
     }
 }
 

@@ -38,7 +38,7 @@ pub struct ArmCase {
     pub inputs: Vec<HashedPath>,
     /// `None` without a `placement` section. An error says what this host lacks. It does not make
     /// the manifest invalid, since the scenario may be meant for another host.
-    pub placement: Option<Result<ResolvedPlacement, String>>,
+    pub placement: Option<Result<ResolvedPlacement, PlacementError>>,
 }
 
 /// Adds the values that are the same for every arm and case: `scenario`, `runner` and `host`.
@@ -149,7 +149,7 @@ impl ArmCase {
         };
         let values = placement.clone().unwrap_or_default().template_values();
         self.scope = self.scope.with("placement", values);
-        self.placement = Some(placement.map_err(|error| error.to_string()));
+        self.placement = Some(placement);
         Ok(self)
     }
 }
@@ -254,7 +254,7 @@ fn wav_duration_seconds(path: &Path, file_size: u64) -> Option<f64> {
 
 fn read_topology(host: &Host) -> Result<Topology, PlacementError> {
     platform::topology(host.memory.unwrap_or_default())
-        .map_err(|error| PlacementError::NoTopology(error.to_string()))
+        .map_err(|error| PlacementError::NoTopology(error.into()))
 }
 
 /// Renders and parses `placement.cpus`. `None` if it is not given, or if it depends on a value that

@@ -8,11 +8,11 @@ use super::problem::{Problem, suggest};
 use super::types::{Derived, Fit, Scenario};
 use crate::results::Metric;
 use crate::template::{Scope, TemplateError};
-use crate::units::{Expression, Quantity, Term, Unit, WrittenUnit};
+use crate::units::{EvaluationError, Expression, Quantity, Term, Unit, WrittenUnit};
 
 /// Why an entry of `derived` is invalid.
 #[derive(Debug, thiserror::Error)]
-enum DerivedError {
+pub enum DerivedError {
     #[error(transparent)]
     Template(#[from] TemplateError),
     #[error("`{name}`: {error}")]
@@ -30,9 +30,8 @@ enum DerivedError {
     NoCommonPhase,
     #[error("`{0}` has only one value per run, but a fit needs several, such as one per request")]
     NotASeries(String),
-    /// Holds the message of the expression's evaluation, such as that its units do not match.
-    #[error("{0}")]
-    Evaluation(String),
+    #[error(transparent)]
+    Evaluation(#[from] EvaluationError),
 }
 
 /// The metric that `name` means in `phase`: the one of that phase if there is one, and otherwise
@@ -52,9 +51,8 @@ pub fn find_operand<'a>(
 
 /// The value of a name in an expression that refers to the template scope, such as `vars.tokens` or
 /// `inputs.speech.duration`. `None` if the name refers to a metric.
-pub fn derived_constant(name: &str, scope: &Scope) -> Option<Result<Quantity, String>> {
-    let value = ConstantKind::of_name(name)?.look_up(name, scope);
-    Some(value.map_err(|error| error.to_string()))
+pub fn derived_constant(name: &str, scope: &Scope) -> Option<Result<Quantity, DerivedError>> {
+    Some(ConstantKind::of_name(name)?.look_up(name, scope))
 }
 
 /// The kinds of template value that an expression can use.
@@ -220,11 +218,7 @@ impl PhaseOperands<'_> {
         match formula {
             DerivedFormula::Expression(expression, unit) => {
                 // The expression is evaluated on sample values only to find the unit of its result.
-                let term_of =
-                    |name: &str| self.sample_term(name).map_err(|error| error.to_string());
-                let (result, _) = expression
-                    .evaluate(*unit, term_of)
-                    .map_err(|error| DerivedError::Evaluation(error.to_string()))?;
+                let (result, _) = expression.evaluate(*unit, |name| self.sample_term(name))?;
                 Ok(vec![Metric::new(name, result.unit, expression.source())])
             }
             DerivedFormula::Fit(fit) => self.declare_fit(name, fit),

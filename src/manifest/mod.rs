@@ -37,7 +37,7 @@ mod typed_strings;
 mod types;
 
 pub use arm_case::{ArmCase, HashedPath};
-pub use derived_metrics::{derived_constant, find_operand};
+pub use derived_metrics::{DerivedError, derived_constant, find_operand};
 pub use diff::{launch_changes, method_changes};
 pub use gate_overrides::GateOverrides;
 pub use key_path::KeyPath;
@@ -48,7 +48,7 @@ pub use loading::{Diagnostic, FileSource, InvalidManifest, Overrides};
 pub use problem::Problem;
 pub use schema::{editor_schema, reference_page};
 pub use types::{
-    Artifact, Attach, CONTROL, Gate, Gates, GuardStep, HomeFile, Launch, Minimums, Notes,
-    PhasePlan, Preflight, Protocol, Requirement, RunOrder, Scenario, Service, StepPosition, Suite,
-    Tolerance, gated_comparisons, gates_on,
+    Artifact, Attach, BoundError, CONTROL, Gate, Gates, GuardStep, HomeFile, Launch, Minimums,
+    Notes, PhaseError, PhasePlan, Preflight, Protocol, Requirement, RunOrder, Scenario, Service,
+    StepPosition, Suite, Tolerance, gated_comparisons, gates_on,
 };

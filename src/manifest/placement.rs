@@ -4,6 +4,8 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::fmt;
+use std::io;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
@@ -50,8 +52,8 @@ enum InputSizeClass {
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum PlacementError {
     /// Holds the platform's reason, such as that it does not support CPU affinity.
-    #[error("{0}")]
-    NoTopology(String),
+    #[error(transparent)]
+    NoTopology(Arc<io::Error>),
     #[error("CPU {cpu} is not available on this host; the available CPUs are {available}")]
     NoSuchCpu { cpu: usize, available: CpuList },
     #[error("this host has no NUMA node {node} with memory; the available nodes are {available}")]

@@ -1,7 +1,7 @@
 //! The strings of a manifest that have a type in the schema, such as durations, regexes and
 //! templates. They are parsed here before deserialization, so that a mistake can be underlined.
 
-use std::fmt::Display;
+use std::error::Error;
 use std::str::FromStr;
 
 use serde_json::Value;
@@ -60,9 +60,9 @@ const KINDS_BY_DEFINITION: [(&str, StringKind); 14] = [
 pub enum TypedStringError {
     #[error(transparent)]
     Template(#[from] TemplateError),
-    /// Holds the message of the type's parser.
+    /// Holds the error of the type's parser.
     #[error("{0}")]
-    Unparsable(String),
+    Unparsable(Box<dyn Error + Send + Sync>),
     #[error("`{0}` is not a whole number")]
     NotWholeNumber(String),
     #[error("a NUL character cannot be passed to a program")]
@@ -120,10 +120,12 @@ impl StringKind {
     }
 }
 
-fn check_parses<T: FromStr<Err: Display>>(value: &str) -> Result<(), TypedStringError> {
+fn check_parses<T: FromStr<Err: Error + Send + Sync + 'static>>(
+    value: &str,
+) -> Result<(), TypedStringError> {
     match value.parse::<T>() {
         Ok(_) => Ok(()),
-        Err(error) => Err(TypedStringError::Unparsable(error.to_string())),
+        Err(error) => Err(TypedStringError::Unparsable(Box::new(error))),
     }
 }
 

@@ -15,11 +15,11 @@ pub enum BundleError {
 ///
 /// The runner starts that executable directly. With `open`, launchd would start the app, outside
 /// the process tree that is measured.
-pub fn executable_path(path: &Path) -> Result<PathBuf, String> {
+pub fn executable_path(path: &Path) -> Result<PathBuf, BundleError> {
     if !is_bundle(path) {
         return Ok(path.into());
     }
-    bundle_executable(path).map_err(|error| error.to_string())
+    bundle_executable(path)
 }
 
 fn is_bundle(path: &Path) -> bool {

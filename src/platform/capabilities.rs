@@ -1,13 +1,19 @@
 //! Describes which sources of measurements this system offers.
 
-/// The sources that need privilege. An error says why the source is unavailable, and what would
-/// enable it.
+use std::error::Error;
+use std::sync::Arc;
+
+/// Why a source is unavailable, and what would enable it. It is a trait object because each
+/// operating system has its own enum of reasons.
+pub type CapabilityError = Arc<dyn Error + Send + Sync>;
+
+/// Whether each source that needs privilege is available.
 #[derive(Clone, Debug)]
 pub struct Capabilities {
     /// Whether the app can be launched in a child cgroup, which gives its exact CPU total.
-    pub cgroup: Result<(), String>,
+    pub cgroup: Result<(), CapabilityError>,
     /// Whether the kernel reports the final counters of every thread that exits.
-    pub exit_records: Result<(), String>,
+    pub exit_records: Result<(), CapabilityError>,
 }
 
 /// Where each metric of the `process` collector comes from on this system, in words for the user.

@@ -19,17 +19,6 @@ pub struct CpuList(pub BTreeSet<usize>);
 #[error("`{0}` is not a list of CPUs below {max}, such as \"0,2-5\"", max = MAX_CPUS)]
 pub struct InvalidCpuList(String);
 
-impl CpuList {
-    pub fn parse(text: &str) -> Result<Self, InvalidCpuList> {
-        let mut numbers = BTreeSet::new();
-        for part in text.split(',') {
-            let range = parse_range(part).ok_or_else(|| InvalidCpuList(text.to_owned()))?;
-            numbers.extend(range);
-        }
-        Ok(Self(numbers))
-    }
-}
-
 /// Parses `2-5`, or a single number.
 fn parse_range(text: &str) -> Option<RangeInclusive<usize>> {
     let (first, last) = text.split_once('-').unwrap_or((text, text));
@@ -45,10 +34,15 @@ impl FromIterator<usize> for CpuList {
 }
 
 impl FromStr for CpuList {
-    type Err = String;
+    type Err = InvalidCpuList;
 
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        Self::parse(text).map_err(|error| error.to_string())
+    fn from_str(text: &str) -> Result<Self, InvalidCpuList> {
+        let mut numbers = BTreeSet::new();
+        for part in text.split(',') {
+            let range = parse_range(part).ok_or_else(|| InvalidCpuList(text.to_owned()))?;
+            numbers.extend(range);
+        }
+        Ok(Self(numbers))
     }
 }
 

@@ -40,7 +40,7 @@ pub use capabilities::Capabilities;
 pub use clock::{Moment, own_cpu_time, thread_cpu_time};
 pub use environment::set_environment;
 pub use host::{available_memory, busy_cpus, host_info, load_average, system_and_architecture};
-pub use nvml::{GpuDevice, VideoMemory, open_gpus};
+pub use nvml::{GpuDevice, NvmlFailure, VideoMemory, open_gpus};
 pub use os::{
     Cgroup, METRIC_SOURCES, TLS, TreeScanner, apply_pinning, become_keeper, capabilities,
     children_in_other_sessions, cpu_affinity, descendants, find_process, gpu_utilisation,

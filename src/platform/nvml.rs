@@ -1,6 +1,6 @@
 //! Reads NVIDIA GPUs through NVML, the driver's management library, which is loaded at run time.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use nvml_wrapper::enums::device::UsedGpuMemory;
 use nvml_wrapper::error::NvmlError;
@@ -11,7 +11,7 @@ use super::process_id::Pid;
 static NVML: LazyLock<Result<Nvml, NvmlError>> = LazyLock::new(Nvml::init);
 
 /// Why NVML gave no GPU or no reading.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum NvmlFailure {
     #[error("there is no NVML library, which NVIDIA's driver installs")]
     NoLibrary,
@@ -22,14 +22,14 @@ pub enum NvmlFailure {
     #[error("the GPU does not report this")]
     NotSupported,
     #[error("NVML: {0}")]
-    QueryFailed(NvmlError),
+    QueryFailed(Arc<NvmlError>),
 }
 
 impl From<NvmlError> for NvmlFailure {
     fn from(error: NvmlError) -> Self {
         match error {
             NvmlError::NotSupported => Self::NotSupported,
-            error => Self::QueryFailed(error),
+            error => Self::QueryFailed(Arc::new(error)),
         }
     }
 }
@@ -45,12 +45,8 @@ pub struct VideoMemory {
     pub total: u64,
 }
 
-/// Opens the GPUs with these indexes, or all of them if `indexes` is empty.
-pub fn open_gpus(indexes: &[u32]) -> Result<Vec<GpuDevice>, String> {
-    open_devices(indexes).map_err(|error| error.to_string())
-}
-
-fn open_devices(requested: &[u32]) -> Result<Vec<GpuDevice>, NvmlFailure> {
+/// Opens the GPUs with the `requested` indexes, or all of them if none is requested.
+pub fn open_gpus(requested: &[u32]) -> Result<Vec<GpuDevice>, NvmlFailure> {
     let nvml = load_nvml()?;
     let count = nvml.device_count()?;
     let indexes = if requested.is_empty() {
@@ -88,8 +84,8 @@ impl GpuDevice {
         names.join(" and ")
     }
 
-    pub fn memory(&self) -> Result<VideoMemory, String> {
-        let memory = self.0.memory_info().map_err(describe_error)?;
+    pub fn memory(&self) -> Result<VideoMemory, NvmlFailure> {
+        let memory = self.0.memory_info()?;
         Ok(VideoMemory {
             used: memory.used,
             free: memory.free,
@@ -98,30 +94,28 @@ impl GpuDevice {
     }
 
     /// The percentage of time in which the GPU was running a kernel.
-    pub fn utilisation(&self) -> Result<f64, String> {
-        let rates = self.0.utilization_rates().map_err(describe_error)?;
+    pub fn utilisation(&self) -> Result<f64, NvmlFailure> {
+        let rates = self.0.utilization_rates()?;
         Ok(rates.gpu.into())
     }
 
     /// The power that the GPU draws now.
-    pub fn watts(&self) -> Result<f64, String> {
-        let milliwatts = self.0.power_usage().map_err(describe_error)?;
+    pub fn watts(&self) -> Result<f64, NvmlFailure> {
+        let milliwatts = self.0.power_usage()?;
         Ok(f64::from(milliwatts) / 1e3)
     }
 
     /// The energy that the GPU has used since the driver was loaded.
-    pub fn microjoules(&self) -> Result<u64, String> {
-        let millijoules = self.0.total_energy_consumption().map_err(describe_error)?;
+    pub fn microjoules(&self) -> Result<u64, NvmlFailure> {
+        let millijoules = self.0.total_energy_consumption()?;
         Ok(millijoules.saturating_mul(1000))
     }
 
     /// The processes that use the GPU, each with its bytes of GPU memory if the driver reports
     /// them. A process that does both compute and graphics work is listed twice.
-    pub fn processes(&self) -> Result<Vec<(Pid, Option<u64>)>, String> {
-        let compute = self.0.running_compute_processes();
-        let graphics = self.0.running_graphics_processes();
-        let mut processes = compute.map_err(describe_error)?;
-        processes.extend(graphics.map_err(describe_error)?);
+    pub fn processes(&self) -> Result<Vec<(Pid, Option<u64>)>, NvmlFailure> {
+        let mut processes = self.0.running_compute_processes()?;
+        processes.extend(self.0.running_graphics_processes()?);
         Ok(processes
             .into_iter()
             .map(|process| (process.pid as Pid, used_bytes(process.used_gpu_memory)))
@@ -134,8 +128,4 @@ fn used_bytes(memory: UsedGpuMemory) -> Option<u64> {
         UsedGpuMemory::Used(bytes) => Some(bytes),
         UsedGpuMemory::Unavailable => None,
     }
-}
-
-fn describe_error(error: NvmlError) -> String {
-    NvmlFailure::from(error).to_string()
 }

@@ -39,22 +39,14 @@ impl Zone {
     }
 
     /// The current value of the counter.
-    pub fn microjoules(&self) -> Result<u64, String> {
-        self.read_counter().map_err(|error| error.to_string())
-    }
-
-    fn read_counter(&self) -> Result<u64, RaplError> {
+    pub fn microjoules(&self) -> Result<u64, RaplError> {
         read_number(self.folder.join("energy_uj"))
     }
 }
 
 /// The zones whose name starts with `kind`, which is `package` or `dram`. Each socket has one.
 /// Fails if there are none, or if this user cannot read them.
-pub fn zones(powercap: &Path, kind: &str) -> Result<Vec<Zone>, String> {
-    open_zones(powercap, kind).map_err(|error| error.to_string())
-}
-
-fn open_zones(powercap: &Path, kind: &str) -> Result<Vec<Zone>, RaplError> {
+pub fn zones(powercap: &Path, kind: &str) -> Result<Vec<Zone>, RaplError> {
     let mut zones = Vec::new();
     for entry in folder_entries(powercap) {
         if is_zone_of_kind(&entry, kind) {
@@ -65,7 +57,7 @@ fn open_zones(powercap: &Path, kind: &str) -> Result<Vec<Zone>, RaplError> {
         return Err(RaplError::NoZone { kind: kind.into() });
     };
     // Anyone can read a zone's range, but usually only root can read its counter.
-    first_zone.read_counter()?;
+    first_zone.microjoules()?;
     Ok(zones)
 }
 

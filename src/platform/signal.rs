@@ -28,16 +28,6 @@ impl Signal {
     pub const STOP: Self = Self(libc::SIGSTOP);
     pub const CONT: Self = Self(libc::SIGCONT);
 
-    /// Looks a signal up by its name, in any case and with or without `SIG`: `term` or `SIGTERM`.
-    pub fn from_name(text: &str) -> Result<Self, UnknownSignal> {
-        let uppercase = text.trim().to_uppercase();
-        let full_name = format!("SIG{}", uppercase.trim_start_matches("SIG"));
-        STANDARD_SIGNALS
-            .map(Self)
-            .find(|signal| signal.name() == Some(&full_name))
-            .ok_or_else(|| UnknownSignal(text.to_owned()))
-    }
-
     /// The full name, such as `SIGTERM`.
     fn name(self) -> Option<&'static str> {
         signal_hook::low_level::signal_name(self.0)
@@ -49,10 +39,16 @@ impl Signal {
 }
 
 impl FromStr for Signal {
-    type Err = String;
+    type Err = UnknownSignal;
 
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        Self::from_name(text).map_err(|error| error.to_string())
+    /// Looks a signal up by its name, in any case and with or without `SIG`: `term` or `SIGTERM`.
+    fn from_str(text: &str) -> Result<Self, UnknownSignal> {
+        let uppercase = text.trim().to_uppercase();
+        let full_name = format!("SIG{}", uppercase.trim_start_matches("SIG"));
+        STANDARD_SIGNALS
+            .map(Self)
+            .find(|signal| signal.name() == Some(&full_name))
+            .ok_or_else(|| UnknownSignal(text.to_owned()))
     }
 }
 

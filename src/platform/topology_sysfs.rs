@@ -79,7 +79,7 @@ fn count_free_huge_pages(sysfs: &Path) -> u64 {
 
 /// A file that is missing or malformed gives an empty list.
 fn read_cpu_list(path: &Path) -> CpuList {
-    CpuList::parse(&read_or_empty(path)).unwrap_or_default()
+    read_or_empty(path).parse().unwrap_or_default()
 }
 
 fn read_or_empty(path: &Path) -> String {

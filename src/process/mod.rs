@@ -17,5 +17,5 @@ pub mod wait;
 pub use file_follower::FileFollower;
 pub use keeper::Program;
 pub use output::{CapturedOutput, LineSplitter, OutputLine, Stream};
-pub use process_tree::ProcessTree;
+pub use process_tree::{LaunchError, ProcessTree};
 pub use target::{AttachedTarget, LaunchedTarget, StopPolicy, Target, TargetScanner};

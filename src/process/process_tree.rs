@@ -116,10 +116,10 @@ impl ProcessTree {
     }
 
     /// Has the keeper launch `program`, and waits for its answer.
-    pub fn launch(&self, program: &Program) -> Result<LaunchedProcess, String> {
+    pub fn launch(&self, program: &Program) -> Result<LaunchedProcess, LaunchError> {
         self.request(&KeeperRequest::Launch(program.clone(), self.cgroup.clone()));
         self.wait_for_launch_result()
-            .map_err(|cause| LaunchError::new(program, cause).to_string())
+            .map_err(|cause| LaunchError::new(program, cause))
     }
 
     fn wait_for_launch_result(&self) -> Result<LaunchedProcess, LaunchFailure> {

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use super::context::StepContext;
 use super::error::{StepError, StepTimeout, ThreadNotStarted};
 use super::log_matches::LogCursor;
-use super::result::{StepFailure, StepResult};
+use super::result::StepResult;
 use crate::platform::Moment;
 use crate::process::wait::{self, lock};
 use crate::results::Reading;
@@ -168,7 +168,7 @@ impl<'a> Attempt<'a> {
                 return Err(mismatch.into());
             }
             if let Err(error) = self.sleep(RETRY_INTERVAL) {
-                return Err(error.with_timeout_cause(Box::new(mismatch)));
+                return Err(error.with_timeout_cause(Arc::new(mismatch)));
             }
         }
     }
@@ -214,7 +214,7 @@ impl<'a> Attempt<'a> {
         StepResult {
             started: self.started,
             duration: ended - self.work_started.unwrap_or(self.started),
-            result: result.map_err(StepFailure::from),
+            result,
             captures: self.captures,
             values: self.readings,
         }

@@ -27,9 +27,6 @@ const DETACHED_POLL_INTERVAL: Duration = Duration::from_millis(2);
 enum CommandError {
     #[error("cannot start a keeper: {0}")]
     KeeperNotStarted(io::Error),
-    /// The keeper could not launch the program.
-    #[error("{0}")]
-    Launch(String),
     #[error("its keeper died")]
     KeeperDied,
     #[error("it {exit}{last_lines}")]
@@ -63,7 +60,7 @@ impl From<StepError> for CommandOutputError {
     fn from(error: StepError) -> Self {
         match error {
             StepError::Failed(cause) => Self::Failed(cause),
-            StepError::TimedOut(timeout) => Self::Failed(Box::new(timeout)),
+            StepError::TimedOut(timeout) => Self::Failed(Arc::new(timeout)),
             StepError::Cancelled => Self::Cancelled,
         }
     }
@@ -81,7 +78,7 @@ pub fn run_under_keeper(
     let program = invocation.to_program(attempt.scope(), &attempt.context.env)?;
     let tree =
         ProcessTree::start_keeper(output, false, None).map_err(CommandError::KeeperNotStarted)?;
-    let launched = tree.launch(&program).map_err(CommandError::Launch)?;
+    let launched = tree.launch(&program)?;
     attempt.work_started = Some(launched.at);
 
     let status = attempt.wait_for(|| {

@@ -2,11 +2,12 @@
 
 use std::error::Error;
 use std::fmt;
+use std::sync::Arc;
 
 use crate::units::Span;
 
-/// Why a step failed. It is boxed because each kind of step has its own error enum.
-pub type FailureCause = Box<dyn Error + Send + Sync>;
+/// Why a step failed. It is a trait object because each kind of step has its own error enum.
+pub type FailureCause = Arc<dyn Error + Send + Sync>;
 
 /// Why a step did not succeed. `?` turns any error into `Failed`.
 ///
@@ -22,7 +23,7 @@ pub enum StepError {
 
 impl<E: Error + Send + Sync + 'static> From<E> for StepError {
     fn from(error: E) -> Self {
-        Self::Failed(Box::new(error))
+        Self::Failed(Arc::new(error))
     }
 }
 
@@ -40,7 +41,7 @@ impl StepError {
 }
 
 /// A step ran out of time.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct StepTimeout {
     pub limit: Span,
     /// What was still wrong at the deadline, if that is known.

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::context::Environment;
-use crate::platform::bundle;
+use crate::platform::bundle::{self, BundleError};
 use crate::process::Program;
 use crate::template::{CommandLine, PathTemplate, Scope, Template, TemplateError, resolve_path};
 
@@ -27,8 +27,8 @@ pub enum InvocationError {
     #[error(transparent)]
     Template(#[from] TemplateError),
     /// The program is a macOS `.app` bundle whose executable could not be found.
-    #[error("{0}")]
-    Bundle(String),
+    #[error(transparent)]
+    Bundle(#[from] BundleError),
 }
 
 impl Invocation {
@@ -49,7 +49,7 @@ impl Invocation {
             && executable.contains('/')
         {
             let path = resolve_path(scope.dir(), executable);
-            let path = bundle::executable_path(&path).map_err(InvocationError::Bundle)?;
+            let path = bundle::executable_path(&path)?;
             *executable = path.to_string_lossy().into_owned();
         }
 
@@ -63,11 +63,5 @@ impl Invocation {
             cwd,
             pinning: None,
         })
-    }
-
-    /// [`to_program`](Self::to_program), with the error as a message.
-    pub fn render(&self, scope: &Scope, base_env: &Environment) -> Result<Program, String> {
-        self.to_program(scope, base_env)
-            .map_err(|error| error.to_string())
     }
 }

@@ -26,12 +26,6 @@ pub trait StepKind: Sync {
         Ok(())
     }
 
-    /// The result of [`check_config`](Self::check_config) as the key at fault and a message.
-    fn validate(&self) -> Option<(&'static str, String)> {
-        let error = self.check_config().err()?;
-        Some((error.key(), error.to_string()))
-    }
-
     /// What the scenario must provide for this step to work.
     fn dependency(&self) -> Dependency<'_> {
         Dependency::Nothing
@@ -46,12 +40,6 @@ pub trait StepKind: Sync {
     /// is produced, because a line may be printed before its step begins.
     fn start_listening(&self, _: &LogStreams, _: &Scope) -> Result<(), LogStreamError> {
         Ok(())
-    }
-
-    /// [`start_listening`](Self::start_listening), with the error as a message.
-    fn subscribe(&self, log_streams: &LogStreams, scope: &Scope) -> Result<(), String> {
-        self.start_listening(log_streams, scope)
-            .map_err(|error| error.to_string())
     }
 
     /// What the step measures besides its duration. The names lack the step's name as a prefix.

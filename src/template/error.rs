@@ -27,14 +27,9 @@ pub enum TemplateError {
     InvalidValue {
         template: String,
         rendered: String,
+        /// The message of the type's parser. It is text so that this enum can be compared.
         cause: String,
     },
-}
-
-impl From<TemplateError> for String {
-    fn from(error: TemplateError) -> Self {
-        error.to_string()
-    }
 }
 
 fn did_you_mean(suggestion: &Option<String>) -> String {

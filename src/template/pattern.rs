@@ -23,17 +23,11 @@ fn summarise(error: &regex::Error) -> String {
     last_line.trim_start_matches("error: ").into()
 }
 
-impl Pattern {
-    pub fn parse(text: &str) -> Result<Self, ParsePatternError> {
-        Regex::new(text).map(Self).map_err(ParsePatternError)
-    }
-}
-
 impl FromStr for Pattern {
-    type Err = String;
+    type Err = ParsePatternError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        Self::parse(text).map_err(|error| error.to_string())
+    fn from_str(text: &str) -> Result<Self, ParsePatternError> {
+        Regex::new(text).map(Self).map_err(ParsePatternError)
     }
 }
 

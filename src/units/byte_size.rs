@@ -19,22 +19,16 @@ pub enum ParseByteSizeError {
     NotASize(String),
 }
 
-impl ByteSize {
+impl FromStr for ByteSize {
+    type Err = ParseByteSizeError;
+
     /// Parses a size. Only zero may be written without a unit.
-    pub fn parse(text: &str) -> Result<Self, ParseByteSizeError> {
-        let quantity = Quantity::parse(text)?;
-        if quantity.check_comparable_with(&Unit::bytes()).is_err() || quantity.value < 0.0 {
+    fn from_str(text: &str) -> Result<Self, ParseByteSizeError> {
+        let quantity = Quantity::from_str(text)?;
+        if quantity.value_in(&Unit::bytes()).is_err() || quantity.value < 0.0 {
             return Err(ParseByteSizeError::NotASize(text.into()));
         }
         Ok(Self(quantity.value as u64))
-    }
-}
-
-impl FromStr for ByteSize {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        Self::parse(text).map_err(|error| error.to_string())
     }
 }
 

@@ -11,8 +11,8 @@ mod written_unit;
 
 pub use byte_size::ByteSize;
 pub use display::{Scale, format_percent_change, format_value};
-pub use expression::{Expression, Term};
-pub use quantity::Quantity;
+pub use expression::{EvaluationError, Expression, Term};
+pub use quantity::{Quantity, UnitMismatch};
 pub(crate) use schema_macros::{manifest_string, named_schema};
 pub use span::Span;
 pub use unit::Unit;

@@ -35,53 +35,23 @@ pub enum ParseQuantityError {
 #[derive(Debug, thiserror::Error)]
 pub enum UnitMismatch {
     #[error("{value} needs a unit, since the metric is in {expected}")]
-    MissingUnit { value: f64, expected: Unit },
+    Missing { value: f64, expected: Unit },
     #[error("this is in {given}, but the metric is a plain number")]
-    UnexpectedUnit { given: Unit },
+    Unexpected { given: Unit },
     #[error("this is in {given}, but the metric is in {expected}")]
-    WrongUnit { given: Unit, expected: Unit },
+    Wrong { given: Unit, expected: Unit },
 }
 
 impl Quantity {
-    /// Parses a number and its unit. A duration may have several parts, as in `1m30s`.
-    pub fn parse(text: &str) -> Result<Self, ParseQuantityError> {
-        let (first_number, mut rest) = split_leading_number(text.trim())?;
-        let mut number = first_number;
-        let mut total = 0.0;
-        let mut has_several_parts = false;
-        loop {
-            let (unit_text, next_parts) = split_before_digit(rest);
-            let unit = WrittenUnit::parse(unit_text.trim())?;
-            has_several_parts |= !next_parts.is_empty();
-            if has_several_parts && (unit.base != Unit::seconds() || first_number < 0.0) {
-                return Err(ParseQuantityError::SeveralNumbers(text.into()));
-            }
-            total += unit.to_base(number);
-            if !total.is_finite() {
-                return Err(ParseQuantityError::TooLarge(text.into()));
-            }
-            if next_parts.is_empty() {
-                return Ok(Self {
-                    value: total,
-                    unit: unit.base,
-                });
-            }
-            let (next_number, after_number) = split_leading_number(next_parts)?;
-            number = next_number;
-            rest = after_number;
-        }
-    }
-
     /// Returns the value as a threshold on a metric that is measured in `metric_unit`.
-    pub fn value_in(&self, metric_unit: &Unit) -> Result<f64, String> {
-        self.check_comparable_with(metric_unit)
-            .map_err(|mismatch| mismatch.to_string())?;
+    pub fn value_in(&self, metric_unit: &Unit) -> Result<f64, UnitMismatch> {
+        self.check_comparable_with(metric_unit)?;
         Ok(self.value)
     }
 
     /// The units must be equal. The unit may be left out where that is not ambiguous: for zero, and
     /// for a metric such as `tokens/s` that is written at only one scale.
-    pub fn check_comparable_with(&self, metric_unit: &Unit) -> Result<(), UnitMismatch> {
+    fn check_comparable_with(&self, metric_unit: &Unit) -> Result<(), UnitMismatch> {
         if self.unit == *metric_unit {
             return Ok(());
         }
@@ -89,16 +59,16 @@ impl Quantity {
             if self.value == 0.0 || !metric_unit.has_prefixes() {
                 return Ok(());
             }
-            return Err(UnitMismatch::MissingUnit {
+            return Err(UnitMismatch::Missing {
                 value: self.value,
                 expected: metric_unit.clone(),
             });
         }
         let given = self.unit.clone();
         if metric_unit.is_plain() {
-            return Err(UnitMismatch::UnexpectedUnit { given });
+            return Err(UnitMismatch::Unexpected { given });
         }
-        Err(UnitMismatch::WrongUnit {
+        Err(UnitMismatch::Wrong {
             given,
             expected: metric_unit.clone(),
         })
@@ -139,10 +109,35 @@ fn split_before_digit(text: &str) -> (&str, &str) {
 }
 
 impl FromStr for Quantity {
-    type Err = String;
+    type Err = ParseQuantityError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        Self::parse(text).map_err(|error| error.to_string())
+    /// Parses a number and its unit. A duration may have several parts, as in `1m30s`.
+    fn from_str(text: &str) -> Result<Self, ParseQuantityError> {
+        let (first_number, mut rest) = split_leading_number(text.trim())?;
+        let mut number = first_number;
+        let mut total = 0.0;
+        let mut has_several_parts = false;
+        loop {
+            let (unit_text, next_parts) = split_before_digit(rest);
+            let unit = WrittenUnit::from_str(unit_text.trim())?;
+            has_several_parts |= !next_parts.is_empty();
+            if has_several_parts && (unit.base != Unit::seconds() || first_number < 0.0) {
+                return Err(ParseQuantityError::SeveralNumbers(text.into()));
+            }
+            total += unit.to_base(number);
+            if !total.is_finite() {
+                return Err(ParseQuantityError::TooLarge(text.into()));
+            }
+            if next_parts.is_empty() {
+                return Ok(Self {
+                    value: total,
+                    unit: unit.base,
+                });
+            }
+            let (next_number, after_number) = split_leading_number(next_parts)?;
+            number = next_number;
+            rest = after_number;
+        }
     }
 }
 
@@ -153,7 +148,7 @@ impl<'de> Deserialize<'de> for Quantity {
             serde_json::Value::String(text) => text,
             other => other.to_string(),
         };
-        Self::parse(&text).map_err(serde::de::Error::custom)
+        text.parse().map_err(serde::de::Error::custom)
     }
 }
 
@@ -220,7 +215,7 @@ mod tests {
         let bare: Quantity = "300".parse().unwrap();
         assert!(bare.value_in(&Unit::bytes()).is_err());
         assert!(bare.value_in(&Unit::seconds()).is_err());
-        assert_eq!(bare.value_in(&Unit::count().per_second()), Ok(300.0));
+        assert_eq!(bare.value_in(&Unit::count().per_second()).unwrap(), 300.0);
     }
 
     proptest::proptest! {

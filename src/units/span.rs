@@ -32,10 +32,14 @@ impl Span {
     pub const fn seconds(seconds: u64) -> Self {
         Self(Duration::from_secs(seconds))
     }
+}
+
+impl FromStr for Span {
+    type Err = ParseSpanError;
 
     /// Parses a duration. Only zero may be written without a unit.
-    pub fn parse(text: &str) -> Result<Self, ParseSpanError> {
-        let Quantity { value, unit } = Quantity::parse(text)?;
+    fn from_str(text: &str) -> Result<Self, ParseSpanError> {
+        let Quantity { value, unit } = Quantity::from_str(text)?;
         if unit.is_plain() && value != 0.0 {
             let text = text.into();
             return Err(ParseSpanError::MissingUnit { text, value });
@@ -48,14 +52,6 @@ impl Span {
         }
         // The range includes negative zero.
         Ok(Self(Duration::from_secs_f64(value.abs())))
-    }
-}
-
-impl FromStr for Span {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        Self::parse(text).map_err(|error| error.to_string())
     }
 }
 

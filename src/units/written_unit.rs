@@ -24,23 +24,6 @@ pub struct WrittenUnit {
 }
 
 impl WrittenUnit {
-    /// Parses a single unit, or two with a `/` between them.
-    pub fn parse(text: &str) -> Result<Self, ParseUnitError> {
-        let is_well_formed = text.chars().all(is_unit_character)
-            && text.matches('/').count() <= 1
-            && !text.starts_with(char::is_numeric);
-        if !is_well_formed {
-            return Err(ParseUnitError(text.into()));
-        }
-        Ok(match text.split_once('/') {
-            Some((numerator, denominator)) => Self::ratio(
-                &Self::from_symbol(numerator.trim()),
-                &Self::from_symbol(denominator.trim()),
-            ),
-            None => Self::from_symbol(text.trim()),
-        })
-    }
-
     /// Converts a value in this unit to the base unit.
     pub fn to_base(&self, value: f64) -> f64 {
         value * self.multiplier / self.divisor
@@ -110,10 +93,23 @@ impl From<Unit> for WrittenUnit {
 }
 
 impl FromStr for WrittenUnit {
-    type Err = String;
+    type Err = ParseUnitError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        Self::parse(text).map_err(|error| error.to_string())
+    /// Parses a single unit, or two with a `/` between them.
+    fn from_str(text: &str) -> Result<Self, ParseUnitError> {
+        let is_well_formed = text.chars().all(is_unit_character)
+            && text.matches('/').count() <= 1
+            && !text.starts_with(char::is_numeric);
+        if !is_well_formed {
+            return Err(ParseUnitError(text.into()));
+        }
+        Ok(match text.split_once('/') {
+            Some((numerator, denominator)) => Self::ratio(
+                &Self::from_symbol(numerator.trim()),
+                &Self::from_symbol(denominator.trim()),
+            ),
+            None => Self::from_symbol(text.trim()),
+        })
     }
 }
 

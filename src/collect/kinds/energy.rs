@@ -12,7 +12,8 @@ use crate::collect::error::CollectorStartError;
 use crate::collect::kind::{CollectorKind, MetricContext, RawSample, RunningCollector};
 use crate::collect::timed::Timed;
 use crate::collect::window::WindowReadings;
-use crate::platform::{self, Capabilities, GpuDevice, Moment, rapl};
+use crate::platform::rapl::{self, RaplError};
+use crate::platform::{self, Capabilities, GpuDevice, Moment, NvmlFailure};
 use crate::results::{Metric, Reading};
 use crate::step::StepContext;
 use crate::units::Unit;
@@ -33,16 +34,22 @@ pub struct EnergyCollector {
 /// Why a reading is absent or only a lower bound.
 #[derive(Clone, Debug, thiserror::Error)]
 enum EnergyProblem {
-    #[error("{0}")]
-    Rapl(String),
-    #[error("{0}")]
-    Nvml(String),
+    #[error(transparent)]
+    Rapl(Arc<RaplError>),
+    #[error(transparent)]
+    Nvml(#[from] NvmlFailure),
     #[error("the counter was reset")]
     CounterReset,
     #[error("the counter did not move, as happens in a virtual machine")]
     CounterDidNotMove,
     #[error("the counter may have gone round unseen between two samples; shorten `interval`")]
     MayHaveMissedWrap,
+}
+
+impl From<RaplError> for EnergyProblem {
+    fn from(error: RaplError) -> Self {
+        Self::Rapl(Arc::new(error))
+    }
 }
 
 /// A part of the machine whose energy is reported separately.
@@ -154,20 +161,20 @@ enum EnergyCounter {
 }
 
 fn open_rapl_counters(powercap: &Path, zone: &str) -> Result<Vec<EnergyCounter>, EnergyProblem> {
-    let zones = rapl::zones(powercap, zone).map_err(EnergyProblem::Rapl)?;
+    let zones = rapl::zones(powercap, zone)?;
     Ok(zones.into_iter().map(EnergyCounter::Rapl).collect())
 }
 
 fn open_gpu_counters(devices: &[u32]) -> Result<Vec<EnergyCounter>, EnergyProblem> {
-    let gpus = platform::open_gpus(devices).map_err(EnergyProblem::Nvml)?;
+    let gpus = platform::open_gpus(devices)?;
     Ok(gpus.into_iter().map(EnergyCounter::Gpu).collect())
 }
 
 impl EnergyCounter {
     fn read(&self) -> Result<u64, EnergyProblem> {
         match self {
-            Self::Rapl(zone) => zone.microjoules().map_err(EnergyProblem::Rapl),
-            Self::Gpu(gpu) => gpu.microjoules().map_err(EnergyProblem::Nvml),
+            Self::Rapl(zone) => Ok(zone.microjoules()?),
+            Self::Gpu(gpu) => Ok(gpu.microjoules()?),
         }
     }
 

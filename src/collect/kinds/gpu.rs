@@ -12,7 +12,7 @@ use crate::collect::kind::{CollectorKind, MetricContext, RunningCollector};
 use crate::collect::poller::{
     PollSchedule, PolledMetric, PolledValueKind, Poller, Probe, ProbeResults,
 };
-use crate::platform::{self, Capabilities, GpuDevice, Pid, VideoMemory};
+use crate::platform::{self, Capabilities, GpuDevice, NvmlFailure, Pid, VideoMemory};
 use crate::process::Target;
 use crate::results::{Better, Metric};
 use crate::step::StepContext;
@@ -28,10 +28,10 @@ pub struct GpuCollector {
 }
 
 /// Why a sample has no value for a metric.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 enum GpuSampleError {
-    #[error("{0}")]
-    Nvml(String),
+    #[error(transparent)]
+    Nvml(#[from] NvmlFailure),
     #[error("there is no app whose share could be told")]
     NoApp,
     #[error("the driver does not tell the memory of single processes")]
@@ -196,7 +196,7 @@ fn read_without_nvml(nvml_error: &GpuSampleError) -> ProbeResults<GpuSampleError
 fn read_mean_utilisation(gpus: &[GpuDevice]) -> Result<f64, GpuSampleError> {
     let mut mean = 0.0;
     for gpu in gpus {
-        mean += gpu.utilisation().map_err(GpuSampleError::Nvml)? / gpus.len() as f64;
+        mean += gpu.utilisation()? / gpus.len() as f64;
     }
     Ok(mean)
 }
@@ -269,14 +269,14 @@ mod tests {
         ];
         let lists = [first_device, vec![(1, Some(3))]];
         let bytes = sum_app_memory(&lists, belongs_to_app, PidNamespace::Container);
-        assert_eq!(bytes, Ok(523.0));
+        assert_eq!(bytes.unwrap(), 523.0);
     }
 
     #[test]
     fn the_apps_memory_is_zero_only_when_that_is_known() {
         let others = [vec![(900, None)]];
         let on_host = sum_app_memory(&others, belongs_to_app, PidNamespace::Host);
-        assert_eq!(on_host, Ok(0.0));
+        assert_eq!(on_host.unwrap(), 0.0);
 
         let in_container = sum_app_memory(&others, belongs_to_app, PidNamespace::Container);
         assert!(in_container.unwrap_err().to_string().contains("container"));

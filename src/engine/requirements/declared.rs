@@ -60,7 +60,7 @@ impl RequirementsCheck {
                 let Err(reason) = check_requirement(requirement, &arm_case.scope) else {
                     continue;
                 };
-                let problem = Problem::in_key(key_path!["requires", index], reason.to_string());
+                let problem = Problem::in_key(key_path!["requires", index], &reason);
                 if requirement.when.is_some() {
                     conditional_problems.push(problem);
                 } else {

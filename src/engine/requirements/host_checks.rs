@@ -12,6 +12,7 @@ use crate::manifest::{
 };
 use crate::platform;
 use crate::platform::topology::Pinning;
+use crate::step::InvocationError;
 use crate::template::{Condition, PLACEHOLDER, Scope, secret};
 
 /// Something that the scenario uses and this host does not provide.
@@ -38,8 +39,8 @@ enum HostProblem<'a> {
 /// Why the app or a service could not be launched.
 #[derive(Debug, thiserror::Error)]
 enum LaunchProblem {
-    #[error("{0}")]
-    InvalidCommand(String),
+    #[error(transparent)]
+    InvalidCommand(#[from] InvocationError),
     #[error(transparent)]
     NotRunnable(#[from] ProgramNotRunnable),
 }
@@ -75,7 +76,7 @@ fn missing_files(arm_cases: &[&ArmCase]) -> Vec<Problem> {
         for file in arm_case.artifact.iter().chain(&arm_case.inputs) {
             if !file.path.exists() {
                 let problem = HostProblem::MissingFile(&file.path);
-                problems.push(Problem::new(file.key_path.clone(), problem.to_string()));
+                problems.push(Problem::new(file.key_path.clone(), problem));
             }
         }
     }
@@ -91,7 +92,7 @@ fn missing_programs(manifest: &Manifest, arm_cases: &[&ArmCase]) -> Vec<Problem>
         for (table, launch) in launches(scenario, &scope) {
             if let Err(problem) = check_launch(scenario, launch, &scope) {
                 let program_key = table.join("command").join(0);
-                problems.push(Problem::new(program_key, problem.to_string()));
+                problems.push(Problem::new(program_key, problem));
             }
         }
     }
@@ -115,8 +116,7 @@ fn launches<'a>(scenario: &'a Scenario, scope: &Scope) -> Vec<(KeyPath, &'a Laun
 fn check_launch(scenario: &Scenario, launch: &Launch, scope: &Scope) -> Result<(), LaunchProblem> {
     let program = launch
         .invocation
-        .render(scope, &inherited_environment())
-        .map_err(LaunchProblem::InvalidCommand)?;
+        .to_program(scope, &inherited_environment())?;
     let search_path = program
         .env
         .iter()
@@ -140,15 +140,16 @@ fn check_launch(scenario: &Scenario, launch: &Launch, scope: &Scope) -> Result<(
 fn impossible_placements(arm_cases: &[&ArmCase]) -> Vec<Problem> {
     let mut problems = Vec::new();
     for arm_case in arm_cases {
-        let message = match &arm_case.placement {
-            None => continue,
-            Some(Err(error)) => error.to_string(),
-            Some(Ok(placement)) => match try_pinning(&placement.pinning) {
-                Ok(()) => continue,
-                Err(problem) => problem.to_string(),
-            },
-        };
-        problems.push(Problem::in_key(key_path!["placement"], message));
+        let at = key_path!["placement"];
+        match &arm_case.placement {
+            None => {}
+            Some(Err(error)) => problems.push(Problem::in_key(at, error)),
+            Some(Ok(placement)) => {
+                if let Err(problem) = try_pinning(&placement.pinning) {
+                    problems.push(Problem::in_key(at, problem));
+                }
+            }
+        }
     }
     problems
 }
@@ -172,8 +173,8 @@ fn missing_api_keys(scenario: &Scenario) -> Vec<Problem> {
             && let Some(variable) = step.kind().api_key_variable()
             && std::env::var_os(variable).is_none_or(|key| key.is_empty())
         {
-            let message = HostProblem::ApiKeyNotSet(variable).to_string();
-            problems.push(Problem::new(step_key.join("api_key_env"), message));
+            let problem = HostProblem::ApiKeyNotSet(variable);
+            problems.push(Problem::new(step_key.join("api_key_env"), problem));
         }
     }
     problems
@@ -189,10 +190,7 @@ fn unusable_secrets(scenario: &Scenario) -> Vec<Problem> {
             1..secret::MIN_LENGTH => HostProblem::SecretTooShort(variable),
             _ => continue,
         };
-        problems.push(Problem::new(
-            key_path!["secrets", index],
-            problem.to_string(),
-        ));
+        problems.push(Problem::new(key_path!["secrets", index], problem));
     }
     problems
 }
@@ -209,7 +207,7 @@ fn missing_attach_targets(manifest: &Manifest, arm_cases: &[&ArmCase]) -> Vec<Pr
     let mut problems = Vec::new();
     for arm_case in arm_cases {
         if let Err(error) = find_process_to_attach(attach, &manifest.dry_run_scope(arm_case)) {
-            problems.push(Problem::in_key(key_path!["attach"], error.to_string()));
+            problems.push(Problem::in_key(key_path!["attach"], error));
         }
     }
     problems

@@ -9,7 +9,11 @@ use super::home::HomeFileError;
 use super::stage::RunStage;
 use super::step_runner::FailedStep;
 use super::teardown::TeardownError;
+use crate::collect::{CollectorReportError, CollectorStartError};
+use crate::manifest::PhaseError;
+use crate::process::LaunchError;
 use crate::results::RunStatus;
+use crate::step::{FailureCause, InvocationError, LogStreamError};
 use crate::template::TemplateError;
 use crate::units::Span;
 
@@ -54,8 +58,8 @@ pub enum RunFailure {
     #[error(transparent)]
     HomeFile(HomeFileError),
     /// A step could not subscribe to the output that it will look at.
-    #[error("{0}")]
-    Subscribe(String),
+    #[error(transparent)]
+    Subscribe(LogStreamError),
     /// A service's `when` could not be evaluated.
     #[error(transparent)]
     ServiceCondition(TemplateError),
@@ -64,25 +68,28 @@ pub enum RunFailure {
     #[error("cannot start a keeper: {0}")]
     KeeperStart(io::Error),
     /// The app's command line, environment or working directory could not be rendered.
-    #[error("{0}")]
-    AppCommand(String),
+    #[error(transparent)]
+    AppCommand(InvocationError),
     #[error(transparent)]
     Attach(AttachError),
     #[error("the collector {name}: {error}")]
-    CollectorStart { name: String, error: String },
+    CollectorStart {
+        name: String,
+        error: CollectorStartError,
+    },
     #[error("cannot start sampling: {0}")]
     SamplerStart(io::Error),
     #[error("cannot start a thread: {0}")]
     ThreadStart(io::Error),
-    #[error("{0}")]
-    TargetStart(String),
+    #[error(transparent)]
+    TargetStart(LaunchError),
     #[error("the program did not get ready: {0}")]
     AppNotReady(FailedStep),
     #[error("the program exited before it was ready and set up")]
     ExitedDuringSetup,
     /// A value of a phase could not be rendered.
-    #[error("{0}")]
-    PhasePlan(String),
+    #[error(transparent)]
+    PhasePlan(PhaseError),
     #[error(transparent)]
     Step(FailedStep),
     /// The app or a service ended. `exit` names it and says how.
@@ -94,9 +101,12 @@ pub enum RunFailure {
     #[error("{0}")]
     WithLastLines(String),
     #[error("the check {name}: {reason}")]
-    Check { name: String, reason: String },
+    Check { name: String, reason: FailureCause },
     #[error("the collector {name}: {error}")]
-    CollectorReport { name: String, error: String },
+    CollectorReport {
+        name: String,
+        error: CollectorReportError,
+    },
     #[error(transparent)]
     BoundCheck(BoundCheckError),
     #[error(transparent)]
@@ -107,13 +117,13 @@ pub enum RunFailure {
 #[derive(Debug, thiserror::Error)]
 pub enum ServiceError {
     /// Its command line, environment or working directory could not be rendered.
-    #[error("{0}")]
-    Command(String),
+    #[error(transparent)]
+    Command(InvocationError),
     /// Its `ready` step could not subscribe to the output that it will look at.
-    #[error("{0}")]
-    Subscribe(String),
-    #[error("{0}")]
-    Launch(String),
+    #[error(transparent)]
+    Subscribe(LogStreamError),
+    #[error(transparent)]
+    Launch(LaunchError),
     #[error(transparent)]
     NotReady(FailedStep),
     #[error(transparent)]
@@ -124,7 +134,7 @@ pub enum ServiceError {
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum RunExclusion {
     #[error("the guard {name}: {reason}")]
-    Guard { name: String, reason: String },
+    Guard { name: String, reason: FailureCause },
     #[error("the sampler stalled for {0} inside a window")]
     SamplerStalled(Span),
     #[error("the machine slept for {0} inside a window")]

@@ -123,7 +123,7 @@ fn create_launched_target(
     let environment = exports.added_to(run.home.environment());
     let mut program = launch
         .invocation
-        .render(&context.scope, &environment)
+        .to_program(&context.scope, &environment)
         .map_err(RunFailure::AppCommand)?;
     program.pinning = run.pinning.cloned();
     let stop_policy = StopPolicy {
@@ -140,7 +140,7 @@ fn start_sampler(run: &RunContext, context: &Arc<StepContext>) -> Result<Sampler
     for (name, config) in &run.scenario.collectors {
         let running = config
             .kind()
-            .start(name, context, &run.apply.capabilities)
+            .start_collecting(name, context, &run.apply.capabilities)
             .map_err(|error| RunFailure::CollectorStart {
                 name: name.clone(),
                 error,
@@ -213,8 +213,8 @@ impl AppUnderTest<'_> {
         }
         let phases = run
             .scenario
-            .phase_plans(&context.scope)
-            .map_err(|(_, error)| RunFailure::PhasePlan(error))?;
+            .render_phases(&context.scope)
+            .map_err(|invalid| RunFailure::PhasePlan(invalid.error))?;
         for phase in phases {
             let measured = measure_phase(run, context, self.sampler, &phase, &mut self.cursor)?;
             self.windows.push(measured);

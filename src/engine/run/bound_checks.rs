@@ -1,6 +1,6 @@
 //! The checks that require a metric of a run to lie between `min` and `max`.
 
-use crate::manifest::Scenario;
+use crate::manifest::{BoundError, Scenario};
 use crate::results::{Metric, Reading, Readings};
 use crate::units::{Unit, format_value};
 
@@ -8,8 +8,8 @@ use crate::units::{Unit, format_value};
 #[derive(Debug, thiserror::Error)]
 pub enum BoundCheckError {
     /// `min` or `max` cannot be converted to the metric's unit.
-    #[error("{0}")]
-    InvalidLimit(String),
+    #[error(transparent)]
+    InvalidLimit(#[from] BoundError),
     /// `actual` and `required` are formatted in the metric's unit.
     #[error("the check {check}: {metric} is {actual}, and must be {required}")]
     NotMet {
@@ -31,9 +31,7 @@ pub fn check_bounds(
             if !metric.matches_name(metric_name) {
                 continue;
             }
-            let (min, max) = bound
-                .limits(&metric.unit)
-                .map_err(|(_, error)| BoundCheckError::InvalidLimit(error))?;
+            let (min, max) = bound.limits(&metric.unit)?;
             let reading = readings.get(&metric.name);
             let passes = match reading {
                 Reading::Exact(value) => (min..=max).contains(&value),

@@ -137,7 +137,7 @@ impl<'a> RunContext<'a> {
                 && Condition::applies(&step.when, &context.scope) != Ok(false)
             {
                 step.kind()
-                    .subscribe(&context.log_streams, &context.scope)
+                    .start_listening(&context.log_streams, &context.scope)
                     .map_err(RunFailure::Subscribe)?;
             }
         }

@@ -1,11 +1,11 @@
 //! Computes the `derived` metrics of a run, which are expressions and linear fits.
 
 use super::measurements::SeriesByMetric;
-use crate::manifest::{Scenario, derived_constant, find_operand};
+use crate::manifest::{DerivedError, Scenario, derived_constant, find_operand};
 use crate::results::{Aggregate, FitRecord, Metric, Reading, Readings, RunRecord};
 use crate::stats::{LinearFit, least_squares};
 use crate::template::Scope;
-use crate::units::{Expression, Quantity, Term, Unit, WrittenUnit, format_value};
+use crate::units::{EvaluationError, Expression, Quantity, Term, Unit, WrittenUnit, format_value};
 
 /// Why a derived metric is absent.
 #[derive(Debug, thiserror::Error)]
@@ -15,10 +15,10 @@ enum NoDerivedValue {
     #[error("it needs {0}")]
     AbsentMetric(IncompleteOperand),
     /// A variable or a property of an input is missing, or is not a quantity.
-    #[error("{0}")]
-    InvalidConstant(String),
-    #[error("{0}")]
-    Evaluation(String),
+    #[error(transparent)]
+    InvalidConstant(DerivedError),
+    #[error(transparent)]
+    Evaluation(#[from] EvaluationError),
     #[error("with this arm's variables it works out in {actual}, not in {expected}")]
     WrongUnit { actual: Unit, expected: Unit },
     #[error("{x} has {x_count} values and {y} has {y_count}, so they are not pairs")]
@@ -173,13 +173,8 @@ fn evaluate(
     metric: &Metric,
     operands: &OperandLookup,
 ) -> Result<Reading, NoDerivedValue> {
-    let term_of = |name: &str| match operands.get(name) {
-        Ok(operand) => Ok(operand.to_term()),
-        Err(reason) => Err(reason.to_string()),
-    };
-    let (result, is_lower_bound) = expression
-        .evaluate(unit, term_of)
-        .map_err(NoDerivedValue::Evaluation)?;
+    let term_of = |name: &str| operands.get(name).map(|operand| operand.to_term());
+    let (result, is_lower_bound) = expression.evaluate(unit, term_of)?;
     if result.unit != metric.unit {
         return Err(NoDerivedValue::WrongUnit {
             actual: result.unit,

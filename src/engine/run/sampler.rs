@@ -167,7 +167,7 @@ impl Sampler {
             if collector.during != during {
                 continue;
             }
-            if let Err(error) = lock(&collector.running).report(window, readings) {
+            if let Err(error) = lock(&collector.running).report_window(window, readings) {
                 let name = collector.name.clone();
                 return Err(RunFailure::CollectorReport { name, error });
             }

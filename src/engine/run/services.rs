@@ -81,14 +81,14 @@ impl<'a> Services<'a> {
         let environment = self.exports.added_to(run.home.environment());
         let program = launch
             .invocation
-            .render(&context.scope, &environment)
+            .to_program(&context.scope, &environment)
             .map_err(|error| failure(ServiceError::Command(error)))?;
 
         let ready_context = self.context_for_ready(context, &output);
         if let Some(ready) = &launch.ready {
             ready
                 .kind()
-                .subscribe(&ready_context.log_streams, &ready_context.scope)
+                .start_listening(&ready_context.log_streams, &ready_context.scope)
                 .map_err(|error| failure(ServiceError::Subscribe(error)))?;
         }
 

@@ -1,6 +1,6 @@
 //! Runs steps, keeps what they measure, and counts how the optional ones end.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use indexmap::IndexMap;
 
@@ -8,14 +8,14 @@ use crate::collect::{TimeWindow, WindowReadings};
 use crate::platform::Moment;
 use crate::process::wait::lock;
 use crate::results::{OptionalStep, Reading, StepOutcome};
-use crate::step::{LogCursor, Step, StepContext, StepFailure, StepMode, StepResult};
+use crate::step::{FailureCause, LogCursor, Step, StepContext, StepError, StepMode, StepResult};
 
 /// A step that is not optional failed or timed out.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("the step {label}: {reason}")]
 pub struct FailedStep {
     label: String,
-    reason: String,
+    reason: FailureCause,
 }
 
 /// Why a list of steps cannot go on.
@@ -34,7 +34,7 @@ pub enum StepVerdict {
     /// The step did not succeed, but it is optional.
     Tolerated,
     /// The step failed or timed out, for this reason.
-    Failed(String),
+    Failed(FailureCause),
     Cancelled,
 }
 
@@ -133,11 +133,13 @@ impl StepRunner {
         phase: Option<&str>,
         result: &StepResult,
     ) -> StepVerdict {
-        let (outcome, failure_reason) = match &result.result {
+        let (outcome, failure_reason): (_, Option<FailureCause>) = match &result.result {
             Ok(()) => (StepOutcome::Ok, None),
-            Err(StepFailure::Failed(reason)) => (StepOutcome::Failed, Some(reason.to_string())),
-            Err(StepFailure::TimedOut(reason)) => (StepOutcome::TimedOut, Some(reason.to_string())),
-            Err(StepFailure::Cancelled) => return StepVerdict::Cancelled,
+            Err(StepError::Failed(cause)) => (StepOutcome::Failed, Some(cause.clone())),
+            Err(StepError::TimedOut(timeout)) => {
+                (StepOutcome::TimedOut, Some(Arc::new(timeout.clone())))
+            }
+            Err(StepError::Cancelled) => return StepVerdict::Cancelled,
         };
         if step.optional {
             let key = OptionalStepKey {
@@ -145,7 +147,7 @@ impl StepRunner {
                 label: label.to_owned(),
                 outcome,
             };
-            self.count_optional(key, result.duration.as_secs_f64(), failure_reason.clone());
+            self.count_optional(key, result.duration.as_secs_f64(), failure_reason.as_ref());
         }
         match failure_reason {
             None => StepVerdict::Succeeded,
@@ -155,7 +157,12 @@ impl StepRunner {
     }
 
     /// Updates the count and the running mean of the duration. Only the first reason is kept.
-    fn count_optional(&self, key: OptionalStepKey, seconds: f64, failure_reason: Option<String>) {
+    fn count_optional(
+        &self,
+        key: OptionalStepKey,
+        seconds: f64,
+        failure_reason: Option<&FailureCause>,
+    ) {
         let mut optional_steps = lock(&self.optional_steps);
         let tally = optional_steps
             .entry(key)
@@ -165,7 +172,7 @@ impl StepRunner {
                 outcome: key.outcome,
                 count: 0,
                 seconds: 0.0,
-                why: failure_reason,
+                why: failure_reason.map(ToString::to_string),
             });
         tally.count += 1;
         tally.seconds += (seconds - tally.seconds) / f64::from(tally.count);

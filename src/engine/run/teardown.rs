@@ -63,7 +63,9 @@ impl PendingTeardown {
         let mut cursor = LogCursor::starting_at(Moment::now());
         for step in steps {
             // A step that cannot subscribe reports that when it runs.
-            let _ = step.kind().subscribe(&context.log_streams, &context.scope);
+            let _ = step
+                .kind()
+                .start_listening(&context.log_streams, &context.scope);
         }
         let mut failures = Vec::new();
         for step in steps {

@@ -123,7 +123,7 @@ fn find_bounded_metrics<'a>(
         return Err(Problem::new(at.join("metric"), message));
     }
     for metric in &matching {
-        if let Err(error) = bound.limits_in(&metric.unit) {
+        if let Err(error) = bound.limits(&metric.unit) {
             return Err(Problem::new(at.join(error.key()), error));
         }
     }

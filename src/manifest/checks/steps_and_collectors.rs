@@ -38,8 +38,8 @@ enum UnmetDependency {
 
 pub(super) fn check_steps(scenario: &Scenario, problems: &mut Vec<Problem>) {
     for (at, step, position) in scenario.steps() {
-        if let Some((key, message)) = step.kind().validate() {
-            problems.push(Problem::in_key(at.join(key), message));
+        if let Err(error) = step.kind().check_config() {
+            problems.push(Problem::in_key(at.join(error.key()), error));
         }
         if let Err(unmet) = check_dependency(scenario, &step.kind().dependency(), position) {
             problems.push(Problem::new(at.join("kind"), unmet));
@@ -94,8 +94,8 @@ pub(super) fn check_collectors(scenario: &Scenario, problems: &mut Vec<Problem>)
     for (name, collector) in &scenario.collectors {
         let at = key_path!["collectors", name];
         let kind = collector.kind();
-        if let Some((key, message)) = kind.validate() {
-            problems.push(Problem::in_key(at.join(key), message));
+        if let Err(error) = kind.check_config() {
+            problems.push(Problem::in_key(at.join(error.key()), error));
         }
         // A collector can depend on the same things as a `setup` step.
         if let Err(unmet) = check_dependency(scenario, &kind.dependency(), StepPosition::Setup) {

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::units::{Quantity, Unit, format_value};
+use crate::units::{Quantity, Unit, UnitMismatch, format_value};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Bound {
@@ -17,8 +17,11 @@ pub struct Bound {
 #[derive(Debug, thiserror::Error)]
 pub enum BoundError {
     /// The limit under `key` cannot be converted to the metric's unit.
-    #[error("{message}")]
-    WrongUnit { key: &'static str, message: String },
+    #[error("{error}")]
+    WrongUnit {
+        key: &'static str,
+        error: UnitMismatch,
+    },
     #[error("`min` cannot be greater than `max`")]
     MinAboveMax,
 }
@@ -39,15 +42,8 @@ impl Bound {
         self.max.is_none() && self.min.is_none()
     }
 
-    /// The lower and the upper limit in `unit`. A limit that is not given is infinite. An error
-    /// comes with the key that it is about.
-    pub fn limits(&self, unit: &Unit) -> Result<(f64, f64), (&'static str, String)> {
-        self.limits_in(unit)
-            .map_err(|error| (error.key(), error.to_string()))
-    }
-
-    /// The same as [`Self::limits`], with a typed error.
-    pub fn limits_in(&self, unit: &Unit) -> Result<(f64, f64), BoundError> {
+    /// The lower and the upper limit in `unit`. A limit that is not given is infinite.
+    pub fn limits(&self, unit: &Unit) -> Result<(f64, f64), BoundError> {
         let min = match &self.min {
             Some(limit) => convert_limit("min", limit, unit)?,
             None => f64::NEG_INFINITY,
@@ -77,8 +73,7 @@ impl Bound {
 }
 
 fn convert_limit(key: &'static str, limit: &Quantity, unit: &Unit) -> Result<f64, BoundError> {
-    limit.value_in(unit).map_err(|error| BoundError::WrongUnit {
-        key,
-        message: error.to_string(),
-    })
+    limit
+        .value_in(unit)
+        .map_err(|error| BoundError::WrongUnit { key, error })
 }

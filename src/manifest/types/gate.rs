@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::bound::Bound;
 use crate::results::{Case, Metric};
-use crate::units::{Quantity, Unit};
+use crate::units::{Quantity, Unit, UnitMismatch};
 
 /// A limit on one metric that decides the exit code. Set `max_regression` to limit the change from
 /// the baseline, `max` or `min` to limit the value itself, or both.
@@ -45,9 +45,8 @@ pub enum ToleranceError {
     Negative,
     #[error("{0} needs a unit: write \"{0}%\" for a percentage of the baseline")]
     MissingUnit(f64),
-    /// Holds the message of the failed unit conversion.
-    #[error("{0}")]
-    WrongUnit(String),
+    #[error(transparent)]
+    WrongUnit(#[from] UnitMismatch),
 }
 
 impl Tolerance {
@@ -68,10 +67,7 @@ impl Tolerance {
         if is_percentage_points && *metric_unit == Unit::percent() {
             return Ok(Self::Absolute(value));
         }
-        match written.value_in(metric_unit) {
-            Ok(difference) => Ok(Self::Absolute(difference)),
-            Err(error) => Err(ToleranceError::WrongUnit(error.to_string())),
-        }
+        Ok(Self::Absolute(written.value_in(metric_unit)?))
     }
 }
 
@@ -90,14 +86,11 @@ impl Gate {
     }
 
     /// The allowed regression of a metric in `unit`, or `None` without a `max_regression`.
-    pub fn tolerance(&self, unit: &Unit) -> Result<Option<Tolerance>, String> {
+    pub fn tolerance(&self, unit: &Unit) -> Result<Option<Tolerance>, ToleranceError> {
         let Some(max_regression) = &self.max_regression else {
             return Ok(None);
         };
-        match Tolerance::from_quantity(max_regression, unit) {
-            Ok(tolerance) => Ok(Some(tolerance)),
-            Err(error) => Err(error.to_string()),
-        }
+        Tolerance::from_quantity(max_regression, unit).map(Some)
     }
 }
 

@@ -24,7 +24,7 @@ mod suite;
 
 pub use app::{Attach, Launch, Service};
 pub use artifact::Artifact;
-pub use bound::Bound;
+pub use bound::{Bound, BoundError};
 pub use check::GuardStep;
 pub use derived::{Derived, Fit};
 pub use gate::{Gate, Gates, Tolerance, gated_comparisons, gates_on};

@@ -88,14 +88,7 @@ impl<'a> PhasePlan<'a> {
 }
 
 impl Scenario {
-    /// The measured windows, in order. A run that is measured from launch to exit has none. An
-    /// error comes with the index of its phase.
-    pub fn phase_plans(&self, scope: &Scope) -> Result<Vec<PhasePlan<'_>>, (usize, String)> {
-        self.render_phases(scope)
-            .map_err(|invalid| (invalid.index, invalid.error.to_string()))
-    }
-
-    /// The same as [`Self::phase_plans`], with a typed error.
+    /// The measured windows, in order. A run that is measured from launch to exit has none.
     pub fn render_phases(&self, scope: &Scope) -> Result<Vec<PhasePlan<'_>>, InvalidPhase> {
         let protocol_steady = self.protocol.steady.map(|steady| steady.0);
         if self.phases.is_empty() && protocol_steady.is_some() {

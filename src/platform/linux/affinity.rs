@@ -22,8 +22,8 @@ const MAXNODE: usize = MAX_CPUS + 1;
 
 /// The topology of the CPUs in this thread's affinity. A kernel without NUMA is described as one
 /// node of `total_memory` bytes.
-pub fn topology(total_memory: u64) -> Result<Topology, String> {
-    let allowed = cpu_affinity().map_err(|error| error.to_string())?;
+pub fn topology(total_memory: u64) -> io::Result<Topology> {
+    let allowed = cpu_affinity()?;
     Ok(Topology::read(Path::new("/sys"), &allowed, total_memory))
 }
 

@@ -1,11 +1,12 @@
 //! Finds out which sources of measurements are available on this Linux host.
 
 use std::io;
+use std::sync::Arc;
 
 use super::cgroup::Cgroup;
 use super::spawn::check_fork_into_cgroup;
 use super::taskstats::TaskstatsListener;
-use crate::platform::capabilities::{Capabilities, MetricSources};
+use crate::platform::capabilities::{Capabilities, CapabilityError, MetricSources};
 
 pub const METRIC_SOURCES: MetricSources = MetricSources {
     system: "Linux",
@@ -35,18 +36,24 @@ enum MissingCapability {
     Taskstats(io::Error),
 }
 
+impl MissingCapability {
+    fn into_shared(self) -> CapabilityError {
+        Arc::new(self)
+    }
+}
+
 /// Tests each privileged source by using it once, unless the user passed `--unprivileged`.
 pub fn capabilities(unprivileged: bool) -> Capabilities {
     if unprivileged {
         return Capabilities {
-            cgroup: Err(MissingCapability::TurnedOff.to_string()),
-            exit_records: Err(MissingCapability::TurnedOff.to_string()),
+            cgroup: Err(MissingCapability::TurnedOff.into_shared()),
+            exit_records: Err(MissingCapability::TurnedOff.into_shared()),
         };
     }
     Capabilities {
-        cgroup: check_cgroup().map_err(|error| MissingCapability::Cgroup(error).to_string()),
+        cgroup: check_cgroup().map_err(|error| MissingCapability::Cgroup(error).into_shared()),
         exit_records: check_taskstats()
-            .map_err(|error| MissingCapability::Taskstats(error).to_string()),
+            .map_err(|error| MissingCapability::Taskstats(error).into_shared()),
     }
 }
 

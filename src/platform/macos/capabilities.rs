@@ -1,5 +1,7 @@
 //! Says which sources of measurements macOS has.
 
+use std::sync::Arc;
+
 use super::unsupported::UnsupportedOnMacos;
 use crate::platform::capabilities::{Capabilities, MetricSources};
 
@@ -21,7 +23,7 @@ pub const METRIC_SOURCES: MetricSources = MetricSources {
 /// macOS has neither of the privileged sources, so `--unprivileged` makes no difference.
 pub fn capabilities(_unprivileged: bool) -> Capabilities {
     Capabilities {
-        cgroup: Err(UnsupportedOnMacos::Cgroups.to_string()),
-        exit_records: Err(UnsupportedOnMacos::ExitRecords.to_string()),
+        cgroup: Err(Arc::new(UnsupportedOnMacos::Cgroups)),
+        exit_records: Err(Arc::new(UnsupportedOnMacos::ExitRecords)),
     }
 }

@@ -42,8 +42,8 @@ pub fn children_in_other_sessions() -> Vec<ProcessId> {
     Vec::new()
 }
 
-pub fn topology(_total_memory: u64) -> Result<Topology, String> {
-    Err(UnsupportedOnMacos::Pinning.to_string())
+pub fn topology(_total_memory: u64) -> io::Result<Topology> {
+    Err(io::Error::other(UnsupportedOnMacos::Pinning))
 }
 
 pub fn cpu_affinity() -> io::Result<CpuList> {

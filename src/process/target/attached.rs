@@ -7,6 +7,7 @@ use crate::platform::{
     self, Capabilities, Moment, Pid, ProcessId, Snapshot, TreeRoot, TreeScanner,
 };
 use crate::process::keeper::LaunchedProcess;
+use crate::process::process_tree::LaunchError;
 use crate::process::tree_status::{TreeStatus, UnexpectedExit};
 
 /// The process is not our child, so nothing tells us when it ends.
@@ -37,7 +38,7 @@ impl Target for AttachedTarget {
     }
 
     /// It is running already.
-    fn start(&self) -> Result<(), String> {
+    fn start(&self) -> Result<(), LaunchError> {
         Ok(())
     }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 use crate::platform::topology::Pinning;
 use crate::platform::{Capabilities, Moment, Pid, ProcessExit, Signal, Snapshot, TreeRoot};
 use crate::process::keeper::LaunchedProcess;
+use crate::process::process_tree::LaunchError;
 use crate::process::tree_status::{TreeStatus, UnexpectedExit};
 use crate::units::Span;
 
@@ -16,7 +17,7 @@ pub trait Target: Send + Sync {
     /// Returns a source of snapshots of the target's processes.
     fn scanner(&self, capabilities: &Capabilities) -> Box<dyn TargetScanner>;
 
-    fn start(&self) -> Result<(), String>;
+    fn start(&self) -> Result<(), LaunchError>;
 
     /// Ends all that `start` began, and returns what was unusual about that.
     fn stop(&self) -> Option<StopNote>;

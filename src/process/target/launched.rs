@@ -9,7 +9,7 @@ use crate::platform::{
     self, Capabilities, Moment, Pid, ProcessExit, Signal, Snapshot, TreeRoot, TreeScanner,
 };
 use crate::process::keeper::{LaunchedProcess, Program};
-use crate::process::process_tree::ProcessTree;
+use crate::process::process_tree::{LaunchError, ProcessTree};
 use crate::process::tree_status::{TreeStatus, UnexpectedExit};
 use crate::units::Span;
 
@@ -51,7 +51,7 @@ impl Target for LaunchedTarget {
         })
     }
 
-    fn start(&self) -> Result<(), String> {
+    fn start(&self) -> Result<(), LaunchError> {
         self.tree.launch(&self.program)?;
         Ok(())
     }

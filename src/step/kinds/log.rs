@@ -1,5 +1,7 @@
 //! The `log` step, which waits for a line of output or checks that there was no such line.
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -105,7 +107,7 @@ impl LogStep {
         if matches!(error, StepError::Cancelled) {
             return Err(error);
         }
-        Err(error.with_timeout_cause(Box::new(self.no_match_error(attempt))))
+        Err(error.with_timeout_cause(Arc::new(self.no_match_error(attempt))))
     }
 
     fn no_match_error(&self, attempt: &Attempt) -> LogStepError {

@@ -56,7 +56,7 @@ impl Dimension {
         if self.numerator().len() > 1 || self.denominator().len() > 1 {
             return None;
         }
-        Some(WrittenUnit::parse(&self.to_string()).ok()?.base)
+        Some(self.to_string().parse::<WrittenUnit>().ok()?.base)
     }
 
     /// A phrase for error messages: "a plain number", or for example "in bytes/s".

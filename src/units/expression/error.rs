@@ -60,9 +60,3 @@ pub enum EvaluationError {
     #[error("the expression is empty")]
     Empty,
 }
-
-impl From<EvaluationError> for String {
-    fn from(error: EvaluationError) -> Self {
-        error.to_string()
-    }
-}

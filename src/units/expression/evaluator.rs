@@ -33,13 +33,6 @@ pub struct Expression {
 }
 
 impl Expression {
-    pub fn parse(source: &str) -> Result<Self, ParseExpressionError> {
-        Ok(Self {
-            instructions: parser::compile(source)?,
-            source: source.into(),
-        })
-    }
-
     pub fn source(&self) -> &str {
         &self.source
     }
@@ -72,11 +65,11 @@ impl Expression {
 
     /// Evaluates it, with `value_of` giving the value of each name. Returns the result, and whether
     /// that is only a lower bound. Without a `declared_unit`, the unit is inferred.
-    pub fn evaluate(
+    pub fn evaluate<E: From<EvaluationError>>(
         &self,
         declared_unit: Option<&WrittenUnit>,
-        value_of: impl Fn(&str) -> Result<Term, String>,
-    ) -> Result<(Quantity, bool), String> {
+        value_of: impl Fn(&str) -> Result<Term, E>,
+    ) -> Result<(Quantity, bool), E> {
         let result = self.run_instructions(value_of)?;
         let quantity = match declared_unit {
             Some(unit) => {
@@ -136,10 +129,13 @@ impl Expression {
 }
 
 impl FromStr for Expression {
-    type Err = String;
+    type Err = ParseExpressionError;
 
-    fn from_str(source: &str) -> Result<Self, String> {
-        Self::parse(source).map_err(|error| error.to_string())
+    fn from_str(source: &str) -> Result<Self, ParseExpressionError> {
+        Ok(Self {
+            instructions: parser::compile(source)?,
+            source: source.into(),
+        })
     }
 }
 
@@ -162,7 +158,7 @@ mod tests {
         is_lower_bound: bool,
     }
 
-    fn example_value_of(name: &str) -> Result<Term, String> {
+    fn example_value_of(name: &str) -> anyhow::Result<Term> {
         let exactly = |text: &str| Term::measured(&text.parse().unwrap(), false);
         let at_least = |text: &str| Term::measured(&text.parse().unwrap(), true);
         Ok(match name {
@@ -173,14 +169,14 @@ mod tests {
             "tokens" => exactly("100 tokens"),
             "energy" => exactly("50 J"),
             "vars.headroom" => Term::constant(&"25%".parse().unwrap()),
-            _ => return Err(format!("no {name}")),
+            _ => anyhow::bail!("no {name}"),
         })
     }
 
-    /// Returns the result rounded to nine decimals, or the error message.
-    fn evaluate(source: &str, unit: Option<&str>) -> Result<EvaluatedExpression, String> {
+    /// Returns the result rounded to nine decimals.
+    fn evaluate(source: &str, unit: Option<&str>) -> anyhow::Result<EvaluatedExpression> {
         let unit = unit.map(|unit| unit.parse().unwrap());
-        let expression = Expression::parse(source).map_err(|error| error.to_string())?;
+        let expression = Expression::from_str(source)?;
         let (result, is_lower_bound) = expression.evaluate(unit.as_ref(), example_value_of)?;
         Ok(EvaluatedExpression {
             value: (result.value * 1e9).round() / 1e9,
@@ -206,12 +202,12 @@ mod tests {
             ("rss.max / 10 MB/s", None, 20.0, "s"),
         ] {
             assert_eq!(
-                evaluate(source, unit),
-                Ok(EvaluatedExpression {
+                evaluate(source, unit).unwrap(),
+                EvaluatedExpression {
                     value,
                     unit: result_unit.into(),
                     is_lower_bound: false
-                }),
+                },
                 "{source}"
             );
         }
@@ -242,7 +238,7 @@ mod tests {
             ("mean(cpu)", None, "min and max"),
             (&"(".repeat(500), None, "nested"),
         ] {
-            let error = evaluate(source, unit).unwrap_err();
+            let error = evaluate(source, unit).unwrap_err().to_string();
             assert!(error.contains(cause), "{source}: {error}");
         }
     }
@@ -250,12 +246,12 @@ mod tests {
     #[test]
     fn a_lower_bound_makes_the_result_a_lower_bound() {
         assert_eq!(
-            evaluate("(cpu + probe-1.cpu) / 2", None),
-            Ok(EvaluatedExpression {
+            evaluate("(cpu + probe-1.cpu) / 2", None).unwrap(),
+            EvaluatedExpression {
                 value: 5.5,
                 unit: "%".into(),
                 is_lower_bound: true
-            })
+            }
         );
     }
 

@@ -10,5 +10,6 @@ mod instruction;
 mod parser;
 mod term;
 
+pub use error::EvaluationError;
 pub use evaluator::Expression;
 pub use term::Term;

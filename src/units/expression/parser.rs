@@ -93,7 +93,7 @@ impl<'a> ExpressionParser<'a> {
             return Ok(());
         }
         if let Some(number) = self.consume_match(&NUMBER) {
-            let quantity = Quantity::parse(number)?;
+            let quantity: Quantity = number.parse()?;
             self.instructions.push(Instruction::PushNumber(quantity));
             return Ok(());
         }
