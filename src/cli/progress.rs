@@ -226,7 +226,7 @@ impl Observer for ProgressDisplay {
                 self.on_run_started(&subject, round, RunPosition { number, total }, left);
             }
             Event::Stage { name, length } => self.on_stage_started(name, length),
-            Event::RunEnded { status, reason } => self.on_run_ended(status, reason),
+            Event::RunEnded { status, reason, .. } => self.on_run_ended(status, reason),
         }
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::platform::ProcessExit;
 use crate::results::RunStatus;
 
 /// Something that happened during an `apply`.
@@ -34,6 +35,8 @@ pub enum Event {
     RunEnded {
         status: RunStatus,
         reason: Option<String>,
+        /// How the app exited, if that exit is what failed the run.
+        app_exit: Option<ProcessExit>,
     },
 }
 

@@ -10,11 +10,10 @@ use super::attempt::{Attempt, StepMode};
 use super::context::StepContext;
 use super::error::{FailureCause, StepError};
 use super::invocation::Invocation;
-use super::last_lines::LastLines;
 use super::log_matches::LogCursor;
 use crate::platform::{Pid, ProcessExit, process_control};
 use crate::process::wait::lock;
-use crate::process::{CapturedOutput, ProcessTree, Program, Stream};
+use crate::process::{CapturedOutput, LastLines, ProcessTree, Program, Stream};
 use crate::template::secret;
 use crate::units::Span;
 
@@ -93,7 +92,7 @@ pub fn run_under_keeper(
     if exit.success() {
         return Ok(());
     }
-    let last_lines = LastLines::of(&output);
+    let last_lines = output.last_lines();
     Err(CommandError::Failed { exit, last_lines }.into())
 }
 

@@ -8,12 +8,11 @@ use std::sync::{Arc, Mutex};
 
 use indexmap::IndexMap;
 
-use super::last_lines::LastLines;
 use super::log_matches::PatternWatch;
 use super::log_source::LogSource;
 use crate::platform::Moment;
 use crate::process::wait::lock;
-use crate::process::{CapturedOutput, FileFollower, OutputLine, Stream};
+use crate::process::{CapturedOutput, FileFollower, LastLines, OutputLine, Stream};
 use crate::template::{Pattern, Scope, TemplateError};
 
 /// Why an output cannot be listened to.
@@ -144,7 +143,7 @@ impl LogStreams {
     /// The last lines of `source`, or none if it cannot be read.
     pub(super) fn last_lines(&self, source: &LogSource, scope: &Scope) -> LastLines {
         match self.open(source, scope) {
-            Ok((_, output)) => LastLines::of(&output),
+            Ok((_, output)) => output.last_lines(),
             Err(_) => LastLines::default(),
         }
     }

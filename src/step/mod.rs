@@ -16,7 +16,6 @@ mod http_client;
 mod invocation;
 mod kind;
 mod kinds;
-mod last_lines;
 mod log_matches;
 mod log_source;
 mod log_streams;

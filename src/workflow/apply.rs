@@ -207,10 +207,18 @@ mod tests {
 
     use super::*;
     use crate::analysis::Outcome;
+    use crate::engine::Event;
     use crate::workflow::backend::BackendConfig;
     use crate::workflow::load::ScenarioSelection;
-    use crate::workflow::observer::SilentObserver;
     use crate::workflow::request::NewApply;
+
+    struct SilentObserver;
+
+    impl Observer for SilentObserver {
+        fn on_event(&self, _event: Event) {}
+    }
+
+    impl ApplyObserver for SilentObserver {}
 
     /// A backend that calls a function with the results folder in place of measuring.
     struct FakeBackend<F>(F);

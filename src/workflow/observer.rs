@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::engine::{ApplyAbort, Event, Observer};
+use crate::engine::{ApplyAbort, Observer};
 
 /// Receives the engine's events, and is told when measuring starts and ends. The methods are
 /// called in the order in which they are listed.
@@ -16,12 +16,3 @@ pub trait ApplyObserver: Observer {
     /// Measuring stopped early. `resumable_dir` is the results folder, if it can be resumed.
     fn on_abort(&self, _abort: &ApplyAbort, _resumable_dir: Option<&Path>) {}
 }
-
-/// An observer that ignores everything.
-pub struct SilentObserver;
-
-impl Observer for SilentObserver {
-    fn on_event(&self, _event: Event) {}
-}
-
-impl ApplyObserver for SilentObserver {}

@@ -1,6 +1,8 @@
 //! A trial: one run of a scenario that is built in code, applied in a temporary folder. `doctor`
 //! and `init` use trials.
 
+use std::sync::OnceLock;
+
 use anyhow::{Context, Result, anyhow};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -8,14 +10,17 @@ use tempfile::TempDir;
 use super::apply::apply;
 use super::backend::BackendConfig;
 use super::load::ScenarioSelection;
-use super::observer::SilentObserver;
+use super::observer::ApplyObserver;
 use super::request::{ApplyRequest, NewApply};
-use crate::engine::{ApplyAbort, Interrupted};
+use crate::engine::{ApplyAbort, Event, Interrupted, Observer};
+use crate::platform::ProcessExit;
 use crate::results::{Metric, ResultsFolder, RunRecord};
 
 /// The result of a trial. Its folder is deleted when this is dropped.
 pub struct TrialRun {
     pub run: RunRecord,
+    /// How the app exited, if that exit is what failed the run.
+    pub app_exit: Option<ProcessExit>,
     pub metrics: Vec<Metric>,
     pub folder: ResultsFolder,
     _temp_dir: TempDir,
@@ -25,6 +30,27 @@ pub struct TrialRun {
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct TrialRefused(String);
+
+/// Keeps how the app exited, which the run's stored record has only as part of a message.
+#[derive(Default)]
+struct TrialObserver {
+    app_exit: OnceLock<ProcessExit>,
+}
+
+impl Observer for TrialObserver {
+    fn on_event(&self, event: Event) {
+        if let Event::RunEnded {
+            app_exit: Some(exit),
+            ..
+        } = event
+        {
+            // A failed run is not repeated, so this happens at most once.
+            let _ = self.app_exit.set(exit);
+        }
+    }
+}
+
+impl ApplyObserver for TrialObserver {}
 
 /// Runs `scenario` once on this machine. It is a manifest as a JSON object, without the keys that
 /// this function sets.
@@ -49,7 +75,8 @@ pub fn run_trial(mut scenario: Value, unprivileged: bool) -> Result<TrialRun> {
         allow_disruptive: false,
         unprivileged,
     });
-    let result = apply(request, &SilentObserver)?;
+    let observer = TrialObserver::default();
+    let result = apply(request, &observer)?;
     if let Some(abort) = result.abort {
         return Err(abort_to_error(abort));
     }
@@ -58,6 +85,7 @@ pub fn run_trial(mut scenario: Value, unprivileged: bool) -> Result<TrialRun> {
     let mut stored = folder.read()?;
     Ok(TrialRun {
         run: stored.runs.pop().context("nothing was run")?,
+        app_exit: observer.app_exit.into_inner(),
         metrics: stored.provenance.metrics,
         folder,
         _temp_dir: temp_dir,

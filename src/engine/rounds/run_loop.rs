@@ -14,6 +14,7 @@ use crate::engine::fingerprint::{FileChange, Fingerprints};
 use crate::engine::run::{ApplyContext, FinishedRun, RunIdentity, perform_run};
 use crate::engine::timing::sleep_unless_interrupted;
 use crate::manifest::{ArmCase, Manifest};
+use crate::platform::ProcessExit;
 use crate::process::wait;
 use crate::results::{Journal, RunRecord, RunStatus};
 
@@ -119,6 +120,7 @@ impl RunLoop<'_> {
 
         let FinishedRun {
             mut record,
+            app_exit,
             teardown_error,
         } = match skip_reason {
             Some(reason) => FinishedRun::skipped(&identity, reason),
@@ -129,7 +131,7 @@ impl RunLoop<'_> {
             record.status = RunStatus::Excluded;
             record.reason = Some(change.to_string());
         }
-        self.store(&mut record)?;
+        self.store(&mut record, app_exit)?;
 
         if let Some(error) = teardown_error {
             return Err(ApplyAbort::TeardownFailed(error.to_string()));
@@ -190,12 +192,17 @@ impl RunLoop<'_> {
 
     /// Appends `record` to the journal. The first record of a resumed `apply` lists all the stored
     /// runs that are being repeated.
-    fn store(&mut self, record: &mut RunRecord) -> Result<(), ApplyAbort> {
+    fn store(
+        &mut self,
+        record: &mut RunRecord,
+        app_exit: Option<ProcessExit>,
+    ) -> Result<(), ApplyAbort> {
         record.supersedes = std::mem::take(&mut self.remaining.superseded);
         self.journal.append(record)?;
         self.apply.observer.on_event(Event::RunEnded {
             status: record.status,
             reason: record.reason.clone(),
+            app_exit,
         });
         Ok(())
     }

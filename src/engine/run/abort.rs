@@ -11,7 +11,8 @@ use super::step_runner::FailedStep;
 use super::teardown::TeardownError;
 use crate::collect::{CollectorReportError, CollectorStartError};
 use crate::manifest::PhaseError;
-use crate::process::LaunchError;
+use crate::platform::ProcessExit;
+use crate::process::{LastLines, LaunchError, UnexpectedExit};
 use crate::results::RunStatus;
 use crate::step::{FailureCause, InvocationError, LogStreamError};
 use crate::template::TemplateError;
@@ -36,6 +37,20 @@ impl RunAbort {
             Self::Failed(_) => RunStatus::Failed,
             Self::Excluded(_) => RunStatus::Excluded,
             Self::Interrupted => RunStatus::Interrupted,
+        }
+    }
+
+    /// How the launched app exited, if that exit is what failed the run.
+    pub fn app_exit(&self) -> Option<ProcessExit> {
+        let Self::Failed(failure) = self else {
+            return None;
+        };
+        match **failure {
+            RunFailure::AppExited {
+                exit: UnexpectedExit::Exited(exit),
+                ..
+            } => Some(exit),
+            _ => None,
         }
     }
 }
@@ -92,14 +107,25 @@ pub enum RunFailure {
     PhasePlan(PhaseError),
     #[error(transparent)]
     Step(FailedStep),
-    /// The app or a service ended. `exit` names it and says how.
-    #[error("{exit} during {stage}")]
-    UnexpectedExit { exit: String, stage: RunStage },
-    #[error("timed out during {stage}: `protocol.timeout` is {limit}")]
-    TimedOut { stage: RunStage, limit: Span },
-    /// The message of another failure, followed by the last lines that the process had printed.
-    #[error("{0}")]
-    WithLastLines(String),
+    #[error("{} during {stage}{last_lines}", .exit.describe("the program"))]
+    AppExited {
+        exit: UnexpectedExit,
+        stage: RunStage,
+        last_lines: LastLines,
+    },
+    #[error("{} during {stage}{last_lines}", .exit.describe(&format!("the service {name}")))]
+    ServiceExited {
+        name: String,
+        exit: UnexpectedExit,
+        stage: RunStage,
+        last_lines: LastLines,
+    },
+    #[error("timed out during {stage}: `protocol.timeout` is {limit}{last_lines}")]
+    TimedOut {
+        stage: RunStage,
+        limit: Span,
+        last_lines: LastLines,
+    },
     #[error("the check {name}: {reason}")]
     Check { name: String, reason: FailureCause },
     #[error("the collector {name}: {error}")]

@@ -58,11 +58,11 @@ fn detect_unexpected_exit(run: &RunContext, target: Arc<dyn Target>, started: Mo
     };
     run.cancellation.add_failure_detector(move |stage| {
         let exit = target.unexpected_exit(&may_daemonise)?;
-        let failure = RunFailure::UnexpectedExit {
-            exit: exit.describe("the program"),
+        Some(RunFailure::AppExited {
+            exit,
             stage: stage.clone(),
-        };
-        Some(with_last_lines(failure, target.as_ref()))
+            last_lines: target.last_lines(),
+        })
     });
 }
 
@@ -72,17 +72,13 @@ fn detect_timeout(run: &RunContext, target: Option<Arc<dyn Target>>, started: Mo
         if Moment::now() < started + limit.0 {
             return None;
         }
-        let stage = stage.clone();
-        let failure = RunFailure::TimedOut { stage, limit };
-        match &target {
-            Some(target) => Some(with_last_lines(failure, target.as_ref())),
-            None => Some(failure),
-        }
+        let last_lines = target.as_ref().map(|target| target.last_lines());
+        Some(RunFailure::TimedOut {
+            stage: stage.clone(),
+            limit,
+            last_lines: last_lines.unwrap_or_default(),
+        })
     });
-}
-
-fn with_last_lines(failure: RunFailure, target: &dyn Target) -> RunFailure {
-    RunFailure::WithLastLines(target.with_last_lines(&failure.to_string()))
 }
 
 /// Starts a thread that wakes all waiting threads at `first`, and every `period` after that.

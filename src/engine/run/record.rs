@@ -8,13 +8,15 @@ use super::context::{RunContext, RunIdentity};
 use super::derived_metrics::add_derived_metrics;
 use super::measurements::RunMeasurements;
 use super::teardown::TeardownError;
-use crate::platform;
+use crate::platform::{self, ProcessExit};
 use crate::results::{Metric, Readings, RunRecord, RunStatus};
 use crate::template::Scope;
 
 /// What came of a run.
 pub struct FinishedRun {
     pub record: RunRecord,
+    /// How the app exited, if that exit is what failed the run.
+    pub app_exit: Option<ProcessExit>,
     /// Set if production may not have been restored. No further run may start then.
     pub teardown_error: Option<TeardownError>,
 }
@@ -25,6 +27,7 @@ impl FinishedRun {
         let case = identity.arm_case.case.clone();
         Self {
             record: RunRecord::new(identity.id(), arm, case, identity.round, status),
+            app_exit: None,
             teardown_error: None,
         }
     }
@@ -83,6 +86,7 @@ impl FinishedRun {
         if let Err(abort) = outcome {
             record.status = abort.status();
             record.reason = Some(abort.to_string());
+            self.app_exit = abort.app_exit();
         }
     }
 }

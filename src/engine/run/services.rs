@@ -156,14 +156,14 @@ fn service_failure(name: &str, error: ServiceError) -> RunFailure {
 
 /// Fails the run if the service ends. Unlike the app, a service may daemonise at any time.
 fn detect_unexpected_exit(run: &RunContext, name: &str, tree: Arc<ProcessTree>) {
-    let subject = format!("the service {name}");
+    let name = name.to_owned();
     run.cancellation.add_failure_detector(move |stage| {
         let exit = tree.status().unexpected_exit(&|_| true)?;
-        let failure = RunFailure::UnexpectedExit {
-            exit: exit.describe(&subject),
+        Some(RunFailure::ServiceExited {
+            name: name.clone(),
+            exit,
             stage: stage.clone(),
-        };
-        let message = tree.output.with_last_lines(&failure.to_string());
-        Some(RunFailure::WithLastLines(message))
+            last_lines: tree.output.last_lines(),
+        })
     });
 }

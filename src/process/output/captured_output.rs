@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 
+use super::last_lines::LastLines;
 use super::line::{OutputLine, Stream};
 use super::log_file::OutputLogFile;
 use super::stream_reader::{OutputSink, OutputStreamReader};
@@ -114,18 +115,14 @@ impl CapturedOutput {
         }
     }
 
-    /// Returns the message `problem`, followed by the last lines that were printed.
-    pub fn with_last_lines(&self, problem: &str) -> String {
+    /// Returns the last lines that were printed, including any that have no newline yet.
+    pub fn last_lines(&self) -> LastLines {
         self.read_pending();
         let state = lock(&self.state);
         let mut lines = state.sink.subscribers.recent_lines();
         let readers = state.readers.iter();
         lines.extend(readers.filter_map(OutputStreamReader::partial_line));
-        if lines.is_empty() {
-            problem.into()
-        } else {
-            format!("{problem}; last output:\n{}", lines.join("\n"))
-        }
+        LastLines(lines)
     }
 
     /// Returns a note for each log file that is incomplete.

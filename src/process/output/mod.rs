@@ -2,6 +2,7 @@
 //! line by line as it arrives.
 
 mod captured_output;
+mod last_lines;
 mod line;
 mod line_splitter;
 mod log_file;
@@ -9,5 +10,6 @@ mod stream_reader;
 mod subscribers;
 
 pub use captured_output::CapturedOutput;
+pub use last_lines::LastLines;
 pub use line::{OutputLine, Stream};
 pub use line_splitter::LineSplitter;

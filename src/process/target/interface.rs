@@ -5,6 +5,7 @@ use std::time::Duration;
 use crate::platform::topology::Pinning;
 use crate::platform::{Capabilities, Moment, Pid, ProcessExit, Signal, Snapshot, TreeRoot};
 use crate::process::keeper::LaunchedProcess;
+use crate::process::output::LastLines;
 use crate::process::process_tree::LaunchError;
 use crate::process::tree_status::{TreeStatus, UnexpectedExit};
 use crate::units::Span;
@@ -52,9 +53,9 @@ pub trait Target: Send + Sync {
         false
     }
 
-    /// `problem`, followed by the last lines that the target printed, if we can read them.
-    fn with_last_lines(&self, problem: &str) -> String {
-        problem.into()
+    /// The last lines that the target printed, or none if we cannot read its output.
+    fn last_lines(&self) -> LastLines {
+        LastLines::default()
     }
 
     /// The CPUs and memory nodes that the kernel really gave it.

@@ -9,6 +9,7 @@ use crate::platform::{
     self, Capabilities, Moment, Pid, ProcessExit, Signal, Snapshot, TreeRoot, TreeScanner,
 };
 use crate::process::keeper::{LaunchedProcess, Program};
+use crate::process::output::LastLines;
 use crate::process::process_tree::{LaunchError, ProcessTree};
 use crate::process::tree_status::{TreeStatus, UnexpectedExit};
 use crate::units::Span;
@@ -114,8 +115,8 @@ impl Target for LaunchedTarget {
         is_running
     }
 
-    fn with_last_lines(&self, problem: &str) -> String {
-        self.tree.output.with_last_lines(problem)
+    fn last_lines(&self) -> LastLines {
+        self.tree.output.last_lines()
     }
 
     fn applied_pinning(&self) -> Option<Pinning> {

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::process::LastLines;
 use crate::step::attempt::Attempt;
 use crate::step::config_error::StepConfigError;
 use crate::step::dependency::Dependency;
 use crate::step::error::StepError;
 use crate::step::kind::{GuardKind, StepKind};
-use crate::step::last_lines::LastLines;
 use crate::step::log_matches::{LineMatch, PatternWatch};
 use crate::step::log_source::LogSource;
 use crate::step::log_streams::{LogStreamError, LogStreams};

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use serde_json::json;
 
-use crate::platform::ProcessExit;
 use crate::report::ReportTemplate;
 use crate::results::RunStatus;
 use crate::template::escape_literal;
@@ -61,16 +60,17 @@ impl<'a> UserCommand<'a> {
             },
             "protocol": {"steady": "5s"},
         });
-        let run = run_trial(scenario, false)?.run;
+        let trial = run_trial(scenario, false)?;
         // A run with a steady window fails if its program exits, whatever the exit code is.
-        let lifetime = match run.status {
+        let lifetime = match trial.run.status {
             RunStatus::Failed => CommandLifetime::Exits,
             _ => CommandLifetime::KeepsRunning,
         };
-        Ok(ObservedLifetime {
-            lifetime,
-            warning: run.reason.filter(|reason| !is_successful_exit(reason)),
-        })
+        let warning = match trial.app_exit {
+            Some(exit) if exit.success() => None,
+            _ => trial.run.reason,
+        };
+        Ok(ObservedLifetime { lifetime, warning })
     }
 
     /// The text of a scenario that is to be saved at `scenario_path`.
@@ -126,14 +126,6 @@ impl<'a> UserCommand<'a> {
         }
         command
     }
-}
-
-/// Whether a run failed only because its program exited with code 0.
-///
-/// A run's record has its reason only as text, so this has to compare words. They must match
-/// those with which the engine reports an unexpected exit.
-fn is_successful_exit(reason: &str) -> bool {
-    reason.starts_with(&format!("the program {}", ProcessExit::Code(0)))
 }
 
 /// A template that renders to exactly this path.

@@ -2,20 +2,15 @@
 
 use std::fmt;
 
-use crate::process::CapturedOutput;
-
 /// Displays as `; last output:` followed by the lines, or as nothing if there were none.
 #[derive(Debug, Default)]
-pub struct LastLines(String);
-
-impl LastLines {
-    pub fn of(output: &CapturedOutput) -> Self {
-        Self(output.with_last_lines(""))
-    }
-}
+pub struct LastLines(pub(super) Vec<String>);
 
 impl fmt::Display for LastLines {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.0)
+        if self.0.is_empty() {
+            return Ok(());
+        }
+        write!(f, "; last output:\n{}", self.0.join("\n"))
     }
 }
