@@ -216,7 +216,7 @@ impl<'a> Attempt<'a> {
             duration: ended - self.work_started.unwrap_or(self.started),
             result,
             captures: self.captures,
-            values: self.readings,
+            readings: self.readings,
         }
     }
 }

@@ -36,16 +36,16 @@ pub struct StepContext {
     /// ends.
     pub background_trees: Arc<Mutex<Vec<ProcessTree>>>,
     /// The counters behind [`next_count`](Self::next_count), by the hash of their key.
-    pub counts: Arc<Mutex<HashMap<u64, u64>>>,
+    pub counters: Arc<Mutex<HashMap<u64, u64>>>,
 }
 
 impl StepContext {
     /// Returns 0 for the first call with `key` in this run, 1 for the second, and so on. Steps have
     /// no mutable state, so this is how they remember anything between repetitions.
     pub(super) fn next_count(&self, key: impl Hash) -> u64 {
-        let mut counts = lock(&self.counts);
-        let hash = counts.hasher().hash_one(key);
-        let count = counts.entry(hash).or_default();
+        let mut counters = lock(&self.counters);
+        let hash = counters.hasher().hash_one(key);
+        let count = counters.entry(hash).or_default();
         let earlier_calls = *count;
         *count += 1;
         earlier_calls

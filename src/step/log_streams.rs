@@ -64,7 +64,7 @@ pub struct LogStreams {
 
 impl LogStreams {
     /// Registers the output of `service`, or of the app if that is `None`.
-    pub fn add(&self, service: Option<&str>, output: CapturedOutput) {
+    pub fn register_output(&self, service: Option<&str>, output: CapturedOutput) {
         let id = match service {
             Some(name) => OutputId::Service(name.into()),
             None => OutputId::App,

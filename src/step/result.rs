@@ -16,5 +16,5 @@ pub struct StepResult {
     /// The text of each named group in a `log` step's match.
     pub captures: IndexMap<String, String>,
     /// Readings for the metrics of the step's kind. A name may occur several times.
-    pub values: Vec<(String, Reading)>,
+    pub readings: Vec<(String, Reading)>,
 }

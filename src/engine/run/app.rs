@@ -34,7 +34,7 @@ pub fn run_app(
 ) -> Result<(), RunAbort> {
     let output =
         CapturedOutput::with_log_files([run.dir.join("stdout.log"), run.dir.join("stderr.log")]);
-    context.log_streams.add(None, output.clone());
+    context.log_streams.register_output(None, output.clone());
     run.subscribe_steps(context, |dependency| {
         !matches!(dependency, Dependency::Service(_))
     })?;

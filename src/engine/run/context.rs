@@ -117,7 +117,7 @@ impl<'a> RunContext<'a> {
             is_cancelled: Arc::new(move || cancellation.reason().is_some()),
             detach: false,
             background_trees: Arc::default(),
-            counts: Arc::default(),
+            counters: Arc::default(),
         })
     }
 

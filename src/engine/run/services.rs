@@ -38,7 +38,7 @@ impl<'a> Services<'a> {
             let log_name = format!("service-{}.log", safe_file_name(name));
             let log_path = run.dir.join(log_name);
             let output = CapturedOutput::with_log_files([log_path.clone(), log_path]);
-            log_streams.add(Some(name), output.clone());
+            log_streams.register_output(Some(name), output.clone());
             services.outputs.insert(name, output);
         }
         services
@@ -111,9 +111,9 @@ impl<'a> Services<'a> {
     /// The context for a service's `ready`, in which its own `output` takes the place of the app's.
     fn context_for_ready(&self, context: &StepContext, output: &CapturedOutput) -> StepContext {
         let log_streams = LogStreams::default();
-        log_streams.add(None, output.clone());
+        log_streams.register_output(None, output.clone());
         for (name, output) in &self.outputs {
-            log_streams.add(Some(name), output.clone());
+            log_streams.register_output(Some(name), output.clone());
         }
         StepContext {
             log_streams: Arc::new(log_streams),

@@ -92,7 +92,7 @@ impl StepRunner {
                 if let Some(name) = &step.name {
                     readings.push((name.clone(), Reading::Exact(result.duration.as_secs_f64())));
                 }
-                for (name, reading) in result.values {
+                for (name, reading) in result.readings {
                     readings.push((step.metric_name(&name), reading));
                 }
                 self.keep(result.started, readings);

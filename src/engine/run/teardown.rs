@@ -93,7 +93,7 @@ impl PendingTeardown {
             // A production server that a step starts has to outlive the runner.
             detach: true,
             background_trees: Arc::default(),
-            counts: Arc::default(),
+            counters: Arc::default(),
         }
     }
 }
