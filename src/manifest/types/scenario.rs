@@ -150,9 +150,6 @@ pub struct Scenario {
     /// Makes this file a suite instead of a scenario. A suite runs several scenarios, writes one
     /// report, and says whether the results meet its minimums for publication.
     pub suite: Option<Suite>,
-    /// In place of the matrix's, for results that are set side by side.
-    #[serde(skip)]
-    given_cases: Option<Vec<Case>>,
 }
 
 impl Scenario {
@@ -216,22 +213,9 @@ impl Scenario {
             .collect()
     }
 
-    /// Makes this a comparison of two arms, the baseline first, in these cases.
-    pub fn set_sides(&mut self, sides: [(&str, Artifact); 2], cases: Vec<Case>) {
-        (self.baseline, self.protocol.control, self.given_cases) =
-            (Some(sides[0].0.into()), false, Some(cases));
-        self.artifacts = sides
-            .into_iter()
-            .map(|(name, artifact)| (name.into(), artifact))
-            .collect();
-    }
-
     /// Every combination of the matrix's values, with the last variable changing fastest. A
     /// scenario without a matrix has one empty case.
     pub fn cases(&self) -> Vec<Case> {
-        if let Some(cases) = &self.given_cases {
-            return cases.clone();
-        }
         let mut cases = vec![Case::default()];
         for (variable, values) in &self.matrix {
             cases = combine_cases(&cases, variable, values);
