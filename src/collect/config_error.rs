@@ -11,16 +11,16 @@ pub enum CollectorConfigError {
     // The `process` collector.
     #[error("the group `{0}` needs `name` or `cmdline`")]
     EmptyGroup(String),
-    #[error("there can be {MAX_GROUPS} groups at most")]
+    #[error("at most {MAX_GROUPS} groups are allowed")]
     TooManyGroups,
 
     // The `log` collector.
-    #[error("the pattern has no group to capture a number with, so it would only count lines")]
+    #[error("the pattern has no capture group for a number, so it would only count lines")]
     UnitWithoutCaptureGroup,
 
     // The `latency` collector.
     #[error(
-        "these stamps count from the program's start, so they cannot be compared with the time of \
+        "these timestamps are relative to the program's start, so they cannot be compared with the time of \
          a step"
     )]
     RelativeTimestampsWithStep,
@@ -32,11 +32,11 @@ pub enum CollectorConfigError {
     NeedsEitherPathOrMetrics,
 
     // The `command` collector.
-    #[error("`pattern` and `path` do not go together")]
+    #[error("`pattern` and `path` cannot be used together")]
     PatternWithPath,
-    #[error("the pattern has no group to capture a number with")]
+    #[error("the pattern has no capture group for a number")]
     NoCaptureGroup,
-    #[error("a counter needs more than one reading")]
+    #[error("a counter needs more than one reading, so it cannot be read only at the end")]
     CounterReadOnce,
 
     // The `prometheus` collector.

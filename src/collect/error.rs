@@ -31,7 +31,7 @@ pub enum CollectorReportError {
     UnusableTimestamp { error: TimestampError, line: String },
     #[error("too many lines matched to keep their values (the limit is {MAX_VALUES})")]
     TooManyLines,
-    #[error("there were more than {MAX_VALUES} starts")]
+    #[error("there were more than {MAX_VALUES} start events")]
     TooManyStarts,
     #[error("there were more than {MAX_VALUES} values")]
     TooManyValues,

@@ -20,7 +20,7 @@ pub struct JsonPath {
 
 #[derive(Debug, thiserror::Error)]
 pub enum InvalidJsonPath {
-    #[error("a path may have {MAX_BRACKETS} brackets at most")]
+    #[error("a path may have at most {MAX_BRACKETS} brackets")]
     TooManyBrackets,
     #[error("not a JSON path: {0}")]
     Syntax(serde_json_path::ParseError),

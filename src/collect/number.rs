@@ -31,9 +31,9 @@ pub enum NumberError {
     NotANumber(String),
     #[error("`{0}` is ambiguous (set `decimal` to \".\" or \",\")")]
     Ambiguous(String),
-    #[error("the pattern's group matched nothing")]
+    #[error("the pattern's capture group matched nothing")]
     NothingCaptured,
-    #[error("the pattern takes only `{0}` out of a longer number")]
+    #[error("the pattern captures `{0}`, which is only part of a longer number")]
     PartOfLongerNumber(String),
 }
 
@@ -207,7 +207,7 @@ mod tests {
         let error = capture(r"([\d.]+) ms", "took 1,234.5 ms").unwrap_err();
         assert_eq!(
             error.to_string(),
-            "the pattern takes only `234.5` out of a longer number, in the line: took 1,234.5 ms"
+            "the pattern captures `234.5`, which is only part of a longer number, in the line: took 1,234.5 ms"
         );
         assert!(capture(r"took (\d+)", "took 1.5 s").is_err());
         assert_eq!(capture(r"^\d+,(\d+),", "7,42,9"), Ok(42.0));

@@ -64,15 +64,15 @@ pub enum PollSchedule {
 /// Why a polled metric has no reading. `E` is the error of the first sample that failed.
 #[derive(Debug, thiserror::Error)]
 enum PollAbsence<E> {
-    #[error("the run was over before the first reading")]
+    #[error("the run ended before the first reading")]
     NoSamples,
     #[error("{0}")]
     AllSamplesFailed(E),
     #[error("some readings failed: {0}")]
     SomeSamplesFailed(E),
-    #[error("the counter went down")]
+    #[error("the counter decreased")]
     CounterDecreased,
-    #[error("a counter needs two readings")]
+    #[error("a counter needs at least two readings")]
     CounterReadOnce,
 }
 

@@ -45,18 +45,20 @@ pub enum TimestampFormat {
 pub enum InvalidTimestampFormat {
     #[error("not a strftime format: {0}")]
     Strftime(jiff::Error),
-    #[error("`{0}` is none of rfc3339, python, epoch and llama.cpp, and no strftime format")]
+    #[error(
+        "unknown timestamp format `{0}`; use rfc3339, python, epoch, llama.cpp or a strftime format"
+    )]
     UnknownName(String),
 }
 
 /// Why the time of a line cannot be used.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 pub enum TimestampError {
-    #[error("there is no time stamp of the given format")]
+    #[error("there is no timestamp in the given format")]
     Missing,
-    #[error("the stamp is on another clock than the start's")]
+    #[error("the start and end timestamps use different clocks")]
     DifferentClocks,
-    #[error("the stamp is far from this host's time; is it in another time zone?")]
+    #[error("the timestamp is far from this host's time; is it in another time zone?")]
     FarFromHostTime,
 }
 

@@ -48,19 +48,19 @@ pub fn ensure_same_setup(stored: &Provenance, current: &Provenance) -> Result<()
     let current_host = host_identity(current);
     ensure!(
         stored_host == current_host,
-        "these results were begun on {stored_host}, and this is {current_host}"
+        "these results were started on {stored_host}, but this host is {current_host}"
     );
     let changed =
         first_fingerprint_not_in(stored, current).or(first_fingerprint_not_in(current, stored));
     if let Some(changed) = changed {
         bail!(
-            "{} has changed since these results were begun",
+            "{} has changed since these results were started",
             changed.path
         );
     }
     ensure!(
         stored.metrics == current.metrics,
-        "these results were begun with other sources, as by another user or another runner"
+        "these results were started with different metric sources, perhaps by another user or another version of runner"
     );
     Ok(())
 }

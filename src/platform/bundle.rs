@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 pub enum BundleError {
     #[error("cannot read {}: {error}", plist.display())]
     UnreadablePlist { plist: PathBuf, error: plist::Error },
-    #[error("{} names no CFBundleExecutable", plist.display())]
+    #[error("{} has no CFBundleExecutable key", plist.display())]
     NoExecutable { plist: PathBuf },
 }
 

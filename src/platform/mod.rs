@@ -59,6 +59,4 @@ pub use snapshot::{
 };
 
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]
-compile_error!(
-    "runner measures through the kernel's own counters, and knows those of Linux and macOS only"
-);
+compile_error!("runner reads kernel counters, and supports only Linux and macOS");

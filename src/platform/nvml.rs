@@ -13,13 +13,13 @@ static NVML: LazyLock<Result<Nvml, NvmlError>> = LazyLock::new(Nvml::init);
 /// Why NVML gave no GPU or no reading.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum NvmlFailure {
-    #[error("there is no NVML library, which NVIDIA's driver installs")]
+    #[error("the NVML library was not found; it is installed with the NVIDIA driver")]
     NoLibrary,
-    #[error("NVML did not start: {0}")]
+    #[error("cannot initialise NVML: {0}")]
     InitFailed(&'static NvmlError),
     #[error("there is no GPU {index}: NVML lists {count}")]
     NoSuchGpu { index: u32, count: u32 },
-    #[error("the GPU does not report this")]
+    #[error("the GPU does not report this metric")]
     NotSupported,
     #[error("NVML: {0}")]
     QueryFailed(Arc<NvmlError>),

@@ -21,7 +21,7 @@ pub enum RaplError {
     RootOnly { path: PathBuf },
     #[error("cannot read {}: {error}", path.display())]
     Unreadable { path: PathBuf, error: io::Error },
-    #[error("{} holds no number", path.display())]
+    #[error("{} does not contain a number", path.display())]
     NotANumber { path: PathBuf },
 }
 

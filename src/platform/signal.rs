@@ -15,7 +15,7 @@ pub struct Signal(pub(super) i32);
 
 /// Text that is not the name of a signal.
 #[derive(Debug, thiserror::Error)]
-#[error("`{0}` is not a signal; the usual ones are TERM, INT, HUP, USR1, USR2 and KILL")]
+#[error("`{0}` is not a signal name; common ones are TERM, INT, HUP, USR1, USR2 and KILL")]
 pub struct UnknownSignal(String);
 
 impl Signal {

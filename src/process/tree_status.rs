@@ -44,8 +44,8 @@ impl UnexpectedExit {
     pub fn describe(self, subject: &str) -> String {
         match self {
             Self::Exited(exit) => format!("{subject} {exit}"),
-            Self::KeeperLost => format!("{subject} lost its keeper, which was killed"),
-            Self::AttachedProcessEnded(pid) => format!("the attached process {pid} ended"),
+            Self::KeeperLost => format!("the keeper process that supervises {subject} was killed"),
+            Self::AttachedProcessEnded(pid) => format!("the attached process {pid} exited"),
         }
     }
 }

@@ -30,7 +30,10 @@ pub fn describe_sources(capabilities: &Capabilities) -> Vec<(&'static str, Strin
             "log, latency, json",
             "the output of the app or a service, or a file".into(),
         ),
-        ("command, prometheus", "what the scenario names".into()),
+        (
+            "command, prometheus",
+            "the command or URL that the scenario gives".into(),
+        ),
         ("gpu", gpu_source()),
         ("energy: package", rapl_source("package")),
         ("energy: dram", rapl_source("dram")),
@@ -79,7 +82,7 @@ fn desktop_source() -> String {
     match Desktop::connect(|name| std::env::var(name).ok().filter(|value| !value.is_empty())) {
         Ok(_) => METRIC_SOURCES.desktop.into(),
         Err(error) => no_source(format!(
-            "{error:#}\nan Xvfb service in the scenario gives one"
+            "{error:#}\nan Xvfb service in the scenario can provide a display"
         )),
     }
 }

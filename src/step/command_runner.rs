@@ -24,9 +24,9 @@ const DETACHED_POLL_INTERVAL: Duration = Duration::from_millis(2);
 /// Why a command did not run to a successful exit.
 #[derive(Debug, thiserror::Error)]
 enum CommandError {
-    #[error("cannot start a keeper: {0}")]
+    #[error("cannot start a keeper process: {0}")]
     KeeperNotStarted(io::Error),
-    #[error("its keeper died")]
+    #[error("its keeper process died")]
     KeeperDied,
     #[error("it {exit}{last_lines}")]
     Failed {
@@ -40,7 +40,7 @@ enum CommandError {
         exit: ProcessExit,
         log_path: PathBuf,
     },
-    #[error("it {0}; its output is not kept, as it may hold a secret")]
+    #[error("it {0}; its output was discarded, because it may contain a secret")]
     DetachedFailedWithoutLog(ProcessExit),
 }
 
@@ -51,7 +51,7 @@ pub enum CommandOutputError {
     TooLong,
     #[error("the command failed: {0}")]
     Failed(FailureCause),
-    #[error("the run ended")]
+    #[error("the run ended before the command finished")]
     Cancelled,
 }
 

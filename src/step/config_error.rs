@@ -6,11 +6,11 @@ use super::log_source::LogSourceConflict;
 pub enum StepConfigError {
     #[error(transparent)]
     LogSource(#[from] LogSourceConflict),
-    #[error("`close` and `state` do not go together")]
+    #[error("`close` and `state` cannot be used together")]
     CloseWithState,
-    #[error("give one of `prompt_tokens`, `prompt` and `prompts`")]
+    #[error("give only one of `prompt_tokens`, `prompt` and `prompts`")]
     SeveralPromptSources,
-    #[error("the address ends in none of {}; give `api`", .known_endings.join(", "))]
+    #[error("cannot infer the API, because the URL ends in none of {}; give `api`", .known_endings.join(", "))]
     UnknownLlmApi { known_endings: Vec<&'static str> },
     #[error("`{0}` is set by the step itself")]
     ReservedBodyField(&'static str),

@@ -7,7 +7,7 @@ use crate::platform::desktop::Desktop;
 
 /// The desktop could not be queried, so the state that a step asks about is unknown.
 #[derive(Debug, thiserror::Error)]
-#[error("it cannot be known: {0:#}")]
+#[error("cannot query the desktop: {0:#}")]
 pub struct DesktopUnavailable(pub anyhow::Error);
 
 /// Connects to the display that `env` names. That may be one that a service started and exported,

@@ -35,20 +35,20 @@ pub enum InvalidRequest {
     Template(#[from] TemplateError),
     #[error("not a valid request: {0}")]
     Malformed(ureq::http::Error),
-    #[error("the address does not start with http:// or https://")]
+    #[error("the URL does not start with http:// or https://")]
     UnsupportedScheme,
-    #[error("the key cannot be sent in a header")]
+    #[error("the API key is not a valid HTTP header value")]
     BearerToken,
 }
 
 /// Why a request did not get the response that it should have.
 #[derive(Debug, thiserror::Error)]
 pub enum HttpError {
-    #[error("no answer: {0}")]
+    #[error("no response: {0}")]
     NoResponse(ureq::Error),
-    #[error("the answer broke off: {0}")]
+    #[error("the response body is incomplete: {0}")]
     IncompleteBody(ureq::Error),
-    #[error("the status was {status}{body}")]
+    #[error("the HTTP status was {status}{body}")]
     UnexpectedStatus { status: u16, body: BodyExcerpt },
 }
 

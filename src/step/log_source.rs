@@ -22,9 +22,9 @@ pub struct LogSource {
 /// `file` was given together with a key that only applies to the output of a process.
 #[derive(Debug, thiserror::Error)]
 pub enum LogSourceConflict {
-    #[error("`file` and `service` do not go together")]
+    #[error("`file` and `service` cannot be used together")]
     FileAndService,
-    #[error("`file` and `stream` do not go together")]
+    #[error("`file` and `stream` cannot be used together")]
     FileAndStream,
 }
 

@@ -23,7 +23,7 @@ pub enum LogStreamError {
     #[error("cannot read {}: {error}", .path.display())]
     UnreadableFile { path: PathBuf, error: io::Error },
     /// The app or the service is not part of this context, as during teardown.
-    #[error("that output is no longer there to read")]
+    #[error("the output of that app or service is no longer available")]
     NotRegistered,
 }
 

@@ -9,21 +9,21 @@ pub enum TemplateError {
     },
     #[error("the environment variable {0} is not set")]
     VariableNotSet(String),
-    #[error("the template does not end within {0} steps")]
+    #[error("the template exceeds the limit of {0} evaluation steps")]
     TooManySteps(u64),
     #[error("{kind} in the template{}", after_colon(.detail))]
     Jinja {
         kind: minijinja::ErrorKind,
         detail: Option<String>,
     },
-    #[error("this gives more than {0} arguments")]
+    #[error("the command expands to more than {0} arguments")]
     TooManyArguments(usize),
-    #[error("the command names no program")]
+    #[error("the command has no program name")]
     NoProgram,
-    #[error("the condition gives `{0}`, not true or false")]
+    #[error("the condition evaluates to `{0}`, not true or false")]
     NotBoolean(String),
     /// The template rendered, but to text that is not a value of the key's type.
-    #[error("`{template}` gives `{rendered}`: {cause}")]
+    #[error("`{template}` renders as `{rendered}`: {cause}")]
     InvalidValue {
         template: String,
         rendered: String,

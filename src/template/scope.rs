@@ -219,6 +219,6 @@ mod tests {
         let endless =
             "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}";
         let error = scope().render(endless).unwrap_err();
-        assert!(error.to_string().contains("does not end"));
+        assert!(error.to_string().contains("exceeds the limit"));
     }
 }

@@ -36,9 +36,9 @@ pub enum ParseQuantityError {
 pub enum UnitMismatch {
     #[error("{value} needs a unit, since the metric is in {expected}")]
     Missing { value: f64, expected: Unit },
-    #[error("this is in {given}, but the metric is a plain number")]
+    #[error("this value is in {given}, but the metric is a plain number")]
     Unexpected { given: Unit },
-    #[error("this is in {given}, but the metric is in {expected}")]
+    #[error("this value is in {given}, but the metric is in {expected}")]
     Wrong { given: Unit, expected: Unit },
 }
 

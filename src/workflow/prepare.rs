@@ -99,7 +99,7 @@ fn prepare_resumed(request: ResumedApply) -> Result<PreparedApply> {
     if let Some(expected) = &request.expected_backend {
         ensure!(
             expected.is_same_place(&record.backend),
-            "these results were begun somewhere else, and can only go on there"
+            "these results were started on a different host or backend, and can only be resumed there"
         );
     }
     let purpose = record.backend.as_backend().load_purpose();

@@ -42,7 +42,7 @@ impl ApplyRecord {
         let is_inside_suite = !path.exists() && folder.path().parent().is_some_and(has_record);
         ensure!(
             !is_inside_suite,
-            "this is one scenario of a suite; resume the suite's folder, which is above it"
+            "this is one scenario of a suite; resume the suite's folder, which contains this one"
         );
         Self::read_file(&path)
             .with_context(|| format!("there is nothing to resume: cannot use {}", path.display()))
@@ -54,7 +54,7 @@ impl ApplyRecord {
         let format = json["format"].as_u64().unwrap_or_default();
         ensure!(
             format <= u64::from(FORMAT),
-            "it is from a newer runner; update this one"
+            "it was written by a newer version of runner; update runner to read it"
         );
         Ok(serde_json::from_value(json)?)
     }

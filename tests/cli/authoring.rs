@@ -55,7 +55,7 @@ fn a_scenario_around_a_command_runs_as_it_is_with_its_arguments_intact() {
     Project::empty()
         .run(&["init", "--", "./absent"])
         .exits(2)
-        .says("neither a program on PATH nor a file");
+        .says("neither a program on PATH nor an executable file");
 }
 
 #[test]
@@ -174,7 +174,7 @@ fn what_is_past_a_limit_is_refused() {
         ),
         (
             "launch.command = ['a {{ \"x\" * 9000000 }}']",
-            "does not end",
+            "exceeds the limit",
         ),
         (
             "launch.command = ['a']\nprotocol.max_repetitions = 20000",

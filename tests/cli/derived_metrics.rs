@@ -47,7 +47,7 @@ fn a_wrong_derivation_is_refused_before_anything_runs() {
             "one side is in bytes and the other in %",
         ),
         ("expr = 'rss * vars.margin'", "`vars.margin` is not defined"),
-        ("expr = 'rss *'", "the expression ends where"),
+        ("expr = 'rss *'", "unexpected end of the expression"),
         ("fit = { x = 'rss', y = 'cpu' }", "a fit needs several"),
     ] {
         scenario(&format!("{}derived.x = {{ {keys} }}", shell("true")))

@@ -28,7 +28,7 @@ fn json_rows_are_filtered_and_keyed_between_log_lines() {
     );
     assert_eq!(
         output.absent_reason("bench.none"),
-        "no row that fits `where` had `t.ms`"
+        "no row that matches `where` had `t.ms`"
     );
     assert_eq!(
         output.absent_reason("bench.text"),
@@ -52,7 +52,7 @@ fn what_a_json_file_held_before_the_run_does_not_count() {
     assert!(
         run("true")
             .absent_reason("n")
-            .ends_with("it was not written during this run")
+            .ends_with(" was not written during this run")
     );
     assert_eq!(run(r#"echo '{"n": 5}' >> n.json"#).metric("n"), 5.0);
     assert_eq!(run(r#"echo '{"n": 7}' > n.json"#).metric("n"), 7.0);
@@ -106,7 +106,7 @@ fn a_metrics_page_is_read_in_its_phases_only() {
     assert_eq!(output.metric("b.server.busy"), 3.0);
     assert_eq!(
         output.absent_reason("b.server.tokens"),
-        "the counter went down"
+        "the counter decreased"
     );
     assert_eq!(server.requests().len(), 2);
 }
@@ -142,7 +142,7 @@ fn nvml_is_loaded_at_run_time_and_what_it_lacks_is_absent() {
     );
     assert_eq!(
         output.absent_reason("video.utilisation"),
-        "the GPU does not report this"
+        "the GPU does not report this metric"
     );
     assert_eq!(
         output.absent_reason("other.vram"),

@@ -116,10 +116,10 @@ fn a_killed_keeper_fails_the_run_and_the_runner_cleans_up() {
         let processes = project.processes();
         let keeper = processes.iter().find(|process| process.is_keeper());
         send_signal(keeper.unwrap().pid, Signal::KILL);
-        project
-            .finish(runner)
-            .exits(1)
-            .last_run_ended("failed", "lost its keeper");
+        project.finish(runner).exits(1).last_run_ended(
+            "failed",
+            "the keeper process that supervises the program was killed",
+        );
     }
 }
 

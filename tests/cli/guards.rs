@@ -33,7 +33,10 @@ fn a_guard_sees_what_happens_between_its_polls_up_to_the_last_moment() {
     ))
     .apply()
     .exits(3)
-    .last_run_ended("excluded", "there was such a line: GPU reset");
+    .last_run_ended(
+        "excluded",
+        "a line matched, although `absent` is set: GPU reset",
+    );
 }
 
 #[test]

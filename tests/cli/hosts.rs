@@ -74,7 +74,7 @@ fn a_busy_host_is_waited_for_then_left_with_the_cause_and_resumed() {
     project
         .apply_with(&["--set", "preflight.min_free_memory=900 TB"])
         .exits(75)
-        .says("900 TB must be");
+        .says("900 TB is required");
     project
         .apply_with(&["--set", "preflight.max_load=100000"])
         .exits(0);
@@ -105,7 +105,7 @@ fn two_applies_on_one_host_take_turns() {
         .wait_with_output()
         .unwrap();
     assert_eq!(impatient.status.code(), Some(75));
-    assert!(String::from_utf8_lossy(&impatient.stderr).contains("another apply is measuring"));
+    assert!(String::from_utf8_lossy(&impatient.stderr).contains("another `apply` is running"));
     project.write("go", "");
     assert_eq!(patient.wait_with_output().unwrap().status.code(), Some(0));
     project.finish(first).exits(0);
@@ -125,5 +125,5 @@ fn a_bundle_is_started_through_its_own_program_with_the_home_redirected() {
         .file("My App.app/Contents/Info.plist", "<plist><dict/></plist>")
         .apply()
         .exits(2)
-        .says("names no CFBundleExecutable");
+        .says("has no CFBundleExecutable");
 }

@@ -27,7 +27,10 @@ fn conversations_have_fresh_prompts_later_turns_and_a_key_that_is_stored_nowhere
     let server = MockServer::start(|_, _| (200, recorded_stream("llama-9222-chat.sse")));
     let keys = "prompt_tokens = [10, 20]\nconcurrency = 2\nfollow_ups = ['Why?']\nbody.temperature = 0\napi_key_env = 'KEY'";
     let project = llm_scenario(&server, CHAT_PATH, keys, "");
-    project.apply().exits(2).says("the variable KEY is not set");
+    project
+        .apply()
+        .exits(2)
+        .says("the environment variable KEY is not set");
     let project = project.with_env("KEY", "sk-hush");
     let output = project.apply().exits(0);
     let names = [
@@ -93,7 +96,7 @@ fn a_faulty_stream_fails_the_run_with_its_cause() {
         (
             200,
             recorded_stream("llama-9222-truncated.sse"),
-            "the stream stopped before its end",
+            "the stream ended prematurely",
         ),
         (
             200,
@@ -110,22 +113,22 @@ fn a_faulty_stream_fails_the_run_with_its_cause() {
         (
             200,
             format!("{event}data: {{\"choi\n\n"),
-            "an event is not JSON",
+            "a stream event is not valid JSON",
         ),
         (
             200,
             "<html>Log in</html>".into(),
-            "the answer is no stream: <html>",
+            "the response is not in a known streaming format: <html>",
         ),
         (
             200,
             "{\"choices\":[{\"message\":{\"content\":\"a\"}}]}".into(),
-            "in one piece",
+            "a single response instead of a stream",
         ),
         (
             401,
             "sk-hush is wrong".into(),
-            "the status was 401: *** is wrong",
+            "the HTTP status was 401: *** is wrong",
         ),
     ] {
         let server = MockServer::start(move |_, _| (status, stream.clone()));

@@ -81,7 +81,7 @@ fn latency_pairs_stamped_lines_and_counts_the_starts_without_an_end() {
     assert_between(output.metric("wake.rest"), 0.02999, 0.03001);
     assert_eq!(
         output.absent_reason("never"),
-        "no start was followed by an end"
+        "no start event was followed by an end event"
     );
     project
         .file("app.log", "toggle\n")
@@ -89,7 +89,7 @@ fn latency_pairs_stamped_lines_and_counts_the_starts_without_an_end() {
         .exits(1)
         .last_run_ended(
             "failed",
-            "no time stamp of the given format, in the line: toggle",
+            "no timestamp in the given format, in the line: toggle",
         );
 }
 
@@ -126,7 +126,7 @@ fn a_rotating_log_file_is_followed_and_its_growth_is_marked() {
         lower_bounds["b.growth"]
             .as_str()
             .unwrap()
-            .contains("shrank")
+            .contains("the size decreased")
     );
     assert_eq!(output.absent_reason("a.nowhere"), "the path did not exist");
 }

@@ -88,7 +88,7 @@ fn a_mistake_in_a_gate_names_its_cause() {
     assert_invalid_with_two_arms("gates.rss.max = 300", "300 needs a unit");
     assert_invalid_with_two_arms(
         "gates.cpu.max = '3 MB'",
-        "this is in bytes, but the metric is in %",
+        "this value is in bytes, but the metric is in %",
     );
     assert_invalid_with_two_arms("gates.cpu = {}", "a gate needs");
     assert_invalid_with_two_arms("gates.cpu.max_regression = 5", "write \"5%\"");

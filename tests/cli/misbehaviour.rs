@@ -69,7 +69,7 @@ fn a_flood_of_output_is_capped_read_to_its_end_and_held_in_flat_memory() {
         let output = project
             .apply()
             .exits(0)
-            .says("the stdout log was cut off at 64 MiB");
+            .says("the stdout log was truncated at 64 MiB");
         assert_eq!(output.metric("score"), 7.0);
         let log = project.path("out/runs/001-baseline/stdout.log");
         assert!(log.metadata().unwrap().len() < 65 * 1024 * 1024);

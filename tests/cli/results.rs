@@ -79,7 +79,7 @@ fn a_pinned_artifact_must_have_its_hash() {
     scored_scenario(&wrong_pin)
         .apply()
         .exits(2)
-        .says("has another hash: ba7816bf");
+        .says("has a different SHA-256 hash: ba7816bf");
 }
 
 #[test]

@@ -66,7 +66,7 @@ fn another_artifact_or_host_is_refused_and_so_is_a_changed_plan() {
     project
         .resume()
         .exits(2)
-        .says("app has changed since these results were begun");
+        .says("app has changed since these results were started");
     project.write("app", "one");
     project
         .run(&[
@@ -83,7 +83,10 @@ fn another_artifact_or_host_is_refused_and_so_is_a_changed_plan() {
         .exits(2)
         .says("there is nothing to resume");
     let on_another_host = project.with_env("RUNNER_HOST", "other");
-    let output = on_another_host.resume().exits(2).says("and this is other");
+    let output = on_another_host
+        .resume()
+        .exits(2)
+        .says("but this host is other");
     assert_eq!(output.runs().len(), 4);
 }
 

@@ -101,7 +101,7 @@ fn an_app_gets_its_stop_signal_and_then_its_grace() {
     scenario(&(ignores_the_signal + "launch.stop.grace = '200ms'"))
         .apply()
         .exits(0)
-        .says("did not end within 200 ms of SIGTERM, and was killed");
+        .says("did not exit within 200 ms of SIGTERM, and was killed");
 }
 
 #[test]
@@ -111,7 +111,7 @@ fn a_launcher_that_daemonises_is_followed() {
     let output = scenario(&body)
         .apply()
         .exits(0)
-        .says("what it left running was measured");
+        .says("the processes that it left running were measured");
     assert_eq!(output.metric("processes"), 2.0);
 }
 

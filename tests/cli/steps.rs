@@ -215,7 +215,7 @@ fn an_http_step_is_retried_as_ready_but_not_elsewhere() {
     scenario(&body)
         .apply()
         .exits(1)
-        .last_run_ended("failed", "the status was 500: said 50");
+        .last_run_ended("failed", "the HTTP status was 500: said 50");
     let request = server.join().unwrap();
     assert!(request.starts_with("POST /x"), "{request}");
     assert!(request.contains("x-run: 1"), "{request}");
@@ -230,10 +230,10 @@ fn without_a_display_a_window_cannot_be_known() {
     project
         .apply()
         .exits(1)
-        .last_run_ended("failed", "it cannot be known: there is no display");
+        .last_run_ended("failed", "cannot query the desktop: there is no display");
     project
         .with_env("WAYLAND_DISPLAY", "wayland-0")
         .run(&["apply", "scenario.toml", "--out", "wayland"])
         .exits(1)
-        .says("an `exec` step can ask your compositor");
+        .says("use an `exec` step to query your compositor");
 }

@@ -95,7 +95,7 @@ enum CommandSampleError {
     Capture(#[from] CaptureError),
     #[error(transparent)]
     Number(#[from] NumberError),
-    #[error("the output has {count} such numbers, not one: {output}")]
+    #[error("expected one matching number in the output, but found {count}: {output}")]
     NotExactlyOneNumber { count: usize, output: String },
 }
 

@@ -40,9 +40,11 @@ enum EnergyProblem {
     Nvml(#[from] NvmlFailure),
     #[error("the counter was reset")]
     CounterReset,
-    #[error("the counter did not move, as happens in a virtual machine")]
+    #[error("the energy counter did not increase, which is usual in a virtual machine")]
     CounterDidNotMove,
-    #[error("the counter may have gone round unseen between two samples; shorten `interval`")]
+    #[error(
+        "the energy counter may have wrapped around undetected between two samples; shorten `interval`"
+    )]
     MayHaveMissedWrap,
 }
 
@@ -362,7 +364,7 @@ mod tests {
     #[test]
     fn a_stuck_or_missing_counter_gives_no_value() {
         let stuck = measure("dram", &[(0, 0), (1, 9)]);
-        assert!(stuck.joules.reason().unwrap().contains("did not move"));
+        assert!(stuck.joules.reason().unwrap().contains("did not increase"));
         assert_eq!(
             measure("psys", &[(0, 0)]).mean_watts,
             Reading::absent("this host has no RAPL psys counter")

@@ -31,7 +31,7 @@ enum FileSizeProblem {
     Unreadable(walkdir::Error),
     #[error("the path did not exist")]
     Missing,
-    #[error("it shrank between two samples, which hides what was added then")]
+    #[error("the size decreased between two samples, so the growth in that interval is unknown")]
     Shrank,
 }
 

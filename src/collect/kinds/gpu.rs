@@ -32,11 +32,13 @@ pub struct GpuCollector {
 enum GpuSampleError {
     #[error(transparent)]
     Nvml(#[from] NvmlFailure),
-    #[error("there is no app whose share could be told")]
+    #[error("the scenario has no app to attribute GPU memory to")]
     NoApp,
-    #[error("the driver does not tell the memory of single processes")]
+    #[error("the driver does not report GPU memory per process")]
     NoPerProcessMemory,
-    #[error("NVML lists no process of the tree, but in a container it may know them by other ids")]
+    #[error(
+        "NVML lists none of the app's processes, but inside a container it may report them under other PIDs"
+    )]
     ProcessIdsMayDiffer,
 }
 
@@ -282,6 +284,6 @@ mod tests {
         assert!(in_container.unwrap_err().to_string().contains("container"));
 
         let no_size = sum_app_memory(&[vec![(1, None)]], belongs_to_app, PidNamespace::Host);
-        assert!(no_size.unwrap_err().to_string().contains("does not tell"));
+        assert!(no_size.unwrap_err().to_string().contains("does not report"));
     }
 }

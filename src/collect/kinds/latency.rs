@@ -61,9 +61,9 @@ enum LatencyTrigger {
 /// Why a window has no latency.
 #[derive(Debug, thiserror::Error)]
 enum LatencyAbsence {
-    #[error("there was no start")]
+    #[error("no start event was seen")]
     NoStart,
-    #[error("no start was followed by an end")]
+    #[error("no start event was followed by an end event")]
     NoEnd,
 }
 

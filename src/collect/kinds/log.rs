@@ -53,7 +53,7 @@ pub struct LogCollector {
 enum LogAbsence<'a> {
     #[error("no line matched `{pattern}`")]
     NoMatch { pattern: &'a str },
-    #[error("lines matched only outside the window; `during = \"run\"` takes those too")]
+    #[error("lines matched only outside the window; `during = \"run\"` includes those lines")]
     MatchedOutsideWindow,
 }
 

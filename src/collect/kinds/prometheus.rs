@@ -67,15 +67,15 @@ enum ScrapeError {
     /// The page could not be fetched, which affects all of the collector's metrics.
     #[error(transparent)]
     Http(Arc<HttpError>),
-    #[error("the page cannot be parsed")]
+    #[error("the metrics page cannot be parsed")]
     SyntaxUnavailable,
     #[error("{series} is {value}")]
     NotFinite { series: String, value: String },
     #[error("no series {0} has these labels")]
     NoSuchLabels(String),
-    #[error("the page has no series {series}; did you mean {suggestion}?")]
+    #[error("the metrics page has no series {series}; did you mean {suggestion}?")]
     MisspeltSeries { series: String, suggestion: String },
-    #[error("the page has no series {0}")]
+    #[error("the metrics page has no series {0}")]
     NoSuchSeries(String),
 }
 

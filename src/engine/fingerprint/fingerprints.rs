@@ -139,7 +139,10 @@ fn hash_mismatch(file: &HashedPath, actual: &Fingerprint) -> Option<Problem> {
     if expected.eq_ignore_ascii_case(&actual.sha256) {
         return None;
     }
-    let message = format!("{} has another hash: {}", actual.path, actual.sha256);
+    let message = format!(
+        "{} has a different SHA-256 hash: {}",
+        actual.path, actual.sha256
+    );
     Some(Problem::new(key_path.clone(), message))
 }
 

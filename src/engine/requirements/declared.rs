@@ -22,7 +22,7 @@ pub enum UnmetRequirement {
 /// One thing that a requirement asks for and this host does not have.
 #[derive(Debug, thiserror::Error)]
 pub enum MissingPrerequisite {
-    #[error("this does not run on {}", std::env::consts::OS)]
+    #[error("the scenario does not support {}", std::env::consts::OS)]
     Platform,
     #[error(transparent)]
     Program(ProgramNotRunnable),

@@ -20,17 +20,17 @@ use crate::template::{Condition, PLACEHOLDER, Scope, secret};
 enum HostProblem<'a> {
     #[error("{} does not exist", .0.display())]
     MissingFile(&'a Path),
-    #[error("{pinning} cannot be had: {error}")]
+    #[error("cannot pin the app to {pinning}: {error}")]
     PinningRefused {
         pinning: &'a Pinning,
         error: io::Error,
     },
-    #[error("the variable {0} is not set")]
+    #[error("the environment variable {0} is not set")]
     ApiKeyNotSet(&'a str),
     #[error("the environment variable {0} is not set")]
     SecretNotSet(&'a str),
     #[error(
-        "{0} is shorter than {min} bytes, so it cannot be told from other text",
+        "{0} is shorter than {min} bytes, so it cannot be redacted reliably",
         min = secret::MIN_LENGTH
     )]
     SecretTooShort(&'a str),

@@ -12,12 +12,12 @@ use crate::units::{Span, Unit, format_value};
 /// Something that would disturb a measurement, and may go away if we wait.
 #[derive(Debug, thiserror::Error)]
 pub enum HostObstacle {
-    #[error("another apply is measuring here")]
+    #[error("another `apply` is running on this host")]
     AnotherApply,
-    #[error("it is on battery")]
+    #[error("it is on battery power")]
     OnBattery,
     #[error(
-        "{} of memory is available, and {} must be",
+        "only {} of memory is available, but {} is required",
         format_bytes(*.available),
         format_bytes(*.required)
     )]

@@ -33,7 +33,7 @@ pub fn acquire_host_lock(timeout: Span, observer: &dyn Observer) -> Result<HostL
     };
     let file = open_lock_file(&path).with_context(|| {
         format!(
-            "cannot open the lock {}; RUNNER_LOCK can name another",
+            "cannot open the lock file {}; set RUNNER_LOCK to use another path",
             path.display()
         )
     })?;

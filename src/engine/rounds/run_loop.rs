@@ -49,7 +49,7 @@ pub fn run_rounds(
         }
         look = stopping::next_look(protocol, apply.folder, rounds)?;
         if let Some(rounds) = look {
-            let notice = format!("a gate is undecided, so on to {rounds} rounds");
+            let notice = format!("a gate is still inconclusive; continuing to {rounds} rounds");
             apply.observer.on_event(Event::Notice(notice));
         }
     }

@@ -27,7 +27,7 @@ pub enum RunAbort {
     /// The measurement is invalid, through no fault of the app. The run may be replaced.
     #[error("{0}")]
     Excluded(RunExclusion),
-    #[error("the runner was told to stop")]
+    #[error("the runner was interrupted")]
     Interrupted,
 }
 
@@ -80,7 +80,7 @@ pub enum RunFailure {
     ServiceCondition(TemplateError),
     #[error("the service {name}: {error}")]
     Service { name: String, error: ServiceError },
-    #[error("cannot start a keeper: {0}")]
+    #[error("cannot start a keeper process: {0}")]
     KeeperStart(io::Error),
     /// The app's command line, environment or working directory could not be rendered.
     #[error(transparent)]
@@ -98,9 +98,9 @@ pub enum RunFailure {
     ThreadStart(io::Error),
     #[error(transparent)]
     TargetStart(LaunchError),
-    #[error("the program did not get ready: {0}")]
+    #[error("the program did not become ready: {0}")]
     AppNotReady(FailedStep),
-    #[error("the program exited before it was ready and set up")]
+    #[error("the program exited before `ready` and `setup` had finished")]
     ExitedDuringSetup,
     /// A value of a phase could not be rendered.
     #[error(transparent)]
@@ -161,8 +161,8 @@ pub enum ServiceError {
 pub enum RunExclusion {
     #[error("the guard {name}: {reason}")]
     Guard { name: String, reason: FailureCause },
-    #[error("the sampler stalled for {0} inside a window")]
+    #[error("the sampler stalled for {0} during a measurement window")]
     SamplerStalled(Span),
-    #[error("the machine slept for {0} inside a window")]
+    #[error("the machine slept for {0} during a measurement window")]
     MachineSlept(Span),
 }

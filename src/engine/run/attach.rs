@@ -25,7 +25,7 @@ pub enum AttachError {
     #[error("no running process matches")]
     NoMatch,
     /// Holds the name and id of each process that matches.
-    #[error("{} unrelated processes match, among them {}; give `pid`", .0.len(), list_matches(.0))]
+    #[error("{} unrelated processes match, including {}; give `pid`", .0.len(), list_matches(.0))]
     Ambiguous(Vec<(String, Pid)>),
 }
 

@@ -11,7 +11,7 @@ pub enum BoundCheckError {
     #[error(transparent)]
     InvalidLimit(#[from] BoundError),
     /// `actual` and `required` are formatted in the metric's unit.
-    #[error("the check {check}: {metric} is {actual}, and must be {required}")]
+    #[error("the check {check}: {metric} is {actual}, but must be {required}")]
     NotMet {
         check: String,
         metric: String,

@@ -77,7 +77,7 @@ impl<'a> RunContext<'a> {
         let dir = apply.folder.create_run_dir(&identity.id())?;
         let temp_dir = apply.watchdog.temp_dir();
         let home = FreshHome::create(temp_dir.join(format!("{:03}", identity.number)))
-            .context("cannot create a fresh home")?;
+            .context("cannot create a fresh home folder")?;
         let pinning = match &identity.arm_case.placement {
             Some(Ok(placement)) => Some(&placement.pinning),
             _ => None,

@@ -19,16 +19,16 @@ enum NoDerivedValue {
     InvalidConstant(DerivedError),
     #[error(transparent)]
     Evaluation(#[from] EvaluationError),
-    #[error("with this arm's variables it works out in {actual}, not in {expected}")]
+    #[error("with this arm's variables the result is in {actual}, not in {expected}")]
     WrongUnit { actual: Unit, expected: Unit },
-    #[error("{x} has {x_count} values and {y} has {y_count}, so they are not pairs")]
+    #[error("{x} has {x_count} values and {y} has {y_count}, so they cannot be paired")]
     UnpairedValues {
         x: String,
         x_count: usize,
         y: String,
         y_count: usize,
     },
-    #[error("a fit needs three points or more, and two values of {x}")]
+    #[error("a fit needs at least three points, and at least two distinct values of {x}")]
     TooFewPoints { x: String },
 }
 

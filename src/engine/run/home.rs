@@ -30,14 +30,14 @@ pub enum HomeFileError {
     /// Nothing has been written yet, so the file can be tried again with more variables.
     #[error(transparent)]
     Template(#[from] TemplateError),
-    #[error("cannot put `{name}` into the home: {error}")]
+    #[error("cannot create `{name}` in the run's home folder: {error}")]
     Write { name: String, error: HomeWriteError },
 }
 
 /// Why a file could not be written, copied or linked.
 #[derive(Debug, thiserror::Error)]
 pub enum HomeWriteError {
-    #[error("there is a link on the way")]
+    #[error("its path goes through a symbolic link")]
     LinkInPath,
     #[error("{} does not exist", .0.display())]
     MissingOriginal(PathBuf),

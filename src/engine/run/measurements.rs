@@ -17,7 +17,7 @@ pub type SeriesByMetric = IndexMap<String, Vec<Option<f64>>>;
 /// Something that the engine wants a reader to know, although it does not change the run's status.
 #[derive(Debug, thiserror::Error)]
 pub enum RunNote {
-    #[error("the runner shared the app's CPUs, as there are no others")]
+    #[error("the runner shared the app's CPUs, because no other CPU is available")]
     SharedCpus,
     #[error("samples.jsonl is incomplete: {0}")]
     SampleLogIncomplete(Arc<io::Error>),

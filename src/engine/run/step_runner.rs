@@ -24,7 +24,7 @@ pub enum StepAbort {
     #[error(transparent)]
     Failed(FailedStep),
     /// The step's context was cancelled, for a reason that the step does not know.
-    #[error("cut short")]
+    #[error("a step was cancelled")]
     Cancelled,
 }
 
@@ -41,7 +41,7 @@ pub enum StepVerdict {
 /// Why a metric of a step has no value.
 #[derive(Debug, thiserror::Error)]
 enum NoStepReading {
-    #[error("the step's `when` left it out")]
+    #[error("the step was skipped, because its `when` is false")]
     LeftOut,
     #[error("the step did not succeed")]
     Unsuccessful,

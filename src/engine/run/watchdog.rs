@@ -68,7 +68,7 @@ impl Watchdog {
         channel::send(&watchdog.socket, &WatchdogRequest::Start { results })?;
         let reply: Option<TempDirReply> = channel::receive(&mut BufReader::new(&watchdog.socket));
         let Some(reply) = reply else {
-            return Err(io::Error::other("the watchdog died"));
+            return Err(io::Error::other("the watchdog process died"));
         };
         watchdog.temp_dir = reply.map_err(io::Error::other)?;
         Ok(watchdog)

@@ -62,7 +62,7 @@ impl Desktop {
     pub fn check_titles(&self) -> Result<()> {
         ensure!(
             CGPreflightScreenCaptureAccess(),
-            "titles need the Screen Recording permission for this terminal"
+            "reading window titles needs the Screen Recording permission for this terminal"
         );
         Ok(())
     }
@@ -107,7 +107,7 @@ impl Desktop {
             .run()?;
         ensure!(
             output.status.success(),
-            "window {} was not closed: {}",
+            "cannot close window {}: {}",
             window.id,
             String::from_utf8_lossy(&output.stderr).trim()
         );
@@ -163,7 +163,7 @@ fn list_windows(option: u32) -> Result<Vec<QuartzWindow>> {
         option | kCGWindowListExcludeDesktopElements,
         kCGNullWindowID,
     )
-    .context("there is no window server for this login")?;
+    .context("this login session has no window server")?;
     let mut windows = Vec::new();
     for item in list.get_all_values() {
         // SAFETY: each item of a window list is a dictionary with strings for keys, and `list`

@@ -52,7 +52,7 @@ impl Desktop {
     pub fn connect(env_var: impl Fn(&str) -> Option<String>) -> Result<Self> {
         if env_var("WAYLAND_DISPLAY").is_some() {
             bail!(
-                "Wayland tells no program about another's windows or input; an `exec` step can ask your compositor"
+                "the `window` and `input_idle` steps need X11, because Wayland hides other programs' windows and input; use an `exec` step to query your compositor"
             );
         }
         let display = env_var("DISPLAY").context("there is no display (DISPLAY is not set)")?;

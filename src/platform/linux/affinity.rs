@@ -64,7 +64,7 @@ pub fn apply_pinning(requested: &Pinning) -> io::Result<Pinning> {
     };
     if actual != *requested {
         return Err(io::Error::other(format!(
-            "the kernel gave {actual} instead"
+            "the kernel applied {actual} instead"
         )));
     }
     Ok(actual)

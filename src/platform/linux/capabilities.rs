@@ -29,7 +29,7 @@ enum MissingCapability {
     #[error("turned off by --unprivileged")]
     TurnedOff,
     #[error(
-        "no child cgroup can be made ({0}); run as root, or under `systemd-run --user --scope -p Delegate=yes`"
+        "cannot create a child cgroup ({0}); run as root, or under `systemd-run --user --scope -p Delegate=yes`"
     )]
     Cgroup(io::Error),
     #[error("taskstats is not available ({0}); it needs CAP_NET_ADMIN, outside any container")]

@@ -78,7 +78,7 @@ impl TaskstatsListener {
         let socket = NetlinkSocket::open()?;
         let family = socket
             .find_family(c"TASKSTATS")?
-            .ok_or_else(|| io::Error::other("the kernel does not have it"))?;
+            .ok_or_else(|| io::Error::other("the kernel has no taskstats interface"))?;
         check_record_layout(&socket, family)?;
         socket.force_receive_queue_size(RECEIVE_QUEUE_BYTES)?;
 
@@ -145,7 +145,7 @@ fn check_record_layout(socket: &NetlinkSocket, family: u16) -> io::Result<()> {
     match TaskstatsRecord::parse(&reply) {
         Some(record) if record.exit.pid == pid && record.exit.thread == pid => Ok(()),
         _ => Err(io::Error::other(
-            "this kernel's records are of a version that we cannot read",
+            "this kernel's taskstats version is not supported",
         )),
     }
 }

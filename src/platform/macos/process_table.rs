@@ -11,7 +11,9 @@ use crate::platform::process_id::{Pid, ProcessId, ProcessIdentity};
 pub fn identify(pid: Pid) -> io::Result<ProcessId> {
     match read_process(pid) {
         Some(process) => Ok(process.id),
-        None => Err(io::Error::other(format!("libproc knows no process {pid}"))),
+        None => Err(io::Error::other(format!(
+            "libproc cannot find process {pid}"
+        ))),
     }
 }
 

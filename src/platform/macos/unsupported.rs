@@ -16,7 +16,7 @@ pub enum UnsupportedOnMacos {
     Cgroups,
     #[error("macOS has no exit records")]
     ExitRecords,
-    #[error("macOS does not let a program be pinned")]
+    #[error("macOS does not support CPU affinity")]
     Pinning,
 }
 

@@ -4,27 +4,29 @@
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 pub enum MeasurementGap {
     /// A process ignores `SIGCHLD`, so the kernel discarded the counters of its children.
-    #[error("a process does not wait for its children, so what they used is not kept")]
+    #[error(
+        "a process does not wait for its children, so the kernel discards their resource usage"
+    )]
     ChildrenAutoReaped,
-    #[error("processes ended between samples, and their last counts were not seen")]
+    #[error("processes exited between samples, so their final counters were not read")]
     FinalCountersMissed,
     /// Wakeups are read per thread, and `/proc` keeps no count for a thread that has exited.
-    #[error("threads or processes exited between samples, and their counts went with them")]
+    #[error("threads or processes exited between samples, so their counters were lost")]
     ThreadCountersLost,
-    #[error("the kernel does not let this user read it for some process")]
+    #[error("this user lacks permission to read the counter of at least one process")]
     PermissionDenied,
     /// A group matches on the command line, which exit records do not have.
-    #[error("some processes ended before their command line was seen")]
+    #[error("some processes exited before their command line could be read")]
     CommandLineUnknown,
     /// Children were reaped, but `/proc` rounded their CPU time down to zero.
-    #[error("the children used less than the kernel's clock tick")]
+    #[error("the child processes used less CPU time than one kernel clock tick")]
     BelowClockTick,
     #[error("no process matched the group")]
     NoMatchingProcess,
     /// No snapshot showed a running process anywhere in the tree.
-    #[error("the program ended before it could be sampled")]
+    #[error("the program exited before it could be sampled")]
     TreeNeverSampled,
     /// The tree was sampled, but none of these processes was running at the time.
-    #[error("no sample caught such a process alive")]
+    #[error("no matching process was running when a sample was taken")]
     ProcessNeverSampled,
 }

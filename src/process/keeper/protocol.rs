@@ -68,11 +68,11 @@ pub struct LaunchedProcess {
 /// `io::Error` cannot be serialized.
 #[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
 pub enum LaunchFailure {
-    #[error("it cannot be placed: {0}")]
+    #[error("cannot apply `placement`: {0}")]
     Pinning(String),
     #[error("{0}")]
     Spawn(String),
     /// The runner concludes this itself, when the socket closes without an answer.
-    #[error("its keeper died")]
+    #[error("its keeper process died")]
     KeeperDied,
 }

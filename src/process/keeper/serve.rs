@@ -63,7 +63,9 @@ impl Keeper {
                 ];
                 let readable = ipc::wait_until_readable(&sockets)?;
                 let [has_request, child_exited, must_stop] = readable[..] else {
-                    return Err(io::Error::other("`poll` did not answer for each socket"));
+                    return Err(io::Error::other(
+                        "`poll` did not return a result for every socket",
+                    ));
                 };
                 if must_stop {
                     return Ok(());

@@ -13,7 +13,7 @@ const MAX_LOG_BYTES: u64 = MAX_LOG_MIB * 1024 * 1024;
 /// Why a log file does not hold all of its stream.
 #[derive(Debug, thiserror::Error)]
 pub enum LogFileError {
-    #[error("the {} log was cut off at {MAX_LOG_MIB} MiB", .stream.name())]
+    #[error("the {} log was truncated at {MAX_LOG_MIB} MiB", .stream.name())]
     TooLarge { stream: Stream },
     #[error("the {} log is incomplete: {cause}", .stream.name())]
     WriteFailed { stream: Stream, cause: io::Error },

@@ -84,12 +84,14 @@ pub trait TargetScanner: Send {
 /// Something unusual about how a target stopped. It is noted in the results, and fails no run.
 #[derive(Debug, thiserror::Error)]
 pub enum StopNote {
-    #[error("the program did not end within {grace} of {signal}, and was killed")]
+    #[error("the program did not exit within {grace} of {signal}, and was killed")]
     Killed { signal: Signal, grace: Span },
-    #[error("the launched process exited early, and what it left running was measured")]
+    #[error(
+        "the launched process exited early, so the processes that it left running were measured"
+    )]
     Daemonised,
-    #[error("processes outlived the program, and were measured until its exit only")]
+    #[error("some processes outlived the program, and were measured only until it exited")]
     LeftProcessesBehind,
-    #[error("when told to stop, the program {0}")]
+    #[error("the program {0} while it was being stopped")]
     Crashed(ProcessExit),
 }

@@ -36,7 +36,7 @@ enum FileState {
     /// The path exists, and the step has no pattern.
     #[error("exists")]
     Exists,
-    #[error("has such a line")]
+    #[error("has a matching line")]
     HasMatchingLine,
     #[error("has no line that matches `{pattern}`")]
     NoMatchingLine { pattern: String },

@@ -27,7 +27,7 @@ pub struct HttpStep {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("the answer does not match `{pattern}`{body}")]
+#[error("the response does not match `{pattern}`{body}")]
 struct BodyMismatch {
     pattern: String,
     body: BodyExcerpt,

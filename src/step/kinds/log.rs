@@ -32,7 +32,7 @@ pub struct LogStep {
 
 #[derive(Debug, thiserror::Error)]
 enum LogStepError {
-    #[error("there was such a line: {0}")]
+    #[error("a line matched, although `absent` is set: {0}")]
     UnwantedLine(String),
     #[error("no line matched{0}")]
     NoMatch(LastLines),

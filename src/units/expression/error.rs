@@ -6,16 +6,16 @@ use crate::units::unit::Unit;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ParseExpressionError {
-    #[error("unexpected `{token}` where {expected} should be")]
+    #[error("unexpected `{token}`; expected {expected}")]
     UnexpectedToken {
         token: String,
         expected: ExpectedToken,
     },
-    #[error("the expression ends where {0} should be")]
+    #[error("unexpected end of the expression; expected {0}")]
     UnexpectedEnd(ExpectedToken),
-    #[error("the expression is nested more than {0} deep")]
+    #[error("the expression is nested more than {0} levels deep")]
     TooDeep(usize),
-    #[error("there is no function `{0}`, only min and max")]
+    #[error("unknown function `{0}`; the functions are min and max")]
     UnknownFunction(String),
     #[error(transparent)]
     InvalidNumber(#[from] ParseQuantityError),
@@ -35,23 +35,23 @@ pub enum ExpectedToken {
 #[derive(Debug, thiserror::Error)]
 pub enum EvaluationError {
     #[error(
-        "one side is {} and the other {}, so they do not go together",
+        "incompatible units: one side is {} and the other {}",
         .left.describe(),
         .right.describe()
     )]
     DimensionMismatch { left: Dimension, right: Dimension },
     /// The result would be an upper bound, which a reading cannot hold.
-    #[error("it takes away or divides by a value of which only a lower bound is known")]
+    #[error("the expression subtracts or divides by a value that is only a lower bound")]
     InvertsLowerBound,
     /// No unit is declared, and the dimension is not that of a unit, as with `s·s`.
-    #[error("this works out {}; give a `unit`", .0.describe())]
+    #[error("the result is {}; give a `unit`", .0.describe())]
     UnitRequired(Dimension),
-    #[error("this works out {}, not in {declared}", .actual.describe())]
+    #[error("the result is {}, not in {declared}", .actual.describe())]
     WrongUnit { actual: Dimension, declared: Unit },
     #[error("energy and power can only be derived from a metric that measures them")]
     EnergyNotMeasured,
     /// The expression has this conversion factor, although the declared unit converts already.
-    #[error("`unit` does the converting, so leave out the {0}")]
+    #[error("`unit` already converts the result, so remove the factor {0}")]
     RedundantConversion(f64),
     /// The parser never produces instructions that cause this.
     #[error("an operand is missing")]

@@ -41,7 +41,7 @@ impl<'a> UserCommand<'a> {
         let working_dir = std::env::current_dir()?;
         let located = which::which(program).or_else(|_| which::which(format!("./{program}")));
         let Ok(executable) = located else {
-            bail!("`{program}` is neither a program on PATH nor a file that can be run");
+            bail!("`{program}` is neither a program on PATH nor an executable file");
         };
         Ok(Self {
             program,

@@ -7,14 +7,14 @@ use crate::results::JsonScanError;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum JsonAbsence {
-    #[error("there was no JSON")]
+    #[error("no JSON was found")]
     NoJson,
     /// The JSON scanner could not parse part of the output.
     #[error("{0}")]
     InvalidJson(JsonScanError),
-    #[error("{}: it does not exist", .0.display())]
+    #[error("{} does not exist", .0.display())]
     FileMissing(PathBuf),
-    #[error("{}: it was not written during this run", .0.display())]
+    #[error("{} was not written during this run", .0.display())]
     FileUnchanged(PathBuf),
     /// The JSON scanner could not parse part of the file.
     #[error("{}: {error}", .path.display())]
@@ -23,11 +23,11 @@ pub enum JsonAbsence {
     NonNumeric(#[from] NonNumericValue),
     #[error("no row had `{path}`")]
     NoRow { path: String },
-    #[error("no row that fits `where` had `{path}`")]
+    #[error("no row that matches `where` had `{path}`")]
     NoMatchingRow { path: String },
     #[error("a row has no `{key_path}`")]
     RowWithoutKey { key_path: String },
-    #[error("the keys `{first}` and `{second}` would give one name")]
+    #[error("the keys `{first}` and `{second}` would produce the same metric name")]
     KeysCollide { first: String, second: String },
     #[error("there were more than {limit} keys")]
     TooManyKeys { limit: usize },

@@ -31,9 +31,9 @@ struct NoSuchCounter {
 /// Why the total CPU is not from a cgroup, although the metric's source says so.
 #[derive(Debug, thiserror::Error)]
 enum CgroupNote {
-    #[error("no cgroup could be made for this run, so CPU is from the processes' counters")]
+    #[error("no cgroup could be created for this run, so CPU time comes from per-process counters")]
     NotCreated,
-    #[error("part of the app left its cgroup, so CPU is from the processes' counters")]
+    #[error("part of the app left its cgroup, so CPU time comes from per-process counters")]
     AppLeft,
 }
 

@@ -31,7 +31,7 @@ pub enum ConversationError {
     Reply(#[from] ReplyError),
     #[error(transparent)]
     Thread(#[from] ThreadNotStarted),
-    #[error("a request was lost")]
+    #[error("the thread that sent a request panicked")]
     ThreadPanicked,
 }
 

@@ -13,13 +13,13 @@ const MIN_SECONDS_PER_TOKEN: f64 = 1e-4;
 enum LlmAbsence {
     #[error("the server sent no token counts")]
     NoTokenCounts,
-    #[error("the answer had no text")]
+    #[error("the response had no text")]
     NoText,
-    #[error("the server does not say how much of a prompt it had cached")]
+    #[error("the server does not report the number of cached prompt tokens")]
     NoCachedCount,
     #[error("the whole prompt was cached")]
     WholePromptCached,
-    #[error("the answer had only one token")]
+    #[error("the response had only one token")]
     OnlyOneToken,
     #[error("the text arrived all at once")]
     TextArrivedAtOnce,

@@ -67,9 +67,9 @@ pub struct LlmStep {
 
 #[derive(Debug, thiserror::Error)]
 enum LlmStepError {
-    #[error("the variable {0} is not set")]
+    #[error("the environment variable {0} is not set")]
     ApiKeyNotSet(String),
-    #[error("`concurrency` is from 1 to {MAX_CONCURRENCY}")]
+    #[error("`concurrency` must be from 1 to {MAX_CONCURRENCY}")]
     ConcurrencyOutOfRange,
     /// The message of a [`ConversationError`], with the API key masked.
     #[error("{0}")]

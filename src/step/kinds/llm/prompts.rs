@@ -67,7 +67,7 @@ type PromptBatch = Vec<Prompt>;
 pub enum PromptError {
     #[error(transparent)]
     Template(#[from] TemplateError),
-    #[error("`prompt_tokens` is from 1 to {MAX_PROMPT_TOKENS}")]
+    #[error("`prompt_tokens` must be from 1 to {MAX_PROMPT_TOKENS}")]
     LengthOutOfRange,
     #[error("cannot read {}: {error}", .path.display())]
     UnreadableFile { path: PathBuf, error: io::Error },
@@ -76,7 +76,7 @@ pub enum PromptError {
         .path.display()
     )]
     InvalidJsonLine { path: PathBuf, line_number: usize },
-    #[error("{} holds no prompt", .0.display())]
+    #[error("{} contains no prompts", .0.display())]
     EmptyFile(PathBuf),
 }
 

@@ -60,17 +60,17 @@ pub struct ServerTiming {
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReplyError {
-    #[error("the stream broke off: {0}")]
+    #[error("cannot read the response stream: {0}")]
     ReadFailed(io::Error),
     #[error("the server sent an error{0}")]
     ServerError(BodyExcerpt),
-    #[error("an event is not JSON{0}")]
+    #[error("a stream event is not valid JSON{0}")]
     InvalidEvent(BodyExcerpt),
-    #[error("the answer is no stream{0}")]
+    #[error("the response is not in a known streaming format{0}")]
     UnrecognisedFormat(BodyExcerpt),
-    #[error("the server answered in one piece instead of streaming")]
+    #[error("the server sent a single response instead of a stream")]
     NotStreamed,
-    #[error("the stream stopped before its end, after {text_events} pieces of text")]
+    #[error("the stream ended prematurely, after {text_events} chunks of text")]
     Truncated { text_events: usize },
 }
 
@@ -303,7 +303,7 @@ mod tests {
     #[test]
     fn a_truncated_stream_is_an_error() {
         let error = replay_fixture("llama-9222-truncated.sse").unwrap_err();
-        assert!(error.to_string().contains("stopped before its end"));
+        assert!(error.to_string().contains("ended prematurely"));
     }
 
     #[test]

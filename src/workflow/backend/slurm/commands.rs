@@ -18,7 +18,7 @@ pub fn sbatch(arguments: &[String], script: &str) -> Result<String> {
         .lines()
         .last()
         .and_then(|line| line.split(';').next())
-        .context("sbatch gave no job id")?;
+        .context("sbatch did not print a job id")?;
     Ok(id.into())
 }
 

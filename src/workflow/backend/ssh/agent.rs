@@ -28,7 +28,8 @@ pub fn serve_ssh_agent(catch_interrupts: fn() -> Result<()>) -> Result<()> {
     let Some(request) = protocol::receive::<AgentRequest>(&mut io::stdin().lock()) else {
         return Ok(());
     };
-    platform::set_environment(&request.secrets).context("cannot take on the secrets")?;
+    platform::set_environment(&request.secrets)
+        .context("cannot set the secrets as environment variables")?;
     catch_interrupts()?;
 
     let cache_dir = user_cache_dir()?.join("perf-runner");
@@ -84,7 +85,7 @@ fn set_up_files(
     } else {
         ensure!(
             !request.is_resuming,
-            "the remote no longer has its copy of these results, so they cannot be added to"
+            "the remote host no longer has its copy of these results, so they cannot be resumed"
         );
         download_missing_files(&request.files, cache)?;
         engine::remove_folder(work_dir);
@@ -110,7 +111,7 @@ fn download_missing_files(entries: &[SyncEntry], cache: &ContentCache) -> Result
         protocol::receive_file(&mut from_client, length, &path)?;
         ensure!(
             !cache.lacks(entry),
-            "{} changed while it was sent",
+            "{} changed while it was being sent",
             entry.path.display()
         );
     }

@@ -44,7 +44,10 @@ impl SshClient<'_> {
     /// it.
     pub fn run(&self, command: &mut Command) -> Result<String> {
         let mut ssh = command.spawn().context("cannot run ssh")?;
-        let mut stdout = ssh.stdout.take().context("ssh has no output")?;
+        let mut stdout = ssh
+            .stdout
+            .take()
+            .context("cannot open the standard output of ssh")?;
         let output = OnceLock::new();
         std::thread::scope(|threads| {
             // Reading blocks, so another thread does it while this one watches for an interrupt.

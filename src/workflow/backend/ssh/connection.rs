@@ -168,8 +168,14 @@ impl AgentConnection {
             .stdin(Stdio::piped())
             .spawn()
             .context("cannot run ssh")?;
-        let to_agent = ssh.stdin.take().context("ssh has no pipes")?;
-        let from_agent = ssh.stdout.take().context("ssh has no pipes")?;
+        let to_agent = ssh
+            .stdin
+            .take()
+            .context("cannot open the standard input of ssh")?;
+        let from_agent = ssh
+            .stdout
+            .take()
+            .context("cannot open the standard output of ssh")?;
         let connection = Self {
             ssh: Mutex::new(ssh),
             to_agent: Mutex::new(Some(to_agent)),

@@ -136,7 +136,7 @@ impl ContentCache {
         for entry in entries {
             let path = join_below(root, &entry.path)?;
             self.create_entry(entry, &path)
-                .with_context(|| format!("cannot make {}", path.display()))?;
+                .with_context(|| format!("cannot create {}", path.display()))?;
         }
         // Modes are set last, because nothing could be created in a read-only folder.
         for entry in entries {
@@ -170,7 +170,7 @@ pub fn join_below(root: &Path, path: &Path) -> Result<PathBuf> {
         .all(|component| matches!(component, Component::Normal(_)));
     ensure!(
         has_only_names,
-        "{} has `..` in the middle",
+        "the path {} must not contain `..`",
         relative.display()
     );
     Ok(root.join(relative))

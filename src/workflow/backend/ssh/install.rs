@@ -18,7 +18,7 @@ const INSTALLED_MARKER: &str = "there";
 pub fn quote_runner_path(path: &str) -> Result<String> {
     ensure!(
         !path.contains(['\'', '"', '!', '$', '`', '\\', '\n']),
-        "--remote-runner cannot have quotes, `!`, `$` or `\\` in it"
+        "--remote-runner must not contain quotes, `!`, `$` or `\\`"
     );
     Ok(match path.strip_prefix("~/") {
         Some(below_home) => format!("\"$HOME/{below_home}\""),
