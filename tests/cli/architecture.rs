@@ -17,8 +17,8 @@ use crate::support::repository;
 /// The top-level modules, from the top down. Each may use only those that come after it.
 const LAYERS: &[&str] = &[
     "cli",
-    "workflow",
     "selftest",
+    "workflow",
     "sample_app",
     "report",
     "engine",
