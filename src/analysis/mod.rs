@@ -43,7 +43,7 @@ pub use files::{
 };
 pub use level_change::LevelChange;
 pub use publication::SuiteSummary;
-pub use reasons::{GapReason, GapSubject};
+pub use reasons::GapReason;
 pub use scenario_info::ScenarioInfo;
 pub use summary::{Comparison, Drift, Level, Summary, schema};
 pub use trend::{Trend, select_trends};

@@ -49,15 +49,15 @@ enum CliCommand {
     /// Explain what changed between two versions of a scenario, without running them
     Diff(diff::DiffArgs),
     /// Print a report on stored results, in any format
-    Report(report::Args),
+    Report(report::ReportArgs),
     /// Compare two results folders, or two result files from other benchmark tools
-    Compare(compare::Args),
+    Compare(compare::CompareArgs),
     /// Track results over time, find change points, and keep a ledger of optimisations
     #[command(
         subcommand,
         after_help = "Example: runner history add perf/history results/*"
     )]
-    History(history::Command),
+    History(history::HistoryCommand),
     /// Show what this host can measure, and test the accuracy of the measurements
     Doctor(doctor::DoctorArgs),
     /// Print the JSON Schema of a file format, or the manifest reference

@@ -4,13 +4,15 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::console::print_output;
+use super::exit_status::ExitStatus;
+use super::key_value::parse_key_value;
 use super::output::{InconclusivePolicy, OutputArgs, ReportFormat};
-use super::{ExitStatus, parse_key_value, print_output};
 use crate::analysis::{self, CompareRequest, JudgedResults};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example: runner compare old.json new.json --gate time=5%")]
-pub struct Args {
+pub struct CompareArgs {
     /// The old results: a results folder, a history, JSON Lines, or the output of hyperfine,
     /// llama-bench, Go benchmarks, Google Benchmark or criterion
     baseline: PathBuf,
@@ -45,7 +47,7 @@ pub struct Args {
     inconclusive_policy: InconclusivePolicy,
 }
 
-pub fn run(args: Args) -> Result<ExitStatus> {
+pub fn run(args: CompareArgs) -> Result<ExitStatus> {
     let printer = args.output.printer(ReportFormat::Text)?;
     let request = CompareRequest {
         baseline: args.baseline,

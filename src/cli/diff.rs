@@ -9,7 +9,7 @@ use super::exit_status::ExitStatus;
 use super::output::DocumentFormat;
 use crate::manifest::FileSource;
 use crate::manifest::diff::{self, Differences};
-use crate::report::{Document, Part};
+use crate::report::{Document, DocumentPart};
 
 #[derive(clap::Args)]
 #[command(
@@ -100,15 +100,18 @@ fn describe_comparability(by_profile: &[Differences]) -> String {
 }
 
 /// The warnings of every profile, followed by the other changes of every profile.
-fn change_lists(by_profile: &[Differences]) -> Vec<Part> {
+fn change_lists(by_profile: &[Differences]) -> Vec<DocumentPart> {
     let mut lists = Vec::new();
     for differences in by_profile {
         let title = format!("Review carefully{}", profile_suffix(differences));
-        lists.push(Part::list(&title, differences.warnings.clone()));
+        lists.push(DocumentPart::list(&title, differences.warnings.clone()));
     }
     for differences in by_profile {
         let title = format!("Other changes{}", profile_suffix(differences));
-        lists.push(Part::list(&title, differences.other_changes.clone()));
+        lists.push(DocumentPart::list(
+            &title,
+            differences.other_changes.clone(),
+        ));
     }
     lists
 }

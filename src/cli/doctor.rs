@@ -70,7 +70,7 @@ fn run_self_test(args: &DoctorArgs) -> Result<Vec<MetricCheck>> {
 }
 
 fn print_table(table: &Table) -> Result<()> {
-    print_output(&report::render_table(table))
+    print_output(&table.to_text())
 }
 
 fn host_table(host: &Host) -> Table {

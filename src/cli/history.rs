@@ -4,15 +4,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::console::{print_diagnostic, print_output};
+use super::exit_status::ExitStatus;
 use super::output::DocumentFormat;
-use super::{ExitStatus, print_diagnostic, print_output};
 use crate::analysis::{self, LedgerUpdate};
 use crate::manifest::Ledger;
-use crate::report::{ledger, trend};
+use crate::report::documents::{history_document, ledger_document};
 use crate::results::history;
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum HistoryCommand {
     /// Add results to a history, which is a folder of plain files that you can commit
     #[command(
         after_help = "Example: runner history add perf/history results/tray-20260301T120000Z"
@@ -63,19 +64,19 @@ pub enum Command {
     },
 }
 
-pub fn run(command: Command) -> Result<ExitStatus> {
+pub fn run(command: HistoryCommand) -> Result<ExitStatus> {
     match command {
-        Command::Add {
+        HistoryCommand::Add {
             history,
             results,
             commit,
         } => add_results(&history, &results, commit.as_deref())?,
-        Command::Show {
+        HistoryCommand::Show {
             history,
             metric,
             format,
         } => show_trends(&history, &metric, format)?,
-        Command::Ledger {
+        HistoryCommand::Ledger {
             ledger,
             add,
             metric,
@@ -105,7 +106,7 @@ fn show_trends(history_dir: &Path, metric_names: &[String], format: DocumentForm
     let text = match format {
         // JSON has the trends themselves, which are of more use to a program than their tables.
         DocumentFormat::Json => serde_json::to_string_pretty(&trends)? + "\n",
-        _ => format.render(&trend::document(&trends, entries.len()))?,
+        _ => format.render(&history_document(&trends, entries.len()))?,
     };
     print_output(&text)?;
     Ok(())
@@ -120,7 +121,7 @@ fn add_levers(ledger_path: &Path, sweep: &Path, metric_name: Option<&str>) -> Re
 }
 
 fn show_ledger(ledger_path: &Path, format: DocumentFormat) -> Result<()> {
-    let document = ledger::document(&Ledger::load(ledger_path)?)?;
+    let document = ledger_document(&Ledger::load(ledger_path)?)?;
     print_output(&format.render(&document)?)?;
     Ok(())
 }

@@ -22,6 +22,3 @@ mod schema;
 mod validate;
 
 pub use commands::main;
-use console::{print_diagnostic, print_output};
-use exit_status::ExitStatus;
-use key_value::parse_key_value;

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::exit_status::ExitStatus;
-use crate::analysis::Outcome;
-use crate::report::{Document, JudgedResults, ReportTemplate, export};
+use crate::analysis::{JudgedResults, Outcome};
+use crate::report::{Document, ReportTemplate, formats};
 use crate::results::Better;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -40,20 +40,20 @@ pub enum ReportFormat {
 impl ReportFormat {
     fn render(self, judged: &JudgedResults) -> Result<String> {
         match self {
-            Self::Text => Ok(judged.text()),
-            Self::Md => judged.render(&ReportTemplate::built_in("report.md.j2")),
-            Self::Html => judged.render(&ReportTemplate::built_in("report.html.j2")),
-            Self::Json => judged.json(),
-            Self::Csv => export::csv(judged),
-            Self::PrComment => judged.pr_comment(),
-            Self::Junit => judged.junit(),
-            Self::Go => Ok(export::go(judged)),
-            Self::Bencher => Ok(export::bencher(judged)),
+            Self::Text => Ok(formats::terminal_text(judged)),
+            Self::Md => formats::markdown(judged),
+            Self::Html => formats::html(judged),
+            Self::Json => formats::summary_json(judged),
+            Self::Csv => formats::csv(judged),
+            Self::PrComment => formats::pr_comment(judged),
+            Self::Junit => formats::junit(judged),
+            Self::Go => Ok(formats::go_benchmark(judged)),
+            Self::Bencher => Ok(formats::bencher(judged)),
             Self::GithubActionBenchmark => {
-                Ok(export::github_action_benchmark(judged, Better::Lower))
+                Ok(formats::github_action_benchmark(judged, Better::Lower))
             }
             Self::GithubActionBenchmarkBigger => {
-                Ok(export::github_action_benchmark(judged, Better::Higher))
+                Ok(formats::github_action_benchmark(judged, Better::Higher))
             }
         }
     }
@@ -90,7 +90,7 @@ impl Printer {
     pub fn render(&self, judged: &JudgedResults) -> Result<String> {
         match self {
             Self::BuiltIn(format) => format.render(judged),
-            Self::UserTemplate(template) => judged.render(template),
+            Self::UserTemplate(template) => formats::with_template(judged, template),
         }
     }
 }

@@ -11,7 +11,8 @@ use super::output::DocumentFormat;
 use super::override_args::OverrideArgs;
 use crate::engine;
 use crate::manifest::{LoadPurpose, Manifest};
-use crate::report::{Document, plan};
+use crate::report::Document;
+use crate::report::documents::{format_duration, minimum_duration, plan_document};
 use crate::workflow::LoadedScenarios;
 
 #[derive(clap::Args)]
@@ -42,8 +43,8 @@ pub fn run(args: PlanArgs) -> Result<ExitStatus> {
 /// The plan of one scenario, and the least time that it will take.
 fn describe_scenario(manifest: &Manifest) -> (Document, Duration) {
     let planned = engine::plan(manifest);
-    let duration = plan::length(&planned, manifest.scenario.protocol.repetitions);
-    let document = plan::document(manifest, &planned, &manifest.metrics(None));
+    let duration = minimum_duration(&planned, manifest.scenario.protocol.repetitions);
+    let document = plan_document(manifest, &planned, &manifest.metrics(None));
     (document, duration)
 }
 
@@ -64,7 +65,7 @@ fn describe_suite(suite: &LoadedScenarios) -> Document {
     }
     let lead = format!(
         "The suite takes at least {} in total.{summaries}",
-        plan::in_words(total_duration)
+        format_duration(total_duration)
     );
     Document::new(suite.root.scenario.name.clone(), lead, parts)
 }

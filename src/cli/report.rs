@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::console::print_output;
+use super::exit_status::ExitStatus;
 use super::output::{OutputArgs, ReportFormat};
-use super::{ExitStatus, print_output};
 use crate::analysis::JudgedResults;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example: runner report results/tray-20260301T120000Z --format pr-comment")]
-pub struct Args {
+pub struct ReportArgs {
     /// A results folder, or the file of one history entry
     dir: PathBuf,
     #[command(flatten)]
@@ -18,7 +19,7 @@ pub struct Args {
 }
 
 /// Succeeds whatever the outcome of the results is, because the command only shows them.
-pub fn run(args: Args) -> Result<ExitStatus> {
+pub fn run(args: ReportArgs) -> Result<ExitStatus> {
     let results = JudgedResults::read_folder_or_entry(&args.dir)?;
     let printer = args.output.printer(ReportFormat::Md)?;
     print_output(&printer.render(&results)?)?;

@@ -1,31 +1,25 @@
-//! Reports: one view of a summary, rendered for a terminal, through Jinja templates, or for other tools.
-//! No statistics here.
+//! Shows what `analysis` decided. Nothing here tests a difference or reaches a verdict.
+//!
+//! `sections` turns a `Summary` into sentences and tables, which a `ScenarioReport` gathers, and
+//! `charts` turns it into chart geometry. `formats` prints those for a terminal, through the Jinja
+//! templates in `templates/`, or for other tools. `documents` renders what is not the report of a
+//! scenario: a plan, a history or a ledger.
 
-mod breakdown;
-mod chart;
-mod comparisons;
-mod derived;
-mod document;
-pub mod export;
-mod findings;
-mod index;
-mod jinja;
-pub mod ledger;
-mod markdown;
-mod pictures;
-pub mod plan;
-mod runs;
-mod setup;
-mod sweep;
-mod terminal;
-mod timeline;
-pub mod trend;
-mod view;
+mod charts;
+pub mod documents;
+mod escape;
+pub mod formats;
+mod process_breakdown;
+mod report_template;
+mod scenario_report;
+mod sections;
+mod suite_report;
+mod summary_index;
+mod table;
+mod value_text;
 
-pub use document::{Document, Part};
-pub use jinja::ReportTemplate;
-pub use setup::host_facts;
-pub use terminal::{render_table, strip_control_characters};
-pub use view::Table;
-
-pub use crate::analysis::JudgedResults;
+pub use documents::{Document, DocumentPart};
+pub use escape::strip_control_characters;
+pub use report_template::ReportTemplate;
+pub use sections::host_facts;
+pub use table::Table;

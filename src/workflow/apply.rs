@@ -11,8 +11,9 @@ use super::observer::ApplyObserver;
 use super::prepare::{FolderOrigin, PreparedApply, prepare};
 use super::record::ApplyRecord;
 use super::request::ApplyRequest;
+use crate::analysis::JudgedResults;
 use crate::engine::{ApplyAbort, Observer};
-use crate::report::{JudgedResults, ReportTemplate};
+use crate::report::formats;
 use crate::results::ResultsFolder;
 use crate::template::secret;
 
@@ -81,11 +82,9 @@ fn measure_and_judge(
 
 /// Stops at the first file that cannot be rendered or written.
 fn write_reports(judged: &JudgedResults, folder: &ResultsFolder) -> Result<()> {
-    folder.write("summary.json", &judged.json()?)?;
-    let markdown = judged.render(&ReportTemplate::built_in("report.md.j2"))?;
-    folder.write("report.md", &markdown)?;
-    let html = judged.render(&ReportTemplate::built_in("report.html.j2"))?;
-    folder.write("report.html", &html)
+    folder.write("summary.json", &formats::summary_json(judged)?)?;
+    folder.write("report.md", &formats::markdown(judged)?)?;
+    folder.write("report.html", &formats::html(judged)?)
 }
 
 /// An `apply` that is under way, and what it has done to its results folder.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::analysis::design::ComparisonSide;
-use crate::results::Case;
+use crate::results::{Case, Metric};
 
 /// The thing that the results do not cover.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -18,6 +18,16 @@ pub enum GapSubject {
         arm: String,
         case: Case,
     },
+}
+
+impl GapSubject {
+    /// The name of the metric that this one would be a detail of, such as `wake` for `wake.p95`.
+    pub fn parent_metric(&self) -> Option<&str> {
+        match self {
+            Self::Metric(name) => Metric::parent_name(name),
+            _ => None,
+        }
+    }
 }
 
 impl fmt::Display for GapSubject {

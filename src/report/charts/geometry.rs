@@ -1,0 +1,135 @@
+//! The two layouts of a chart, and the marks that are drawn in them. Templates read the serialized
+//! fields by name, so those names must not change.
+
+use serde::Serialize;
+
+use super::axis::{Axis, Tick, min_and_max};
+
+/// The number of colours that `style.css` has for arms other than the baseline.
+const CANDIDATE_COLOURS: usize = 7;
+
+/// The `y` of a mark that is in the middle of its lane.
+pub const LANE_MIDDLE: f64 = 50.0;
+
+/// A chart of rows that share one x axis.
+#[derive(Debug, Serialize)]
+pub struct StripChart {
+    pub title: String,
+    pub ticks: Vec<Tick>,
+    pub lanes: Vec<Lane>,
+}
+
+/// One row of a [`StripChart`].
+#[derive(Debug, Default, Serialize)]
+pub struct Lane {
+    /// The text on the left.
+    pub label: String,
+    /// The text on the right.
+    pub note: String,
+    /// A verdict that follows the note. It may be empty.
+    pub badge: String,
+    pub marks: Vec<Mark>,
+}
+
+/// A chart with an x and a y axis.
+#[derive(Debug, Serialize)]
+pub struct Plot {
+    pub title: String,
+    #[serde(rename = "x")]
+    pub x_ticks: Vec<Tick>,
+    #[serde(rename = "y")]
+    pub y_ticks: Vec<Tick>,
+    pub marks: Vec<Mark>,
+    /// Pairs of a colour's CSS class and what the colour stands for.
+    pub legend: Vec<(String, String)>,
+}
+
+/// One shape. `class` is a CSS class that gives it its colour, and `y` counts down from the top, as
+/// it does in SVG.
+#[derive(Debug, Serialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+pub enum Mark {
+    /// A shaded range of the x axis, at full height.
+    Area {
+        from: f64,
+        to: f64,
+        class: String,
+        label: String,
+    },
+    /// A vertical line at full height.
+    Rule { x: f64, class: String },
+    /// A horizontal bar in the middle of a lane.
+    Bar { from: f64, to: f64, class: String },
+    /// A point, whose `title` is its tooltip.
+    Dot {
+        x: f64,
+        y: f64,
+        class: String,
+        title: String,
+    },
+    /// An SVG polyline.
+    Line { points: String, class: String },
+}
+
+impl Mark {
+    pub fn area(axis: Axis, [from, to]: [f64; 2], class: &str, label: &str) -> Self {
+        Self::Area {
+            from: axis.position(from),
+            to: axis.position(to),
+            class: class.into(),
+            label: label.into(),
+        }
+    }
+}
+
+/// The two axes of a [`Plot`], which place its marks.
+#[derive(Clone, Copy)]
+pub struct PlotAxes {
+    pub x: Axis,
+    pub y: Axis,
+}
+
+impl PlotAxes {
+    pub fn dot(self, point: [f64; 2], class: &str, title: String) -> Mark {
+        let [x, y] = self.position(point);
+        Mark::Dot {
+            x,
+            y,
+            class: class.into(),
+            title,
+        }
+    }
+
+    /// A line through `points`. Where consecutive points have the same x position, only the highest
+    /// and the lowest are kept, which limits the size of the file without hiding a spike.
+    pub fn line(self, points: &[[f64; 2]], class: &str) -> Mark {
+        let positions: Vec<[f64; 2]> = points.iter().map(|point| self.position(*point)).collect();
+        let mut vertices = Vec::new();
+        for column in positions.chunk_by(|[x1, _], [x2, _]| x1 == x2) {
+            let [x, _] = column[0];
+            let [top, bottom] = min_and_max(column.iter().map(|[_, y]| *y)).unwrap_or_default();
+            vertices.push(format!("{x},{top}"));
+            if column.len() > 1 {
+                vertices.push(format!("{x},{bottom}"));
+            }
+        }
+        Mark::Line {
+            points: vertices.join(" "),
+            class: class.into(),
+        }
+    }
+
+    fn position(self, [x, y]: [f64; 2]) -> [f64; 2] {
+        // The subtraction is done in tenths, so that the result has one decimal again.
+        let from_top = (1000.0 - self.y.position(y) * 10.0).round() / 10.0;
+        [self.x.position(x), from_top]
+    }
+}
+
+/// The CSS class of the colour of an arm. The baseline has index 0, and it alone is grey.
+pub fn arm_colour(arm_index: usize) -> String {
+    match arm_index {
+        0 => "arm0".into(),
+        _ => format!("arm{}", (arm_index - 1) % CANDIDATE_COLOURS + 1),
+    }
+}

@@ -1,0 +1,118 @@
+//! The document of `runner history show`: the change points, and then the trend of each metric.
+
+use indexmap::IndexMap;
+
+use super::document::{Document, DocumentPart};
+use crate::analysis::{LevelChange, Trend};
+use crate::report::charts::{Plot, history_plot, sparkline};
+use crate::report::table::{NO_VALUE, Table};
+use crate::report::value_text::mark_lower_bound;
+use crate::units::{Scale, format_percent_change};
+
+/// A sparkline shows this many of the latest entries.
+const SPARKLINE_ENTRIES: usize = 30;
+
+pub fn history_document(trends: &[Trend], entry_count: usize) -> Document {
+    let change_points = change_points_table(trends);
+    let lead = format!(
+        "Entries: {entry_count}. Change points: {}.",
+        change_points.rows.len()
+    );
+
+    // Two comparable sets can have the same title, if their first entries are of the same commit.
+    let mut groups: IndexMap<(usize, String), Vec<&Trend>> = IndexMap::new();
+    for trend in trends {
+        let key = (trend.comparable_set, group_title(trend));
+        groups.entry(key).or_default().push(trend);
+    }
+    let mut parts = vec![DocumentPart::from(change_points)];
+    for ((_, title), group) in groups {
+        parts.push(trends_part(title, &group));
+    }
+    Document::new("History".into(), lead, parts)
+}
+
+fn change_points_table(trends: &[Trend]) -> Table {
+    let mut rows = Vec::new();
+    for trend in trends {
+        for change in &trend.changes {
+            let scale = Scale::new(&trend.metric.unit, change.from.abs().max(change.to.abs()));
+            let from = scale.format(change.from);
+            let to = scale.format(change.to);
+            let size = match change.size() {
+                LevelChange::Relative(fraction) => format_percent_change(fraction),
+                LevelChange::Absolute(_) => NO_VALUE.into(),
+            };
+            rows.push(vec![
+                change.at.clone(),
+                change.after.clone(),
+                scenario_and_arm(trend),
+                trend.metric.name.clone(),
+                format!("{from} to {to}"),
+                size,
+                change.verdict(&trend.metric).to_string(),
+            ]);
+        }
+    }
+    let header = ["At", "After", "Of", "Metric", "Level", "Change", "Verdict"];
+    Table::new("Change points", &header, rows)
+}
+
+fn scenario_and_arm(trend: &Trend) -> String {
+    format!("{}: {}", trend.scenario, trend.case.qualify(&trend.arm))
+}
+
+/// For example: "tray: candidate on ci-1". Each comparable set after the first also names the entry
+/// at which it starts.
+fn group_title(trend: &Trend) -> String {
+    let title = format!("{} on {}", scenario_and_arm(trend), trend.host);
+    if trend.comparable_set == 0 {
+        return title;
+    }
+    let first_label = trend.points.first().map_or("", |point| &point.label);
+    format!("{title}, since {first_label}")
+}
+
+fn trends_part(title: String, trends: &[&Trend]) -> DocumentPart {
+    let mut rows = Vec::new();
+    let mut plots = Vec::new();
+    for trend in trends {
+        if let Some(row) = trend_row(trend) {
+            rows.push(row);
+            plots.push(trend_plot(trend));
+        }
+    }
+    let sparkline_heading = format!("The last {SPARKLINE_ENTRIES}");
+    let header = ["Metric", "Entries", "First", "Latest", &sparkline_heading];
+    DocumentPart {
+        table: Table::new(title, &header, rows),
+        items: Vec::new(),
+        plots,
+    }
+}
+
+/// Returns `None` if the trend has no points.
+fn trend_row(trend: &Trend) -> Option<Vec<String>> {
+    let first = trend.points.first()?;
+    let latest = trend.points.last()?;
+    let scale = Scale::new(&trend.metric.unit, latest.value);
+    let mut row = vec![trend.metric.name.clone(), trend.points.len().to_string()];
+    for point in [first, latest] {
+        let value = mark_lower_bound(scale.format(point.value), point.lower_bound);
+        row.push(format!("{value} ({})", point.label));
+    }
+    let recent_points = &trend.points[trend.points.len().saturating_sub(SPARKLINE_ENTRIES)..];
+    let recent_values: Vec<f64> = recent_points.iter().map(|point| point.value).collect();
+    row.push(sparkline(&recent_values));
+    Some(row)
+}
+
+fn trend_plot(trend: &Trend) -> Plot {
+    let points: Vec<(&str, f64)> = trend
+        .points
+        .iter()
+        .map(|point| (point.label.as_str(), point.value))
+        .collect();
+    let title = trend.metric.name.clone();
+    history_plot(title, &trend.metric.unit, &points, &trend.levels())
+}

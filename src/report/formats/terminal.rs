@@ -1,0 +1,82 @@
+//! The short report for a terminal. The outcome comes last, where it stays on the screen.
+
+use crate::analysis::JudgedResults;
+use crate::report::escape::strip_control_characters;
+use crate::report::scenario_report::ScenarioReport;
+use crate::report::suite_report::SuiteReport;
+use crate::report::table::Table;
+
+const MAX_LISTED_UNUSABLE_RUNS: usize = 5;
+
+pub fn terminal_text(results: &JudgedResults) -> String {
+    let reports: Vec<ScenarioReport> = results.members.iter().map(ScenarioReport::new).collect();
+    match SuiteReport::new(results) {
+        Some(suite) => suite_text(&suite, &reports),
+        None => reports.iter().map(scenario_text).collect(),
+    }
+}
+
+fn suite_text(suite: &SuiteReport, reports: &[ScenarioReport]) -> String {
+    let mut text = String::new();
+    let mut outcomes = Vec::new();
+    for report in reports {
+        text += &format!("== {}\n{}\n", report.name, scenario_text(report));
+        outcomes.push(format!("{}: {}", report.name, report.outcome));
+    }
+    let suite_outcome = suite.outcome.to_string().to_uppercase();
+    text += &format!("{suite_outcome} ({}).\n", outcomes.join(", "));
+    if suite.publishable {
+        text += "These figures may be published.\n";
+    } else {
+        text += "These figures may not be published:\n";
+    }
+    for shortfall in &suite.missing {
+        text += &strip_control_characters(&format!("- {shortfall}\n"));
+    }
+    text
+}
+
+fn scenario_text(report: &ScenarioReport) -> String {
+    let mut tables: Vec<&Table> = Vec::new();
+    if report.sweeps.is_empty() {
+        tables.extend(report.comparisons.iter().map(|tables| &tables.main));
+    } else {
+        tables.extend(&report.sweeps);
+    }
+    let unusable_runs = first_unusable_runs(&report.unusable_runs);
+    tables.extend([
+        &report.thresholds,
+        &report.optional_steps,
+        &report.gates,
+        &unusable_runs,
+    ]);
+
+    let mut text = String::new();
+    for table in tables {
+        if !table.is_empty() {
+            text += &table.to_text();
+        }
+    }
+    for sentences in [&report.notes, &report.warnings, &report.one_sided] {
+        for sentence in sentences {
+            text += &strip_control_characters(&format!("{sentence}\n"));
+        }
+    }
+    let outcome = report.outcome.to_string().to_uppercase();
+    text + &strip_control_characters(&format!("{outcome}: {}\n", report.headline))
+}
+
+/// The first rows of `table`, under a title that says how many are left out.
+fn first_unusable_runs(table: &Table) -> Table {
+    let mut title = table.title.clone();
+    let omitted = table.rows.len().saturating_sub(MAX_LISTED_UNUSABLE_RUNS);
+    if omitted > 0 {
+        title += &format!(" ({omitted} more are in the report)");
+    }
+    let rows = table.rows.iter().take(MAX_LISTED_UNUSABLE_RUNS);
+    Table {
+        title,
+        header: table.header.clone(),
+        rows: rows.cloned().collect(),
+    }
+}

@@ -1,0 +1,87 @@
+//! The content of one scenario's report: sentences and tables, with every number already scaled
+//! and rounded.
+
+use serde::Serialize;
+
+use super::sections::{self, ComparisonTables};
+use super::summary_index::SummaryIndex;
+use super::table::Table;
+use crate::analysis::{JudgedScenario, Outcome, ScenarioResults};
+
+/// The serialized names of these fields are the variables of users' templates, which
+/// docs/reports.md lists, so they must not change.
+#[derive(Debug, Serialize)]
+pub struct ScenarioReport {
+    pub name: String,
+    pub description: Option<String>,
+    pub outcome: Outcome,
+    /// Says what decided the outcome, and which metrics changed.
+    #[serde(rename = "sentence")]
+    pub headline: String,
+    /// Whether there is an arm besides the baseline.
+    pub compared: bool,
+    /// Whether the baseline is the entries of a history.
+    pub against_history: bool,
+    pub has_lower_bounds: bool,
+    /// What makes the comparison less than fair.
+    pub warnings: Vec<String>,
+    /// A sentence for each case or arm that only one side of the comparison has.
+    pub one_sided: Vec<String>,
+    /// If there are any, they are shown in place of the main tables of `comparisons`.
+    pub sweeps: Vec<Table>,
+    #[serde(rename = "sections")]
+    pub comparisons: Vec<ComparisonTables>,
+    pub thresholds: Table,
+    pub fits: Table,
+    pub gates: Table,
+    pub optional_steps: Table,
+    /// The costs by process, with a table for each case and phase.
+    pub breakdowns: Vec<Table>,
+    /// How and where the measurement was made, as pairs of a label and a text.
+    #[serde(rename = "setup")]
+    pub conditions: Vec<(String, String)>,
+    pub artifacts: Table,
+    pub runs: Table,
+    #[serde(rename = "troubles")]
+    pub unusable_runs: Table,
+    pub notes: Vec<String>,
+    /// Pairs of what the results do not cover and the reason, which may be empty.
+    pub not_covered: Vec<(String, String)>,
+    pub sources: Table,
+}
+
+impl ScenarioReport {
+    pub fn new(scenario: &ScenarioResults) -> Self {
+        let JudgedScenario {
+            info,
+            design,
+            summary,
+        } = &scenario.judged;
+        let index = SummaryIndex::new(summary);
+        Self {
+            name: scenario.name.clone(),
+            description: info.description.clone(),
+            outcome: summary.outcome,
+            headline: sections::headline(summary),
+            compared: design.arms.names().len() > 1,
+            against_history: summary.is_against_history(),
+            has_lower_bounds: summary.levels.iter().any(|level| level.lower_bound),
+            warnings: sections::warnings(summary),
+            one_sided: sections::one_sided_gaps(summary),
+            sweeps: sections::sweep_tables(design, summary, &index),
+            comparisons: sections::comparison_tables(design, summary, &index),
+            thresholds: sections::thresholds_table(summary, &index),
+            fits: sections::fits_table(summary),
+            gates: sections::gates_table(summary),
+            optional_steps: sections::optional_steps_table(summary),
+            breakdowns: sections::process_tables(summary),
+            conditions: sections::measurement_conditions(&scenario.judged),
+            artifacts: sections::artifacts_table(info, summary),
+            runs: sections::runs_table(summary),
+            unusable_runs: sections::unusable_runs_table(summary),
+            notes: sections::run_notes(summary),
+            not_covered: sections::not_covered(summary),
+            sources: sections::metric_sources_table(summary),
+        }
+    }
+}

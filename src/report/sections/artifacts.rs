@@ -1,0 +1,60 @@
+//! The table of the artifacts and input files that were measured, with their hashes.
+
+use crate::analysis::{ScenarioInfo, Summary};
+use crate::manifest::Notes;
+use crate::report::table::Table;
+use crate::results::Fingerprint;
+use crate::units::{Unit, format_value};
+
+pub fn artifacts_table(info: &ScenarioInfo, summary: &Summary) -> Table {
+    let mut rows = Vec::new();
+    for (arm, artifact) in &info.artifacts {
+        let variables = artifact.describe_vars();
+        let notes = describe_notes(&artifact.notes);
+        // An arm has no fingerprint if it has no path, and several if its path depends on the case.
+        let mut fingerprints = summary.provenance.artifacts.iter().collect::<Vec<_>>();
+        fingerprints.retain(|fingerprint| fingerprint.name == *arm);
+        if fingerprints.is_empty() {
+            rows.push(row(arm, None, &variables, &notes));
+        }
+        for fingerprint in fingerprints {
+            rows.push(row(arm, Some(fingerprint), &variables, &notes));
+        }
+    }
+    for input in &summary.provenance.inputs {
+        rows.push(row(&format!("input {}", input.name), Some(input), "", ""));
+    }
+    let header = ["Name", "Path", "Size", "SHA-256", "Variables", "Notes"];
+    Table::new("Artifacts", &header, rows).without_empty_columns()
+}
+
+fn row(name: &str, fingerprint: Option<&Fingerprint>, variables: &str, notes: &str) -> Vec<String> {
+    let [path, size, hash] = match fingerprint {
+        Some(fingerprint) => [
+            fingerprint.path.clone(),
+            format_value(fingerprint.bytes as f64, &Unit::bytes()),
+            fingerprint.sha256.clone(),
+        ],
+        None => Default::default(),
+    };
+    vec![
+        name.into(),
+        path,
+        size,
+        hash,
+        variables.into(),
+        notes.into(),
+    ]
+}
+
+fn describe_notes(notes: &Notes) -> String {
+    let mut texts = Vec::new();
+    for (key, note) in notes.entries() {
+        if key.is_empty() {
+            texts.push(note);
+        } else {
+            texts.push(format!("{key}: {note}"));
+        }
+    }
+    texts.join(", ")
+}

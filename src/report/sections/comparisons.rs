@@ -1,0 +1,159 @@
+//! The tables that set one arm beside the baseline, with a row for each metric.
+
+use std::collections::HashSet;
+
+use serde::Serialize;
+
+use crate::analysis::{Comparison, Conclusion, Design, Level, Summary};
+use crate::report::summary_index::SummaryIndex;
+use crate::report::table::{NO_VALUE, Table};
+use crate::report::value_text::{format_change_with_interval, format_level};
+use crate::results::{Case, Metric};
+use crate::units::Scale;
+
+/// The results of one arm against the baseline in one case, or of the only arm. Users' templates
+/// read these fields by name.
+#[derive(Debug, Serialize)]
+pub struct ComparisonTables {
+    /// The main metrics.
+    pub main: Table,
+    /// All the other metrics.
+    pub details: Table,
+}
+
+pub fn comparison_tables(
+    design: &Design,
+    summary: &Summary,
+    index: &SummaryIndex,
+) -> Vec<ComparisonTables> {
+    let main_metrics = summary.main_metrics();
+    let main_names: HashSet<&String> = main_metrics.iter().map(|metric| &metric.name).collect();
+    let mut detail_metrics: Vec<&Metric> = summary.provenance.metrics.iter().collect();
+    detail_metrics.retain(|metric| !main_names.contains(&metric.name));
+
+    let mut compared_arms: Vec<Option<&str>> = design.arms.compared().map(Some).collect();
+    if compared_arms.is_empty() {
+        compared_arms.push(None);
+    }
+
+    let mut all_tables = Vec::new();
+    for case in &design.cases {
+        for &compared_arm in &compared_arms {
+            let columns = ArmColumns {
+                index,
+                case,
+                baseline: &design.arms.baseline,
+                compared_arm,
+            };
+            let main = columns.table(&main_metrics);
+            let details = columns.table(&detail_metrics);
+            if !main.is_empty() || !details.is_empty() {
+                all_tables.push(ComparisonTables { main, details });
+            }
+        }
+    }
+    all_tables
+}
+
+/// The one or two arms that a table shows, in one case.
+struct ArmColumns<'a> {
+    index: &'a SummaryIndex<'a>,
+    case: &'a Case,
+    baseline: &'a str,
+    /// `None` if the baseline is the only arm.
+    compared_arm: Option<&'a str>,
+}
+
+impl ArmColumns<'_> {
+    fn arms(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(self.baseline).chain(self.compared_arm)
+    }
+
+    fn table(&self, metrics: &[&Metric]) -> Table {
+        let subject = match self.compared_arm {
+            Some(arm) => format!("{arm} against {}", self.baseline),
+            None => self.baseline.to_owned(),
+        };
+        let mut header = vec!["Metric".to_owned()];
+        for arm in self.arms() {
+            let run_count = self.index.usable_run_count(self.case, arm);
+            header.push(format!("{arm} (n={run_count})"));
+        }
+        header.extend(["Change (95% interval)", "p", "Verdict"].map(String::from));
+        let rows = metrics.iter().filter_map(|metric| self.row(metric));
+        let table = Table {
+            title: self.case.qualify(&subject),
+            header,
+            rows: rows.collect(),
+        };
+        table.without_empty_columns()
+    }
+
+    /// Returns `None` if neither arm has a value for `metric`.
+    fn row(&self, metric: &Metric) -> Option<Vec<String>> {
+        let level_of = |arm| self.index.level(metric, self.case, arm);
+        // The arms share a scale, so that their numbers can be compared at a glance.
+        let magnitudes = self.arms().filter_map(level_of).map(magnitude);
+        let scale = Scale::new(&metric.unit, magnitudes.reduce(f64::max)?);
+
+        let mut row = vec![metric.name.clone()];
+        for arm in self.arms() {
+            let run_count = self.index.usable_run_count(self.case, arm);
+            row.push(match level_of(arm) {
+                Some(level) => level_cell(level, metric, &scale, run_count),
+                None => NO_VALUE.into(),
+            });
+        }
+        let comparison = self
+            .compared_arm
+            .and_then(|arm| self.index.comparison(metric, self.case, arm));
+        row.extend(match comparison {
+            Some(comparison) => comparison_cells(comparison, metric),
+            None => [NO_VALUE; 3].map(String::from),
+        });
+        Some(row)
+    }
+}
+
+/// The size by which to choose a unit prefix. A median of zero suggests none, so the maximum is
+/// used then.
+fn magnitude(level: &Level) -> f64 {
+    if level.median == 0.0 {
+        level.max.abs()
+    } else {
+        level.median.abs()
+    }
+}
+
+/// An arm's value and range, as in "90.4 MB (90.1–90.6)". The number of values follows if some of
+/// the arm's usable runs have none.
+fn level_cell(level: &Level, metric: &Metric, scale: &Scale, run_count: usize) -> String {
+    let mut cell = format_level(level, metric, scale);
+    let min = scale.format_number(level.min);
+    let max = scale.format_number(level.max);
+    if min != max {
+        // A dash would be confused with a minus sign.
+        let separator = if level.min < 0.0 { " to " } else { "–" };
+        cell += &format!(" ({min}{separator}{max})");
+    }
+    if level.n != run_count {
+        cell += &format!(", n={}", level.n);
+    }
+    cell
+}
+
+/// The change, the p-value and the verdict.
+fn comparison_cells(comparison: &Comparison, metric: &Metric) -> [String; 3] {
+    let conclusion = comparison.conclusion();
+    let p_value = match (conclusion, comparison.p) {
+        // A conclusion from the drift band does not rest on the test.
+        (Conclusion::DriftBandOnly(_), _) | (_, None) => NO_VALUE.into(),
+        (_, Some(p)) if p < 0.001 => "<0.001".into(),
+        (_, Some(p)) => format!("{p:.3}"),
+    };
+    [
+        format_change_with_interval(comparison, metric),
+        p_value,
+        conclusion.to_string(),
+    ]
+}

@@ -1,0 +1,30 @@
+//! The table of gates, with the outcome of each and the reason for it.
+
+use crate::analysis::Summary;
+use crate::report::table::Table;
+
+pub fn gates_table(summary: &Summary) -> Table {
+    let mut rows = Vec::new();
+    for gate in &summary.gates {
+        // Most gates are named after their metric, and then the name is not repeated.
+        let metric = if gate.metric == gate.name {
+            String::new()
+        } else {
+            gate.metric.clone()
+        };
+        let mut reason = gate.reason.to_string();
+        if !gate.outliers.is_empty() {
+            let run_ids = gate.outliers.join(", ");
+            reason += &format!("; far beyond the baseline's worst: {run_ids}");
+        }
+        rows.push(vec![
+            gate.name.clone(),
+            metric,
+            gate.case.qualify(&gate.arm),
+            gate.outcome.to_string(),
+            reason,
+        ]);
+    }
+    let header = ["Gate", "Metric", "Arm", "Outcome", "Why"];
+    Table::new("Gates", &header, rows).without_empty_columns()
+}

@@ -1,0 +1,53 @@
+//! The content of the opening of a suite's report, which comes before its scenarios' reports.
+
+use serde::Serialize;
+
+use super::sections::headline;
+use super::table::Table;
+use crate::analysis::{JudgedResults, Outcome, ScenarioResults};
+
+/// The built-in templates receive this as `suite`.
+#[derive(Serialize)]
+pub struct SuiteReport {
+    pub name: String,
+    pub description: Option<String>,
+    pub outcome: Outcome,
+    pub publishable: bool,
+    /// A sentence for each minimum that a scenario does not meet.
+    pub missing: Vec<String>,
+    /// The minimums for publishing, in words.
+    pub minimums: String,
+    /// A row for each scenario that was started.
+    pub overview: Table,
+    pub notes: Vec<(String, String)>,
+    pub not_covered: Vec<String>,
+}
+
+impl SuiteReport {
+    /// Returns `None` unless these are the results of a suite.
+    pub fn new(results: &JudgedResults) -> Option<Self> {
+        let summary = results.suite_summary()?;
+        let manifest = results.suite.as_ref()?;
+        let rows = results.members.iter().map(overview_row);
+        Some(Self {
+            name: manifest.name.clone(),
+            description: manifest.description.clone(),
+            outcome: summary.outcome,
+            publishable: summary.publishable,
+            missing: summary.missing.iter().map(ToString::to_string).collect(),
+            minimums: manifest.suite.as_ref()?.minimums.to_string(),
+            overview: Table::new("Scenarios", &["Scenario", "Outcome", "Why"], rows),
+            notes: manifest.notes.entries(),
+            not_covered: manifest.not_covered.clone(),
+        })
+    }
+}
+
+fn overview_row(scenario: &ScenarioResults) -> Vec<String> {
+    let summary = &scenario.judged.summary;
+    vec![
+        scenario.name.clone(),
+        summary.outcome.to_string(),
+        headline(summary),
+    ]
+}

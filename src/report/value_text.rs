@@ -1,0 +1,73 @@
+//! Puts values and changes into words, so that every table and chart writes them alike.
+
+use crate::analysis::{Comparison, Level};
+use crate::results::{Better, Metric};
+use crate::units::{Scale, format_percent_change};
+
+/// Puts `≥` before a formatted value if it is a lower bound.
+pub fn mark_lower_bound(value: String, is_lower_bound: bool) -> String {
+    if is_lower_bound {
+        format!("≥ {value}")
+    } else {
+        value
+    }
+}
+
+/// The value that represents an arm, as in "90.4 MB" or "≥ 3.2%".
+pub fn format_level(level: &Level, metric: &Metric, scale: &Scale) -> String {
+    mark_lower_bound(scale.format(level.figure(metric)), level.lower_bound)
+}
+
+/// The estimated change, as in "+12%".
+pub fn format_change(comparison: &Comparison, metric: &Metric) -> String {
+    ChangeText::new(comparison, metric).estimate
+}
+
+/// The estimated change with its confidence interval, as in "+12% (+9% to +15%)". The interval is
+/// left out if its ends are the same after rounding.
+pub fn format_change_with_interval(comparison: &Comparison, metric: &Metric) -> String {
+    let ChangeText { estimate, interval } = ChangeText::new(comparison, metric);
+    match interval {
+        Some([low, high]) if low != high => format!("{estimate} ({low} to {high})"),
+        _ => estimate,
+    }
+}
+
+/// The direction in which a metric improves: "lower" or "higher".
+pub fn direction_word(better: Better) -> &'static str {
+    match better {
+        Better::Lower => "lower",
+        Better::Higher => "higher",
+    }
+}
+
+/// The numbers of a comparison: percentages if it has a relative change, and otherwise differences
+/// in the metric's unit.
+struct ChangeText {
+    estimate: String,
+    interval: Option<[String; 2]>,
+}
+
+impl ChangeText {
+    fn new(comparison: &Comparison, metric: &Metric) -> Self {
+        if let Some(change) = comparison.change {
+            return Self {
+                estimate: format_percent_change(change),
+                interval: comparison
+                    .interval
+                    .map(|ends| ends.map(format_percent_change)),
+            };
+        }
+        let magnitude = match comparison.difference_interval {
+            Some([low, high]) => high.max(-low),
+            None => comparison.difference,
+        };
+        let scale = Scale::new(&metric.unit, magnitude);
+        Self {
+            estimate: scale.format_difference(comparison.difference),
+            interval: comparison
+                .difference_interval
+                .map(|ends| ends.map(|end| scale.format_difference(end))),
+        }
+    }
+}
