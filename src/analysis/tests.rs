@@ -288,14 +288,14 @@ fn an_undecided_gate_says_what_it_could_detect_and_gets_more_rounds_at_planned_l
     assert!(
         gate.reason
             .to_string()
-            .contains("could have detected one of")
+            .contains("can reliably detect only a regression of")
             && gate.runs_needed > Some(100),
         "{gate:?}"
     );
     // Stopping between two looks must not be a way to pass.
     assert_eq!(
         look(7, 0.5).1.reason.to_string(),
-        "the planned runs were not all made"
+        "not all the planned runs were completed"
     );
 }
 

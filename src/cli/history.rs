@@ -115,7 +115,9 @@ fn show_trends(history_dir: &Path, metric_names: &[String], format: DocumentForm
 fn add_levers(ledger_path: &Path, sweep: &Path, metric_name: Option<&str>) -> Result<()> {
     let update = LedgerUpdate::from_sweep(ledger_path, sweep, metric_name)?;
     for lever in &update.already_decided {
-        print_diagnostic(&format!("{lever} is decided already, and is left as it is"));
+        print_diagnostic(&format!(
+            "{lever} is already decided, and is left unchanged"
+        ));
     }
     update.write()
 }

@@ -36,7 +36,7 @@ impl SuiteReport {
             publishable: summary.publishable,
             missing: summary.missing.iter().map(ToString::to_string).collect(),
             minimums: manifest.suite.as_ref()?.minimums.to_string(),
-            overview: Table::new("Scenarios", &["Scenario", "Outcome", "Why"], rows),
+            overview: Table::new("Scenarios", &["Scenario", "Outcome", "Reason"], rows),
             notes: manifest.notes.entries(),
             not_covered: manifest.not_covered.clone(),
         })

@@ -104,7 +104,7 @@ fn the_plan_has_the_runs_commands_metrics_skips_and_duration() {
     scenario(body)
         .run(&["plan", "scenario.toml", "--format", "md"])
         .exits(0)
-        .says("4 runs, 10 min 0 s in all")
+        .says("4 runs, 10 min 0 s in total")
         .says("| 2 | 1 | candidate | gpu=false | 2 min 30 s |\n| 3 | 2 | candidate |")
         .says(r"app '9 s' '\<ports.api\>'")
         .says("| footprint | bytes | lower |")

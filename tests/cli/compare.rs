@@ -201,7 +201,7 @@ fn higher_is_better_for_names_that_suggest_a_rate_or_a_score() {
         let new = json_lines(1.0).replace("decode_tok_per_s", name);
         compare(&old, &new, &format!("--gate {name}=5%"))
             .exits(1)
-            .says("higher is taken to be better");
+            .says("higher is assumed to be better");
     }
 }
 
@@ -223,7 +223,7 @@ fn inconclusive_can_be_accepted_and_a_failure_cannot() {
     let accepting = format!("{gate} --accept-inconclusive");
     compare(&single_row(2.0), &single_row(1.0), gate)
         .exits(3)
-        .says("about 4 an arm should decide it");
+        .says("about 4 runs per arm should decide the gate");
     compare(&single_row(2.0), &single_row(1.0), &accepting)
         .exits(0)
         .says("INCONCLUSIVE");
@@ -268,5 +268,5 @@ fn results_folders_are_judged_unless_more_than_the_build_differs() {
     compare_with_old(&project, "moved")
         .exits(3)
         .says("the input model differs")
-        .says("and is elsewhere");
+        .says("and is now elsewhere");
 }

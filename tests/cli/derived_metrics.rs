@@ -15,7 +15,7 @@ fn a_threshold_is_the_largest_run_and_its_derivation_is_printed() {
         .apply()
         .exits(1)
         .says("= 300 MB * (1 + 25%) + 50 MB")
-        .says("the largest is 425 MB, and must be at most 400 MB");
+        .says("the maximum is 425 MB, and must be at most 400 MB");
 }
 
 #[test]
@@ -104,5 +104,5 @@ fn the_control_closes_each_round_and_sets_the_drift_band() {
         .says("115 MB (+15.0%, inside)")
         .says("70 MB (-30.0%, outside)")
         .says("±20.0%")
-        .says("of some main metric: far.");
+        .says("of at least one main metric: far.");
 }

@@ -31,7 +31,7 @@ fn a_history_judges_by_the_spread_between_entries_and_names_the_commit_of_a_chan
         .says("history has no usable run");
     record(&project, 101.0, "c2")
         .exits(3)
-        .says("it needs 3 entries");
+        .says("the gate needs 3 entries");
     record(&project, 99.5, "c3").exits(3);
     record(&project, 100.5, "c4").exits(0);
     record(&project, 99.0, "c5").exits(0);
@@ -113,7 +113,7 @@ fn stored_results_take_the_place_of_the_baseline_arm() {
     project
         .apply_with(&["--baseline", "old", "--set", "vars.tens=2"])
         .exits(1)
-        .says("the one that is compared with is candidate");
+        .says("The arm candidate is used as the baseline");
     assert_eq!(project.read("ran"), "candidate\n".repeat(4));
     project
         .apply_with(&["--baseline", "odl"])
@@ -131,7 +131,7 @@ fn more_rounds_are_made_only_while_a_gate_is_undecided() {
     let output = project
         .apply_with(&["--set", "artifacts.candidate.vars.first=300"])
         .exits(0)
-        .says("on to 10 rounds");
+        .says("continuing to 10 rounds");
     assert_eq!(output.runs().len(), 20);
 }
 

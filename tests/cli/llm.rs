@@ -174,7 +174,7 @@ fn arms_that_did_unequal_work_are_reported_and_single_requests_are_fitted() {
     let output = project
         .apply()
         .exits(0)
-        .says("did unequal work: p.output_tokens is 90 tokens against 140 tokens");
+        .says("did different amounts of work: p.output_tokens is 90 tokens against 140 tokens");
     assert_eq!(
         ["p.line.fixed", "p.line.per_unit"].map(|name| output.metric(name)),
         [50.0, 2.0]

@@ -174,14 +174,14 @@ fn a_suite_opens_with_whether_it_may_be_published_and_what_is_missing() {
     assert!(
         project
             .read("out/report.md")
-            .starts_with("# all\n\n**These figures may not be published.**")
+            .starts_with("# all\n\n**These results may not be published.**")
     );
     assert_eq!(project.read("out/report.html").matches("<html").count(), 1);
 
     let full = project
         .apply_with(&["--profile", "full"])
         .exits(0)
-        .says("These figures may be published");
+        .says("These results may be published");
     let runs = full.summary["scenarios"][0]["runs"].as_array().unwrap();
     assert_eq!(runs.len(), 4);
     project

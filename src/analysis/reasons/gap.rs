@@ -86,7 +86,7 @@ impl fmt::Display for GapReason {
             Self::Skipped { reason } => write!(f, "skipped: {reason}"),
             Self::Absent { reason, runs } => write!(f, "{reason}{}", runs.suffix()),
             Self::LowerBound { reason, runs } => {
-                write!(f, "a lower bound: {reason}{}", runs.suffix())
+                write!(f, "only a lower bound is known: {reason}{}", runs.suffix())
             }
             Self::OnlyIn(side) => write!(f, "only in the {}", side.arm_name()),
         }

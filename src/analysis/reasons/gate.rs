@@ -97,13 +97,15 @@ impl GateReason {
             } => {
                 format!("{change} neither shows nor rules out a regression of more than {allowed}")
             }
-            Self::TooFewRuns { .. } => "too few usable runs give no interval".into(),
+            Self::TooFewRuns { .. } => {
+                "there are too few usable runs for a confidence interval".into()
+            }
             Self::HistoryTooShort { entries } => format!(
-                "it needs {MIN_HISTORY_ENTRIES} entries since the metric last changed, and the history has {entries}"
+                "the gate needs {MIN_HISTORY_ENTRIES} entries since the metric's last change point, and the history has {entries}"
             ),
             Self::NotComparable(mismatches) => {
                 let clauses: Vec<String> = mismatches.iter().map(ToString::to_string).collect();
-                format!("more than the build differs: {}", clauses.join("; "))
+                format!("the results are not comparable: {}", clauses.join("; "))
             }
             Self::FlawedSample(flaw) => flaw.to_string(),
             Self::OutOfBounds {
@@ -143,7 +145,7 @@ impl fmt::Display for GateReason {
 fn aggregate_noun(aggregate: Aggregate) -> &'static str {
     match aggregate {
         Aggregate::Median => "median",
-        Aggregate::Max => "largest",
+        Aggregate::Max => "maximum",
     }
 }
 
@@ -183,7 +185,7 @@ impl fmt::Display for SampleFlaw {
                 reason,
             } => write!(
                 f,
-                "absent in {absent_runs} of {usable_runs} runs of {arm}: {reason}"
+                "the metric is absent in {absent_runs} of {usable_runs} runs of {arm}: {reason}"
             ),
             Self::Skipped { arm } => write!(f, "{arm} was skipped"),
             Self::NoUsableRun { arm } => write!(f, "{arm} has no usable run"),
@@ -262,7 +264,7 @@ impl fmt::Display for MeasuredChange {
             let high = self.scale.format(high);
             write!(f, " ({low} to {high}")?;
             if self.alpha != SIGNIFICANCE_LEVEL {
-                write!(f, " at {:.1}%", 100.0 * (1.0 - self.alpha))?;
+                write!(f, " at {:.1}% confidence", 100.0 * (1.0 - self.alpha))?;
             }
             f.write_str(")")?;
         }
@@ -282,13 +284,16 @@ pub struct Prospects {
 
 impl fmt::Display for Prospects {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let detectable = match self.detectable {
-            Some(size) => format!("one of {}", self.scale.format(size).replace('+', "")),
-            None => "no regression".into(),
+        let sensitivity = match self.detectable {
+            Some(size) => {
+                let size = self.scale.format(size).replace('+', "");
+                format!("can reliably detect only a regression of {size} or more")
+            }
+            None => "cannot detect any regression".into(),
         };
         write!(
             f,
-            "these runs could have detected {detectable}, and about {} an arm should decide it",
+            "these runs {sensitivity}, and about {} runs per arm should decide the gate",
             self.runs_needed
         )
     }

@@ -25,7 +25,7 @@ impl fmt::Display for Mismatch {
             Self::Host {
                 baseline,
                 candidate,
-            } => write!(f, "the host was {baseline}, and is {candidate}"),
+            } => write!(f, "the host was {baseline}, and is now {candidate}"),
             Self::Protocol { keys } => write!(f, "the protocol differs in {}", keys.join(", ")),
             Self::Input { name } => write!(f, "the input {name} differs"),
             Self::Environment(difference) => difference.fmt(f),

@@ -58,7 +58,7 @@ impl fmt::Display for OutcomeReason {
             Self::GatesFailed(gates) => write!(f, "{gates} failed"),
             Self::RunsFailed(runs) => runs.fmt(f),
             Self::GatesAndRunsFailed(gates, runs) => write!(f, "{gates} failed, and {runs}"),
-            Self::Unfinished => f.write_str("the planned runs were not all made"),
+            Self::Unfinished => f.write_str("not all the planned runs were completed"),
             Self::NoUsableRun { arm, case } => {
                 write!(f, "no run of {} was usable", case.qualify(arm))
             }
@@ -67,7 +67,9 @@ impl fmt::Display for OutcomeReason {
                 write!(f, "{subject} failed more often than the baseline")
             }
             Self::GatesUndecided(gates) => write!(f, "{gates} could not be decided"),
-            Self::NothingToJudge => f.write_str("no gate had anything to judge"),
+            Self::NothingToJudge => {
+                f.write_str("no gate applies to any metric and case in these results")
+            }
             Self::GatedCaseMissing { case, only_in } => {
                 let side = only_in.arm_name();
                 write!(f, "the gated case {case} is only in the {side}")

@@ -69,7 +69,7 @@ impl fmt::Display for Shortfall {
                 let length = format_value(*seconds, &Unit::seconds());
                 write!(f, " lasted {length}, and must last {required}")
             }
-            Self::NotInterleaved => f.write_str("no two arms were run in turns"),
+            Self::NotInterleaved => f.write_str("it has no interleaved arms"),
             Self::NoHash { arm } => write!(f, "no hash is recorded for {arm}, which has no `path`"),
             Self::NoCheck => f.write_str("no check shows that the app worked in every run"),
             Self::RunsFailed { ids } => write!(f, "these runs failed: {}", ids.join(", ")),

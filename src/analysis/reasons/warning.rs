@@ -52,7 +52,7 @@ impl fmt::Display for Warning {
                 baseline_amount,
             } => write!(
                 f,
-                "{} and {baseline} did unequal work: {metric} is {} against {}.",
+                "{} and {baseline} did different amounts of work: {metric} is {} against {}.",
                 case.qualify(arm),
                 format_value(*arm_amount, unit),
                 format_value(*baseline_amount, unit),
@@ -63,24 +63,24 @@ impl fmt::Display for Warning {
                 candidate,
             } => write!(
                 f,
-                "{metric} was in {baseline} and is in {candidate}, so it is not compared."
+                "The unit of {metric} changed from {baseline} to {candidate}, so it is not compared."
             ),
             Self::OtherScenario { name } => {
-                write!(f, "The stored results are of the scenario {name}.")
+                write!(f, "The stored results are from another scenario, {name}.")
             }
             Self::LaunchDiffers { sections } => {
                 write!(f, "The two scenarios differ in {}.", sections.join(", "))
             }
             Self::OneStoredArmUsed { arm } => write!(
                 f,
-                "Of the stored arms, the one that is compared with is {arm}, whatever its own verdict was."
+                "The stored results have several arms. The arm {arm} is used as the baseline, whatever its own verdict was."
             ),
             Self::SettingsDiffer(differences) => {
                 let clauses: Vec<String> = differences.iter().map(ToString::to_string).collect();
-                write!(f, "The sides differ: {}.", clauses.join("; "))
+                write!(f, "The baseline and the candidate have different settings: {}.", clauses.join("; "))
             }
             Self::SamplesFromOneLaunch => f.write_str(
-                "The samples of each side come from one launch, so the intervals leave out how much launches differ.",
+                "The samples of each side come from one launch, so the confidence intervals leave out the variation between launches.",
             ),
             Self::GuessedDirection { metric, better } => {
                 let direction = match better {
@@ -89,7 +89,7 @@ impl fmt::Display for Warning {
                 };
                 write!(
                     f,
-                    "In {metric}, {direction} is taken to be better; --higher and --lower can say otherwise."
+                    "For {metric}, {direction} is assumed to be better. Use --higher or --lower to set the direction."
                 )
             }
         }

@@ -54,7 +54,7 @@ fn change_points_table(trends: &[Trend]) -> Table {
             ]);
         }
     }
-    let header = ["At", "After", "Of", "Metric", "Level", "Change", "Verdict"];
+    let header = ["At", "After", "Arm", "Metric", "Level", "Change", "Verdict"];
     Table::new("Change points", &header, rows)
 }
 
@@ -82,7 +82,7 @@ fn trends_part(title: String, trends: &[&Trend]) -> DocumentPart {
             plots.push(trend_plot(trend));
         }
     }
-    let sparkline_heading = format!("The last {SPARKLINE_ENTRIES}");
+    let sparkline_heading = format!("Trend (last {SPARKLINE_ENTRIES})");
     let header = ["Metric", "Entries", "First", "Latest", &sparkline_heading];
     DocumentPart {
         table: Table::new(title, &header, rows),

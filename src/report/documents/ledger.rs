@@ -47,7 +47,7 @@ fn decided_table<'a>(
         }
     }
     let header = [
-        "Lever", "What", "Metric", "Figure", "Verdict", "Measured", "Why",
+        "Lever", "What", "Metric", "Result", "Verdict", "Measured", "Why",
     ];
     Table::new(title, &header, rows).without_empty_columns()
 }

@@ -47,7 +47,7 @@ fn summarize(scenario: &Scenario, plan: &Plan) -> String {
     let mut summary = describe_rounds(plan, protocol.repetitions) + ".";
     if protocol.max_rounds() > protocol.repetitions {
         let longest = describe_rounds(plan, protocol.max_rounds());
-        summary += &format!(" While a gate is undecided, up to {longest}.");
+        summary += &format!(" If a gate is still undecided, up to {longest}.");
     }
     if let Some(disruption) = &scenario.disruptive {
         summary += &format!(" Disruptive: {disruption}");
@@ -63,10 +63,10 @@ fn describe_rounds(plan: &Plan, rounds: u32) -> String {
     };
     let duration = minimum_duration(plan, rounds);
     if duration.is_zero() {
-        return format!("{runs}, as long as the work takes");
+        return format!("{runs}, with no fixed duration");
     }
     let duration = format_duration(duration);
-    format!("{runs}, {duration} in all, and the time that starting, steps and stopping take")
+    format!("{runs}, {duration} in total, plus the time for start-up, steps and shutdown")
 }
 
 fn unmet_requirements_list(manifest: &Manifest, plan: &Plan) -> DocumentPart {
@@ -77,7 +77,7 @@ fn unmet_requirements_list(manifest: &Manifest, plan: &Plan) -> DocumentPart {
         }
     }
     let title = if plan.is_blocked {
-        "Missing on this host, so that apply would not start"
+        "Missing on this host, so apply would not start"
     } else {
         "Skipped on this host"
     };
@@ -90,7 +90,7 @@ fn placements_list(manifest: &Manifest) -> DocumentPart {
     for arm_case in &manifest.arm_cases {
         let description = match &arm_case.placement {
             Some(Ok(placement)) => placement.to_string(),
-            Some(Err(error)) => format!("cannot be had: {error}"),
+            Some(Err(error)) => format!("not available: {error}"),
             None => continue,
         };
         if arm_case.case.is_empty() {
@@ -124,7 +124,7 @@ fn runs_table(scenario: &Scenario, plan: &Plan) -> Table {
             condition.into(),
         ]);
     }
-    let header = ["Run", "Round", "Arm", "Case", "Length", "When"];
+    let header = ["Run", "Round", "Arm", "Case", "Duration", "When"];
     Table::new("Runs", &header, rows).without_empty_columns()
 }
 

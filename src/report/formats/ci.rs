@@ -21,7 +21,7 @@ pub fn junit(results: &JudgedResults) -> Result<String> {
         .collect();
     ReportTemplate::built_in("junit.xml.j2").render(json!({
         "suite": SuiteReport::new(results),
-        "views": scenario_reports(results),
+        "reports": scenario_reports(results),
         "gates": gates_by_scenario,
     }))
 }
@@ -31,7 +31,7 @@ pub fn pr_comment(results: &JudgedResults) -> Result<String> {
     let comment = ReportTemplate::built_in("pr-comment.md.j2").render(json!({
         "key": comment_key(results),
         "suite": SuiteReport::new(results),
-        "views": scenario_reports(results),
+        "reports": scenario_reports(results),
     }))?;
     // A zero-width space after each `@` keeps GitHub from taking a name for a mention.
     Ok(truncate_comment(comment.replace('@', "@&#8203;")))
@@ -59,7 +59,7 @@ fn truncate_comment(comment: String) -> String {
     let allowed = &comment[..comment.floor_char_boundary(MAX_COMMENT_BYTES)];
     match allowed.rsplit_once('\n') {
         Some((whole_lines, _)) => {
-            format!("{whole_lines}\n\n*Cut short; the report has the rest.*\n")
+            format!("{whole_lines}\n\n*This comment is truncated. The full report has the rest.*\n")
         }
         None => comment,
     }

@@ -26,9 +26,9 @@ fn suite_text(suite: &SuiteReport, reports: &[ScenarioReport]) -> String {
     let suite_outcome = suite.outcome.to_string().to_uppercase();
     text += &format!("{suite_outcome} ({}).\n", outcomes.join(", "));
     if suite.publishable {
-        text += "These figures may be published.\n";
+        text += "These results may be published.\n";
     } else {
-        text += "These figures may not be published:\n";
+        text += "These results may not be published:\n";
     }
     for shortfall in &suite.missing {
         text += &strip_control_characters(&format!("- {shortfall}\n"));

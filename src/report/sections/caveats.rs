@@ -4,7 +4,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use crate::analysis::{GapReason, Summary};
 
-const NOT_INTERLEAVED: &str = "Not interleaved: the two sides were measured at different times, so the day differs as well as the build.";
+const NOT_INTERLEAVED: &str = "Not interleaved: the baseline and the candidate were measured at different times, so the state of the host may differ as well as the build.";
 
 pub fn warnings(summary: &Summary) -> Vec<String> {
     let mut warnings = Vec::new();

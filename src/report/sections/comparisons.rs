@@ -36,6 +36,12 @@ pub fn comparison_tables(
         compared_arms.push(None);
     }
 
+    let change_heading = if summary.is_against_history() {
+        "Change (95% prediction interval)"
+    } else {
+        "Change (95% CI)"
+    };
+
     let mut all_tables = Vec::new();
     for case in &design.cases {
         for &compared_arm in &compared_arms {
@@ -44,6 +50,7 @@ pub fn comparison_tables(
                 case,
                 baseline: &design.arms.baseline,
                 compared_arm,
+                change_heading,
             };
             let main = columns.table(&main_metrics);
             let details = columns.table(&detail_metrics);
@@ -62,6 +69,7 @@ struct ArmColumns<'a> {
     baseline: &'a str,
     /// `None` if the baseline is the only arm.
     compared_arm: Option<&'a str>,
+    change_heading: &'a str,
 }
 
 impl ArmColumns<'_> {
@@ -79,7 +87,7 @@ impl ArmColumns<'_> {
             let run_count = self.index.usable_run_count(self.case, arm);
             header.push(format!("{arm} (n={run_count})"));
         }
-        header.extend(["Change (95% interval)", "p", "Verdict"].map(String::from));
+        header.extend([self.change_heading, "p", "Verdict"].map(String::from));
         let rows = metrics.iter().filter_map(|metric| self.row(metric));
         let table = Table {
             title: self.case.qualify(&subject),

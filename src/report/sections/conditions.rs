@@ -32,7 +32,7 @@ pub fn measurement_conditions(judged: &JudgedScenario) -> Vec<(String, String)> 
         facts.push((case.qualify("Placement"), placement.clone()));
     }
     if let Some(basis) = &summary.basis {
-        facts.push(("Judged against".into(), basis.source.clone()));
+        facts.push(("Stored baseline".into(), basis.source.clone()));
     }
     if let Some(overhead) = describe_overhead(summary) {
         facts.push(("Runner's own CPU".into(), overhead));
@@ -73,6 +73,8 @@ fn describe_overhead(summary: &Summary) -> Option<String> {
     }
     (total_seconds > 0.0).then(|| {
         let cpu = format_value(weighted_cpu / total_seconds, &Unit::percent());
-        format!("{cpu} of one core in the windows, which is not in the figures")
+        format!(
+            "{cpu} of one core during the measured windows, which is not included in the results"
+        )
     })
 }

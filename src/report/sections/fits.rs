@@ -17,8 +17,8 @@ pub fn fits_table(summary: &Summary) -> Table {
         "Fit",
         "Run",
         "Points",
-        "Fixed (95% interval)",
-        "Per unit (95% interval)",
+        "Fixed (95% CI)",
+        "Per unit (95% CI)",
     ];
     Table::new("Fits", &header, rows)
 }

@@ -15,7 +15,8 @@ pub fn gates_table(summary: &Summary) -> Table {
         let mut reason = gate.reason.to_string();
         if !gate.outliers.is_empty() {
             let run_ids = gate.outliers.join(", ");
-            reason += &format!("; far beyond the baseline's worst: {run_ids}");
+            reason +=
+                &format!("; outliers that are far worse than the baseline's worst run: {run_ids}");
         }
         rows.push(vec![
             gate.name.clone(),
@@ -25,6 +26,6 @@ pub fn gates_table(summary: &Summary) -> Table {
             reason,
         ]);
     }
-    let header = ["Gate", "Metric", "Arm", "Outcome", "Why"];
+    let header = ["Gate", "Metric", "Arm", "Outcome", "Reason"];
     Table::new("Gates", &header, rows).without_empty_columns()
 }

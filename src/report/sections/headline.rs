@@ -13,7 +13,7 @@ const MAX_LISTED_ITEMS: usize = 4;
 
 type MetricsByName<'a> = HashMap<&'a String, &'a Metric>;
 
-/// For example: "the gate cpu failed. Against baseline, candidate is worse in cpu (+31.0%)."
+/// For example: "the gate cpu failed. Compared with baseline, candidate is worse in cpu (+31.0%)."
 pub fn headline(summary: &Summary) -> String {
     match describe_changes(summary) {
         Some(changes) => format!("{}. {changes}", summary.reason),
@@ -35,7 +35,7 @@ fn describe_changes(summary: &Summary) -> Option<String> {
         .collect();
 
     let sentence = if !clauses.is_empty() {
-        format!("Against {baseline}, {}.", short_list(&clauses, "; "))
+        format!("Compared with {baseline}, {}.", short_list(&clauses, "; "))
     } else if !summary.drift.is_empty() {
         describe_drift_bands(summary, &main_metrics)
     } else {
@@ -98,7 +98,7 @@ fn describe_drift_bands(summary: &Summary, main_metrics: &MetricsByName) -> Stri
         return "Every arm is inside the drift band of every main metric.".into();
     }
     let arms = short_list(&Vec::from_iter(arms_outside), ", ");
-    format!("Outside the drift band of some main metric: {arms}.")
+    format!("Arms outside the drift band of at least one main metric: {arms}.")
 }
 
 fn short_list(items: &[String], separator: &str) -> String {

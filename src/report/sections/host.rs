@@ -16,7 +16,7 @@ pub fn host_facts_during_runs(host: &Host, runs: &[RunRecord]) -> Vec<(String, S
         ("Host", describe_system(host)),
         ("Hardware", describe_hardware(host)),
         ("Power", describe_power(host, runs)),
-        ("Load", describe_load(host)),
+        ("Load average", describe_load(host)),
         ("Settings", describe_settings(host)),
     ];
     facts

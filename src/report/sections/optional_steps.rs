@@ -49,9 +49,9 @@ pub fn optional_steps_table(summary: &Summary) -> Table {
         "Phase",
         "Arm",
         "Outcome",
-        "Times",
+        "Count",
         "Mean time",
-        "Why",
+        "Reason",
     ];
     let rows = totals_by_row.iter().map(|(key, totals)| row(key, totals));
     Table::new("Optional steps", &header, rows).without_empty_columns()

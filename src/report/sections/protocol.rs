@@ -5,7 +5,7 @@ use crate::manifest::{Protocol, RunOrder};
 use crate::report::summary_index::all_usable_runs;
 use crate::units::{Span, Unit, format_value};
 
-/// For example: "5 rounds, arms in rotating order, 1 s warm-up, 4 s steady, a sample every 1 s".
+/// For example: "5 rounds, arms in rotating order, 1 s warm-up, 4 s measured, a sample every 1 s".
 pub fn describe_protocol(protocol: &Protocol, judged: &JudgedScenario) -> String {
     let mut parts = vec![describe_rounds(protocol)];
     if judged.summary.interleaved && !judged.design.arms.candidates.is_empty() {
@@ -17,9 +17,9 @@ pub fn describe_protocol(protocol: &Protocol, judged: &JudgedScenario) -> String
     if judged.info.has_phases {
         parts.extend(describe_phases(&judged.summary));
     } else if let Some(steady) = protocol.steady {
-        parts.push(format!("{steady} steady"));
+        parts.push(format!("{steady} measured"));
     } else {
-        parts.push("from launch to exit".into());
+        parts.push("measured from launch to exit".into());
     }
     parts.push(format!("a sample every {}", protocol.interval));
     parts.join(", ")

@@ -86,7 +86,7 @@ pub fn unusable_runs_table(summary: &Summary) -> Table {
             ]);
         }
     }
-    Table::new("Runs that do not count", &["Run", "Status", "Reason"], rows)
+    Table::new("Unusable runs", &["Run", "Status", "Reason"], rows)
 }
 
 /// One sentence for each distinct note, which says which runs have it.

@@ -34,6 +34,6 @@ fn row(metric: &Metric, level: &Level, index: &SummaryIndex) -> Option<Vec<Strin
         level.case.qualify(&level.arm),
         mark_lower_bound(format_value(level.max, &metric.unit), level.lower_bound),
         format!("{} = {calculation}", metric.source),
-        format!("{}, the largest of {}", max_run.id, level.n),
+        format!("{}, the maximum of n={}", max_run.id, level.n),
     ])
 }
