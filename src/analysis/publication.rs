@@ -11,7 +11,7 @@ use super::verdict::Outcome;
 use crate::manifest::{Minimums, Suite};
 use crate::results::{FORMAT, RunRecord, RunStatus};
 
-/// The results of a suite: its outcome, whether its figures may be published, and the summary of
+/// The results of a suite: its outcome, whether its results may be published, and the summary of
 /// each scenario.
 #[derive(Debug, Serialize, JsonSchema)]
 #[schemars(title = "runner suite summary")]

@@ -109,7 +109,7 @@ fn a_change_to_what_is_measured_is_called_out() {
         (
             "matrix.m =",
             "files.a.content = 'less'\nmatrix.m =",
-            "Set-up changed",
+            "Setup changed",
         ),
         ("[1, 2]", "[1]", "Case removed"),
         (

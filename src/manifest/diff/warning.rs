@@ -70,7 +70,7 @@ impl fmt::Display for DiffWarning {
             Self::CommandChanged => "Command changed",
             Self::StepsChanged => "Steps changed",
             Self::TeardownChanged => "Teardown changed",
-            Self::SetupChanged => "Set-up changed",
+            Self::SetupChanged => "Setup changed",
             Self::HostConditionsChanged => "Preflight or placement changed",
         })
     }

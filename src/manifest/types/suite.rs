@@ -36,7 +36,7 @@ pub struct Member {
     pub set: serde_json::Map<String, serde_json::Value>,
 }
 
-/// The minimum evidence that each scenario of a suite needs before its figures may be published.
+/// The minimum evidence that each scenario of a suite needs before its results may be published.
 /// The minimums do not affect the exit code.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default)]
