@@ -4,8 +4,8 @@
 //! such reasons.
 
 use super::number::CaptureError;
-use super::timed::MAX_VALUES;
 use super::timestamp::TimestampError;
+use super::timestamped::MAX_VALUES;
 use crate::step::{InvalidRequest, LogStreamError};
 use crate::template::TemplateError;
 

@@ -14,8 +14,8 @@ mod metric_names;
 mod number;
 mod poller;
 pub mod series;
-mod timed;
 mod timestamp;
+mod timestamped;
 mod window;
 
 pub use definition::{Collector, PhaseFilter};

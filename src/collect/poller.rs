@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::kind::{RawSample, RunningCollector};
 use super::series;
-use super::timed::Timed;
+use super::timestamped::Timed;
 use super::window::WindowReadings;
 use crate::platform::Moment;
 use crate::results::Metric;

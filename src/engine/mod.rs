@@ -6,6 +6,7 @@
 
 mod apply;
 mod apply_abort;
+mod deadlines;
 mod event;
 mod fingerprint;
 mod job_spec;
@@ -14,7 +15,6 @@ mod provenance;
 mod requirements;
 mod rounds;
 mod run;
-mod timing;
 
 pub use apply::{ApplyJob, apply, check_requirements};
 pub use apply_abort::{ApplyAbort, Interrupted};

@@ -6,11 +6,11 @@ use serde_json::json;
 
 use super::arm_case::ArmCase;
 use super::key_path::KeyPath;
-use super::loaded::Manifest;
 use super::loading::Node;
 use super::schema::{RuleMatch, direct_reference, match_rules};
 use super::section::Section;
 use super::typed_strings::StringKind;
+use super::validated_manifest::Manifest;
 use crate::template::{CommandLine, Scope, scalar_text};
 
 /// The name of [`CommandLine`]'s definition in the schema.

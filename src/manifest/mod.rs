@@ -1,6 +1,6 @@
 //! The manifest: the TOML file that describes a scenario or a suite.
 //!
-//! [`Manifest::load`] (in `loaded.rs`) is the entry point. It goes through these stages:
+//! [`Manifest::load`] (in `validated_manifest.rs`) is the entry point. It goes through these stages:
 //!
 //! 1. `loading` reads the file and those that it extends, and merges the profile and the command
 //!    line over them. Every value remembers where it was written, so that errors can underline it.
@@ -23,7 +23,6 @@ mod dry_run;
 mod gate_overrides;
 pub(crate) mod key_path;
 mod ledger;
-mod loaded;
 mod loading;
 mod metric_catalog;
 mod placement;
@@ -35,6 +34,7 @@ mod section;
 mod suite_members;
 mod typed_strings;
 mod types;
+mod validated_manifest;
 
 pub use arm_case::{ArmCase, HashedPath};
 pub use derived_metrics::{DerivedError, derived_constant, find_operand};
@@ -43,7 +43,6 @@ pub use gate_overrides::GateOverrides;
 pub use key_path::KeyPath;
 pub(crate) use key_path::key_path;
 pub use ledger::{LEDGER_SCHEMA, Ledger, Lever, LeverStatus};
-pub use loaded::{LoadPurpose, Manifest};
 pub use loading::{Diagnostic, FileSource, InvalidManifest, Overrides};
 pub use problem::Problem;
 pub use schema::{editor_schema, reference_page};
@@ -52,3 +51,4 @@ pub use types::{
     Notes, PhaseError, PhasePlan, Preflight, Protocol, Requirement, RunOrder, Scenario, Service,
     StepPosition, Suite, Tolerance, gated_comparisons, gates_on,
 };
+pub use validated_manifest::{LoadPurpose, Manifest};

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::loaded::Manifest;
 use super::section::{PathTransfer, Section};
 use super::typed_strings::{StringKind, TypedString, find_typed_strings};
+use super::validated_manifest::Manifest;
 use crate::template::resolve_path;
 
 /// Under these keys, a plain template may name a file, as the script in `["sh", "load.sh"]` does.

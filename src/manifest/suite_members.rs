@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 use super::key_path::key_path;
-use super::loaded::{LoadPurpose, Manifest};
 use super::loading::{Overrides, SourceText, relative_to_working_dir};
 use super::problem::Problem;
 use super::types::{Member, Suite};
+use super::validated_manifest::{LoadPurpose, Manifest};
 use crate::results::Host;
 use crate::template::{Scope, TemplateError};
 

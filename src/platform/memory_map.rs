@@ -7,7 +7,7 @@ use rustix::mm::{MapFlags, ProtFlags, mmap};
 
 /// Maps the whole of `file` read-only, and makes every page resident. The mapping lasts until the
 /// process ends. The file must not shrink during the call.
-pub fn map_shared_file(file: &File) -> io::Result<()> {
+pub fn make_file_resident(file: &File) -> io::Result<()> {
     let length = file.metadata()?.len() as usize;
     // SAFETY: the kernel chooses the address, so the mapping overlaps no memory that is in use.
     let start = unsafe {

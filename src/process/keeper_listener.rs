@@ -4,7 +4,7 @@
 use std::io::BufReader;
 use std::sync::Mutex;
 
-use super::channel;
+use super::helper_process;
 use super::keeper::{KeeperEvent, LaunchFailure, LaunchedProcess};
 use super::tree_status::TreeStatus;
 use super::wait::{self, lock};
@@ -65,7 +65,7 @@ impl KeeperState {
 /// Applies the keeper's events to `state` until the keeper closes the socket or dies.
 pub fn listen_to_keeper(socket: Socket, state: &Mutex<KeeperState>) {
     let mut events = BufReader::new(socket);
-    while let Some(event) = channel::receive(&mut events) {
+    while let Some(event) = helper_process::receive(&mut events) {
         let may_be_awaited = lock(state).apply(event);
         if may_be_awaited {
             wait::notify();

@@ -2,8 +2,8 @@
 //! usage.
 
 pub mod accounting;
-pub mod channel;
 mod file_follower;
+pub mod helper_process;
 mod helper_registry;
 pub mod keeper;
 mod keeper_listener;

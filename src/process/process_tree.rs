@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use super::channel;
+use super::helper_process;
 use super::keeper::{self, KeeperRequest, LaunchFailure, LaunchedProcess, Program};
 use super::keeper_listener::{KeeperState, listen_to_keeper};
 use super::orphan_cleanup::kill_orphaned_tree;
@@ -85,7 +85,7 @@ impl ProcessTree {
     ) -> io::Result<Self> {
         // The program inherits the keeper's stdout and stderr.
         let writers = output.start_capture(use_terminal)?;
-        let (keeper, socket) = channel::spawn(keeper::SUBCOMMAND, |command| {
+        let (keeper, socket) = helper_process::spawn(keeper::SUBCOMMAND, |command| {
             command.stdout(writers.stdout).stderr(writers.stderr);
         })?;
 
@@ -259,7 +259,7 @@ impl ProcessTree {
 
     /// Sends a request to the keeper. That fails only if it has died, which the listener reports.
     fn request(&self, request: &KeeperRequest) {
-        let _ = channel::send(&self.socket, request);
+        let _ = helper_process::send(&self.socket, request);
     }
 }
 

@@ -103,6 +103,7 @@ impl ProcessCost {
     }
 }
 
+/// Adds two costs. `None` is a cost that no row has given, and adds nothing.
 fn sum(first: Option<ProcessCost>, second: Option<ProcessCost>) -> Option<ProcessCost> {
     match (first, second) {
         (Some(first), Some(second)) => Some(ProcessCost {

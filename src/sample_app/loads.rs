@@ -49,7 +49,7 @@ pub fn start_common_loads(
     shared_file: &Path,
 ) -> io::Result<Vec<u8>> {
     if options.shared.is_some() {
-        memory_map::map_shared_file(&File::open(shared_file)?)?;
+        memory_map::make_file_resident(&File::open(shared_file)?)?;
     }
     let memory = allocate_resident(options.memory);
     start_timers(options, usage_log);

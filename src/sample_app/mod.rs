@@ -5,12 +5,12 @@ mod dictation;
 mod loads;
 mod log;
 mod options;
-mod roles;
+mod process_roles;
 mod subprocess;
 mod synthetic_speech;
 mod usage_log;
 
 pub use options::Options;
-pub use roles::run;
+pub use process_roles::run;
 pub use synthetic_speech::write_speech;
 pub use usage_log::Spent;

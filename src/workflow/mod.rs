@@ -10,7 +10,7 @@ mod observer;
 mod prepare;
 mod record;
 mod request;
-mod trial;
+mod throwaway_run;
 mod validate;
 
 pub use apply::apply;
@@ -20,5 +20,5 @@ pub use backend::ssh::{AGENT_SUBCOMMAND, SshBackend, serve_ssh_agent};
 pub use load::{LoadedScenarios, ScenarioSelection};
 pub use observer::ApplyObserver;
 pub use request::{ApplyRequest, NewApply, ResumedApply};
-pub use trial::{TrialRefused, run_trial};
+pub use throwaway_run::{TrialRefused, run_trial};
 pub use validate::{ValidationError, validate_with_every_profile};

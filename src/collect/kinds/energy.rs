@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::collect::error::CollectorStartError;
 use crate::collect::kind::{CollectorKind, MetricContext, RawSample, RunningCollector};
-use crate::collect::timed::Timed;
+use crate::collect::timestamped::Timed;
 use crate::collect::window::WindowReadings;
 use crate::platform::rapl::{self, RaplError};
 use crate::platform::{self, Capabilities, GpuDevice, Moment, NvmlFailure};

@@ -11,7 +11,7 @@ use crate::collect::error::{CollectorReportError, CollectorStartError};
 use crate::collect::kind::{CollectorKind, During, MetricContext, RunningCollector};
 use crate::collect::number::{self, CaptureError, DecimalSeparator};
 use crate::collect::series;
-use crate::collect::timed::{MAX_VALUES, Timed};
+use crate::collect::timestamped::{MAX_VALUES, Timed};
 use crate::collect::window::{TimeWindow, WindowReadings};
 use crate::platform::{Capabilities, Moment};
 use crate::process::OutputLine;

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use crate::engine::apply_abort::ApplyAbort;
+use crate::engine::deadlines::sleep_unless_interrupted;
 use crate::engine::event::{Event, Observer};
-use crate::engine::timing::sleep_unless_interrupted;
 use crate::platform::{Moment, Pid};
 use crate::process::wait;
 use crate::units::{Span, Unit, format_value};

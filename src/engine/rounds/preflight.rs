@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use super::busy_host::{HostObstacle, wait_until_clear};
 use crate::engine::apply_abort::ApplyAbort;
+use crate::engine::deadlines::sleep_unless_interrupted;
 use crate::engine::event::Observer;
 use crate::engine::run::find_process_to_attach;
-use crate::engine::timing::sleep_unless_interrupted;
 use crate::manifest::{Manifest, Preflight};
 use crate::platform::{self, Pid, ProcessIdentity};
 use crate::results::PowerSource;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::abort::RunFailure;
 use super::context::RunContext;
 use super::stop_on_drop::StopOnDrop;
-use crate::engine::timing::wait_for;
+use crate::engine::deadlines::wait_for;
 use crate::platform::Moment;
 use crate::process::{Target, wait};
 use crate::units::Span;

@@ -7,7 +7,7 @@ use super::context::RunContext;
 use super::stage::RunStage;
 use super::step_runner::StepVerdict;
 use super::stop_on_drop::{StopFlag, StopOnDrop};
-use crate::engine::timing::{next_tick, wait_for};
+use crate::engine::deadlines::{next_tick, wait_for};
 use crate::manifest::GuardStep;
 use crate::platform::Moment;
 use crate::step::{GuardKind, LogCursor, StepContext, StepMode};

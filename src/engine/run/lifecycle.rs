@@ -13,7 +13,7 @@ use super::record::FinishedRun;
 use super::services::Services;
 use super::stage::RunStage;
 use super::teardown::{PendingTeardown, TeardownError};
-use crate::engine::timing::wait_for;
+use crate::engine::deadlines::wait_for;
 use crate::platform::{self, Moment};
 use crate::process::wait::{self, lock};
 use crate::step::{Dependency, StepContext};

@@ -10,7 +10,7 @@ use super::sampler::{Sampler, WindowLength, check_lateness};
 use super::stage::RunStage;
 use super::window::{MeasuredWindow, OpenWindow};
 use crate::collect::{TimeWindow, WindowReadings};
-use crate::engine::timing::{next_tick, wait_for};
+use crate::engine::deadlines::{next_tick, wait_for};
 use crate::manifest::PhasePlan;
 use crate::platform::Moment;
 use crate::step::{LogCursor, StepContext};

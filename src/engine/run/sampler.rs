@@ -17,7 +17,7 @@ use super::stop_on_drop::{StopFlag, StopOnDrop};
 use crate::collect::{
     Collector, During, PhaseFilter, RunningCollector, TimeWindow, WindowReadings,
 };
-use crate::engine::timing::{next_tick, wait_for};
+use crate::engine::deadlines::{next_tick, wait_for};
 use crate::platform::Moment;
 use crate::process::wait::{self, lock};
 use crate::units::Span;

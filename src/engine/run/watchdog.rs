@@ -16,7 +16,7 @@ use super::remove_folder::remove_folder;
 use super::teardown;
 use crate::platform::ipc::Socket;
 use crate::platform::{self, Moment, Pid, ProcessId, Signal, process_control, signal_handlers};
-use crate::process::channel;
+use crate::process::helper_process;
 use crate::results::ResultsFolder;
 
 /// The hidden subcommand that calls [`serve`].
@@ -55,7 +55,7 @@ impl Watchdog {
     /// `apply` measures until it has cleaned up.
     pub(crate) fn start(results: &ResultsFolder, host_lock: &File) -> io::Result<Self> {
         let host_lock = host_lock.try_clone()?;
-        let (process, socket) = channel::spawn(SUBCOMMAND, |command| {
+        let (process, socket) = helper_process::spawn(SUBCOMMAND, |command| {
             command.stdout(host_lock);
         })?;
         // The handle exists from here on, so that dropping it reaps the process after an error.
@@ -65,8 +65,9 @@ impl Watchdog {
             temp_dir: PathBuf::new(),
         };
         let results = results.path().into();
-        channel::send(&watchdog.socket, &WatchdogRequest::Start { results })?;
-        let reply: Option<TempDirReply> = channel::receive(&mut BufReader::new(&watchdog.socket));
+        helper_process::send(&watchdog.socket, &WatchdogRequest::Start { results })?;
+        let reply: Option<TempDirReply> =
+            helper_process::receive(&mut BufReader::new(&watchdog.socket));
         let Some(reply) = reply else {
             return Err(io::Error::other("the watchdog process died"));
         };
@@ -82,7 +83,7 @@ impl Watchdog {
     /// Has the watchdog wait for this keeper to end before it cleans up.
     pub(super) fn register_keeper(&self, keeper_pid: Pid) {
         if let Some(keeper) = platform::find_process(keeper_pid) {
-            let _ = channel::send(&self.socket, &WatchdogRequest::RegisterKeeper(keeper));
+            let _ = helper_process::send(&self.socket, &WatchdogRequest::RegisterKeeper(keeper));
         }
     }
 }
@@ -91,7 +92,7 @@ impl Drop for Watchdog {
     fn drop(&mut self) {
         // A panic may have skipped the teardown, which is then left to the watchdog.
         if !std::thread::panicking() {
-            let _ = channel::send(&self.socket, &WatchdogRequest::NormalExit);
+            let _ = helper_process::send(&self.socket, &WatchdogRequest::NormalExit);
         }
         let _ = self.socket.shutdown(Shutdown::Write);
         let has_cleaned_up = self.process.wait().is_ok_and(|status| status.success());
@@ -109,14 +110,14 @@ pub fn serve() -> anyhow::Result<()> {
     process_control::start_new_session()?;
     signal_handlers::survive_signals(&[Signal::TERM, Signal::INT, Signal::HUP])?;
 
-    let socket = channel::inherited()?;
+    let socket = helper_process::inherited()?;
     let mut requests = BufReader::new(&socket);
-    let Some(WatchdogRequest::Start { results }) = channel::receive(&mut requests) else {
+    let Some(WatchdogRequest::Start { results }) = helper_process::receive(&mut requests) else {
         return Ok(());
     };
     // The watchdog creates the folder, so that there is no moment at which nobody would remove it.
     let temp_dir: TempDirReply = create_temp_dir().map_err(|error| error.to_string());
-    let _ = channel::send(&socket, &temp_dir);
+    let _ = helper_process::send(&socket, &temp_dir);
 
     let runner_end = wait_for_runner_to_end(&mut requests);
     wait_for_keepers_to_end(&runner_end.keepers);
@@ -151,7 +152,7 @@ fn wait_for_runner_to_end(requests: &mut impl BufRead) -> RunnerEnd {
         was_normal: false,
         keepers: Vec::new(),
     };
-    while let Some(request) = channel::receive(requests) {
+    while let Some(request) = helper_process::receive(requests) {
         end.keepers.retain(is_running);
         match request {
             WatchdogRequest::RegisterKeeper(keeper) => end.keepers.push(keeper),

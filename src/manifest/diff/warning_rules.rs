@@ -28,7 +28,7 @@ pub(super) fn warning_for(change: &ValueChange, old: &Value, new: &Value) -> Opt
         new_manifest: new,
     };
     match Section::containing(&change.at) {
-        Some(section) => rules.in_section(section),
+        Some(section) => rules.warning_in_section(section),
         None => rules.command_change(),
     }
 }
@@ -44,22 +44,22 @@ struct WarningRules<'a> {
 
 impl WarningRules<'_> {
     /// This `match` has no wildcard arm, so that a new section has to be given its warnings.
-    fn in_section(&self, section: Section) -> Option<DiffWarning> {
+    fn warning_in_section(&self, section: Section) -> Option<DiffWarning> {
         match section {
-            Section::Gates => self.in_gates(),
-            Section::Guards => self.in_guards(),
-            Section::Checks => self.in_checks(),
-            Section::Protocol => self.in_protocol().or_else(|| self.command_change()),
-            Section::Phases => self.in_phases(),
-            Section::Prepare | Section::Setup => self.in_steps(),
-            Section::Matrix => self.in_matrix(),
-            Section::Vars => self.in_vars(),
-            Section::Artifacts => self.in_artifacts(),
-            Section::Inputs => self.in_hashed_paths(),
-            Section::Collectors => self.in_collectors(),
-            Section::Derived => self.in_metric_definitions(),
-            Section::Suite => self.in_suite(),
-            Section::Launch => self.in_launch(),
+            Section::Gates => self.warning_in_gates(),
+            Section::Guards => self.warning_in_guards(),
+            Section::Checks => self.warning_in_checks(),
+            Section::Protocol => self.warning_in_protocol().or_else(|| self.command_change()),
+            Section::Phases => self.warning_in_phases(),
+            Section::Prepare | Section::Setup => self.warning_in_steps(),
+            Section::Matrix => self.warning_in_matrix(),
+            Section::Vars => self.warning_in_vars(),
+            Section::Artifacts => self.warning_in_artifacts(),
+            Section::Inputs => self.warning_in_hashed_paths(),
+            Section::Collectors => self.warning_in_collectors(),
+            Section::Derived => self.warning_in_metric_definitions(),
+            Section::Suite => self.warning_in_suite(),
+            Section::Launch => self.warning_in_launch(),
             Section::Attach | Section::Files | Section::Services => {
                 self.command_change().or(Some(DiffWarning::SetupChanged))
             }
@@ -67,9 +67,9 @@ impl WarningRules<'_> {
             Section::Preflight | Section::Placement => {
                 self.unless_added(DiffWarning::HostConditionsChanged)
             }
-            Section::Baseline | Section::History => self.in_baseline(),
-            Section::Secrets => self.in_secrets(),
-            Section::Disruptive => self.in_disruptive(),
+            Section::Baseline | Section::History => self.warning_in_baseline(),
+            Section::Secrets => self.warning_in_secrets(),
+            Section::Disruptive => self.warning_in_disruptive(),
             Section::Format
             | Section::Extends
             | Section::Profiles
@@ -82,7 +82,9 @@ impl WarningRules<'_> {
         }
     }
 
-    fn in_gates(&self) -> Option<DiffWarning> {
+    // In these patterns, the first key is the name of the gate, guard or check.
+
+    fn warning_in_gates(&self) -> Option<DiffWarning> {
         match self.keys {
             [_] if self.change.is_removal() => Some(DiffWarning::GateRemoved),
             [_, "max_regression" | "max" | "min"] if self.loosens_limit() => {
@@ -93,22 +95,22 @@ impl WarningRules<'_> {
         }
     }
 
-    fn in_guards(&self) -> Option<DiffWarning> {
+    fn warning_in_guards(&self) -> Option<DiffWarning> {
         match self.keys {
             [_] if self.change.is_removal() => Some(DiffWarning::GuardDropped),
-            _ => self.if_entry_is_edited(DiffWarning::GuardChanged),
+            _ => self.edit_or_command_warning(DiffWarning::GuardChanged),
         }
     }
 
-    fn in_checks(&self) -> Option<DiffWarning> {
+    fn warning_in_checks(&self) -> Option<DiffWarning> {
         match self.keys {
             [_] if self.change.is_removal() => Some(DiffWarning::CheckDropped),
             [_, "max" | "min"] => self.loosens_limit().then_some(DiffWarning::CheckLoosened),
-            _ => self.if_entry_is_edited(DiffWarning::CheckChanged),
+            _ => self.edit_or_command_warning(DiffWarning::CheckChanged),
         }
     }
 
-    fn in_protocol(&self) -> Option<DiffWarning> {
+    fn warning_in_protocol(&self) -> Option<DiffWarning> {
         let [key] = self.keys else {
             return None;
         };
@@ -135,7 +137,7 @@ impl WarningRules<'_> {
         }
     }
 
-    fn in_phases(&self) -> Option<DiffWarning> {
+    fn warning_in_phases(&self) -> Option<DiffWarning> {
         let change = self.change;
         match self.keys {
             [_] if change.is_removal() => Some(DiffWarning::PhaseDropped),
@@ -145,19 +147,19 @@ impl WarningRules<'_> {
                 Some(DiffWarning::ShorterWindow)
             }
             [_, "warmup"] if change.is_decrease() => Some(DiffWarning::ShorterWarmup),
-            _ => self.in_steps(),
+            _ => self.warning_in_steps(),
         }
     }
 
-    fn in_steps(&self) -> Option<DiffWarning> {
+    fn warning_in_steps(&self) -> Option<DiffWarning> {
         // A longer duration or a higher count does not make the scenario prove less.
         if self.change.numeric_change() == NumericChange::NotDecreased {
             return self.command_change();
         }
-        self.if_entry_is_edited(DiffWarning::StepsChanged)
+        self.edit_or_command_warning(DiffWarning::StepsChanged)
     }
 
-    fn in_matrix(&self) -> Option<DiffWarning> {
+    fn warning_in_matrix(&self) -> Option<DiffWarning> {
         match self.keys {
             [_] if self.change.removes_an_item() => Some(DiffWarning::CaseDropped),
             // A new variable of the matrix overrides the entry of `vars` with the same name. Any of
@@ -170,23 +172,23 @@ impl WarningRules<'_> {
         }
     }
 
-    fn in_vars(&self) -> Option<DiffWarning> {
+    fn warning_in_vars(&self) -> Option<DiffWarning> {
         match self.keys {
             [name, ..] => self.for_variable(name, self.change.numeric_change()),
             [] => self.command_change(),
         }
     }
 
-    fn in_artifacts(&self) -> Option<DiffWarning> {
+    fn warning_in_artifacts(&self) -> Option<DiffWarning> {
         match self.keys {
             [_] if self.change.is_removal() => Some(DiffWarning::ArmRemoved),
             [_, "vars", name, ..] => self.for_variable(name, self.change.numeric_change()),
-            _ => self.in_hashed_paths(),
+            _ => self.warning_in_hashed_paths(),
         }
     }
 
     /// The rules that `artifacts` and `inputs` share.
-    fn in_hashed_paths(&self) -> Option<DiffWarning> {
+    fn warning_in_hashed_paths(&self) -> Option<DiffWarning> {
         match self.keys {
             [_, "sha256"] if !self.change.is_addition() => Some(DiffWarning::HashChanged),
             [_, "path"] => Some(DiffWarning::PathChanged),
@@ -194,7 +196,7 @@ impl WarningRules<'_> {
         }
     }
 
-    fn in_collectors(&self) -> Option<DiffWarning> {
+    fn warning_in_collectors(&self) -> Option<DiffWarning> {
         // A scenario gets a `process` collector only as long as it names no collector itself.
         if let [_] = self.keys
             && self.old_manifest.get("collectors").is_none()
@@ -203,15 +205,15 @@ impl WarningRules<'_> {
         {
             return Some(DiffWarning::ProcessCollectorNotImplied);
         }
-        self.in_metric_definitions()
+        self.warning_in_metric_definitions()
     }
 
     /// The rules that `collectors` and `derived` share.
-    fn in_metric_definitions(&self) -> Option<DiffWarning> {
-        self.if_entry_is_edited(DiffWarning::MetricRedefined)
+    fn warning_in_metric_definitions(&self) -> Option<DiffWarning> {
+        self.edit_or_command_warning(DiffWarning::MetricRedefined)
     }
 
-    fn in_suite(&self) -> Option<DiffWarning> {
+    fn warning_in_suite(&self) -> Option<DiffWarning> {
         let change = self.change;
         match self.keys {
             ["profile"] => Some(DiffWarning::SuiteChanged),
@@ -225,28 +227,28 @@ impl WarningRules<'_> {
         }
     }
 
-    fn in_launch(&self) -> Option<DiffWarning> {
+    fn warning_in_launch(&self) -> Option<DiffWarning> {
         match self.keys {
             ["ready", ..] => self.command_change().or(Some(DiffWarning::SetupChanged)),
             _ => self.command_change(),
         }
     }
 
-    fn in_baseline(&self) -> Option<DiffWarning> {
+    fn warning_in_baseline(&self) -> Option<DiffWarning> {
         match self.keys {
             [] => Some(DiffWarning::BaselineChanged),
             _ => self.command_change(),
         }
     }
 
-    fn in_secrets(&self) -> Option<DiffWarning> {
+    fn warning_in_secrets(&self) -> Option<DiffWarning> {
         match self.keys {
             [] if self.change.removes_an_item() => Some(DiffWarning::SecretExposed),
             _ => self.command_change(),
         }
     }
 
-    fn in_disruptive(&self) -> Option<DiffWarning> {
+    fn warning_in_disruptive(&self) -> Option<DiffWarning> {
         match self.keys {
             [] if self.change.is_removal() => Some(DiffWarning::DisruptiveRemoved),
             _ => self.command_change(),
@@ -275,7 +277,7 @@ impl WarningRules<'_> {
 
     /// Gives `warning` if an existing entry of the section is edited or removed, but not if a whole
     /// entry is added. A changed command takes precedence.
-    fn if_entry_is_edited(&self, warning: DiffWarning) -> Option<DiffWarning> {
+    fn edit_or_command_warning(&self, warning: DiffWarning) -> Option<DiffWarning> {
         match self.keys {
             [] => self.command_change(),
             [_entry] => self.unless_added(warning),

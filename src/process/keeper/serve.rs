@@ -13,7 +13,7 @@ use super::protocol::{KeeperEvent, KeeperRequest, LaunchFailure, LaunchedProcess
 use crate::platform::ipc::{self, Socket};
 use crate::platform::signal_handlers::signal_socket;
 use crate::platform::{self, Cgroup, Moment, ProcessId, ReapResult, Signal};
-use crate::process::channel;
+use crate::process::helper_process;
 
 /// How long to keep trying to kill the tree. A process that we may not signal, or one that is stuck
 /// in the kernel, must not keep the runner waiting forever.
@@ -28,7 +28,7 @@ pub fn serve() -> io::Result<()> {
     let id = platform::become_keeper()?;
     let mut keeper = Keeper {
         id,
-        runner: channel::inherited()?,
+        runner: helper_process::inherited()?,
         cgroup: None,
         launched: None,
         has_live_tree: false,
@@ -79,7 +79,7 @@ impl Keeper {
                     continue;
                 }
             }
-            match channel::receive(&mut requests) {
+            match helper_process::receive(&mut requests) {
                 Some(KeeperRequest::Launch(program, cgroup)) => self.launch(program, cgroup)?,
                 Some(KeeperRequest::Signal(signal)) => self.signal(signal),
                 Some(KeeperRequest::Sync) => self.report(&KeeperEvent::Synced)?,
@@ -89,7 +89,7 @@ impl Keeper {
     }
 
     fn report(&self, event: &KeeperEvent) -> io::Result<()> {
-        channel::send(&self.runner, event)
+        helper_process::send(&self.runner, event)
     }
 
     /// Launches the program and reports the result. An error means that the runner is gone.

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::report::ReportTemplate;
 use crate::results::RunStatus;
 use crate::template::escape_literal;
-use crate::workflow::trial::run_trial;
+use crate::workflow::throwaway_run::run_trial;
 
 /// Whether a command ends by itself, which decides how the scenario measures it.
 #[derive(Clone, Copy, PartialEq)]

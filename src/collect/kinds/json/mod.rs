@@ -22,7 +22,7 @@ use crate::collect::error::{CollectorReportError, CollectorStartError};
 use crate::collect::json_path::{JsonPath, items_or_self};
 use crate::collect::kind::{CollectorKind, During, MetricContext, RunningCollector};
 use crate::collect::metric_names::with_metric_names;
-use crate::collect::timed::{MAX_VALUES, Timed};
+use crate::collect::timestamped::{MAX_VALUES, Timed};
 use crate::collect::window::{TimeWindow, WindowReadings};
 use crate::platform::{Capabilities, Moment};
 use crate::process::wait::lock;

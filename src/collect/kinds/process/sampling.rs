@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::metrics::ProcessMetric;
 use crate::collect::kind::{RawSample, RunningCollector};
-use crate::collect::timed::Timed;
+use crate::collect::timestamped::Timed;
 use crate::collect::window::WindowReadings;
 use crate::platform::{Capabilities, METRIC_SOURCES, Moment, Snapshot};
 use crate::process::accounting::{ProcessMatcher, TreeAccounting, Usage, WindowUsage};
