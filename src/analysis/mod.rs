@@ -18,17 +18,17 @@ mod experiment;
 mod files;
 mod gaps;
 mod gates;
-mod level_change;
-mod levers;
 mod outcome;
+mod plain_change;
 mod power;
-mod publication;
 mod reasons;
 mod run_groups;
 mod sample;
 mod scenario_info;
 mod series;
+mod suite_outcome;
 mod summary;
+mod sweep_decisions;
 #[cfg(test)]
 mod tests;
 mod trend;
@@ -41,10 +41,10 @@ pub use files::{
     CompareRequest, JudgedResults, LedgerUpdate, LeverEvidence, ScenarioResults, add_to_history,
     compare, scenario_folders,
 };
-pub use level_change::LevelChange;
-pub use publication::SuiteSummary;
+pub use plain_change::LevelChange;
 pub use reasons::GapReason;
 pub use scenario_info::ScenarioInfo;
+pub use suite_outcome::SuiteSummary;
 pub use summary::{Comparison, Drift, Level, Summary, schema};
 pub use trend::{Trend, select_trends};
 pub use verdict::{Band, Conclusion, Outcome, Verdict};

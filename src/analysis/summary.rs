@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::design::ComparisonSide;
-use super::level_change::LevelChange;
+use super::plain_change::LevelChange;
 use super::reasons::serialize::{as_text, as_texts};
 use super::reasons::{GapReason, GapSubject, GateReason, Mismatch, OutcomeReason, Warning};
 use super::verdict::{Band, Conclusion, Outcome, Verdict};

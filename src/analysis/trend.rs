@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use serde::Serialize;
 
 use super::comparability::find_mismatches;
-use super::level_change::LevelChange;
+use super::plain_change::LevelChange;
 use super::series::{EntryArm, MetricSeries, collect_series};
 use super::verdict::Verdict;
 use crate::results::{Better, Case, Metric, StoredResults};

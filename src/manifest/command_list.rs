@@ -8,7 +8,7 @@ use super::arm_case::ArmCase;
 use super::key_path::KeyPath;
 use super::loading::Node;
 use super::schema::{RuleMatch, direct_reference, match_rules};
-use super::section::Section;
+use super::top_level_keys::Section;
 use super::typed_strings::StringKind;
 use super::validated_manifest::Manifest;
 use crate::template::{CommandLine, Scope, scalar_text};

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::arm_case::ArmCase;
 use super::key_path::{KeyPath, key_path};
 use super::problem::Problem;
-use super::section::Section;
+use super::top_level_keys::Section;
 use super::typed_strings::{StringKind, TypedString, TypedStringError};
 use super::types::{PhaseError, Scenario, Service};
 use crate::step::StepAction;

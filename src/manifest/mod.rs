@@ -11,7 +11,7 @@
 //! 4. `checks` applies the rules that a schema cannot express, and `dry_run` renders every
 //!    template.
 //!
-//! `section` lists the top-level keys, and says how each one is treated by the code that compares
+//! `top_level_keys` lists the top-level keys, and says how each one is treated by the code that compares
 //! manifests, lists their commands or sends their files to another machine.
 
 mod arm_case;
@@ -22,16 +22,16 @@ pub mod diff;
 mod dry_run;
 mod gate_overrides;
 pub(crate) mod key_path;
-mod ledger;
 mod loading;
 mod metric_catalog;
+mod optimisation_ledger;
 mod placement;
 mod problem;
 mod referenced_files;
 mod relative_paths;
 mod schema;
-mod section;
 mod suite_members;
+mod top_level_keys;
 mod typed_strings;
 mod types;
 mod validated_manifest;
@@ -42,8 +42,8 @@ pub use diff::{launch_changes, method_changes};
 pub use gate_overrides::GateOverrides;
 pub use key_path::KeyPath;
 pub(crate) use key_path::key_path;
-pub use ledger::{LEDGER_SCHEMA, Ledger, Lever, LeverStatus};
 pub use loading::{Diagnostic, FileSource, InvalidManifest, Overrides};
+pub use optimisation_ledger::{LEDGER_SCHEMA, Ledger, Lever, LeverStatus};
 pub use problem::Problem;
 pub use schema::{editor_schema, reference_page};
 pub use types::{

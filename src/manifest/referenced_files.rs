@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::section::{PathTransfer, Section};
+use super::top_level_keys::{PathTransfer, Section};
 use super::typed_strings::{StringKind, TypedString, find_typed_strings};
 use super::validated_manifest::Manifest;
 use crate::template::resolve_path;

@@ -18,7 +18,7 @@ mod linux;
 #[cfg(target_os = "macos")]
 mod macos;
 #[cfg(any(test, target_os = "macos"))]
-mod macos_model;
+mod macos_portable;
 pub mod memory_map;
 mod nvml;
 mod os;
@@ -31,10 +31,10 @@ pub mod rapl;
 pub mod resource_usage;
 mod signal;
 pub mod signal_handlers;
-mod snapshot;
 pub mod topology;
 #[cfg(any(test, target_os = "linux"))]
 mod topology_sysfs;
+mod tree_snapshot;
 
 pub use capabilities::Capabilities;
 pub use clock::{Moment, own_cpu_time, thread_cpu_time};
@@ -53,7 +53,7 @@ pub use process_id::{Pid, ProcessId, ProcessIdentity};
 pub use pty::open_pty;
 pub use signal::Signal;
 pub use signal_handlers::ignores_hangup;
-pub use snapshot::{
+pub use tree_snapshot::{
     IoCounters, ProcessSample, ReapResult, ReapedProcess, Snapshot, TaskExit, ThreadSamples,
     TreeCounter, TreeRoot,
 };

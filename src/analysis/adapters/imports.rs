@@ -1,6 +1,6 @@
 //! Builds an experiment from two files that another benchmark tool wrote.
 
-use super::sides::{CaseSelection, SideData, as_stored_run, merge_sides};
+use super::merge_separate_results::{CaseSelection, SideData, as_stored_run, merge_sides};
 use crate::analysis::design::{Arms, ComparisonSide, Design, LookPlan};
 use crate::analysis::experiment::{Baseline, Experiment, Pairing, StoredOrigin};
 use crate::analysis::reasons::{Mismatch, Warning};

@@ -3,10 +3,10 @@
 mod history_runs;
 mod imports;
 mod interleaved;
-mod sides;
+mod merge_separate_results;
 mod stored_baseline;
 
 pub use imports::from_imports;
 pub use interleaved::from_interleaved;
-pub use sides::CaseSelection;
+pub use merge_separate_results::CaseSelection;
 pub use stored_baseline::from_stored_baseline;

@@ -7,7 +7,7 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::history_runs::entries_as_runs;
-use super::sides::{CaseSelection, SideData, as_stored_run, merge_sides};
+use super::merge_separate_results::{CaseSelection, SideData, as_stored_run, merge_sides};
 use crate::analysis::comparability::find_mismatches;
 use crate::analysis::design::{Arms, ComparisonSide, Design};
 use crate::analysis::experiment::{Baseline, Experiment, Pairing, StoredOrigin};

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use crate::analysis::evaluate::{JudgedScenario, judge};
-use crate::analysis::publication::{SuiteSummary, judge_suite};
+use crate::analysis::suite_outcome::{SuiteSummary, judge_suite};
 use crate::analysis::verdict::Outcome;
 use crate::manifest::Scenario;
 use crate::results::{ResultsFolder, StoredResults};

@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use crate::analysis::evaluate::judge;
-use crate::analysis::levers::{LeverMetricError, find_metric, levers_from_sweep};
 use crate::analysis::summary::Comparison;
+use crate::analysis::sweep_decisions::{LeverMetricError, find_metric, levers_from_sweep};
 use crate::manifest::{Ledger, Lever};
 use crate::results::{Case, Metric, Provenance, ResultsFolder, StoredResults, history};
 

@@ -5,7 +5,7 @@ use super::timing::MIN_INTERVAL;
 use crate::collect::{During, PhaseFilter};
 use crate::manifest::key_path::{KeyPath, key_path};
 use crate::manifest::problem::{Problem, suggest};
-use crate::manifest::section::Section;
+use crate::manifest::top_level_keys::Section;
 use crate::manifest::types::{GuardStep, Scenario, StepPosition};
 use crate::step::Dependency;
 

@@ -3,7 +3,7 @@
 use crate::manifest::key_path::key_path;
 use crate::manifest::loading::Node;
 use crate::manifest::problem::Problem;
-use crate::manifest::section::Section;
+use crate::manifest::top_level_keys::Section;
 use crate::manifest::types::Suite;
 use crate::results::Metric;
 

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::canonical::{CanonicalManifest, are_equivalent, template_references};
 use crate::manifest::loading::parse_toml;
-use crate::manifest::section::{Comparability, ProtocolKey, Section};
+use crate::manifest::top_level_keys::{Comparability, ProtocolKey, Section};
 
 /// The tables in a collector whose entries each define metrics of their own. Adding or removing an
 /// entry does not change the others.

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::canonical::template_references;
 use super::change::{NumericChange, ValueChange};
 use super::warning::DiffWarning;
-use crate::manifest::section::{ProtocolKey, Section};
+use crate::manifest::top_level_keys::{ProtocolKey, Section};
 
 /// The keys that say what is executed or requested.
 const COMMAND_KEYS: [&str; 4] = ["command", "env", "cwd", "url"];

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use crate::units::Span;
 
-// A new field also needs a variant of `manifest::section::ProtocolKey`; a unit test there checks
+// A new field also needs a variant of `manifest::top_level_keys::ProtocolKey`; a unit test there checks
 // this.
 /// How long each run is measured, how many runs there are, and in which order the arms run.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

@@ -30,7 +30,7 @@ pub const BASELINE: &str = "baseline";
 /// The name of the arm that `protocol.control` adds.
 pub const CONTROL: &str = "control";
 
-// A new field also needs a variant of `manifest::section::Section`; a unit test there checks this.
+// A new field also needs a variant of `manifest::top_level_keys::Section`; a unit test there checks this.
 /// The top-level keys of a manifest. A scenario describes what to run, what to measure, and how to
 /// judge the results.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use crate::platform::files::folder_entries;
 use crate::platform::process_id::Pid;
-use crate::platform::snapshot::IoCounters;
+use crate::platform::tree_snapshot::IoCounters;
 
 /// The sizes that `/proc` labels `kB` are in units of 1024 bytes.
 pub const BYTES_PER_KIB: u64 = 1024;

@@ -14,7 +14,7 @@ use super::procfs::{self, BYTES_PER_KIB};
 use crate::platform::clock::Moment;
 use crate::platform::process_id::{Pid, ProcessId, ProcessIdentity, own_pid};
 use crate::platform::resource_usage::{ResourceUsage, getrusage, zeroed_rusage};
-use crate::platform::snapshot::{IoCounters, ProcessSample, ReapResult, ReapedProcess};
+use crate::platform::tree_snapshot::{IoCounters, ProcessSample, ReapResult, ReapedProcess};
 
 /// Makes this process a keeper, and returns its id. It leaves the runner's session, so that Ctrl-C
 /// does not reach it, and becomes the parent of any of its descendants that are orphaned.

@@ -11,7 +11,7 @@ use super::proc_reader::{OpenProcFiles, ProcFile, ProcReader};
 use super::proc_stat::ProcStat;
 use super::procfs::{self, BYTES_PER_KIB};
 use crate::platform::process_id::Pid;
-use crate::platform::snapshot::{IoCounters, ProcessSample, ThreadSamples};
+use crate::platform::tree_snapshot::{IoCounters, ProcessSample, ThreadSamples};
 
 /// A process often rewrites its command line just after it starts, without an `exec`. So the first
 /// few reads of a process always include the command line.

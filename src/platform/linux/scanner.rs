@@ -18,7 +18,7 @@ use super::scanned_process::{ScannedProcess, ThreadExitDetection};
 use super::taskstats::{RecordDelivery, TaskstatsListener};
 use crate::platform::clock::{Moment, thread_cpu_time};
 use crate::platform::process_id::Pid;
-use crate::platform::snapshot::{ReapedProcess, Snapshot, ThreadSamples, TreeRoot};
+use crate::platform::tree_snapshot::{ReapedProcess, Snapshot, ThreadSamples, TreeRoot};
 
 /// An expensive read is followed by a pause this many times as long as the CPU time that it took.
 /// That limits each kind of read to 0.025% of a core.

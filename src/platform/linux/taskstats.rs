@@ -12,7 +12,7 @@ use super::netlink::{
 };
 use super::procfs::BYTES_PER_KIB;
 use crate::platform::process_id::{Pid, own_pid};
-use crate::platform::snapshot::{IoCounters, TaskExit};
+use crate::platform::tree_snapshot::{IoCounters, TaskExit};
 
 // The command and the attribute types, from linux/taskstats.h. There, "PID" means a thread's id.
 const TASKSTATS_CMD_GET: u8 = 1;

@@ -16,7 +16,7 @@ use crate::platform::clock::Moment;
 use crate::platform::process_id::{Pid, ProcessId, ProcessIdentity, own_pid};
 use crate::platform::resource_usage::zeroed_rusage;
 use crate::platform::signal_handlers::restore_default_actions;
-use crate::platform::snapshot::{ProcessSample, ReapResult, ReapedProcess};
+use crate::platform::tree_snapshot::{ProcessSample, ReapResult, ReapedProcess};
 
 /// Watches the descendants of this process, once it has become a keeper.
 static KEEPER_TREE: OnceLock<Arc<TreeWatcher>> = OnceLock::new();

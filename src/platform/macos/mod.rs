@@ -1,5 +1,5 @@
 //! The macOS backend. It measures through libproc, kqueue and `pmset`. Its arithmetic and parsing
-//! are in `macos_model`, where they can be tested on any system.
+//! are in `macos_portable`, where they can be tested on any system.
 
 mod capabilities;
 mod clocks;

@@ -3,7 +3,7 @@
 use core_graphics::display::CGDisplay;
 use indexmap::IndexMap;
 
-use crate::platform::macos_model::pmset::{parse_low_power_mode, parse_power_source};
+use crate::platform::macos_portable::pmset::{parse_low_power_mode, parse_power_source};
 use crate::results::PowerSource;
 
 pub fn power_source() -> PowerSource {

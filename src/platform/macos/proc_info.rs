@@ -5,9 +5,9 @@ use std::ffi::c_int;
 use libproc::processes::{ProcFilter, pids_by_type};
 
 use super::sysctl;
-use crate::platform::macos_model::process_arguments::parse_identity;
-use crate::platform::macos_model::rusage_info::{RusageInfo, UUID_WORDS, V4_FIELD_COUNT};
-use crate::platform::macos_model::tree_membership::ProcessTableEntry;
+use crate::platform::macos_portable::process_arguments::parse_identity;
+use crate::platform::macos_portable::rusage_info::{RusageInfo, UUID_WORDS, V4_FIELD_COUNT};
+use crate::platform::macos_portable::tree_membership::ProcessTableEntry;
 use crate::platform::process_id::{Pid, ProcessId, ProcessIdentity};
 
 /// The flavour of `proc_pidinfo` that returns `UniqueIdentifierInfo`.

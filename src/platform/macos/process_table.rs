@@ -4,7 +4,7 @@ use std::io;
 
 use super::proc_info::{read_all_processes, read_identity, read_process};
 use super::tree_watcher::active_watchers;
-use crate::platform::macos_model::tree_membership::TreeMembership;
+use crate::platform::macos_portable::tree_membership::TreeMembership;
 use crate::platform::process_id::{Pid, ProcessId, ProcessIdentity};
 
 /// The id of the process that has `pid` now, even if it is a zombie.

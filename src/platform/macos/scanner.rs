@@ -8,10 +8,10 @@ use super::tree_watcher::TreeWatcher;
 use super::unsupported::Cgroup;
 use super::{proc_info, sysctl};
 use crate::platform::clock::Moment;
-use crate::platform::macos_model::tree_counters::{ProcessReading, TreeCounters};
-use crate::platform::macos_model::tree_membership::ProcessTableEntry;
+use crate::platform::macos_portable::tree_counters::{ProcessReading, TreeCounters};
+use crate::platform::macos_portable::tree_membership::ProcessTableEntry;
 use crate::platform::process_id::{ProcessId, ProcessIdentity};
-use crate::platform::snapshot::{ProcessSample, ReapedProcess, Snapshot, TreeRoot};
+use crate::platform::tree_snapshot::{ProcessSample, ReapedProcess, Snapshot, TreeRoot};
 
 /// How many times a snapshot starts again because a process was reaped in the middle of it.
 const MAX_RETRIES: usize = 3;

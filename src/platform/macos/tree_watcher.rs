@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use super::kqueue::ProcessEventQueue;
 use super::proc_info;
-use crate::platform::macos_model::tree_membership::{ProcessTableEntry, TreeMembership};
+use crate::platform::macos_portable::tree_membership::{ProcessTableEntry, TreeMembership};
 use crate::platform::process_id::{Pid, ProcessId};
 
 /// How often an idle background thread checks whether its watcher has been dropped.

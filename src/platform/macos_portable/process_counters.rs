@@ -3,7 +3,7 @@
 
 use super::rusage_info::{InheritableCounters, RusageInfo};
 use crate::platform::process_id::Pid;
-use crate::platform::snapshot::{IoCounters, ProcessSample, ThreadSamples};
+use crate::platform::tree_snapshot::{IoCounters, ProcessSample, ThreadSamples};
 
 /// The running totals of one process.
 #[derive(Default)]

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use super::process_counters::ProcessCounters;
 use super::rusage_info::RusageInfo;
 use crate::platform::process_id::{Pid, ProcessId};
-use crate::platform::snapshot::{ProcessSample, TreeCounter};
+use crate::platform::tree_snapshot::{ProcessSample, TreeCounter};
 
 /// A process as the scanner found it.
 pub struct ProcessReading {

@@ -1,6 +1,6 @@
 //! Decodes `struct rusage_info`, the counters that macOS keeps for each process.
 
-use crate::platform::snapshot::IoCounters;
+use crate::platform::tree_snapshot::IoCounters;
 
 /// The structure starts with a UUID. All the fields after it are 64-bit words.
 pub const UUID_WORDS: usize = 2;
