@@ -6,7 +6,7 @@ use super::reasons::{ChangeScale, MeasuredChange, Prospects};
 use super::sample::ArmSample;
 use super::verdict::Verdict;
 use crate::manifest::Tolerance;
-use crate::results::{Better, Metric};
+use crate::results::Metric;
 use crate::stats::{
     HodgesLehmann, Prediction, SIGNIFICANCE_LEVEL, mann_whitney_p_value, median,
     min_runs_for_significance,
@@ -159,21 +159,27 @@ impl<'a> EstimatedChange<'a> {
     /// interval at the level for showing a change does not contain zero. It is the same if the
     /// whole interval at the level for ruling a change out is within the tolerance.
     pub fn verdict(&self) -> Verdict {
-        let metric = self.pair.metric();
+        let SamplePair { baseline, arm, .. } = self.pair;
+        if baseline.is_partial() {
+            return Verdict::Inconclusive;
+        }
         // A lower bound can be shown to be above a complete measurement, but never below one.
-        let baseline_is_complete = !self.pair.baseline.has_lower_bound();
-        let arm_is_complete = !self.pair.arm.has_lower_bound();
+        let baseline_is_complete = !baseline.has_lower_bound();
+        let arm_is_complete = !arm.has_lower_bound();
 
         if let Some([low, high]) = self.interval_to_fail() {
             let rose = low > 0.0 && self.estimate > self.limit && baseline_is_complete;
             let fell = high < 0.0 && self.estimate < -self.limit && arm_is_complete;
-            match metric.better {
-                Better::Lower if rose => return Verdict::Worse,
-                Better::Lower if fell => return Verdict::Better,
-                Better::Higher if fell => return Verdict::Worse,
-                Better::Higher if rose => return Verdict::Better,
-                Better::Lower | Better::Higher => {}
+            if (rose || fell) && self.badness(self.estimate) > 0.0 {
+                return Verdict::Worse;
             }
+            if (rose || fell) && !arm.is_partial() {
+                return Verdict::Better;
+            }
+        }
+        // The requests that succeeded can show that an arm is worse, but not that it is as good.
+        if arm.is_partial() {
+            return Verdict::Inconclusive;
         }
         let is_within_tolerance = self
             .interval
@@ -209,10 +215,7 @@ impl<'a> EstimatedChange<'a> {
 
     /// `value` with its sign chosen so that a greater result is worse.
     pub fn badness(&self, value: f64) -> f64 {
-        match self.pair.metric().better {
-            Better::Lower => value,
-            Better::Higher => -value,
-        }
+        self.pair.metric().better.badness(value)
     }
 
     /// Whether the bad end of the confidence interval is within the tolerance.

@@ -33,10 +33,11 @@ pub fn measure_drift(
     })
 }
 
-/// Whether the arm of `pair` is inside the band. Returns `None` if the arm has no values, or if a
-/// lower bound on either side leaves the answer open.
+/// Whether the arm of `pair` is inside the band. Returns `None` if the arm has no values, or if an
+/// incomplete value on either side leaves the answer open.
 pub fn place_in_band(drift: &Drift, pair: SamplePair) -> Option<Band> {
-    if pair.baseline.has_lower_bound() || pair.arm.has_lower_bound() {
+    let is_incomplete = |sample: &ArmSample| sample.has_lower_bound() || sample.is_partial();
+    if is_incomplete(pair.baseline) || is_incomplete(pair.arm) {
         return None;
     }
     let [low, high] = drift.band;

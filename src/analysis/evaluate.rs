@@ -136,6 +136,10 @@ impl MetricResults {
         budget: ErrorBudget,
     ) {
         let arms = &experiment.design.arms;
+        let is_not_applicable = |arm| groups.sample(metric, case, arm).is_not_applicable();
+        if metric.prompt_length().is_some() && arms.names().into_iter().all(is_not_applicable) {
+            return;
+        }
         let rules = MetricRules::new(&experiment.design, metric, case, budget);
         let baseline = groups.sample(metric, case, &arms.baseline);
         self.levels.extend(baseline.level());

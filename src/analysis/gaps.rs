@@ -46,6 +46,7 @@ fn skipped_arm(run: &RunRecord) -> Gap {
 enum Incompleteness<'a> {
     Absent(&'a str),
     LowerBound(&'a str),
+    Partial(&'a str),
 }
 
 /// One gap for each metric and reason, with the number of usable runs that it affects.
@@ -62,6 +63,10 @@ fn incomplete_metrics(runs: &[RunRecord]) -> Vec<Gap> {
             let key = (metric.as_str(), Incompleteness::LowerBound(reason));
             *affected_runs.entry(key).or_default() += 1;
         }
+        for (metric, reason) in &run.readings.partial {
+            let key = (metric.as_str(), Incompleteness::Partial(reason));
+            *affected_runs.entry(key).or_default() += 1;
+        }
     }
 
     let mut gaps = Vec::new();
@@ -69,6 +74,10 @@ fn incomplete_metrics(runs: &[RunRecord]) -> Vec<Gap> {
         let runs = RunCount { affected, usable };
         let reason = match incompleteness {
             Incompleteness::Absent(reason) => GapReason::Absent {
+                reason: reason.into(),
+                runs,
+            },
+            Incompleteness::Partial(reason) => GapReason::Partial {
                 reason: reason.into(),
                 runs,
             },

@@ -1,11 +1,13 @@
 //! Decides one gate on one metric, case and arm.
 
 use super::change::{ErrorBudget, EstimatedChange, SamplePair};
+use super::optional_steps::less_successful_step;
 use super::reasons::{AllowedRegression, GateReason, SampleFlaw};
 use super::sample::ArmSample;
 use super::summary::GateResult;
 use super::verdict::{Outcome, Verdict};
 use crate::manifest::{Gate, Tolerance};
+use crate::results::Better;
 
 /// A run is an outlier if it is worse than the baseline's worst run by more than this fraction, and
 /// by more than the tolerance.
@@ -75,6 +77,10 @@ fn regression_reason(
 /// The ids of the arm's runs that are far worse than any run of the baseline. A gate judges the
 /// typical run, so these do not fail it, but they are listed beside its pass.
 fn outlier_run_ids(pair: SamplePair, change: &EstimatedChange) -> Vec<String> {
+    // Without a better direction, there is no worst run.
+    if pair.metric().better == Better::Neither {
+        return Vec::new();
+    }
     let baseline = pair.baseline.observations.iter();
     let baseline_worst = baseline
         .map(|observation| change.badness(observation.value))
@@ -135,7 +141,11 @@ pub fn decide_bound(
 fn baseline_flaw(pair: SamplePair) -> Option<SampleFlaw> {
     let baseline = pair.baseline;
     // The entries of a history from before a metric last changed have no value for it by design.
-    if pair.baseline_source.is_historical() && !baseline.is_empty() && !baseline.has_lower_bound() {
+    if pair.baseline_source.is_historical()
+        && !baseline.is_empty()
+        && !baseline.has_lower_bound()
+        && !baseline.is_partial()
+    {
         return None;
     }
     baseline.flaw()
@@ -146,11 +156,12 @@ fn arm_flaw(sample: &ArmSample, baseline: Option<&ArmSample>) -> Option<SampleFl
     if let Some(flaw) = sample.flaw() {
         return Some(flaw);
     }
-    if sample.failed_runs() > baseline?.failed_runs() {
+    let baseline = baseline?;
+    if sample.failed_runs() > baseline.failed_runs() {
         let arm = sample.arm.into();
         return Some(SampleFlaw::MoreFailuresThanBaseline { arm });
     }
-    None
+    less_successful_step(sample, baseline)
 }
 
 fn gate_result(name: &str, sample: &ArmSample, reason: GateReason) -> GateResult {

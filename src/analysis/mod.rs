@@ -18,6 +18,7 @@ mod experiment;
 mod files;
 mod gaps;
 mod gates;
+mod optional_steps;
 mod outcome;
 mod plain_change;
 mod power;

@@ -6,7 +6,7 @@ use crate::results::{Case, Metric, RunRecord, RunStatus};
 use crate::stats::median;
 
 /// The value that one run measured.
-pub struct Observation<'a> {
+pub struct RunValue<'a> {
     pub run_id: &'a str,
     /// The round, from 1. With an interleaved baseline, the arms' observations pair up by round.
     #[allow(dead_code, reason = "the unpaired tests ignore the order of the runs")]
@@ -20,7 +20,7 @@ pub struct ArmSample<'a> {
     pub case: &'a Case,
     pub arm: &'a str,
     /// One for each `ok` run that has a value, in the order of the runs. Outliers are kept.
-    pub observations: Vec<Observation<'a>>,
+    pub observations: Vec<RunValue<'a>>,
     /// Every run of the arm in the case, whatever its status.
     runs: &'a [&'a RunRecord],
 }
@@ -43,7 +43,7 @@ impl<'a> ArmSample<'a> {
             if run.status == RunStatus::Ok
                 && let Some(&value) = run.readings.metrics.get(&metric.name)
             {
-                observations.push(Observation {
+                observations.push(RunValue {
                     run_id: &run.id,
                     round: run.repetition,
                     value,
@@ -81,6 +81,18 @@ impl<'a> ArmSample<'a> {
         self.lower_bound_reason().is_some()
     }
 
+    /// Whether some value comes from only a part of its run's requests or events.
+    pub fn is_partial(&self) -> bool {
+        self.partial_reason().is_some()
+    }
+
+    /// Whether the usable runs have no reading of the metric, not even an absent one. That is so
+    /// for a prompt length that only other cases use.
+    pub fn is_not_applicable(&self) -> bool {
+        let mut runs = self.usable_runs().peekable();
+        runs.peek().is_some() && !runs.any(|run| run.readings.contains(&self.metric.name))
+    }
+
     /// Why no gate can pass on these values, if there is a reason.
     pub fn flaw(&self) -> Option<SampleFlaw> {
         let arm = self.arm.to_owned();
@@ -94,6 +106,10 @@ impl<'a> ArmSample<'a> {
                 usable_runs,
                 reason: run.readings.get(name).reason().unwrap_or_default().into(),
             });
+        }
+        if let Some(reason) = self.partial_reason() {
+            let reason = reason.clone();
+            return Some(SampleFlaw::Partial { arm, reason });
         }
         if !self.is_empty() {
             let reason = self.lower_bound_reason()?.clone();
@@ -123,12 +139,18 @@ impl<'a> ArmSample<'a> {
             min: values.iter().copied().reduce(f64::min)?,
             max: values.iter().copied().reduce(f64::max)?,
             lower_bound: self.has_lower_bound(),
+            partial: self.is_partial(),
         })
     }
 
-    fn usable_runs(&self) -> impl Iterator<Item = &RunRecord> {
+    pub fn usable_runs(&self) -> impl Iterator<Item = &RunRecord> {
         let runs = self.runs.iter().copied();
         runs.filter(|run| run.status == RunStatus::Ok)
+    }
+
+    fn partial_reason(&self) -> Option<&String> {
+        self.usable_runs()
+            .find_map(|run| run.readings.partial.get(&self.metric.name))
     }
 
     fn lower_bound_reason(&self) -> Option<&String> {

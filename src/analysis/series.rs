@@ -44,6 +44,8 @@ pub struct SeriesPoint {
     pub value: f64,
     /// Why the value is only a lower bound, if it is.
     pub lower_bound_reason: Option<String>,
+    /// Why the value comes from only some of the requests or events, if it does.
+    pub partial_reason: Option<String>,
 }
 
 /// The series of every metric and case in `entries`, which are oldest first.
@@ -80,10 +82,12 @@ impl SeriesPoint {
         let lower_bound_reason = runs
             .iter()
             .find_map(|run| run.lower_bounds.get(&metric.name));
+        let partial_reason = runs.iter().find_map(|run| run.partial.get(&metric.name));
         Some(Self {
             entry_index,
             value,
             lower_bound_reason: lower_bound_reason.cloned(),
+            partial_reason: partial_reason.cloned(),
         })
     }
 }

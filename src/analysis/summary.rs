@@ -135,6 +135,11 @@ pub struct Level {
     /// Whether some of the values are known to be incomplete, so that the true values may be
     /// higher.
     pub lower_bound: bool,
+    /// Whether some of the values come from only a part of a run's requests or events, because the
+    /// others failed or gave no value.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[schemars(default)]
+    pub partial: bool,
 }
 
 impl Level {

@@ -5,7 +5,7 @@ use super::scenario_info::ArtifactInfo;
 use super::summary::{Comparison, Summary};
 use super::verdict::{Band, Conclusion, Verdict};
 use crate::manifest::{Lever, LeverStatus};
-use crate::results::{Better, Metric};
+use crate::results::Metric;
 
 /// Why results have no single metric by which to decide a lever.
 #[derive(Debug, thiserror::Error)]
@@ -74,11 +74,7 @@ pub fn levers_from_sweep(
 
 /// A lever is kept if its arm is better, closed if it is not, and untried if the sweep cannot tell.
 fn lever_status(comparison: &Comparison, metric: &Metric) -> LeverStatus {
-    let fell = comparison.difference < 0.0;
-    let improved = match metric.better {
-        Better::Lower => fell,
-        Better::Higher => !fell,
-    };
+    let improved = metric.better.badness(comparison.difference) < 0.0;
     match comparison.conclusion() {
         Conclusion::Tested { verdict, .. } => match verdict {
             Verdict::Better => LeverStatus::Kept,

@@ -7,7 +7,7 @@ use super::comparability::find_mismatches;
 use super::plain_change::LevelChange;
 use super::series::{EntryArm, MetricSeries, collect_series};
 use super::verdict::Verdict;
-use crate::results::{Better, Case, Metric, StoredResults};
+use crate::results::{Case, Metric, StoredResults};
 use crate::stats::median;
 
 /// One metric over time, in entries that can be compared with each other.
@@ -33,6 +33,8 @@ pub struct TrendPoint {
     pub started: Option<jiff::Timestamp>,
     pub value: f64,
     pub lower_bound: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub partial: bool,
 }
 
 /// A step from one level of a metric to another.
@@ -57,11 +59,10 @@ impl ChangePoint {
 
     /// Whether the step made `metric` worse or better.
     pub fn verdict(&self, metric: &Metric) -> Verdict {
-        let rose = self.to > self.from;
-        match metric.better {
-            Better::Lower if rose => Verdict::Worse,
-            Better::Higher if !rose => Verdict::Worse,
-            Better::Lower | Better::Higher => Verdict::Better,
+        if metric.better.badness(self.to - self.from) > 0.0 {
+            Verdict::Worse
+        } else {
+            Verdict::Better
         }
     }
 }
@@ -195,6 +196,7 @@ impl ComparableSet<'_> {
                 started: provenance.started,
                 value: point.value,
                 lower_bound: point.lower_bound_reason.is_some(),
+                partial: point.partial_reason.is_some(),
             });
         }
         Trend {

@@ -11,7 +11,7 @@ use super::error::{CollectorReportError, CollectorStartError};
 use super::window::{TimeWindow, WindowReadings};
 use crate::platform::Capabilities;
 use crate::results::Metric;
-use crate::step::{Dependency, StepContext};
+use crate::step::{Dependency, Observation, StepContext};
 
 /// Which part of a run a collector's values are taken from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -113,4 +113,8 @@ pub trait RunningCollector: Send {
     ) -> Result<(), CollectorReportError> {
         Ok(())
     }
+
+    /// Gives `store` each line or event that the collector saw in the whole run, inside a window or
+    /// not. This is called once, after the last [`report_window`](Self::report_window).
+    fn store_observations(&self, _store: &mut dyn FnMut(Observation)) {}
 }

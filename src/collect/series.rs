@@ -1,8 +1,8 @@
 //! Summarising a series: the many values that one metric can have within a run.
 //!
 //! Values within a run are not independent, so a run contributes only one value to each metric. A
-//! series `NAME` gives six metrics: `NAME` itself, which is the median, and `NAME.first`,
-//! `NAME.rest`, `NAME.p95`, `NAME.max` and `NAME.count`.
+//! series `NAME` gives seven metrics: `NAME` itself, which is the median, and `NAME.first`,
+//! `NAME.rest`, `NAME.p95`, `NAME.min`, `NAME.max` and `NAME.count`.
 
 use std::fmt::Display;
 
@@ -26,12 +26,20 @@ pub enum SeriesStatistic {
     /// The median of all values but the first.
     Rest,
     P95,
+    Min,
     Max,
     Count,
 }
 
 impl SeriesStatistic {
-    const ALL: [Self; 5] = [Self::First, Self::Rest, Self::P95, Self::Max, Self::Count];
+    const ALL: [Self; 6] = [
+        Self::First,
+        Self::Rest,
+        Self::P95,
+        Self::Min,
+        Self::Max,
+        Self::Count,
+    ];
 
     /// The name of this statistic's metric, for the series called `series`.
     pub fn metric_name(self, series: &str) -> String {
@@ -39,6 +47,7 @@ impl SeriesStatistic {
             Self::First => "first",
             Self::Rest => "rest",
             Self::P95 => "p95",
+            Self::Min => "min",
             Self::Max => "max",
             Self::Count => "count",
         };
@@ -50,24 +59,35 @@ impl SeriesStatistic {
             Self::First => "the first",
             Self::Rest => "the median after the first",
             Self::P95 => "the 95th percentile",
+            Self::Min => "the smallest",
             Self::Max => "the largest",
             Self::Count => "the number",
         }
     }
 
-    /// Returns `None` if there are too few values.
-    fn compute(self, values: &[f64]) -> Option<f64> {
+    /// This statistic of `entries`, which are not empty.
+    fn compute(self, entries: &[&Reading]) -> Reading {
         match self {
-            Self::First => values.first().copied(),
-            Self::Rest => median(values.get(1..)?),
-            Self::P95 => quantile(values, 0.95),
-            Self::Max => quantile(values, 1.0),
-            Self::Count => Some(values.len() as f64),
+            Self::First => entries
+                .first()
+                .map_or_else(no_value, |&first| first.clone()),
+            Self::Rest => match entries {
+                [_, rest @ ..] if !rest.is_empty() => summarise(rest, median),
+                [Reading::Absent(reason)] => Reading::absent(reason),
+                _ => Reading::absent(SeriesAbsence::OnlyOneValue),
+            },
+            Self::P95 => summarise(entries, |values| quantile(values, 0.95)),
+            Self::Min => summarise(entries, |values| quantile(values, 0.0)),
+            Self::Max => summarise(entries, |values| quantile(values, 1.0)),
+            Self::Count => {
+                let complete = entries.iter().filter(|entry| entry.reason().is_none());
+                Reading::Exact(complete.count() as f64)
+            }
         }
     }
 
     /// Derives this statistic's metric from the metric of the series' median.
-    fn metric(self, median: &Metric) -> Metric {
+    fn metric(self, median: &Metric, count_better: Better) -> Metric {
         let mut metric = Metric {
             name: self.metric_name(&median.name),
             source: format!("{} of the values of {}", self.description(), median.name),
@@ -77,16 +97,52 @@ impl SeriesStatistic {
         };
         if self == Self::Count {
             metric.unit = Unit::count();
-            metric.better = Better::Higher;
+            metric.better = count_better;
             metric.deterministic = false;
         }
         metric
     }
 }
 
-/// All the metrics of a series, given the metric of its median, which comes first.
+fn no_value() -> Reading {
+    Reading::absent(SeriesAbsence::NoValue)
+}
+
+/// Applies `statistic` to the values of `entries`. The result is exact only if every entry is.
+///
+/// An entry that timed out is known to be at least its time limit. All the statistics here rise
+/// with each value, so such entries make the result a lower bound. An entry without any value makes
+/// it partial, since the missing values may be the very ones that would have been the worst.
+fn summarise(entries: &[&Reading], statistic: impl Fn(&[f64]) -> Option<f64>) -> Reading {
+    let values: Vec<f64> = entries.iter().filter_map(|entry| entry.value()).collect();
+    let is_missing = |entry: &&&Reading| matches!(entry, Reading::Absent(_) | Reading::Partial(..));
+    let missing_reason = entries
+        .iter()
+        .find(is_missing)
+        .and_then(|entry| entry.reason());
+    let inexact_reason = entries.iter().find_map(|entry| entry.reason());
+    match (statistic(&values), missing_reason) {
+        (None, Some(reason)) => Reading::absent(reason),
+        (None, None) => no_value(),
+        (Some(value), Some(reason)) => {
+            let missing = entries.iter().filter(is_missing).count();
+            let total = entries.len();
+            let reason = format!("{missing} of {total} values are missing: {reason}");
+            Reading::Partial(value, reason)
+        }
+        (Some(value), None) => Reading::lower_bound_if(value, inexact_reason),
+    }
+}
+
+/// All the metrics of a series, given the metric of its median, which comes first. Nothing says
+/// whether more values are good or bad, so any change in their count is a regression.
 pub fn metrics(median: Metric) -> Vec<Metric> {
-    let statistics = SeriesStatistic::ALL.map(|statistic| statistic.metric(&median));
+    metrics_with_count(median, Better::Neither)
+}
+
+/// Like [`metrics`], where it is known in which direction the number of values improves.
+pub fn metrics_with_count(median: Metric, count_better: Better) -> Vec<Metric> {
+    let statistics = SeriesStatistic::ALL.map(|statistic| statistic.metric(&median, count_better));
     let mut metrics = vec![median];
     metrics.extend(statistics);
     metrics
@@ -99,22 +155,23 @@ pub fn metric_names(name: &str) -> Vec<String> {
     names
 }
 
-/// A reading for each metric of the series called `name`. With no values, the count is 0 and the
+/// A reading for each metric of the series called `name`. With no entries, the count is 0 and the
 /// others are absent for `reason_if_empty`.
 pub fn readings(
     name: &str,
-    values: &[f64],
+    entries: &[&Reading],
     reason_if_empty: impl Display,
 ) -> Vec<(String, Reading)> {
-    let to_reading = |value: Option<f64>| match value {
-        Some(value) => Reading::Exact(value),
-        None if values.is_empty() => Reading::absent(&reason_if_empty),
-        None => Reading::absent(SeriesAbsence::OnlyOneValue),
+    let empty = Reading::absent(reason_if_empty);
+    let only_reason = [&empty];
+    let entries = if entries.is_empty() {
+        &only_reason
+    } else {
+        entries
     };
-    let mut readings = vec![(name.to_owned(), to_reading(median(values)))];
+    let mut readings = vec![(name.to_owned(), summarise(entries, median))];
     for statistic in SeriesStatistic::ALL {
-        let reading = to_reading(statistic.compute(values));
-        readings.push((statistic.metric_name(name), reading));
+        readings.push((statistic.metric_name(name), statistic.compute(entries)));
     }
     readings
 }
@@ -122,20 +179,28 @@ pub fn readings(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::results::Readings;
 
-    /// The median, first, rest, p95, max and count of `values`, rounded.
-    fn summary(values: &[f64]) -> Vec<Option<f64>> {
-        readings("wake", values, "none")
-            .iter()
-            .map(|(_, reading)| reading.value().map(f64::round))
+    fn summary(entries: &[Reading]) -> Readings {
+        let entries: Vec<&Reading> = entries.iter().collect();
+        readings("wake", &entries, "none").into_iter().collect()
+    }
+
+    /// The median, first, rest, p95, min, max and count of `values`, rounded.
+    fn rounded_summary(values: &[f64]) -> Vec<Option<f64>> {
+        let entries: Vec<Reading> = values.iter().copied().map(Reading::Exact).collect();
+        let summary = summary(&entries);
+        let names = metric_names("wake").into_iter();
+        names
+            .map(|name| summary.get(&name).value().map(f64::round))
             .collect()
     }
 
     #[test]
     fn the_first_value_is_reported_apart_from_the_rest() {
         assert_eq!(
-            summary(&[103.0, 1.0, 3.0, 2.0, 3.0]),
-            [3.0, 103.0, 3.0, 83.0, 103.0, 5.0].map(Some)
+            rounded_summary(&[103.0, 1.0, 3.0, 2.0, 3.0]),
+            [3.0, 103.0, 3.0, 83.0, 1.0, 103.0, 5.0].map(Some)
         );
     }
 
@@ -143,9 +208,34 @@ mod tests {
     fn statistics_without_enough_values_are_absent() {
         let seven = Some(7.0);
         assert_eq!(
-            summary(&[7.0]),
-            [seven, seven, None, seven, seven, Some(1.0)]
+            rounded_summary(&[7.0]),
+            [seven, seven, None, seven, seven, seven, Some(1.0)]
         );
-        assert_eq!(summary(&[]), [None, None, None, None, None, Some(0.0)]);
+        assert_eq!(
+            rounded_summary(&[]),
+            [None, None, None, None, None, None, Some(0.0)]
+        );
+        assert_eq!(summary(&[]).get("wake.rest"), Reading::absent("none"));
+    }
+
+    #[test]
+    fn a_timeout_counts_as_slow_and_gives_a_lower_bound() {
+        let timeout = Reading::AtLeast(9.0, "timed out".into());
+        let summary = summary(&[Reading::Exact(1.0), timeout.clone(), timeout.clone()]);
+        assert_eq!(summary.get("wake"), timeout);
+        assert_eq!(summary.get("wake.first"), Reading::Exact(1.0));
+        assert_eq!(summary.get("wake.count"), Reading::Exact(1.0));
+    }
+
+    #[test]
+    fn a_failure_makes_the_statistics_partial_and_is_not_replaced_by_the_next_value() {
+        let failure = Reading::absent("refused");
+        let summary = summary(&[failure.clone(), Reading::Exact(1.0), Reading::Exact(3.0)]);
+        assert_eq!(
+            summary.get("wake.max"),
+            Reading::Partial(3.0, "1 of 3 values are missing: refused".into())
+        );
+        assert_eq!(summary.get("wake.first"), failure);
+        assert_eq!(summary.get("wake.rest"), Reading::Exact(2.0));
     }
 }

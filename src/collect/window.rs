@@ -31,7 +31,7 @@ impl TimeWindow {
 #[derive(Default)]
 pub struct WindowReadings {
     pub readings: Vec<(String, Reading)>,
-    /// The individual values behind each series, with `None` for each one that is missing.
+    /// The individual values behind each series, with `None` for each one that is not exact.
     pub series: Vec<(String, Vec<Option<f64>>)>,
     /// The breakdown of the tree's usage by process name.
     pub processes: Vec<ProcessRow>,
@@ -46,21 +46,25 @@ impl WindowReadings {
 
     /// Keeps `values`, and adds the readings that summarise them (see [`series`]).
     pub fn add_series(&mut self, name: &str, values: &[f64], reason_if_empty: impl Display) {
-        let values = values.iter().copied().map(Some).collect();
-        self.add_series_with_gaps(name, values, reason_if_empty);
+        let entries: Vec<Reading> = values.iter().copied().map(Reading::Exact).collect();
+        let entries: Vec<&Reading> = entries.iter().collect();
+        self.add_series_entries(name, &entries, reason_if_empty);
     }
 
-    /// Like [`add_series`](Self::add_series), where some values are missing. The summary uses only
-    /// the known ones.
-    pub fn add_series_with_gaps(
+    /// Like [`add_series`](Self::add_series), where some values may be missing or incomplete.
+    pub fn add_series_entries(
         &mut self,
         name: &str,
-        values: Vec<Option<f64>>,
+        entries: &[&Reading],
         reason_if_empty: impl Display,
     ) {
-        let known: Vec<f64> = values.iter().flatten().copied().collect();
-        let summary = series::readings(name, &known, reason_if_empty);
+        let summary = series::readings(name, entries, reason_if_empty);
         self.readings.extend(summary);
+        let exact_value = |entry: &&Reading| match entry {
+            Reading::Exact(value) => Some(*value),
+            _ => None,
+        };
+        let values = entries.iter().map(exact_value).collect();
         self.series.push((name.into(), values));
     }
 

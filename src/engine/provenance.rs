@@ -1,12 +1,14 @@
 //! Describes the setup of an `apply`, and refuses to resume results that had another setup.
 
+use std::collections::HashSet;
+
 use anyhow::{Result, bail, ensure};
 
 use super::fingerprint::Fingerprints;
 use super::job_spec::JobSpec;
 use crate::manifest::Manifest;
 use crate::platform::{self, Capabilities};
-use crate::results::{FORMAT, Fingerprint, Host, Provenance};
+use crate::results::{FORMAT, Fingerprint, Host, Metric, Provenance};
 
 /// The provenance of results that begin now, on this host.
 pub fn current_provenance(
@@ -58,11 +60,19 @@ pub fn ensure_same_setup(stored: &Provenance, current: &Provenance) -> Result<()
             changed.path
         );
     }
+    // A later version of `runner` may have more metrics, or judge one differently. The resumed
+    // results keep their own list, so it is enough that each metric in it is measured as before.
+    let current_sources: HashSet<_> = current.metrics.iter().map(measurement_method).collect();
+    let mut stored_sources = stored.metrics.iter().map(measurement_method);
     ensure!(
-        stored.metrics == current.metrics,
+        stored_sources.all(|source| current_sources.contains(&source)),
         "these results were started with different metric sources, perhaps by another user or another version of runner"
     );
     Ok(())
+}
+
+fn measurement_method(metric: &Metric) -> (&str, String, &str) {
+    (&metric.name, metric.unit.to_string(), &metric.source)
 }
 
 fn host_identity(provenance: &Provenance) -> String {

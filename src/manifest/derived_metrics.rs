@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::key_path::key_path;
 use super::problem::{Problem, suggest};
 use super::types::{Derived, Fit, Scenario};
-use crate::results::Metric;
+use crate::results::{ByPromptLength, Metric};
 use crate::template::{Scope, TemplateError};
 use crate::units::{EvaluationError, Expression, Quantity, Term, Unit, WrittenUnit};
 
@@ -219,7 +219,13 @@ impl PhaseOperands<'_> {
             DerivedFormula::Expression(expression, unit) => {
                 // The expression is evaluated on sample values only to find the unit of its result.
                 let (result, _) = expression.evaluate(*unit, |name| self.sample_term(name))?;
-                Ok(vec![Metric::new(name, result.unit, expression.source())])
+                let mut metric = Metric::new(name, result.unit, expression.source());
+                let planned = Some(ByPromptLength::Planned);
+                let mut operands = expression.names().filter_map(|name| self.metric(name).ok());
+                if operands.any(|operand| operand.by_prompt_length == planned) {
+                    metric.by_prompt_length = planned;
+                }
+                Ok(vec![metric])
             }
             DerivedFormula::Fit(fit) => self.declare_fit(name, fit),
         }

@@ -6,7 +6,7 @@ use super::problem::Problem;
 use super::types::{Scenario, StepPosition};
 use crate::collect::{During, MetricContext, series};
 use crate::platform::Capabilities;
-use crate::results::Metric;
+use crate::results::{Better, Metric};
 use crate::step::Step;
 use crate::template::Scope;
 
@@ -106,9 +106,11 @@ impl MetricCatalog {
         // since such a step can make several requests. The values are summarized as a series.
         let yields_series = phase.loops() || !step.kind().metrics().is_empty();
         let metrics = if yields_series {
+            // To finish more steps in a window is to get more work done.
+            let with_statistics = |metric| series::metrics_with_count(metric, Better::Higher);
             step.metrics()
                 .into_iter()
-                .flat_map(series::metrics)
+                .flat_map(with_statistics)
                 .collect()
         } else {
             step.metrics()

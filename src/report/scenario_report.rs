@@ -31,6 +31,8 @@ pub struct ScenarioReport {
     pub sweeps: Vec<Table>,
     #[serde(rename = "sections")]
     pub comparisons: Vec<ComparisonTables>,
+    /// A table for each case and phase whose prompts have several lengths.
+    pub prompt_lengths: Vec<Table>,
     pub thresholds: Table,
     pub fits: Table,
     pub gates: Table,
@@ -70,6 +72,7 @@ impl ScenarioReport {
             one_sided: sections::one_sided_gaps(summary),
             sweeps: sections::sweep_tables(design, summary, &index),
             comparisons: sections::comparison_tables(design, summary, &index),
+            prompt_lengths: sections::prompt_length_tables(design, summary, &index),
             thresholds: sections::thresholds_table(summary, &index),
             fits: sections::fits_table(summary),
             gates: sections::gates_table(summary),

@@ -13,9 +13,19 @@ pub fn mark_lower_bound(value: String, is_lower_bound: bool) -> String {
     }
 }
 
+/// Marks a formatted value if it comes from only some of the requests or events.
+pub fn mark_partial(value: String, is_partial: bool) -> String {
+    if is_partial {
+        format!("partial: {value}")
+    } else {
+        value
+    }
+}
+
 /// The value that represents an arm, as in "90.4 MB" or "≥ 3.2%".
 pub fn format_level(level: &Level, metric: &Metric, scale: &Scale) -> String {
-    mark_lower_bound(scale.format(level.figure(metric)), level.lower_bound)
+    let value = mark_lower_bound(scale.format(level.figure(metric)), level.lower_bound);
+    mark_partial(value, level.partial)
 }
 
 /// The estimated change, as in "+12%".
@@ -33,11 +43,12 @@ pub fn format_change_with_interval(comparison: &Comparison, metric: &Metric) -> 
     }
 }
 
-/// The direction in which a metric improves: "lower" or "higher".
+/// The direction in which a metric improves: "lower", "higher" or "neither".
 pub fn direction_word(better: Better) -> &'static str {
     match better {
         Better::Lower => "lower",
         Better::Higher => "higher",
+        Better::Neither => "neither",
     }
 }
 

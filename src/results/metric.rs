@@ -11,13 +11,38 @@ use crate::units::Unit;
 
 const MAX_NAME_PART_LENGTH: usize = 100;
 
-/// Whether a lower or a higher value is better.
+/// Whether a lower or a higher value is better. With `neither`, a change in either direction is a
+/// regression.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Better {
     #[default]
     Lower,
     Higher,
+    Neither,
+}
+
+impl Better {
+    /// `change` with its sign chosen so that a greater result is worse.
+    pub fn badness(self, change: f64) -> f64 {
+        match self {
+            Self::Lower => change,
+            Self::Higher => -change,
+            Self::Neither => change.abs(),
+        }
+    }
+}
+
+/// The part that a metric plays when an `llm` step sends prompts of several lengths.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ByPromptLength {
+    /// It is to be measured for each length, as `NAME.LENGTH`, but no run has done so yet.
+    Planned,
+    /// It pools the requests of all lengths. Gates apply to each length instead.
+    Pooled,
+    /// It covers the requests of this length only.
+    Length(u32),
 }
 
 /// How the values of an arm's runs are combined into one.
@@ -32,9 +57,9 @@ pub enum Aggregate {
 /// How a metric that a scenario defines is judged.
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 pub struct MetricOptions {
-    /// Whether a lower or a higher value is better.
-    #[serde(default)]
-    better: Better,
+    /// Whether a `lower` or a `higher` value is better. With `neither`, a change in either
+    /// direction is a regression. Defaults to `lower`.
+    pub better: Option<Better>,
     /// Whether the same build always gives the same value. The arms are then compared directly,
     /// without a statistical test, and one run per arm is enough.
     #[serde(default)]
@@ -44,7 +69,7 @@ pub struct MetricOptions {
 impl MetricOptions {
     pub fn apply(self, metric: Metric) -> Metric {
         Metric {
-            better: self.better,
+            better: self.better.unwrap_or_default(),
             deterministic: self.deterministic,
             ..metric
         }
@@ -77,6 +102,8 @@ pub struct Metric {
     pub keyed: bool,
     /// For a metric `NAME.KEY`, the name of its keyed metric, without the phase.
     pub family: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by_prompt_length: Option<ByPromptLength>,
 }
 
 impl Metric {
@@ -93,6 +120,7 @@ impl Metric {
             work: false,
             keyed: false,
             family: None,
+            by_prompt_length: None,
         }
     }
 
@@ -160,40 +188,71 @@ impl Metric {
         short_names.chain(full_names).collect()
     }
 
-    /// The metric called `name`, if this metric is keyed and `name` is its name followed by a key.
+    /// The length of the prompts, if the metric covers only one of several lengths.
+    pub fn prompt_length(&self) -> Option<u32> {
+        match self.by_prompt_length {
+            Some(ByPromptLength::Length(length)) => Some(length),
+            _ => None,
+        }
+    }
+
+    /// The name of the metric `name` for the prompts of one length, such as `ttft.512`.
+    pub fn name_for_prompt_length(name: &str, length: u32) -> String {
+        format!("{name}.{length}")
+    }
+
+    /// Whether this metric gives rise to metrics `NAME.KEY`, which are known only after a run.
+    pub fn has_keys(&self) -> bool {
+        self.keyed || self.by_prompt_length == Some(ByPromptLength::Planned)
+    }
+
+    /// The metric called `name`, if `name` is this metric's name followed by one of its keys.
     pub fn keyed_instance(&self, name: &str) -> Option<Self> {
         let key = name.strip_prefix(&self.name)?.strip_prefix('.')?;
-        if !self.keyed || key.contains('.') {
+        if !self.has_keys() || key.contains('.') {
             return None;
         }
-        Some(Self {
+        let mut instance = Self {
             name: name.into(),
             keyed: false,
             family: Some(self.name_without_phase().into()),
             ..self.clone()
-        })
+        };
+        if self.by_prompt_length.is_some() {
+            instance.by_prompt_length = Some(ByPromptLength::Length(key.parse().ok()?));
+        }
+        Some(instance)
     }
 
-    /// `metrics`, with each keyed metric replaced by one metric for each of its keys in `runs`.
-    /// A keyed metric for which no run has a key stays, so that it can be reported as absent.
+    /// `metrics`, with one metric for each key that a metric has in `runs`.
+    ///
+    /// These replace a keyed metric, unless no run has a key: it then stays, so that it can be
+    /// reported as absent. A metric that is split by prompt length stays beside them as a detail.
     pub fn expand_keyed<'a>(
         metrics: &[Self],
         runs: impl Iterator<Item = &'a Readings>,
     ) -> Vec<Self> {
-        if !metrics.iter().any(|metric| metric.keyed) {
+        if !metrics.iter().any(Self::has_keys) {
             return metrics.to_vec();
         }
-        let measured_names: IndexSet<&String> = runs.flat_map(|run| run.metrics.keys()).collect();
+        let measured_names: IndexSet<&String> = runs.flat_map(Readings::names).collect();
         let declared_names: HashSet<&String> = metrics.iter().map(|metric| &metric.name).collect();
 
         let mut expanded = Vec::new();
         for metric in metrics {
-            let instances: Vec<Self> = measured_names
+            let mut instances: Vec<Self> = measured_names
                 .iter()
                 .filter_map(|name| metric.keyed_instance(name))
                 .collect();
+            instances.sort_by_key(Self::prompt_length);
             if instances.is_empty() {
                 expanded.push(metric.clone());
+            } else if metric.by_prompt_length.is_some() {
+                expanded.push(Self {
+                    detail: true,
+                    by_prompt_length: Some(ByPromptLength::Pooled),
+                    ..metric.clone()
+                });
             }
             for instance in instances {
                 if !declared_names.contains(&instance.name) {

@@ -26,7 +26,7 @@ pub use format::FORMAT;
 pub use host::{Host, PowerSource};
 pub use journal::Journal;
 pub use json_scanner::{JsonScanError, JsonScanner};
-pub use metric::{Aggregate, Better, Metric, MetricOptions};
+pub use metric::{Aggregate, Better, ByPromptLength, Metric, MetricOptions};
 pub use provenance::{Fingerprint, Provenance};
 pub use reading::{Reading, Readings};
 pub use run::{

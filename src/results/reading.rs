@@ -14,6 +14,9 @@ pub enum Reading {
     Exact(f64),
     /// A lower bound: part of the quantity is known to be missing from the value.
     AtLeast(f64, String),
+    /// A value from only some of the requests or events, because the others gave none. The true
+    /// value may be on either side of it.
+    Partial(f64, String),
     Absent(String),
 }
 
@@ -35,6 +38,7 @@ impl Reading {
         match self {
             Self::Exact(value) => Self::Exact(convert(value)),
             Self::AtLeast(value, reason) => Self::AtLeast(convert(value), reason),
+            Self::Partial(value, reason) => Self::Partial(convert(value), reason),
             Self::Absent(reason) => Self::Absent(reason),
         }
     }
@@ -43,13 +47,15 @@ impl Reading {
     pub fn reason(&self) -> Option<&str> {
         match self {
             Self::Exact(_) => None,
-            Self::AtLeast(_, reason) | Self::Absent(reason) => Some(reason),
+            Self::AtLeast(_, reason) | Self::Partial(_, reason) | Self::Absent(reason) => {
+                Some(reason)
+            }
         }
     }
 
     pub fn value(&self) -> Option<f64> {
         match self {
-            Self::Exact(value) | Self::AtLeast(value, _) => Some(*value),
+            Self::Exact(value) | Self::AtLeast(value, _) | Self::Partial(value, _) => Some(*value),
             Self::Absent(_) => None,
         }
     }
@@ -72,6 +78,9 @@ pub struct Readings {
     /// The metrics whose value is known to be incomplete, each with the reason.
     #[serde(default)]
     pub lower_bounds: IndexMap<String, String>,
+    /// The metrics whose value comes from only some of the requests or events, each with the reason.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub partial: IndexMap<String, String>,
     /// The metrics that have no value, each with the reason.
     #[serde(default)]
     pub absent: IndexMap<String, String>,
@@ -81,7 +90,9 @@ impl Readings {
     /// Adds a reading. JSON cannot hold infinity or NaN, so such a value is stored as absent.
     pub fn insert(&mut self, name: String, reading: Reading) {
         match reading {
-            Reading::Exact(value) | Reading::AtLeast(value, _) if !value.is_finite() => {
+            Reading::Exact(value) | Reading::AtLeast(value, _) | Reading::Partial(value, _)
+                if !value.is_finite() =>
+            {
                 let reason = "the value is not a finite number";
                 self.absent.insert(name, reason.into());
             }
@@ -92,15 +103,32 @@ impl Readings {
                 self.metrics.insert(name.clone(), value);
                 self.lower_bounds.insert(name, reason);
             }
+            Reading::Partial(value, reason) => {
+                self.metrics.insert(name.clone(), value);
+                self.partial.insert(name, reason);
+            }
             Reading::Absent(reason) => {
                 self.absent.insert(name, reason);
             }
         }
     }
 
+    /// The names of all the readings, including the absent ones.
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.metrics.keys().chain(self.absent.keys())
+    }
+
+    /// Whether there is a reading called `name`, even an absent one.
+    pub fn contains(&self, name: &str) -> bool {
+        self.metrics.contains_key(name) || self.absent.contains_key(name)
+    }
+
     pub fn get(&self, name: &str) -> Reading {
         if let Some(&value) = self.metrics.get(name) {
-            return Reading::lower_bound_if(value, self.lower_bounds.get(name));
+            return match self.partial.get(name) {
+                Some(reason) => Reading::Partial(value, reason.clone()),
+                None => Reading::lower_bound_if(value, self.lower_bounds.get(name)),
+            };
         }
         match self.absent.get(name) {
             Some(reason) => Reading::absent(reason),

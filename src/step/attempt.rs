@@ -9,10 +9,10 @@ use indexmap::IndexMap;
 use super::context::StepContext;
 use super::error::{StepError, StepTimeout, ThreadNotStarted};
 use super::log_matches::LogCursor;
+use super::observation::Observation;
 use super::result::StepResult;
 use crate::platform::Moment;
 use crate::process::wait::{self, lock};
-use crate::results::Reading;
 use crate::template::Scope;
 use crate::units::Span;
 
@@ -54,8 +54,8 @@ pub struct Attempt<'a> {
     pub work_ended: Option<Moment>,
     /// The text of each named group in a `log` step's match.
     pub captures: IndexMap<String, String>,
-    /// Readings for the metrics of the step's kind.
-    pub readings: Vec<(String, Reading)>,
+    /// The requests made so far, in every try, with readings for the metrics of the step's kind.
+    pub requests: Vec<Observation>,
 }
 
 impl<'a> Attempt<'a> {
@@ -75,7 +75,7 @@ impl<'a> Attempt<'a> {
             work_started: None,
             work_ended: None,
             captures: IndexMap::new(),
-            readings: Vec::new(),
+            requests: Vec::new(),
         }
     }
 
@@ -196,6 +196,13 @@ impl<'a> Attempt<'a> {
             if let Err(error) = self.sleep(RETRY_INTERVAL) {
                 return Err(error.with_timeout_cause(failure));
             }
+            // It is normal for a `ready` step to fail until the app is up, so those tries are
+            // stored but count towards no metric.
+            if self.mode == StepMode::UntilSuccess {
+                for request in &mut self.requests {
+                    request.readings.clear();
+                }
+            }
             last_failure = Some(failure);
             self.work_ended = None;
         }
@@ -216,7 +223,7 @@ impl<'a> Attempt<'a> {
             duration: ended - self.work_started.unwrap_or(self.started),
             result,
             captures: self.captures,
-            readings: self.readings,
+            requests: self.requests,
         }
     }
 }

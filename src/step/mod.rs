@@ -19,6 +19,7 @@ mod kinds;
 mod log_matches;
 mod log_source;
 mod log_streams;
+mod observation;
 mod result;
 
 pub use attempt::StepMode;
@@ -33,4 +34,5 @@ pub use kind::GuardKind;
 pub use log_matches::LogCursor;
 pub use log_source::{LogSource, LogSourceConflict};
 pub use log_streams::{LogStreamError, LogStreams};
+pub use observation::{Observation, ObservationKind, ObservationOutcome};
 pub use result::StepResult;

@@ -5,8 +5,8 @@ use std::time::Duration;
 use indexmap::IndexMap;
 
 use super::error::StepError;
+use super::observation::Observation;
 use crate::platform::Moment;
-use crate::results::Reading;
 
 /// The outcome of a step, and everything that it measured or captured.
 pub struct StepResult {
@@ -15,6 +15,6 @@ pub struct StepResult {
     pub result: Result<(), StepError>,
     /// The text of each named group in a `log` step's match.
     pub captures: IndexMap<String, String>,
-    /// Readings for the metrics of the step's kind. A name may occur several times.
-    pub readings: Vec<(String, Reading)>,
+    /// The requests that the step made, with readings for the metrics of its kind.
+    pub requests: Vec<Observation>,
 }

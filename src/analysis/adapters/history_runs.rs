@@ -13,7 +13,10 @@ pub fn entries_as_runs(entries: &[EntryArm]) -> Vec<RunRecord> {
     let mut readings_by_entry: IndexMap<(usize, Case), Readings> = IndexMap::new();
     for series in collect_series(entries) {
         for point in representative_points(&series) {
-            let reading = Reading::lower_bound_if(point.value, point.lower_bound_reason.as_ref());
+            let reading = match &point.partial_reason {
+                Some(reason) => Reading::Partial(point.value, reason.clone()),
+                None => Reading::lower_bound_if(point.value, point.lower_bound_reason.as_ref()),
+            };
             let readings = readings_by_entry
                 .entry((point.entry_index, series.case.clone()))
                 .or_default();
@@ -26,7 +29,13 @@ pub fn entries_as_runs(entries: &[EntryArm]) -> Vec<RunRecord> {
     let mut runs = Vec::new();
     for ((entry_index, case), readings) in readings_by_entry {
         let provenance = &entries[entry_index].entry.provenance;
+        let optional_steps = entries[entry_index]
+            .runs()
+            .filter(|run| run.case == case && run.status == RunStatus::Ok)
+            .flat_map(|run| run.optional_steps.clone())
+            .collect();
         runs.push(RunRecord {
+            optional_steps,
             started: provenance.started,
             readings,
             ..RunRecord::new(provenance.label(), arm, case, 1, RunStatus::Ok)

@@ -57,6 +57,10 @@ pub enum GapReason {
         reason: String,
         runs: RunCount,
     },
+    Partial {
+        reason: String,
+        runs: RunCount,
+    },
     /// The other side of the comparison does not have it.
     OnlyIn(ComparisonSide),
 }
@@ -87,6 +91,9 @@ impl fmt::Display for GapReason {
             Self::Absent { reason, runs } => write!(f, "{reason}{}", runs.suffix()),
             Self::LowerBound { reason, runs } => {
                 write!(f, "only a lower bound is known: {reason}{}", runs.suffix())
+            }
+            Self::Partial { reason, runs } => {
+                write!(f, "the value is only partial: {reason}{}", runs.suffix())
             }
             Self::OnlyIn(side) => write!(f, "only in the {}", side.arm_name()),
         }

@@ -169,6 +169,17 @@ pub enum SampleFlaw {
         arm: String,
         reason: String,
     },
+    Partial {
+        arm: String,
+        reason: String,
+    },
+    /// An optional step failed or timed out more often than in the baseline.
+    StepLessSuccessful {
+        arm: String,
+        step: String,
+        unsuccessful: u64,
+        total: u64,
+    },
     /// Failed runs have no values, and they may be the very runs that cost the most.
     MoreFailuresThanBaseline {
         arm: String,
@@ -192,6 +203,19 @@ impl fmt::Display for SampleFlaw {
             Self::LowerBound { arm, reason } => {
                 write!(f, "only a lower bound is known for {arm}: {reason}")
             }
+            Self::Partial { arm, reason } => {
+                write!(f, "the value for {arm} is only partial: {reason}")
+            }
+            Self::StepLessSuccessful {
+                arm,
+                step,
+                unsuccessful,
+                total,
+            } => write!(
+                f,
+                "in {arm}, the optional step {step} failed or timed out {unsuccessful} of {total} \
+                times, which is more often than in the baseline"
+            ),
             Self::MoreFailuresThanBaseline { arm } => {
                 write!(f, "{arm} failed more often than the baseline")
             }

@@ -86,6 +86,7 @@ impl fmt::Display for Warning {
                 let direction = match better {
                     Better::Higher => "higher",
                     Better::Lower => "lower",
+                    Better::Neither => "neither direction",
                 };
                 write!(
                     f,

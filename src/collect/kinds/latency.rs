@@ -8,8 +8,9 @@ use serde::Deserialize;
 
 use crate::collect::config_error::CollectorConfigError;
 use crate::collect::error::{CollectorReportError, CollectorStartError};
-use crate::collect::kind::{CollectorKind, During, MetricContext, RunningCollector};
+use crate::collect::kind::{CollectorKind, During, MetricContext, RawSample, RunningCollector};
 use crate::collect::number::excerpt;
+use crate::collect::observed_series::ObservedSeries;
 use crate::collect::series::{self, SeriesStatistic};
 use crate::collect::timestamp::{LogTime, TimestampError, TimestampFormat};
 use crate::collect::timestamped::MAX_VALUES;
@@ -17,8 +18,10 @@ use crate::collect::window::{TimeWindow, WindowReadings};
 use crate::platform::{Capabilities, Moment};
 use crate::process::OutputLine;
 use crate::process::wait::lock;
-use crate::results::{Metric, Reading};
-use crate::step::{Dependency, LogSource, StepContext};
+use crate::results::{Better, Metric, Reading};
+use crate::step::{
+    Dependency, LogSource, Observation, ObservationKind, ObservationOutcome, StepContext,
+};
 use crate::template::Pattern;
 use crate::units::Unit;
 
@@ -42,6 +45,10 @@ pub struct LatencyCollector {
     #[serde(default)]
     #[schemars(extend("default" = "window"))]
     during: During,
+    /// Whether it is better to have fewer or more latencies, which is the metric `NAME.count`. With
+    /// `neither`, a change in either direction is a regression.
+    #[schemars(extend("default" = "neither"))]
+    count_better: Option<Better>,
     #[serde(flatten)]
     source: LogSource,
 }
@@ -65,11 +72,17 @@ enum LatencyAbsence {
     NoStart,
     #[error("no start event was followed by an end event")]
     NoEnd,
+    #[error("a start event was not followed by its end event")]
+    EndMissing,
+    #[error("the run ended before the end event")]
+    RunEnded,
 }
 
 impl CollectorKind for LatencyCollector {
     fn metrics(&self, name: &str, _: &MetricContext) -> Vec<Metric> {
-        let mut metrics = series::metrics(Metric::new(name, Unit::seconds(), self.describe()));
+        let median = Metric::new(name, Unit::seconds(), self.describe());
+        let count_better = self.count_better.unwrap_or(Better::Neither);
+        let mut metrics = series::metrics_with_count(median, count_better);
         // The cold first latency and the warm later ones are usually what is wanted, so the main
         // table shows them beside the median.
         let cold = SeriesStatistic::First.metric_name(name);
@@ -137,6 +150,7 @@ impl CollectorKind for LatencyCollector {
         Ok(Box::new(RunningLatencyCollector {
             name: name.into(),
             tracker,
+            observed_until: Moment::default(),
         }))
     }
 }
@@ -248,6 +262,39 @@ impl LatencyTracker {
         Ok(())
     }
 
+    /// Each start, as a value of the series `name`.
+    ///
+    /// The last start of a run may simply have been in progress when the measuring ended, at
+    /// `observed_until`. It counts as a lower bound only if it had by then lasted longer than every
+    /// latency that did end, and otherwise it gives no value.
+    fn observations(
+        &self,
+        name: &str,
+        observed_until: Moment,
+    ) -> impl Iterator<Item = Observation> {
+        let latencies = self.starts.iter().filter_map(|start| start.seconds);
+        let longest = latencies.reduce(f64::max);
+        self.starts.iter().enumerate().map(move |(index, start)| {
+            let observation = Observation::new(ObservationKind::Latency, start.at);
+            if let Some(seconds) = start.seconds {
+                return observation.with_reading(name, Reading::Exact(seconds));
+            }
+            if index + 1 < self.starts.len() {
+                return observation
+                    .with_outcome(ObservationOutcome::Failed, LatencyAbsence::EndMissing)
+                    .with_missing_value(name);
+            }
+            let reason = LatencyAbsence::RunEnded;
+            let observation = observation.with_outcome(ObservationOutcome::Unfinished, &reason);
+            let waited = (observed_until.max(start.at) - start.at).as_secs_f64();
+            if longest.is_some_and(|longest| waited > longest) {
+                return observation
+                    .with_reading(name, Reading::AtLeast(waited, reason.to_string()));
+            }
+            observation
+        })
+    }
+
     fn record_timestamp_error(&mut self, error: TimestampError, line: &str) {
         if self.error.is_none() {
             let line = excerpt(line);
@@ -259,9 +306,16 @@ impl LatencyTracker {
 struct RunningLatencyCollector {
     name: String,
     tracker: Arc<Mutex<LatencyTracker>>,
+    /// When the latest window closed. Until then the app was certain to be running.
+    observed_until: Moment,
 }
 
 impl RunningCollector for RunningLatencyCollector {
+    fn close_window(&mut self, _: &mut WindowReadings) -> RawSample {
+        self.observed_until = Moment::now();
+        None
+    }
+
     /// A latency belongs to the window in which it started, so that slow ones are not lost at the
     /// end of the window.
     fn report_window(
@@ -273,15 +327,13 @@ impl RunningCollector for RunningLatencyCollector {
         if let Some(error) = &tracker.error {
             return Err(error.clone());
         }
-        let mut latencies = Vec::new();
+        let mut series = ObservedSeries::default();
+        series.expect(&self.name);
         let mut unpaired: u32 = 0;
-        for start in &tracker.starts {
-            if !window.contains(start.at) {
-                continue;
-            }
-            match start.seconds {
-                Some(seconds) => latencies.push(seconds),
-                None => unpaired += 1,
+        for observation in tracker.observations(&self.name, self.observed_until) {
+            if window.contains(observation.at) {
+                unpaired += u32::from(!observation.is_ok());
+                series.add(observation);
             }
         }
         let reason_if_empty = if unpaired > 0 {
@@ -289,10 +341,16 @@ impl RunningCollector for RunningLatencyCollector {
         } else {
             LatencyAbsence::NoStart
         };
-        readings.add_series(&self.name, &latencies, reason_if_empty);
+        series.summarise(readings, reason_if_empty);
         let unpaired_name = format!("{}.unpaired", self.name);
         readings.add_reading(unpaired_name, Reading::Exact(unpaired.into()));
         Ok(())
+    }
+
+    fn store_observations(&self, store: &mut dyn FnMut(Observation)) {
+        for observation in lock(&self.tracker).observations(&self.name, self.observed_until) {
+            store(observation);
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use regex::Captures;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -10,14 +11,17 @@ use crate::collect::config_error::CollectorConfigError;
 use crate::collect::error::{CollectorReportError, CollectorStartError};
 use crate::collect::kind::{CollectorKind, During, MetricContext, RunningCollector};
 use crate::collect::number::{self, CaptureError, DecimalSeparator};
+use crate::collect::observed_series::ObservedSeries;
 use crate::collect::series;
 use crate::collect::timestamped::{MAX_VALUES, Timed};
 use crate::collect::window::{TimeWindow, WindowReadings};
 use crate::platform::{Capabilities, Moment};
 use crate::process::OutputLine;
 use crate::process::wait::lock;
-use crate::results::{Metric, MetricOptions, Reading};
-use crate::step::{Dependency, LogSource, StepContext};
+use crate::results::{Better, Metric, MetricOptions, Reading};
+use crate::step::{
+    Dependency, LogSource, Observation, ObservationKind, ObservationOutcome, StepContext,
+};
 use crate::template::Pattern;
 use crate::units::{Unit, WrittenUnit};
 
@@ -29,7 +33,7 @@ const MAX_ERRORS: usize = 1000;
 pub struct LogCollector {
     /// The pattern to look for in each line. The number is taken from the capture group named
     /// `value`, or else from the first group. If the pattern has no group, the metric is the number
-    /// of matching lines.
+    /// of matching lines. Other named groups are stored as labels of the line.
     pattern: Pattern,
     /// The unit in which the number is printed.
     unit: Option<WrittenUnit>,
@@ -46,6 +50,9 @@ pub struct LogCollector {
     source: LogSource,
     #[serde(flatten)]
     options: MetricOptions,
+    /// Whether it is better to have fewer or more values, which is the metric `NAME.count`.
+    /// Defaults to `better` if that is set, and otherwise to `neither`.
+    count_better: Option<Better>,
 }
 
 /// Why a window has no value.
@@ -81,7 +88,8 @@ impl CollectorKind for LogCollector {
         if self.counts_lines() {
             vec![metric]
         } else {
-            series::metrics(metric)
+            let count_better = self.count_better.or(self.options.better);
+            series::metrics_with_count(metric, count_better.unwrap_or(Better::Neither))
         }
     }
 
@@ -150,17 +158,43 @@ impl LogValueListener {
             return;
         };
         match number::parse_captured(&captures, line.text, self.config.decimal) {
-            Ok(number) => lock(&self.recorded).add_value(line.at, self.unit.to_base(number)),
+            Ok(number) => {
+                let matched = MatchedLine {
+                    number: self.unit.to_base(number),
+                    labels: self.labels(&captures),
+                };
+                lock(&self.recorded).add_value(line.at, matched);
+            }
             Err(error) => lock(&self.recorded).add_error(line.at, error),
         }
     }
+
+    /// The text of each named group, except for the one that holds the number.
+    fn labels(&self, captures: &Captures) -> Box<[(String, String)]> {
+        let number_span = captures.name("value").or(captures.get(1));
+        let mut labels = Vec::new();
+        for name in self.config.pattern.capture_names().flatten() {
+            if let Some(group) = captures.name(name)
+                && Some(group) != number_span
+            {
+                labels.push((name.to_owned(), number::excerpt(group.as_str())));
+            }
+        }
+        labels.into()
+    }
+}
+
+/// What a matching line gave. There can be millions, so this is smaller than an `Observation`.
+struct MatchedLine {
+    /// The number in base units or, when lines are counted, how many arrived at that moment.
+    number: f64,
+    labels: Box<[(String, String)]>,
 }
 
 /// What the matching lines of the whole run have given so far.
 #[derive(Default)]
 struct LogValues {
-    /// The numbers in base units or, when lines are counted, how many arrived at each moment.
-    values: Vec<Timed<f64>>,
+    values: Vec<Timed<MatchedLine>>,
     /// The lines whose number could not be read. One of them fails the run only if it is inside a
     /// window.
     errors: Vec<Timed<CaptureError>>,
@@ -172,12 +206,21 @@ impl LogValues {
     /// Lines that arrive together share one entry, so that a flood of them takes little memory.
     fn count_line(&mut self, at: Moment) {
         match self.values.last_mut() {
-            Some(last) if last.at == at => last.value += 1.0,
-            _ => self.add_value(at, 1.0),
+            Some(last) if last.at == at => last.value.number += 1.0,
+            _ => {
+                let labels = Box::default();
+                self.add_value(
+                    at,
+                    MatchedLine {
+                        number: 1.0,
+                        labels,
+                    },
+                );
+            }
         }
     }
 
-    fn add_value(&mut self, at: Moment, value: f64) {
+    fn add_value(&mut self, at: Moment, value: MatchedLine) {
         if self.values.len() < MAX_VALUES {
             self.values.push(Timed { at, value });
         } else {
@@ -193,16 +236,30 @@ impl LogValues {
         }
     }
 
-    /// The values inside `window`, or an error if some of them may be missing.
-    fn values_in(&self, window: &TimeWindow) -> Result<Vec<f64>, CollectorReportError> {
+    /// Fails if some of the values inside `window` may be missing.
+    fn check_complete(&self, window: &TimeWindow) -> Result<(), CollectorReportError> {
         if let Some(error) = self.errors.iter().find(|error| window.contains(error.at)) {
             return Err(error.value.clone().into());
         }
         if self.overflowed {
             return Err(CollectorReportError::TooManyLines);
         }
-        let inside = self.values.iter().filter(|timed| window.contains(timed.at));
-        Ok(inside.map(|timed| timed.value).collect())
+        Ok(())
+    }
+
+    /// The lines that were read, and then those that could not be, as values of the series `name`.
+    fn observations(&self, name: &str) -> impl Iterator<Item = Observation> {
+        let read = self.values.iter().map(move |line| {
+            let mut observation = Observation::new(ObservationKind::Line, line.at);
+            observation.labels.extend(line.value.labels.iter().cloned());
+            observation.with_reading(name, Reading::Exact(line.value.number))
+        });
+        let unreadable = self.errors.iter().map(move |error| {
+            Observation::new(ObservationKind::Line, error.at)
+                .with_outcome(ObservationOutcome::Failed, &error.value)
+                .with_missing_value(name)
+        });
+        read.chain(unreadable)
     }
 }
 
@@ -219,10 +276,14 @@ impl RunningCollector for RunningLogCollector {
         readings: &mut WindowReadings,
     ) -> Result<(), CollectorReportError> {
         let recorded = lock(&self.recorded);
-        let values = recorded.values_in(window)?;
+        recorded.check_complete(window)?;
         if self.config.counts_lines() {
+            let inside = recorded
+                .values
+                .iter()
+                .filter(|line| window.contains(line.at));
             // An empty sum of floats is -0.0, and adding 0.0 makes it positive.
-            let count = values.iter().sum::<f64>() + 0.0;
+            let count = inside.map(|line| line.value.number).sum::<f64>() + 0.0;
             readings.add_reading(&self.name, Reading::Exact(count));
             return Ok(());
         }
@@ -232,7 +293,20 @@ impl RunningCollector for RunningLogCollector {
         } else {
             LogAbsence::MatchedOutsideWindow
         };
-        readings.add_series(&self.name, &values, reason_if_empty);
+        let mut series = ObservedSeries::default();
+        series.expect(&self.name);
+        for observation in recorded.observations(&self.name) {
+            if window.contains(observation.at) {
+                series.add(observation);
+            }
+        }
+        series.summarise(readings, reason_if_empty);
         Ok(())
+    }
+
+    fn store_observations(&self, store: &mut dyn FnMut(Observation)) {
+        for observation in lock(&self.recorded).observations(&self.name) {
+            store(observation);
+        }
     }
 }

@@ -315,6 +315,7 @@ fn collect_reports(
     let mut outcome = sampler.report(During::Run, &TimeWindow::whole_run(), None, &mut readings);
     measurements.add_readings(None, readings);
 
+    let mut phase_times = Vec::new();
     for mut window in windows {
         // The last output of an app that ran to its exit may be read after the window has closed.
         if run.scenario.runs_to_exit() {
@@ -324,7 +325,15 @@ fn collect_reports(
         let reported = sampler.report(During::Window, &window.times, phase, &mut window.readings);
         outcome = outcome.and(reported);
         measurements.add_readings(phase, window.readings);
+        phase_times.push((window.record.phase.clone(), window.times));
         measurements.windows.push(window.record);
     }
+
+    sampler.store_observations(|collector, observation| {
+        let mut phases = phase_times.iter();
+        let containing = phases.find(|(_, times)| times.contains(observation.at));
+        let phase = containing.and_then(|(phase, _)| phase.as_deref());
+        run.observation_log.append(collector, phase, &observation);
+    });
     outcome
 }

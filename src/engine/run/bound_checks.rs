@@ -37,7 +37,7 @@ pub fn check_bounds(
                 Reading::Exact(value) => (min..=max).contains(&value),
                 // A lower bound can show that a minimum is met, but never that a maximum is.
                 Reading::AtLeast(value, _) => value >= min && bound.max.is_none(),
-                Reading::Absent(_) => false,
+                Reading::Partial(..) | Reading::Absent(_) => false,
             };
             if !passes {
                 return Err(BoundCheckError::NotMet {
@@ -58,6 +58,10 @@ fn describe_reading(reading: &Reading, unit: &Unit) -> String {
         Reading::AtLeast(value, reason) => {
             let value = format_value(*value, unit);
             format!("only known to be at least {value} ({reason})")
+        }
+        Reading::Partial(value, reason) => {
+            let value = format_value(*value, unit);
+            format!("only known in part, as {value} ({reason})")
         }
         Reading::Absent(reason) => format!("absent ({reason})"),
     }

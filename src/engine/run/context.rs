@@ -12,6 +12,7 @@ use serde_json::json;
 use super::abort::{RunAbort, RunFailure};
 use super::cancel::Cancellation;
 use super::home::FreshHome;
+use super::observation_log::ObservationLog;
 use super::stage::RunStage;
 use super::step_runner::{FailedStep, StepAbort, StepRunner};
 use super::watchdog::Watchdog;
@@ -65,6 +66,7 @@ pub struct RunContext<'a> {
     pub pinning: Option<&'a Pinning>,
     pub cancellation: Arc<Cancellation>,
     pub step_runner: StepRunner,
+    pub observation_log: Arc<ObservationLog>,
     /// When the window of the first phase opened.
     pub first_window_opened: Arc<OnceLock<Moment>>,
     /// The start and end of each warm-up, in seconds on the monotonic clock.
@@ -82,6 +84,9 @@ impl<'a> RunContext<'a> {
             Some(Ok(placement)) => Some(&placement.pinning),
             _ => None,
         };
+        let observation_log = ObservationLog::create(&dir)
+            .with_context(|| format!("cannot write to {}", dir.display()))?;
+        let observation_log = Arc::new(observation_log);
         Ok(Self {
             apply,
             scenario: &apply.manifest.scenario,
@@ -89,7 +94,8 @@ impl<'a> RunContext<'a> {
             home,
             pinning,
             cancellation: Arc::default(),
-            step_runner: StepRunner::default(),
+            step_runner: StepRunner::new(observation_log.clone()),
+            observation_log,
             first_window_opened: Arc::default(),
             warmups: Mutex::default(),
         })

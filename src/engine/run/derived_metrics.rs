@@ -1,5 +1,7 @@
 //! Computes the `derived` metrics of a run, which are expressions and linear fits.
 
+use std::collections::BTreeSet;
+
 use super::measurements::SeriesByMetric;
 use crate::manifest::{DerivedError, Scenario, derived_constant, find_operand};
 use crate::results::{Aggregate, FitRecord, Metric, Reading, Readings, RunRecord};
@@ -32,7 +34,7 @@ enum NoDerivedValue {
     TooFewPoints { x: String },
 }
 
-/// A metric that an expression uses is absent or only a lower bound, for this stored reason.
+/// A metric that an expression uses is absent or incomplete, for this stored reason.
 #[derive(Debug, thiserror::Error)]
 #[error("{metric}: {reason}")]
 struct IncompleteOperand {
@@ -61,20 +63,8 @@ pub fn add_derived_metrics(
             }
             let phase = metric.phase.as_deref();
             if let Some(expression) = &derived.expr {
-                let operands = OperandLookup {
-                    metrics,
-                    phase,
-                    scope,
-                    readings: &record.readings,
-                };
-                let reading = evaluate(expression, derived.unit.as_ref(), metric, &operands)
-                    .unwrap_or_else(Reading::absent);
-                // The report shows how a threshold came about, with this run's values filled in.
-                if metric.aggregate != Aggregate::Median {
-                    let working = expression.substitute_names(|name| operands.format(name));
-                    record.workings.insert(metric.name.clone(), working);
-                }
-                record.readings.insert(metric.name.clone(), reading);
+                let unit = derived.unit.as_ref();
+                add_expression(expression, unit, metric, metrics, scope, record);
             }
             if let Some(fit) = &derived.fit
                 && let Some(x) = find_operand(metrics, phase, &fit.x)
@@ -86,18 +76,56 @@ pub fn add_derived_metrics(
     }
 }
 
+/// Adds `metric` to `record`. If its operands are split by prompt length, so is it.
+fn add_expression(
+    expression: &Expression,
+    unit: Option<&WrittenUnit>,
+    metric: &Metric,
+    metrics: &[Metric],
+    scope: &Scope,
+    record: &mut RunRecord,
+) {
+    let phase = metric.phase.as_deref();
+    let mut prompt_lengths = BTreeSet::from([None]);
+    for name in expression.names() {
+        if let Some(operand) = find_operand(metrics, phase, name) {
+            let names = record.readings.names();
+            let instances = names.filter_map(|name| operand.keyed_instance(name));
+            prompt_lengths.extend(instances.map(|instance| instance.prompt_length()));
+        }
+    }
+    for prompt_length in prompt_lengths {
+        let operands = OperandLookup {
+            metrics,
+            phase,
+            prompt_length,
+            scope,
+            readings: &record.readings,
+        };
+        let name = operands.reading_name(metric);
+        let reading = evaluate(expression, unit, metric, &operands).unwrap_or_else(Reading::absent);
+        // The report shows how a threshold came about, with this run's values filled in.
+        if metric.aggregate != Aggregate::Median {
+            let working = expression.substitute_names(|name| operands.format(name));
+            record.workings.insert(name.clone(), working);
+        }
+        record.readings.insert(name, reading);
+    }
+}
+
 /// The value of a name in an expression.
 enum DerivedOperand {
     Constant(Quantity),
     Exact(Quantity),
     AtLeast(Quantity, IncompleteOperand),
+    Partial(Quantity, IncompleteOperand),
 }
 
 impl DerivedOperand {
     fn to_term(&self) -> Term {
         match self {
             Self::Constant(quantity) => Term::constant(quantity),
-            Self::Exact(quantity) | Self::AtLeast(quantity, _) => {
+            Self::Exact(quantity) | Self::AtLeast(quantity, _) | Self::Partial(quantity, _) => {
                 let is_lower_bound = matches!(self, Self::AtLeast(..));
                 Term::measured(quantity, is_lower_bound)
             }
@@ -106,9 +134,10 @@ impl DerivedOperand {
 
     fn quantity(&self) -> &Quantity {
         match self {
-            Self::Constant(quantity) | Self::Exact(quantity) | Self::AtLeast(quantity, _) => {
-                quantity
-            }
+            Self::Constant(quantity)
+            | Self::Exact(quantity)
+            | Self::AtLeast(quantity, _)
+            | Self::Partial(quantity, _) => quantity,
         }
     }
 }
@@ -117,11 +146,22 @@ impl DerivedOperand {
 struct OperandLookup<'a> {
     metrics: &'a [Metric],
     phase: Option<&'a str>,
+    /// The length to look up in the metrics that are split by prompt length. `None` pools them.
+    prompt_length: Option<u32>,
     scope: &'a Scope,
     readings: &'a Readings,
 }
 
 impl OperandLookup<'_> {
+    fn reading_name(&self, metric: &Metric) -> String {
+        match self.prompt_length {
+            Some(length) if metric.has_keys() => {
+                Metric::name_for_prompt_length(&metric.name, length)
+            }
+            _ => metric.name.clone(),
+        }
+    }
+
     fn get(&self, name: &str) -> Result<DerivedOperand, NoDerivedValue> {
         if let Some(constant) = derived_constant(name, self.scope) {
             let quantity = constant.map_err(NoDerivedValue::InvalidConstant)?;
@@ -138,10 +178,13 @@ impl OperandLookup<'_> {
             metric: metric.name.clone(),
             reason,
         };
-        match self.readings.get(&metric.name) {
+        match self.readings.get(&self.reading_name(metric)) {
             Reading::Exact(value) => Ok(DerivedOperand::Exact(quantity(value))),
             Reading::AtLeast(value, reason) => {
                 Ok(DerivedOperand::AtLeast(quantity(value), incomplete(reason)))
+            }
+            Reading::Partial(value, reason) => {
+                Ok(DerivedOperand::Partial(quantity(value), incomplete(reason)))
             }
             Reading::Absent(reason) => Err(NoDerivedValue::AbsentMetric(incomplete(reason))),
         }
@@ -181,6 +224,11 @@ fn evaluate(
             expected: metric.unit.clone(),
         });
     }
+    for name in expression.names() {
+        if let Ok(DerivedOperand::Partial(_, reason)) = operands.get(name) {
+            return Ok(Reading::Partial(result.value, reason.to_string()));
+        }
+    }
     if !is_lower_bound {
         return Ok(Reading::Exact(result.value));
     }
@@ -193,8 +241,19 @@ fn evaluate(
 /// Adds the fit of `y` against `x` to `record`, with the metrics `NAME.fixed` and `NAME.per_unit`.
 fn add_fit(name: &str, x: &Metric, y: &Metric, series: &SeriesByMetric, record: &mut RunRecord) {
     let fit = fit_line(name, x, y, series);
-    let fixed = Reading::from(fit.as_ref().map(|fit| fit.fixed));
-    let per_unit = Reading::from(fit.as_ref().map(|fit| fit.per_unit));
+    // If either series is not exact, some points are missing from the fit.
+    let missing_points = [x, y].into_iter().find_map(|metric| {
+        let reason = record.readings.get(&metric.name).reason()?.to_owned();
+        let metric = metric.name.clone();
+        Some(IncompleteOperand { metric, reason })
+    });
+    let coefficient = |pick: fn(&FitRecord) -> f64| match (&fit, &missing_points) {
+        (Err(reason), _) => Reading::absent(reason),
+        (Ok(fit), Some(reason)) => Reading::Partial(pick(fit), reason.to_string()),
+        (Ok(fit), None) => Reading::Exact(pick(fit)),
+    };
+    let fixed = coefficient(|fit| fit.fixed);
+    let per_unit = coefficient(|fit| fit.per_unit);
     record.readings.insert(format!("{name}.fixed"), fixed);
     record.readings.insert(format!("{name}.per_unit"), per_unit);
     if let Ok(fit) = fit {

@@ -163,6 +163,7 @@ impl<'a> Monitor<'a> {
             MonitorRole::Check => format!("check {}", self.name),
         };
         let step_runner = &self.run.step_runner;
+        step_runner.store(&label, step, self.phase, &result);
         let StepVerdict::Failed(reason) = step_runner.assess(&label, step, self.phase, &result)
         else {
             return;

@@ -58,6 +58,9 @@ pub fn perform_run(apply: &ApplyContext, identity: &RunIdentity) -> Result<Finis
     platform::set_subreaper(false);
 
     measurements.add_step_readings(&run.step_runner);
+    if let Err(error) = run.observation_log.finish() {
+        measurements.add_note(error);
+    }
     finished.complete_record(&run, &identity.arm_case.scope, measurements, outcome);
     Ok(finished)
 }

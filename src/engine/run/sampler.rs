@@ -20,6 +20,7 @@ use crate::collect::{
 use crate::engine::deadlines::{next_tick, wait_for};
 use crate::platform::Moment;
 use crate::process::wait::{self, lock};
+use crate::step::Observation;
 use crate::units::Span;
 
 /// A thread that is later than this was not given a CPU, and then the app may not have been either.
@@ -173,6 +174,14 @@ impl Sampler {
             }
         }
         Ok(())
+    }
+
+    /// Gives `store` everything that the collectors observed, with the name of the collector.
+    pub fn store_observations(&self, mut store: impl FnMut(&str, Observation)) {
+        for collector in &self.state.collectors {
+            let mut store_one = |observation| store(&collector.name, observation);
+            lock(&collector.running).store_observations(&mut store_one);
+        }
     }
 
     /// A note for the run's record, if not all samples could be written.

@@ -4,11 +4,15 @@ use std::sync::{Arc, Mutex};
 
 use indexmap::IndexMap;
 
-use crate::collect::{TimeWindow, WindowReadings};
+use super::observation_log::ObservationLog;
+use super::step_observations;
+use crate::collect::{ObservedSeries, TimeWindow, WindowReadings};
 use crate::platform::Moment;
 use crate::process::wait::lock;
-use crate::results::{OptionalStep, Reading, StepOutcome};
-use crate::step::{FailureCause, LogCursor, Step, StepContext, StepError, StepMode, StepResult};
+use crate::results::{OptionalStep, StepOutcome};
+use crate::step::{
+    FailureCause, LogCursor, Observation, Step, StepContext, StepError, StepMode, StepResult,
+};
 
 /// A step that is not optional failed or timed out.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -38,21 +42,10 @@ pub enum StepVerdict {
     Cancelled,
 }
 
-/// Why a metric of a step has no value.
-#[derive(Debug, thiserror::Error)]
-enum NoStepReading {
-    #[error("the step was skipped, because its `when` is false")]
-    LeftOut,
-    #[error("the step did not succeed")]
-    Unsuccessful,
-    #[error("the step did not start inside the window")]
-    OutsideWindow,
-}
-
-/// One value of a step's metric.
-struct StepReading {
+/// An observation that has not been summarised yet.
+struct PendingObservation {
     step_started: Moment,
-    reading: Reading,
+    observation: Observation,
 }
 
 /// What optional steps are counted by.
@@ -66,12 +59,19 @@ struct OptionalStepKey {
 /// Runs the steps of one run, from any of its threads.
 #[derive(Default)]
 pub struct StepRunner {
-    /// The readings that have not been drained yet, by the name of the metric.
-    readings: Mutex<IndexMap<String, Vec<StepReading>>>,
+    observation_log: Arc<ObservationLog>,
+    pending: Mutex<Vec<PendingObservation>>,
     optional_steps: Mutex<IndexMap<OptionalStepKey, OptionalStep>>,
 }
 
 impl StepRunner {
+    pub fn new(observation_log: Arc<ObservationLog>) -> Self {
+        Self {
+            observation_log,
+            ..Self::default()
+        }
+    }
+
     /// Runs one step and keeps its readings. Returns the named groups that it captured.
     pub fn run(
         &self,
@@ -81,31 +81,37 @@ impl StepRunner {
         cursor: &mut LogCursor,
         mode: StepMode,
     ) -> Result<IndexMap<String, String>, StepAbort> {
+        let label = step.label();
         let Some(result) = step.perform(context, cursor, mode) else {
-            self.keep_absent(step, Moment::now(), NoStepReading::LeftOut);
+            let skipped = step_observations::of_skipped(step);
+            self.observation_log.append(&label, phase, &skipped);
+            self.keep(skipped.at, vec![skipped]);
             return Ok(IndexMap::new());
         };
-        let label = step.label();
+        let observations = self.store(&label, step, phase, &result);
         match self.assess(&label, step, phase, &result) {
-            StepVerdict::Succeeded => {
-                let mut readings = Vec::new();
-                if let Some(name) = &step.name {
-                    readings.push((name.clone(), Reading::Exact(result.duration.as_secs_f64())));
-                }
-                for (name, reading) in result.readings {
-                    readings.push((step.metric_name(&name), reading));
-                }
-                self.keep(result.started, readings);
+            StepVerdict::Succeeded | StepVerdict::Tolerated => {
+                self.keep(result.started, observations);
+                Ok(result.captures)
             }
-            StepVerdict::Tolerated => {
-                self.keep_absent(step, result.started, NoStepReading::Unsuccessful);
-            }
-            StepVerdict::Failed(reason) => {
-                return Err(StepAbort::Failed(FailedStep { label, reason }));
-            }
-            StepVerdict::Cancelled => return Err(StepAbort::Cancelled),
+            StepVerdict::Failed(reason) => Err(StepAbort::Failed(FailedStep { label, reason })),
+            StepVerdict::Cancelled => Err(StepAbort::Cancelled),
         }
-        Ok(result.captures)
+    }
+
+    /// Writes the observations of `result` to the run's log, and returns them.
+    pub fn store(
+        &self,
+        label: &str,
+        step: &Step,
+        phase: Option<&str>,
+        result: &StepResult,
+    ) -> Vec<Observation> {
+        let observations = step_observations::of_result(step, result);
+        for observation in &observations {
+            self.observation_log.append(label, phase, observation);
+        }
+        observations
     }
 
     /// Runs `steps` in order, until one fails or `context` is cancelled.
@@ -183,20 +189,15 @@ impl StepRunner {
         lock(&self.optional_steps).values().cloned().collect()
     }
 
-    /// Keeps an absent reading for each of the step's metrics.
-    fn keep_absent(&self, step: &Step, step_started: Moment, reason: NoStepReading) {
-        let metrics = step.metrics().into_iter();
-        let readings = metrics.map(|metric| (metric.name, Reading::absent(&reason)));
-        self.keep(step_started, readings.collect());
-    }
-
-    fn keep(&self, step_started: Moment, new_readings: Vec<(String, Reading)>) {
-        let mut readings = lock(&self.readings);
-        for (name, reading) in new_readings {
-            readings.entry(name).or_default().push(StepReading {
-                step_started,
-                reading,
-            });
+    fn keep(&self, step_started: Moment, observations: Vec<Observation>) {
+        let mut pending = lock(&self.pending);
+        for observation in observations {
+            if !observation.readings.is_empty() {
+                pending.push(PendingObservation {
+                    step_started,
+                    observation,
+                });
+            }
         }
     }
 
@@ -205,19 +206,21 @@ impl StepRunner {
     /// A step belongs to the window in which it started. Otherwise the slow ones, which are the
     /// likeliest to be running when the window ends, would be lost.
     pub fn drain_readings(&self, window: &TimeWindow, summary: &mut WindowReadings) {
-        let readings_by_metric = std::mem::take(&mut *lock(&self.readings));
-        let outside_window = NoStepReading::OutsideWindow.to_string();
-        for (name, mut readings) in readings_by_metric {
-            readings.retain(|kept| window.contains(kept.step_started));
-            let values = readings.iter().map(|kept| kept.reading.value()).collect();
-            let first_reason = readings.iter().find_map(|kept| kept.reading.reason());
-            let reason_if_empty = first_reason.unwrap_or(&outside_window);
-            summary.add_series_with_gaps(&name, values, reason_if_empty);
+        let mut series = ObservedSeries::default();
+        for pending in std::mem::take(&mut *lock(&self.pending)) {
+            if window.contains(pending.step_started) {
+                series.add(pending.observation);
+                continue;
+            }
+            for (name, _) in &pending.observation.readings {
+                series.expect(name);
+            }
         }
+        series.summarise(summary, "the step did not start inside the window");
     }
 
     /// Forgets the readings that have not been drained.
     pub fn discard_readings(&self) {
-        lock(&self.readings).clear();
+        lock(&self.pending).clear();
     }
 }

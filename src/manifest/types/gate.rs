@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::bound::Bound;
-use crate::results::{Case, Metric};
+use crate::results::{ByPromptLength, Case, Metric};
 use crate::units::{Quantity, Unit, UnitMismatch};
 
 /// A limit on one metric that decides the exit code. Set `max_regression` to limit the change from
@@ -100,9 +100,11 @@ pub fn gates_on<'a>(
     metric: &'a Metric,
     case: &'a Case,
 ) -> impl Iterator<Item = (&'a String, &'a Gate)> + Clone {
-    gates
-        .iter()
-        .filter(|(name, gate)| metric.matches_name(gate.metric(name)) && gate.covers(case))
+    // A pooled value can hide a regression at one length, so each length is gated in its place.
+    let is_pooled = metric.by_prompt_length == Some(ByPromptLength::Pooled);
+    gates.iter().filter(move |(name, gate)| {
+        !is_pooled && metric.matches_name(gate.metric(name)) && gate.covers(case)
+    })
 }
 
 /// How many statistical tests the regression gates make on `candidates` arms. The significance

@@ -6,7 +6,7 @@ use super::document::{Document, DocumentPart};
 use crate::analysis::{LevelChange, Trend};
 use crate::report::charts::{Plot, history_plot, sparkline};
 use crate::report::table::{NO_VALUE, Table};
-use crate::report::value_text::mark_lower_bound;
+use crate::report::value_text::{mark_lower_bound, mark_partial};
 use crate::units::{Scale, format_percent_change};
 
 /// A sparkline shows this many of the latest entries.
@@ -99,6 +99,7 @@ fn trend_row(trend: &Trend) -> Option<Vec<String>> {
     let mut row = vec![trend.metric.name.clone(), trend.points.len().to_string()];
     for point in [first, latest] {
         let value = mark_lower_bound(scale.format(point.value), point.lower_bound);
+        let value = mark_partial(value, point.partial);
         row.push(format!("{value} ({})", point.label));
     }
     let recent_points = &trend.points[trend.points.len().saturating_sub(SPARKLINE_ENTRIES)..];

@@ -57,6 +57,7 @@ fn dashboard_entries(results: &JudgedResults) -> Vec<DashboardEntry<'_>> {
             metrics.map(|metric| (&metric.name, metric)).collect();
         for level in &summary.levels {
             if !level.lower_bound
+                && !level.partial
                 && let Some(metric) = metrics_by_name.get(&level.metric)
             {
                 entries.push(DashboardEntry {

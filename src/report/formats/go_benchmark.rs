@@ -5,7 +5,7 @@ use crate::analysis::{JudgedResults, ScenarioResults};
 use crate::report::escape::strip_control_characters;
 use crate::report::summary_index::all_usable_runs;
 use crate::report::value_text::direction_word;
-use crate::results::{Metric, Reading, RunRecord};
+use crate::results::{Better, Metric, Reading, RunRecord};
 use crate::template::scalar_text;
 
 pub fn go_benchmark(results: &JudgedResults) -> String {
@@ -25,7 +25,10 @@ fn scenario_lines(scenario: &ScenarioResults) -> String {
     let mut metrics_with_units = Vec::new();
     for metric in &summary.provenance.metrics {
         let unit = go_unit(metric);
-        text += &format!("Unit {unit} better={}\n", direction_word(metric.better));
+        // The format knows only the two directions.
+        if metric.better != Better::Neither {
+            text += &format!("Unit {unit} better={}\n", direction_word(metric.better));
+        }
         metrics_with_units.push((metric, unit));
     }
 

@@ -43,6 +43,7 @@ fn scenario_text(report: &ScenarioReport) -> String {
     } else {
         tables.extend(&report.sweeps);
     }
+    tables.extend(&report.prompt_lengths);
     let unusable_runs = first_unusable_runs(&report.unusable_runs);
     tables.extend([
         &report.thresholds,

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use crate::analysis::Summary;
 use crate::report::table::{NO_VALUE, Table};
-use crate::report::value_text::mark_lower_bound;
+use crate::report::value_text::{mark_lower_bound, mark_partial};
 use crate::results::{Metric, Reading, RunRecord, RunStatus};
 use crate::units::Scale;
 
@@ -66,8 +66,12 @@ fn run_row(run: &RunRecord, columns: &[(&Metric, Scale)]) -> Vec<String> {
     for (metric, scale) in columns {
         let reading = run.readings.get(&metric.name);
         let is_lower_bound = matches!(reading, Reading::AtLeast(..));
+        let is_partial = matches!(reading, Reading::Partial(..));
         row.push(match reading.value() {
-            Some(value) => mark_lower_bound(scale.format(value), is_lower_bound),
+            Some(value) => {
+                let text = mark_lower_bound(scale.format(value), is_lower_bound);
+                mark_partial(text, is_partial)
+            }
             None => NO_VALUE.into(),
         });
     }

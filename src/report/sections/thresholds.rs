@@ -4,7 +4,7 @@
 use crate::analysis::{Level, Summary};
 use crate::report::summary_index::SummaryIndex;
 use crate::report::table::Table;
-use crate::report::value_text::mark_lower_bound;
+use crate::report::value_text::{mark_lower_bound, mark_partial};
 use crate::results::{Aggregate, Metric};
 use crate::units::format_value;
 
@@ -32,7 +32,10 @@ fn row(metric: &Metric, level: &Level, index: &SummaryIndex) -> Option<Vec<Strin
     Some(vec![
         metric.name.clone(),
         level.case.qualify(&level.arm),
-        mark_lower_bound(format_value(level.max, &metric.unit), level.lower_bound),
+        mark_partial(
+            mark_lower_bound(format_value(level.max, &metric.unit), level.lower_bound),
+            level.partial,
+        ),
         format!("{} = {calculation}", metric.source),
         format!("{}, the maximum of n={}", max_run.id, level.n),
     ])

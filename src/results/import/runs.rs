@@ -56,6 +56,7 @@ impl ImportedRuns {
                 metric.source += match metric.better {
                     Better::Higher => "; by its name, higher is taken to be better",
                     Better::Lower => "; by its name, lower is taken to be better",
+                    Better::Neither => "; its name does not say which direction is better",
                 };
             }
         }

@@ -9,7 +9,7 @@ use super::absence::JsonAbsence;
 use crate::collect::json_path::JsonPath;
 use crate::collect::series::{self, SeriesAbsence};
 use crate::collect::window::WindowReadings;
-use crate::results::{Metric, MetricOptions, Reading};
+use crate::results::{Better, Metric, MetricOptions, Reading};
 use crate::stats::median;
 use crate::template::scalar_text;
 use crate::units::{Unit, WrittenUnit};
@@ -35,6 +35,9 @@ pub struct JsonMetric {
     unit: Option<WrittenUnit>,
     #[serde(flatten)]
     options: MetricOptions,
+    /// Whether it is better to have fewer or more values, which is the metric `NAME.count`.
+    /// Defaults to `better` if that is set, and otherwise to `neither`.
+    count_better: Option<Better>,
 }
 
 // The paths of the values that make up a row's key.
@@ -50,8 +53,8 @@ enum RowKeyPaths {
 #[derive(Clone)]
 pub struct KeyedNumber {
     /// The key of the row. It is empty if the metric has no `key`.
-    key: String,
-    value: f64,
+    pub key: String,
+    pub value: f64,
 }
 
 impl JsonMetric {
@@ -70,7 +73,8 @@ impl JsonMetric {
         let metric = Metric::new(name, self.unit().base, source);
         let metric = self.options.apply(metric);
         if self.key.is_none() {
-            return series::metrics(metric);
+            let count_better = self.count_better.or(self.options.better);
+            return series::metrics_with_count(metric, count_better.unwrap_or(Better::Neither));
         }
         vec![Metric {
             keyed: true,

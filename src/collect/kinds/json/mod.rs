@@ -27,8 +27,10 @@ use crate::collect::window::{TimeWindow, WindowReadings};
 use crate::platform::{Capabilities, Moment};
 use crate::process::wait::lock;
 use crate::process::{OutputLine, Stream};
-use crate::results::{JsonScanner, Metric};
-use crate::step::{Dependency, LogSource, StepContext};
+use crate::results::{JsonScanner, Metric, Reading};
+use crate::step::{
+    Dependency, LogSource, Observation, ObservationKind, ObservationOutcome, StepContext,
+};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[schemars(inline)]
@@ -139,6 +141,21 @@ impl RecordedJsonMetric {
             .map(|timed| timed.value.clone())
             .collect()
     }
+
+    fn observation(&self, number: &Timed<Result<KeyedNumber, JsonAbsence>>) -> Observation {
+        let mut observation = Observation::new(ObservationKind::Row, number.at);
+        match &number.value {
+            Ok(KeyedNumber { key, value }) => {
+                if !key.is_empty() {
+                    observation.labels.insert("key".into(), key.clone());
+                }
+                observation.with_reading(&self.name, Reading::Exact(*value))
+            }
+            Err(reason) => observation
+                .with_outcome(ObservationOutcome::Failed, reason)
+                .with_missing_value(&self.name),
+        }
+    }
 }
 
 /// Extracts the numbers of all metrics from each document as it arrives, so that the documents
@@ -247,5 +264,13 @@ impl RunningCollector for RunningJsonCollector {
             definition.add_readings(&metric.name, numbers, readings);
         }
         Ok(())
+    }
+
+    fn store_observations(&self, store: &mut dyn FnMut(Observation)) {
+        for metric in &lock(&self.recorder).metrics {
+            for number in &metric.numbers {
+                store(metric.observation(number));
+            }
+        }
     }
 }

@@ -31,6 +31,7 @@ fn assert_consistent(reading: &Reading, truth: f64) {
         Reading::AtLeast(value, _) => {
             assert!(*value <= truth + EPSILON, "{value} is above {truth}");
         }
+        Reading::Partial(..) => panic!("the accounting gives no partial values"),
         Reading::Absent(_) => {}
     }
 }

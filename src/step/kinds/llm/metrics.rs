@@ -2,7 +2,8 @@
 
 use super::client::{Conversation, ConversationTurn};
 use super::stream::ServerTiming;
-use crate::results::{Better, Metric, Reading};
+use crate::results::{Better, Metric};
+use crate::step::observation::{Observation, ObservationKind};
 use crate::units::Unit;
 
 /// No model produces tokens faster than this. Text that seems to was buffered and sent in one go.
@@ -104,25 +105,36 @@ fn as_detail(metric: Metric) -> Metric {
     }
 }
 
-/// The readings of every turn of `conversations`, which ran at the same time, and their combined
-/// throughput.
-pub fn readings(conversations: &[Conversation]) -> Vec<(String, Reading)> {
-    let mut readings = Vec::new();
+/// An observation for every turn of `conversations`, which ran at the same time. The last one also
+/// has their combined throughput.
+pub fn observations(
+    conversations: &[Conversation],
+    prompt_length: Option<u32>,
+) -> Vec<Observation> {
+    let mut requests = Vec::new();
     for conversation in conversations {
         for (index, turn) in conversation.iter().enumerate() {
+            let mut request = Observation::new(ObservationKind::Request, turn.sent_at);
+            request.prompt_length = prompt_length;
+            request
+                .labels
+                .insert("turn".into(), (index + 1).to_string());
             for (name, value) in turn_values(turn) {
                 let name = if index == 0 {
                     name.to_owned()
                 } else {
                     follow_up_name(name)
                 };
-                readings.push((name, value.into()));
+                request.readings.push((name, value.into()));
             }
+            requests.push(request);
         }
     }
-    let throughput = throughput(conversations).ok_or(LlmAbsence::NoTokenCounts);
-    readings.push(("throughput".into(), throughput.into()));
-    readings
+    if let Some(last) = requests.last_mut() {
+        let throughput = throughput(conversations).ok_or(LlmAbsence::NoTokenCounts);
+        last.readings.push(("throughput".into(), throughput.into()));
+    }
+    requests
 }
 
 /// All output tokens, divided by the time from the first request to the end of the last reply.

@@ -18,7 +18,7 @@ use serde_json::{Map, Value, json};
 use self::api::LlmApi;
 use self::client::{ConversationError, LlmClient};
 use self::prompts::PromptSource;
-use crate::results::Metric;
+use crate::results::{ByPromptLength, Metric};
 use crate::step::attempt::Attempt;
 use crate::step::config_error::StepConfigError;
 use crate::step::context::Environment;
@@ -108,6 +108,11 @@ impl StepKind for LlmStep {
         if self.concurrency.is_some() {
             step_metrics.push(metrics::throughput_metric());
         }
+        if self.prompt_source.has_several_lengths() {
+            for metric in &mut step_metrics {
+                metric.by_prompt_length = Some(ByPromptLength::Planned);
+            }
+        }
         step_metrics
     }
 
@@ -121,16 +126,16 @@ impl StepKind for LlmStep {
         let client = self.build_client(attempt, api_key)?;
         let concurrency = self.render_concurrency(&context.scope)?;
 
-        // A retry starts afresh, without the readings of the try that failed.
-        attempt.readings.clear();
         for batch in self.prompt_source.batches(context, concurrency)? {
+            let prompt_length = batch.first().and_then(|prompt| prompt.length);
             let client = client.clone();
             let api_key = api_key.map(str::to_owned);
             let conversations = attempt.run_blocking(move || {
                 let result = client.run_conversations(batch);
                 result.map_err(|error| mask_api_key(&error, api_key.as_deref()))
             })?;
-            attempt.readings.extend(metrics::readings(&conversations));
+            let requests = metrics::observations(&conversations, prompt_length);
+            attempt.requests.extend(requests);
         }
         Ok(())
     }

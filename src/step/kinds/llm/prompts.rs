@@ -31,7 +31,8 @@ const WORDS: &str = "time year people way day man thing woman life child world s
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct PromptSource {
     /// Generate random prompts of about this many tokens. Each starts differently, so the server
-    /// cannot answer from its prompt cache. With a list, one prompt of each length is sent in turn.
+    /// cannot answer from its prompt cache. With a list, one prompt of each length is sent in turn,
+    /// and each metric is reported and gated for each length, as in `ttft.512`.
     /// Defaults to 128 unless `prompt` or `prompts` is set.
     prompt_tokens: Option<PromptLengths>,
     /// The random seed for the generated prompts.
@@ -58,6 +59,8 @@ pub struct Prompt {
     pub text: String,
     /// Whether the server may have seen this text before.
     pub may_be_cached: bool,
+    /// The number of tokens that was asked for, if the text was generated.
+    pub length: Option<u32>,
 }
 
 /// Prompts that are sent at the same time.
@@ -102,6 +105,10 @@ impl PromptSource {
         Ok(())
     }
 
+    pub fn has_several_lengths(&self) -> bool {
+        matches!(&self.prompt_tokens, Some(PromptLengths::Several(lengths)) if lengths.len() > 1)
+    }
+
     /// The prompts for one execution of the step. There is one batch for each length in
     /// `prompt_tokens`, and otherwise a single batch.
     pub fn batches(
@@ -138,6 +145,7 @@ impl PromptSource {
                 batch.push(Prompt {
                     text: generate_text(self.seed, offset, number, length),
                     may_be_cached: false,
+                    length: Some(length),
                 });
             }
             batches.push(batch);
@@ -178,6 +186,7 @@ fn take_next_prompt(texts: &[String], context: &StepContext) -> Prompt {
     let text = texts[taken as usize % texts.len()].clone();
     let times_sent = context.next_count(PromptCounter::Sent(&text));
     Prompt {
+        length: None,
         text,
         may_be_cached: times_sent > 0 || server_outlives_run(context),
     }
