@@ -44,6 +44,19 @@ impl WindowReadings {
         self.readings.push((name.into(), reading));
     }
 
+    /// Removes the readings and the series whose name is `unwanted`.
+    pub fn remove(&mut self, unwanted: impl Fn(&str) -> bool) {
+        self.readings.retain(|(name, _)| !unwanted(name));
+        self.series.retain(|(name, _)| !unwanted(name));
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.readings.extend(other.readings);
+        self.series.extend(other.series);
+        self.processes.extend(other.processes);
+        self.notes.extend(other.notes);
+    }
+
     /// Keeps `values`, and adds the readings that summarise them (see [`series`]).
     pub fn add_series(&mut self, name: &str, values: &[f64], reason_if_empty: impl Display) {
         let entries: Vec<Reading> = values.iter().copied().map(Reading::Exact).collect();

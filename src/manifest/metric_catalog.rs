@@ -3,6 +3,7 @@
 use super::derived_metrics::declare_derived;
 use super::key_path::{KeyPath, key_path};
 use super::problem::Problem;
+use super::shadowed_names::ShadowedNames;
 use super::types::{Scenario, StepPosition};
 use crate::collect::{During, MetricContext, series};
 use crate::platform::Capabilities;
@@ -24,12 +25,16 @@ pub struct MetricCatalog {
     pub entries: Vec<DeclaredMetric>,
     /// The mistakes in `derived`. An entry with a mistake adds no metrics.
     pub problems: Vec<Problem>,
+    shadowed: ShadowedNames,
 }
 
 impl MetricCatalog {
     /// Lists the metrics of `scenario`. `scope` has the variables that derived metrics use.
     pub fn build(scenario: &Scenario, capabilities: Option<&Capabilities>, scope: &Scope) -> Self {
-        let mut catalog = Self::default();
+        let mut catalog = Self {
+            shadowed: ShadowedNames::of(scenario),
+            ..Self::default()
+        };
         catalog.add_collector_metrics(scenario, capabilities);
         for (at, step, position) in scenario.steps() {
             catalog.add_step_metrics(&at, step, position);
@@ -80,7 +85,8 @@ impl MetricCatalog {
         };
         for (name, collector) in &scenario.collectors {
             let at = key_path!["collectors", name];
-            let metrics = collector.kind().metrics(name, &context);
+            let mut metrics = collector.kind().metrics(name, &context);
+            metrics.retain(|metric| !self.shadowed.hides(Some(name), &metric.name));
             if scenario.phases.is_empty() || collector.kind().during() == During::Run {
                 self.add_in_phase(&at, None, metrics);
                 continue;
@@ -105,7 +111,7 @@ impl MetricCatalog {
         // A step yields many values if its phase loops, or if it has metrics besides its duration,
         // since such a step can make several requests. The values are summarized as a series.
         let yields_series = phase.loops() || !step.kind().metrics().is_empty();
-        let metrics = if yields_series {
+        let mut metrics = if yields_series {
             // To finish more steps in a window is to get more work done.
             let with_statistics = |metric| series::metrics_with_count(metric, Better::Higher);
             step.metrics()
@@ -115,6 +121,7 @@ impl MetricCatalog {
         } else {
             step.metrics()
         };
+        metrics.retain(|metric| !self.shadowed.hides(step.name.as_deref(), &metric.name));
         self.add_in_phase(at, phase_name, metrics);
     }
 

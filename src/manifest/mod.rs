@@ -30,6 +30,7 @@ mod problem;
 mod referenced_files;
 mod relative_paths;
 mod schema;
+mod shadowed_names;
 mod suite_members;
 mod top_level_keys;
 mod typed_strings;
@@ -46,6 +47,7 @@ pub use loading::{Diagnostic, FileSource, InvalidManifest, Overrides};
 pub use optimisation_ledger::{LEDGER_SCHEMA, Ledger, Lever, LeverStatus};
 pub use problem::Problem;
 pub use schema::{editor_schema, reference_page};
+pub use shadowed_names::ShadowedNames;
 pub use types::{
     Artifact, Attach, BoundError, CONTROL, Gate, Gates, GuardStep, HomeFile, Launch, Minimums,
     Notes, PhaseError, PhasePlan, Preflight, Protocol, Requirement, RunOrder, Scenario, Service,

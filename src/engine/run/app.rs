@@ -16,7 +16,7 @@ use super::sampler::{Sampler, StartedCollector, WindowLength};
 use super::stage::RunStage;
 use super::window::{MeasuredWindow, OpenWindow};
 use crate::collect::{During, TimeWindow, WindowReadings};
-use crate::manifest::Launch;
+use crate::manifest::{Launch, ShadowedNames};
 use crate::platform::{Cgroup, Moment};
 use crate::process::{AttachedTarget, CapturedOutput, LaunchedTarget, StopPolicy, Target, wait};
 use crate::step::{Dependency, LogCursor, StepContext, StepMode};
@@ -149,6 +149,7 @@ fn start_sampler(run: &RunContext, context: &Arc<StepContext>) -> Result<Sampler
             name,
             config,
             running,
+            shadowed: ShadowedNames::of(run.scenario),
         });
     }
     // The sampler reads the first collectors closest to a window's edges, and that matters most

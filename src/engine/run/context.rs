@@ -17,7 +17,7 @@ use super::stage::RunStage;
 use super::step_runner::{FailedStep, StepAbort, StepRunner};
 use super::watchdog::Watchdog;
 use crate::engine::event::{Event, Observer};
-use crate::manifest::{ArmCase, Manifest, Scenario, StepPosition};
+use crate::manifest::{ArmCase, Manifest, Scenario, ShadowedNames, StepPosition};
 use crate::platform::topology::Pinning;
 use crate::platform::{Capabilities, Cgroup, Moment};
 use crate::process::wait::{self, lock};
@@ -87,6 +87,7 @@ impl<'a> RunContext<'a> {
         let observation_log = ObservationLog::create(&dir)
             .with_context(|| format!("cannot write to {}", dir.display()))?;
         let observation_log = Arc::new(observation_log);
+        let shadowed = ShadowedNames::of(&apply.manifest.scenario);
         Ok(Self {
             apply,
             scenario: &apply.manifest.scenario,
@@ -94,7 +95,7 @@ impl<'a> RunContext<'a> {
             home,
             pinning,
             cancellation: Arc::default(),
-            step_runner: StepRunner::new(observation_log.clone()),
+            step_runner: StepRunner::new(observation_log.clone(), shadowed),
             observation_log,
             first_window_opened: Arc::default(),
             warmups: Mutex::default(),

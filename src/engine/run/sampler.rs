@@ -18,6 +18,7 @@ use crate::collect::{
     Collector, During, PhaseFilter, RunningCollector, TimeWindow, WindowReadings,
 };
 use crate::engine::deadlines::{next_tick, wait_for};
+use crate::manifest::ShadowedNames;
 use crate::platform::Moment;
 use crate::process::wait::{self, lock};
 use crate::step::Observation;
@@ -51,6 +52,7 @@ pub struct StartedCollector<'a> {
     pub name: &'a str,
     pub config: &'a Collector,
     pub running: Box<dyn RunningCollector>,
+    pub shadowed: ShadowedNames,
 }
 
 /// Owns the collectors of one run and their threads. Dropping it stops the threads.
@@ -142,7 +144,9 @@ impl Sampler {
             lock(&collector.schedule).leave_window();
         }
         for collector in self.collectors_in(phase) {
-            let sample = lock(&collector.running).close_window(readings);
+            let mut own = WindowReadings::default();
+            let sample = lock(&collector.running).close_window(&mut own);
+            collector.add_readings(own, readings);
             let edge = Some(WindowEdge::Close);
             self.state.log.append(&collector.name, edge, sample);
         }
@@ -168,7 +172,10 @@ impl Sampler {
             if collector.during != during {
                 continue;
             }
-            if let Err(error) = lock(&collector.running).report_window(window, readings) {
+            let mut own = WindowReadings::default();
+            let reported = lock(&collector.running).report_window(window, &mut own);
+            collector.add_readings(own, readings);
+            if let Err(error) = reported {
                 let name = collector.name.clone();
                 return Err(RunFailure::CollectorReport { name, error });
             }
@@ -242,6 +249,7 @@ struct ScheduledCollector {
     name: String,
     during: During,
     phases: PhaseFilter,
+    shadowed: ShadowedNames,
     running: Mutex<Box<dyn RunningCollector>>,
     schedule: Mutex<SampleSchedule>,
 }
@@ -259,9 +267,16 @@ impl ScheduledCollector {
             name: collector.name.to_owned(),
             during: collector.config.kind().during(),
             phases: collector.config.phases.clone(),
+            shadowed: collector.shadowed,
             running: Mutex::new(collector.running),
             schedule: Mutex::new(schedule),
         }
+    }
+
+    /// Adds what this collector has measured to `window`, except for its shadowed metrics.
+    fn add_readings(&self, mut own: WindowReadings, window: &mut WindowReadings) {
+        own.remove(|metric| self.shadowed.hides(Some(&self.name), metric));
+        window.append(own);
     }
 
     fn next_due(&self) -> Option<Moment> {

@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use super::observation_log::ObservationLog;
 use super::step_observations;
 use crate::collect::{ObservedSeries, TimeWindow, WindowReadings};
+use crate::manifest::ShadowedNames;
 use crate::platform::Moment;
 use crate::process::wait::lock;
 use crate::results::{OptionalStep, StepOutcome};
@@ -60,14 +61,16 @@ struct OptionalStepKey {
 #[derive(Default)]
 pub struct StepRunner {
     observation_log: Arc<ObservationLog>,
+    shadowed: ShadowedNames,
     pending: Mutex<Vec<PendingObservation>>,
     optional_steps: Mutex<IndexMap<OptionalStepKey, OptionalStep>>,
 }
 
 impl StepRunner {
-    pub fn new(observation_log: Arc<ObservationLog>) -> Self {
+    pub fn new(observation_log: Arc<ObservationLog>, shadowed: ShadowedNames) -> Self {
         Self {
             observation_log,
+            shadowed,
             ..Self::default()
         }
     }
@@ -85,13 +88,13 @@ impl StepRunner {
         let Some(result) = step.perform(context, cursor, mode) else {
             let skipped = step_observations::of_skipped(step);
             self.observation_log.append(&label, phase, &skipped);
-            self.keep(skipped.at, vec![skipped]);
+            self.keep(step, skipped.at, vec![skipped]);
             return Ok(IndexMap::new());
         };
         let observations = self.store(&label, step, phase, &result);
         match self.assess(&label, step, phase, &result) {
             StepVerdict::Succeeded | StepVerdict::Tolerated => {
-                self.keep(result.started, observations);
+                self.keep(step, result.started, observations);
                 Ok(result.captures)
             }
             StepVerdict::Failed(reason) => Err(StepAbort::Failed(FailedStep { label, reason })),
@@ -189,9 +192,11 @@ impl StepRunner {
         lock(&self.optional_steps).values().cloned().collect()
     }
 
-    fn keep(&self, step_started: Moment, observations: Vec<Observation>) {
+    fn keep(&self, step: &Step, step_started: Moment, observations: Vec<Observation>) {
+        let is_shadowed = |metric: &str| self.shadowed.hides(step.name.as_deref(), metric);
         let mut pending = lock(&self.pending);
-        for observation in observations {
+        for mut observation in observations {
+            observation.readings.retain(|(name, _)| !is_shadowed(name));
             if !observation.readings.is_empty() {
                 pending.push(PendingObservation {
                     step_started,
@@ -216,7 +221,10 @@ impl StepRunner {
                 series.expect(name);
             }
         }
-        series.summarise(summary, "the step did not start inside the window");
+        let mut of_steps = WindowReadings::default();
+        series.summarise(&mut of_steps, "the step did not start inside the window");
+        of_steps.remove(|metric| self.shadowed.belongs_to_collector(metric));
+        summary.append(of_steps);
     }
 
     /// Forgets the readings that have not been drained.

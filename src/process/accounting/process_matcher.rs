@@ -9,7 +9,7 @@ use crate::template::Pattern;
 /// Linux truncates a process's name (`comm`) to this many bytes.
 pub const MAX_COMM_BYTES: usize = 15;
 
-/// Picks out processes. Every pattern that is given must match.
+/// Selects processes by their name, their command line or both. With both, each must match.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct ProcessMatcher {
     /// Matched against the process's name, as `ps` shows it.
