@@ -81,7 +81,7 @@ fn latency_pairs_stamped_lines_and_counts_the_starts_without_an_end() {
     assert_between(output.metric("wake.rest"), 0.02999, 0.03001);
     assert_eq!(
         output.absent_reason("never"),
-        "no start event was followed by an end event"
+        "a start event was not followed by its end event"
     );
     project
         .file("app.log", "toggle\n")

@@ -19,6 +19,7 @@ mod log_and_file_collectors;
 mod manifest;
 mod manifest_errors;
 mod misbehaviour;
+mod observations;
 mod report_formats;
 mod repository_files;
 mod results;

@@ -101,7 +101,7 @@ fn a_log_step_sees_the_step_before_and_consumes_its_line() {
 }
 
 #[test]
-fn optional_steps_tell_failing_from_hanging_and_leave_no_duration() {
+fn optional_steps_tell_failing_from_hanging() {
     let probe = |name, script, timeout| {
         format!(
             "{{ kind = 'exec', name = '{name}', optional = true, timeout = '{timeout}', command = ['sh', '-c', '{script}'] }}"
@@ -129,13 +129,9 @@ fn optional_steps_tell_failing_from_hanging_and_leave_no_duration() {
         .collect();
     assert_eq!(outcomes, ["ok", "failed", "timed_out"]);
     assert!(output.metric("p.fine") >= 0.2);
-    assert_eq!(
-        [
-            output.absent_reason("p.fails"),
-            output.absent_reason("p.hangs")
-        ],
-        ["the step did not succeed"; 2]
-    );
+    assert!(output.absent_reason("p.fails").contains("exit"));
+    let lower_bound = output.runs()[0]["lower_bounds"]["p.hangs"].as_str();
+    assert!(lower_bound.unwrap().contains("timed out"));
     assert!(output.absent_reason("p.skipped").contains("`when`"));
 }
 
