@@ -78,7 +78,7 @@ fn a_candidate_whose_optional_steps_fail_more_often_passes_no_gate() {
 #[test]
 fn matched_lines_are_stored_with_their_labels_and_without_secrets() {
     let body = format!(
-        "{}collectors.gc = {{ kind = 'log', pattern = '(?<heap>\\S+) pause (?<value>.+)', unit = 'ms' }}\n\
+        "{}collectors.gc = {{ kind = 'log', pattern = '(?<heap>.+) pause (?<value>.+)', unit = 'ms' }}\n\
          secrets = ['TOKEN']\nlaunch.env.TOKEN = '{{{{ env.TOKEN }}}}'",
         shell("echo young pause 5; echo $TOKEN pause 20")
     );
