@@ -49,7 +49,7 @@ impl Zone {
 pub fn zones(powercap: &Path, kind: &str) -> Result<Vec<Zone>, RaplError> {
     let mut zones = Vec::new();
     for entry in folder_entries(powercap) {
-        if is_zone_of_kind(&entry, kind) {
+        if is_zone_of_kind(&entry, kind)? {
             zones.push(Zone::open(entry.path())?);
         }
     }
@@ -61,15 +61,19 @@ pub fn zones(powercap: &Path, kind: &str) -> Result<Vec<Zone>, RaplError> {
     Ok(zones)
 }
 
-fn is_zone_of_kind(entry: &fs::DirEntry, kind: &str) -> bool {
+fn is_zone_of_kind(entry: &fs::DirEntry, kind: &str) -> Result<bool, RaplError> {
     let folder_name = entry.file_name();
     if !folder_name
         .to_string_lossy()
         .starts_with(ZONE_FOLDER_PREFIX)
     {
-        return false;
+        return Ok(false);
     }
-    fs::read_to_string(entry.path().join("name")).is_ok_and(|name| name.starts_with(kind))
+    let path = entry.path().join("name");
+    match fs::read_to_string(&path) {
+        Ok(name) => Ok(name.starts_with(kind)),
+        Err(error) => Err(RaplError::Unreadable { path, error }),
+    }
 }
 
 fn read_number(path: PathBuf) -> Result<u64, RaplError> {

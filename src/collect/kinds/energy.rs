@@ -1,6 +1,7 @@
 //! The `energy` collector: joules, from the hardware counters of the processor (RAPL) and of NVIDIA
 //! GPUs. Nothing is estimated.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -42,6 +43,8 @@ enum EnergyProblem {
     CounterReset,
     #[error("the energy counter did not increase, which is usual in a virtual machine")]
     CounterDidNotMove,
+    #[error("{stuck} of {total} energy counters did not increase")]
+    SomeCountersDidNotMove { stuck: usize, total: usize },
     #[error(
         "the energy counter may have wrapped around undetected between two samples; shorten `interval`"
     )]
@@ -190,21 +193,30 @@ impl EnergyCounter {
 
     /// Whether the counter could go through its whole range in `seconds`.
     fn could_wrap_fully_in(&self, seconds: f64) -> bool {
-        let max_microjoules = seconds * MAX_WATTS * MICROJOULES_PER_JOULE;
         let range = self.wraps_at();
-        range.is_some_and(|range| max_microjoules > range as f64)
+        range.is_some_and(|range| max_microjoules_in(seconds) > range as f64)
     }
 
-    /// The microjoules between two counts, allowing for one wrap-around.
-    fn increase(&self, previous: u64, current: u64) -> Result<u64, EnergyProblem> {
+    /// The microjoules between two counts that are `seconds` apart, allowing for one wrap-around.
+    /// A decrease is a reset if a wrap-around would take more power than any socket draws.
+    fn increase(&self, previous: u64, current: u64, seconds: f64) -> Result<u64, EnergyProblem> {
         if current >= previous {
             return Ok(current - previous);
         }
-        match self.wraps_at() {
-            Some(range) if range >= previous => Ok(range - previous + current),
+        let until_wrap = self
+            .wraps_at()
+            .and_then(|range| range.checked_sub(previous));
+        // The reads may be further apart than their times say, if the thread was preempted.
+        let plausible = max_microjoules_in(seconds + 1.0);
+        match until_wrap.map(|until_wrap| until_wrap + current) {
+            Some(increase) if increase as f64 <= plausible => Ok(increase),
             _ => Err(EnergyProblem::CounterReset),
         }
     }
+}
+
+fn max_microjoules_in(seconds: f64) -> f64 {
+    seconds * MAX_WATTS * MICROJOULES_PER_JOULE
 }
 
 /// Adds up the counters of one domain over a window.
@@ -218,6 +230,8 @@ struct EnergyMeter {
     microjoules: Result<u64, EnergyProblem>,
     /// Whether two updates were so far apart that a whole cycle of a counter could fit between.
     may_have_missed_wrap: bool,
+    /// The indexes of the counters that have increased since the window opened.
+    moved_counters: HashSet<usize>,
 }
 
 /// What one domain used in a window.
@@ -235,6 +249,7 @@ impl EnergyMeter {
             window_opened: Moment::default(),
             microjoules: Ok(0),
             may_have_missed_wrap: false,
+            moved_counters: HashSet::new(),
         }
     }
 
@@ -243,6 +258,7 @@ impl EnergyMeter {
         self.window_opened = now;
         self.microjoules = Ok(0);
         self.may_have_missed_wrap = false;
+        self.moved_counters.clear();
         self.update(now);
     }
 
@@ -271,9 +287,13 @@ impl EnergyMeter {
         let seconds = (now - previous.at).as_secs_f64();
         let count_pairs = previous.value.into_iter().zip(counts);
         let mut increase = 0;
-        for (counter, (previous_count, count)) in counters.iter().zip(count_pairs) {
+        for (index, (previous_count, count)) in count_pairs.enumerate() {
+            let counter = &counters[index];
             self.may_have_missed_wrap |= counter.could_wrap_fully_in(seconds);
-            increase += counter.increase(previous_count, count)?;
+            increase += counter.increase(previous_count, count, seconds)?;
+            if count != previous_count {
+                self.moved_counters.insert(index);
+            }
         }
         Ok(increase)
     }
@@ -284,15 +304,23 @@ impl EnergyMeter {
         Ok(microjoules as f64 / MICROJOULES_PER_JOULE)
     }
 
+    /// Why the total may lack some of the energy, if it may.
+    fn why_incomplete(&self) -> Option<EnergyProblem> {
+        let total = self.counters.as_ref().map_or(0, Vec::len);
+        let stuck = total - self.moved_counters.len();
+        if stuck > 0 {
+            return Some(EnergyProblem::SomeCountersDidNotMove { stuck, total });
+        }
+        self.may_have_missed_wrap
+            .then_some(EnergyProblem::MayHaveMissedWrap)
+    }
+
     fn close_window(&mut self, now: Moment) -> WindowEnergy {
         self.update(now);
         let joules = match self.joules() {
             Err(problem) => Reading::absent(problem),
             Ok(0.0) => Reading::absent(EnergyProblem::CounterDidNotMove),
-            Ok(joules) => {
-                let missed_wrap = EnergyProblem::MayHaveMissedWrap;
-                Reading::lower_bound_if(joules, self.may_have_missed_wrap.then_some(missed_wrap))
-            }
+            Ok(joules) => Reading::lower_bound_if(joules, self.why_incomplete()),
         };
         let seconds = (now - self.window_opened).as_secs_f64();
         WindowEnergy {
@@ -359,6 +387,28 @@ mod tests {
     fn samples_too_far_apart_give_a_lower_bound() {
         let energy = measure("package", &[(0, 0), (300, 9)]);
         assert!(matches!(energy.joules, Reading::AtLeast(..)));
+    }
+
+    #[test]
+    fn one_stuck_socket_makes_the_total_a_lower_bound() {
+        let energy = measure("package", &[(0, 7), (2, 7)]);
+        let reason = "1 of 2 energy counters did not increase";
+        assert_eq!(energy.joules, Reading::AtLeast(2.0, reason.into()));
+    }
+
+    #[test]
+    fn a_reset_is_not_taken_for_a_wrap_around() {
+        let energy = measure("package", &[(0, RANGE / 2), (1, 9)]);
+        assert_eq!(energy.joules, Reading::absent("the counter was reset"));
+    }
+
+    #[test]
+    fn a_zone_of_unknown_kind_is_not_left_out_in_silence() {
+        let folder = tempfile::tempdir().unwrap();
+        write_powercap(folder.path(), (0, 0));
+        fs::remove_file(folder.path().join("intel-rapl:1/name")).unwrap();
+        let error = open_rapl_counters(folder.path(), "package").err().unwrap();
+        assert!(error.to_string().contains("intel-rapl:1/name"));
     }
 
     #[test]
