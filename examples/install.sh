@@ -16,6 +16,7 @@ usage: $0 PART...
   whisper    whisper.cpp 1.8.3, whisper-tiny and 30 s of audio
   ollama     Ollama 0.20.1, with the model of the llama part
   vocalinux  Vocalinux 0.18.5 with D-Bus and PulseAudio, and the desktop and whisper parts
+  prometheus Prometheus's client library for Python
   ssh        OpenSSH's client and server
   slurm      Slurm's daemons and commands
   taplo      taplo, which checks TOML against a schema as editors do
@@ -88,6 +89,10 @@ part_whisper() {
   local runner=(runner)
   command -v runner >/dev/null || runner=(cargo run -q --manifest-path "$here/../Cargo.toml" --)
   [[ -e $into/sample.wav ]] || "${runner[@]}" make-sample --seed 1 --out "$into/sample.wav"
+}
+
+part_prometheus() {
+  venv prometheus prometheus_client==0.26.0
 }
 
 part_ssh() {

@@ -155,6 +155,14 @@ pub fn metric_names(name: &str) -> Vec<String> {
     names
 }
 
+/// The names of those metrics of the series called `name` that have the unit of its values.
+pub fn value_metric_names(name: &str) -> Vec<String> {
+    let count_name = SeriesStatistic::Count.metric_name(name);
+    let mut names = metric_names(name);
+    names.retain(|name| *name != count_name);
+    names
+}
+
 /// A reading for each metric of the series called `name`. With no entries, the count is 0 and the
 /// others are absent for `reason_if_empty`.
 pub fn readings(

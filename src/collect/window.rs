@@ -5,6 +5,7 @@ use std::fmt::Display;
 use super::series::{self, SeriesAbsence};
 use crate::platform::Moment;
 use crate::results::{ProcessRow, Reading};
+use crate::units::Unit;
 
 /// The period that a set of readings describes. Both ends are part of it.
 #[derive(Clone, Debug)]
@@ -37,6 +38,8 @@ pub struct WindowReadings {
     pub processes: Vec<ProcessRow>,
     /// Remarks about how the window was measured, for the run's record.
     pub notes: Vec<String>,
+    /// The units of the readings whose unit is known only once their source has been read.
+    pub units: Vec<(String, Unit)>,
 }
 
 impl WindowReadings {
@@ -48,6 +51,7 @@ impl WindowReadings {
     pub fn remove(&mut self, unwanted: impl Fn(&str) -> bool) {
         self.readings.retain(|(name, _)| !unwanted(name));
         self.series.retain(|(name, _)| !unwanted(name));
+        self.units.retain(|(name, _)| !unwanted(name));
     }
 
     pub fn append(&mut self, other: Self) {
@@ -55,6 +59,19 @@ impl WindowReadings {
         self.series.extend(other.series);
         self.processes.extend(other.processes);
         self.notes.extend(other.notes);
+        self.units.extend(other.units);
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Reading> {
+        let (_, reading) = self.readings.iter().find(|(other, _)| other == name)?;
+        Some(reading)
+    }
+
+    /// Replaces the reading called `name` with what `change` makes of it.
+    pub fn update(&mut self, name: &str, change: impl FnOnce(Reading) -> Reading) {
+        if let Some((_, reading)) = self.readings.iter_mut().find(|(other, _)| other == name) {
+            *reading = change(reading.clone());
+        }
     }
 
     /// Keeps `values`, and adds the readings that summarise them (see [`series`]).
@@ -86,11 +103,13 @@ impl WindowReadings {
     pub fn add_series_or_absent(&mut self, name: &str, values: Result<Vec<f64>, impl Display>) {
         match values {
             Ok(values) => self.add_series(name, &values, SeriesAbsence::NoValue),
-            Err(reason) => {
-                for metric_name in series::metric_names(name) {
-                    self.add_reading(metric_name, Reading::absent(&reason));
-                }
-            }
+            Err(reason) => self.add_absent_series(name, reason),
+        }
+    }
+
+    pub fn add_absent_series(&mut self, name: &str, reason: impl Display) {
+        for metric_name in series::metric_names(name) {
+            self.add_reading(metric_name, Reading::absent(&reason));
         }
     }
 }

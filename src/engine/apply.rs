@@ -71,7 +71,7 @@ pub fn apply(job: ApplyJob) -> Result<Option<ApplyAbort>> {
         Watchdog::start(folder, &host_lock.file).context("cannot set up a temporary folder")?;
     (job.before_first_write)()?;
     if folder.has_results() {
-        ensure_same_setup(&folder.read()?.provenance, &provenance)?;
+        ensure_same_setup(folder.read()?, provenance.clone())?;
     } else {
         initialize_results(folder, spec, &provenance, job.stored_baseline)?;
     }

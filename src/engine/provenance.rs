@@ -8,7 +8,9 @@ use super::fingerprint::Fingerprints;
 use super::job_spec::JobSpec;
 use crate::manifest::Manifest;
 use crate::platform::{self, Capabilities};
-use crate::results::{FORMAT, Fingerprint, Host, Metric, Provenance};
+use crate::results::{
+    FORMAT, Fingerprint, Host, Metric, Provenance, StoredResults, adopt_measured_units,
+};
 
 /// The provenance of results that begin now, on this host.
 pub fn current_provenance(
@@ -45,7 +47,10 @@ fn current_host() -> Host {
 
 /// Fails unless new runs would be comparable with the stored ones: they need the same host, the
 /// same artifacts and inputs, and the same source for each metric.
-pub fn ensure_same_setup(stored: &Provenance, current: &Provenance) -> Result<()> {
+pub fn ensure_same_setup(mut results: StoredResults, mut current: Provenance) -> Result<()> {
+    adopt_measured_units(&mut current.metrics, &mut results.runs);
+    let stored = &results.provenance;
+    let current = &current;
     let stored_host = host_identity(stored);
     let current_host = host_identity(current);
     ensure!(

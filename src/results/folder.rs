@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use super::file_name::safe_file_name;
 use super::format;
 use super::journal::{self, Journal};
+use super::measured_units::adopt_measured_units;
 use super::provenance::Provenance;
 use super::stored_results::{SelectedBaseline, StoredResults};
 use crate::template::secret;
@@ -157,12 +158,15 @@ impl ResultsFolder {
     }
 
     pub fn read(&self) -> Result<StoredResults> {
-        let provenance = self.read_provenance()?;
+        let mut provenance = self.read_provenance()?;
         let reference = self.read_baseline()?;
+        let scenario = self.read_scenario()?;
+        let mut runs = self.parse_file(JOURNAL_FILE, |bytes| journal::parse(&bytes))?;
+        adopt_measured_units(&mut provenance.metrics, &mut runs);
         Ok(StoredResults {
-            scenario: self.read_scenario()?,
+            scenario,
             provenance,
-            runs: self.parse_file(JOURNAL_FILE, |bytes| journal::parse(&bytes))?,
+            runs,
             reference,
         })
     }

@@ -113,6 +113,15 @@ impl Readings {
         }
     }
 
+    /// Replaces the reading called `name`, along with its reason.
+    pub fn replace(&mut self, name: &str, reading: Reading) {
+        self.metrics.shift_remove(name);
+        self.lower_bounds.shift_remove(name);
+        self.partial.shift_remove(name);
+        self.absent.shift_remove(name);
+        self.insert(name.into(), reading);
+    }
+
     /// The names of all the readings, including the absent ones.
     pub fn names(&self) -> impl Iterator<Item = &String> {
         self.metrics.keys().chain(self.absent.keys())

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::case::Case;
 use super::host::PowerSource;
 use super::reading::Readings;
+use crate::units::Unit;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -54,6 +55,10 @@ pub struct RunRecord {
     pub supersedes: Vec<String>,
     #[serde(flatten)]
     pub readings: Readings,
+    /// The units of the metrics whose unit only their source could tell. They replace the declared
+    /// ones.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub units: IndexMap<String, Unit>,
     #[serde(default)]
     pub windows: Vec<WindowRecord>,
     /// The start and end of each warm-up, in seconds on the host's monotonic clock.
@@ -86,6 +91,7 @@ impl RunRecord {
             placement: None,
             supersedes: Vec::new(),
             readings: Readings::default(),
+            units: IndexMap::new(),
             windows: Vec::new(),
             warmups: Vec::new(),
             optional_steps: Vec::new(),

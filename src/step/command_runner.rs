@@ -51,6 +51,8 @@ pub enum CommandOutputError {
     TooLong,
     #[error("the command failed: {0}")]
     Failed(FailureCause),
+    #[error("the command failed: {0}")]
+    TimedOut(FailureCause),
     #[error("the run ended before the command finished")]
     Cancelled,
 }
@@ -59,7 +61,7 @@ impl From<StepError> for CommandOutputError {
     fn from(error: StepError) -> Self {
         match error {
             StepError::Failed(cause) => Self::Failed(cause),
-            StepError::TimedOut(timeout) => Self::Failed(Arc::new(timeout)),
+            StepError::TimedOut(timeout) => Self::TimedOut(Arc::new(timeout)),
             StepError::Cancelled => Self::Cancelled,
         }
     }

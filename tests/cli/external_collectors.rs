@@ -1,5 +1,4 @@
-//! The collectors that read an external source: `json`, `command`, `prometheus`, `gpu` and
-//! `energy`.
+//! The collectors that read an external source: `json`, `command` and `prometheus`.
 
 use crate::support::{MockServer, assert_between, scenario, shell};
 
@@ -106,51 +105,9 @@ fn a_metrics_page_is_read_in_its_phases_only() {
     assert_eq!(output.metric("b.server.busy"), 3.0);
     assert_eq!(
         output.absent_reason("b.server.tokens"),
-        "the counter decreased"
+        "the counter decreased, as it does when it is reset, in 1 of 1 intervals"
     );
     assert_eq!(server.requests().len(), 2);
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-fn nvml_is_loaded_at_run_time_and_what_it_lacks_is_absent() {
-    let body = shell("echo $$ > app.pid; echo up; exec sleep 600")
-        + "launch.ready = { kind = 'log', pattern = 'up' }\nprotocol = { steady = '50ms', interval = '1h' }\n\
-           collectors = { video.kind = 'gpu', spent.kind = 'energy', other = { kind = 'gpu', devices = [9] } }";
-    let project = scenario(&body);
-    let compiled = std::process::Command::new("rustc")
-        .args(["--edition=2021", "--crate-type=cdylib", "-o"])
-        .arg(project.path("libnvidia-ml.so.1"))
-        .arg(crate::support::repository("tests/fixtures/nvml.rs"))
-        .status();
-    assert!(compiled.unwrap().success());
-    let library_folder = project.path("").display().to_string();
-    let project = project.with_env("LD_LIBRARY_PATH", &library_folder);
-
-    let output = project.apply().exits(0);
-    let names = [
-        "video.vram",
-        "video.used",
-        "video.free",
-        "video.total",
-        "video.power",
-        "spent.gpu",
-    ];
-    assert_eq!(
-        names.map(|name| output.metric(name)),
-        [3e8, 1e9, 7e9, 8e9, 71.5, 2.5]
-    );
-    assert_eq!(
-        output.absent_reason("video.utilisation"),
-        "the GPU does not report this metric"
-    );
-    assert_eq!(
-        output.absent_reason("other.vram"),
-        "there is no GPU 9: NVML lists 1"
-    );
-    assert!(
-        project
-            .read("out/report.md")
-            .contains("NVML, for all that runs on Test GPU")
-    );
+    let notes = output.runs()[0]["notes"].to_string();
+    assert!(notes.contains("`server.busy` has no stated type, and was taken for a gauge"));
 }

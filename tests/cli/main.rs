@@ -20,6 +20,7 @@ mod manifest;
 mod manifest_errors;
 mod misbehaviour;
 mod observations;
+mod prometheus;
 mod report_formats;
 mod repository_files;
 mod results;

@@ -12,9 +12,9 @@ use crate::collect::json_path::{JsonPath, NonNumericValue};
 use crate::collect::kind::{CollectorKind, MetricContext, RunningCollector};
 use crate::collect::metric_names::with_metric_names;
 use crate::collect::number::{self, CaptureError, DecimalSeparator, NumberError};
-use crate::collect::poller::{
-    PollSchedule, PolledMetric, PolledValueKind, Poller, Probe, ProbeResults,
-};
+use crate::collect::polled_value::{PolledMetric, PolledValue, PolledValueKind, ProbeError};
+use crate::collect::poller::{PollSchedule, Poller, Probe, ProbeResults};
+use crate::collect::series;
 use crate::platform::Capabilities;
 use crate::process::Stream;
 use crate::results::{JsonScanError, JsonScanner, Metric, MetricOptions};
@@ -99,16 +99,28 @@ enum CommandSampleError {
     NotExactlyOneNumber { count: usize, output: String },
 }
 
+impl ProbeError for CommandSampleError {
+    /// While the app is down, a command may fail or print anything. It has no reason to hang.
+    fn may_mean_app_is_down(&self) -> bool {
+        let Self::Command(error) = self else {
+            return true;
+        };
+        !matches!(**error, CommandOutputError::TimedOut(_))
+    }
+}
+
 impl CollectorKind for CommandCollector {
     fn metrics(&self, name: &str, _: &MetricContext) -> Vec<Metric> {
         let program = self.invocation.command.program_source();
         let source = format!("the output of `{program}`");
         let mut metrics = Vec::new();
         for (name, definition) in with_metric_names(name, &self.single_metric, &self.metrics) {
-            let metric = Metric::new(name, definition.unit().base, &source);
-            let metric = definition.options.apply(metric);
+            let unit = definition
+                .value_kind()
+                .reading_unit(&definition.unit().base);
+            let metric = definition.options.apply(Metric::new(name, unit, &source));
             match self.at {
-                CommandTiming::Interval => metrics.extend(definition.value_kind().metrics(metric)),
+                CommandTiming::Interval => metrics.extend(series::metrics(metric)),
                 CommandTiming::End => metrics.push(metric),
             }
         }
@@ -129,9 +141,8 @@ impl CollectorKind for CommandCollector {
         _: &Capabilities,
     ) -> Result<Box<dyn RunningCollector>, CollectorStartError> {
         let mut polled_metrics = Vec::new();
-        for (name, definition) in with_metric_names(name, &self.single_metric, &self.metrics) {
-            let kind = definition.value_kind();
-            polled_metrics.push(PolledMetric { name, kind });
+        for (name, _) in with_metric_names(name, &self.single_metric, &self.metrics) {
+            polled_metrics.push(PolledMetric::of_known_kind(name));
         }
         let schedule = match self.at {
             CommandTiming::Interval => PollSchedule::EveryInterval,
@@ -173,7 +184,10 @@ impl Probe for CommandProbe {
     fn read(&mut self) -> ProbeResults<CommandSampleError> {
         let output = self.run_command().map_err(Arc::new);
         let extract = |definition: &CommandMetric, label: Option<&str>| match &output {
-            Ok(output) => definition.extract_value(output, label),
+            Ok(output) => {
+                let value = definition.extract_value(output, label)?;
+                Ok(PolledValue::single(definition.value_kind(), value))
+            }
             Err(error) => Err(CommandSampleError::Command(error.clone())),
         };
         if self.config.metrics.is_empty() {
@@ -192,11 +206,7 @@ impl CommandMetric {
     }
 
     fn value_kind(&self) -> PolledValueKind {
-        if self.counter {
-            PolledValueKind::Counter
-        } else {
-            PolledValueKind::Level
-        }
+        PolledValueKind::counter_if(self.counter)
     }
 
     fn check_config(&self, timing: CommandTiming) -> Result<(), CollectorConfigError> {

@@ -9,9 +9,9 @@ use serde::Deserialize;
 
 use crate::collect::error::CollectorStartError;
 use crate::collect::kind::{CollectorKind, MetricContext, RunningCollector};
-use crate::collect::poller::{
-    PollSchedule, PolledMetric, PolledValueKind, Poller, Probe, ProbeResults,
-};
+use crate::collect::polled_value::{PolledMetric, PolledValue, PolledValueKind, ProbeError};
+use crate::collect::poller::{PollSchedule, Poller, Probe, ProbeResults};
+use crate::collect::series;
 use crate::platform::{self, Capabilities, GpuDevice, NvmlFailure, Pid, VideoMemory};
 use crate::process::Target;
 use crate::results::{Better, Metric};
@@ -40,6 +40,12 @@ enum GpuSampleError {
         "NVML lists none of the app's processes, but inside a container it may report them under other PIDs"
     )]
     ProcessIdsMayDiffer,
+}
+
+impl ProbeError for GpuSampleError {
+    fn may_mean_app_is_down(&self) -> bool {
+        false
+    }
 }
 
 /// The values that the collector samples.
@@ -122,7 +128,7 @@ impl CollectorKind for GpuCollector {
         let mut metrics = Vec::new();
         for gpu_metric in GpuMetric::ALL {
             let metric = gpu_metric.to_metric(name, api, &devices);
-            metrics.extend(PolledValueKind::Level.metrics(metric));
+            metrics.extend(series::metrics(metric));
         }
         metrics
     }
@@ -133,10 +139,8 @@ impl CollectorKind for GpuCollector {
         context: &Arc<StepContext>,
         _: &Capabilities,
     ) -> Result<Box<dyn RunningCollector>, CollectorStartError> {
-        let polled_metrics = GpuMetric::ALL.map(|metric| PolledMetric {
-            name: metric.name(name),
-            kind: PolledValueKind::Level,
-        });
+        let polled_metrics =
+            GpuMetric::ALL.map(|metric| PolledMetric::of_known_kind(metric.name(name)));
         let probe = GpuProbe {
             gpus: platform::open_gpus(&self.devices).map_err(GpuSampleError::Nvml),
             target: context.target.clone(),
@@ -157,14 +161,22 @@ impl Probe for GpuProbe {
     type Error = GpuSampleError;
 
     fn read(&mut self) -> ProbeResults<GpuSampleError> {
-        match &self.gpus {
+        let results = match &self.gpus {
             Ok(gpus) => read_with_nvml(gpus, self.target.as_deref()),
             Err(nvml_error) => read_without_nvml(nvml_error),
-        }
+        };
+        let to_level = |value| PolledValue::single(PolledValueKind::Level, value);
+        results
+            .into_iter()
+            .map(|result| result.map(to_level))
+            .collect()
     }
 }
 
-fn read_with_nvml(gpus: &[GpuDevice], target: Option<&dyn Target>) -> ProbeResults<GpuSampleError> {
+fn read_with_nvml(
+    gpus: &[GpuDevice],
+    target: Option<&dyn Target>,
+) -> Vec<Result<f64, GpuSampleError>> {
     // One query of each device serves all three of the metrics of device memory.
     let memory: Result<Vec<VideoMemory>, _> = gpus.iter().map(GpuDevice::memory).collect();
     let sum_memory = |field: fn(&VideoMemory) -> u64| match &memory {
@@ -187,7 +199,7 @@ fn read_with_nvml(gpus: &[GpuDevice], target: Option<&dyn Target>) -> ProbeResul
 
 /// Without NVML only the utilisation can be read, and only where the operating system reports it,
 /// as macOS does.
-fn read_without_nvml(nvml_error: &GpuSampleError) -> ProbeResults<GpuSampleError> {
+fn read_without_nvml(nvml_error: &GpuSampleError) -> Vec<Result<f64, GpuSampleError>> {
     let read = |metric| match metric {
         GpuMetric::Utilisation => platform::gpu_utilisation().ok_or_else(|| nvml_error.clone()),
         _ => Err(nvml_error.clone()),

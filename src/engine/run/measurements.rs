@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 use super::step_runner::StepRunner;
 use crate::collect::{TimeWindow, WindowReadings};
 use crate::results::{Metric, Readings, WindowRecord};
+use crate::units::Unit;
 
 /// The single values behind each metric that has many, such as the latency of each request, by
 /// the metric's full name. A value that is missing is `None`, so that two series stay aligned.
@@ -28,6 +29,8 @@ pub enum RunNote {
 pub struct RunMeasurements {
     pub readings: Readings,
     pub series: SeriesByMetric,
+    /// The units that only the sources could tell, by the metric's full name.
+    pub units: IndexMap<String, Unit>,
     pub windows: Vec<WindowRecord>,
     pub notes: Vec<String>,
     /// The CPUs and memory nodes that the kernel gave the app.
@@ -43,6 +46,9 @@ impl RunMeasurements {
         }
         for (name, values) in window.series {
             self.series.insert(Metric::full_name(phase, &name), values);
+        }
+        for (name, unit) in window.units {
+            self.units.insert(Metric::full_name(phase, &name), unit);
         }
         self.notes.extend(window.notes);
     }

@@ -13,6 +13,7 @@ mod failure_detectors;
 mod guards;
 mod home;
 mod lifecycle;
+mod measured_units;
 mod measurements;
 mod observation_log;
 mod phases;

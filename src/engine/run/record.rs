@@ -6,6 +6,7 @@ use super::abort::{RunAbort, RunFailure};
 use super::bound_checks::check_bounds;
 use super::context::{RunContext, RunIdentity};
 use super::derived_metrics::add_derived_metrics;
+use super::measured_units::drop_values_in_unusable_units;
 use super::measurements::RunMeasurements;
 use super::teardown::TeardownError;
 use crate::platform::{self, ProcessExit};
@@ -60,12 +61,14 @@ impl FinishedRun {
     ) {
         let record = &mut self.record;
         record.readings = measurements.readings;
+        record.units = measurements.units;
         record.windows = measurements.windows;
         record.notes = measurements.notes;
         record.placement = measurements.placement;
         record.optional_steps = run.step_runner.optional_steps();
         record.warmups = run.warmups();
         let declared_metrics = &run.apply.metrics;
+        drop_values_in_unusable_units(run.scenario, declared_metrics, record);
         let series = &measurements.series;
         add_derived_metrics(run.scenario, declared_metrics, scope, series, record);
 
