@@ -1,7 +1,10 @@
 //! Reads NVIDIA GPUs through NVML, the driver's management library, which is loaded at run time.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
+use nvml_wrapper::enum_wrappers::device::Sampling;
 use nvml_wrapper::enums::device::UsedGpuMemory;
 use nvml_wrapper::error::NvmlError;
 use nvml_wrapper::{Device, Nvml};
@@ -38,22 +41,22 @@ impl From<NvmlError> for NvmlFailure {
 pub struct GpuDevice(Device<'static>);
 
 /// The memory of a GPU, in bytes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct VideoMemory {
     pub used: u64,
     pub free: u64,
     pub total: u64,
 }
 
-/// Opens the GPUs with the `requested` indexes, or all of them if none is requested.
+/// Opens the GPUs with the `requested` indexes, each once, or all if none is requested.
 pub fn open_gpus(requested: &[u32]) -> Result<Vec<GpuDevice>, NvmlFailure> {
     let nvml = load_nvml()?;
     let count = nvml.device_count()?;
-    let indexes = if requested.is_empty() {
+    let indexes: BTreeSet<u32> = if requested.is_empty() {
         // GPU 0 is always asked for, so that a host without GPUs gives an error, not an empty list.
         (0..count.max(1)).collect()
     } else {
-        requested.to_vec()
+        requested.iter().copied().collect()
     };
     let mut gpus = Vec::new();
     for index in indexes {
@@ -93,10 +96,23 @@ impl GpuDevice {
         })
     }
 
-    /// The percentage of time in which the GPU was running a kernel.
+    /// The percentage of time in which the GPU was running a kernel, during the latest of the
+    /// driver's periods that has ended.
     pub fn utilisation(&self) -> Result<f64, NvmlFailure> {
         let rates = self.0.utilization_rates()?;
         Ok(rates.gpu.into())
+    }
+
+    /// The length of those periods, from the times in the driver's own buffer of utilisation samples.
+    /// Some GPUs have no such buffer, and some fill it only while they are busy.
+    pub fn utilisation_period(&self) -> Option<Duration> {
+        let samples = self.0.samples(Sampling::GpuUtilization, None).ok()?;
+        let times: BTreeSet<u64> = samples.iter().map(|sample| sample.timestamp).collect();
+        let pairs = times.iter().zip(times.iter().skip(1));
+        let mut microseconds: Vec<u64> = pairs.map(|(earlier, later)| later - earlier).collect();
+        microseconds.sort_unstable();
+        let median = microseconds.get(microseconds.len() / 2)?;
+        Some(Duration::from_micros(*median))
     }
 
     /// The power that the GPU draws now.
