@@ -125,6 +125,29 @@ fn evaluate_metrics(experiment: &Experiment, groups: &RunGroups) -> MetricResult
     results
 }
 
+/// Whether `metric` covers a prompt length that `case` does not send. That is known only if the case
+/// has values for its own lengths. If it has none, a gate has to find the metric absent.
+fn is_length_of_other_cases(
+    experiment: &Experiment,
+    groups: &RunGroups,
+    metric: &Metric,
+    case: &Case,
+) -> bool {
+    let Some(pooled_name) = metric.pooled_name() else {
+        return false;
+    };
+    let mut has_other_lengths = false;
+    for arm in experiment.design.arms.names() {
+        let sample = groups.sample(metric, case, arm);
+        if !sample.is_not_applicable() {
+            return false;
+        }
+        let mut runs = sample.usable_runs();
+        has_other_lengths |= runs.any(|run| run.readings.metrics.contains_key(pooled_name));
+    }
+    has_other_lengths
+}
+
 impl MetricResults {
     /// Compares every arm with the baseline on `metric` in `case`.
     fn add_metric(
@@ -136,8 +159,7 @@ impl MetricResults {
         budget: ErrorBudget,
     ) {
         let arms = &experiment.design.arms;
-        let is_not_applicable = |arm| groups.sample(metric, case, arm).is_not_applicable();
-        if metric.prompt_length().is_some() && arms.names().into_iter().all(is_not_applicable) {
+        if is_length_of_other_cases(experiment, groups, metric, case) {
             return;
         }
         let rules = MetricRules::new(&experiment.design, metric, case, budget);

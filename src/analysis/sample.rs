@@ -100,6 +100,11 @@ impl<'a> ArmSample<'a> {
         let lacks_value = |run: &&RunRecord| !run.readings.metrics.contains_key(name);
         if let Some(run) = self.usable_runs().find(lacks_value) {
             let usable_runs = self.usable_runs().count();
+            // A metric that has no value at any prompt length gives its reason once for all.
+            let name = match self.metric.pooled_name() {
+                Some(pooled) if run.readings.absent.contains_key(pooled) => pooled,
+                _ => name,
+            };
             return Some(SampleFlaw::Absent {
                 arm,
                 absent_runs: usable_runs - self.len(),

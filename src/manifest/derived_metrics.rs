@@ -6,6 +6,7 @@ use serde::Deserialize;
 use super::key_path::key_path;
 use super::problem::{Problem, suggest};
 use super::types::{Derived, Fit, Scenario};
+use crate::collect::series::SeriesStatistic;
 use crate::results::{ByPromptLength, Metric};
 use crate::template::{Scope, TemplateError};
 use crate::units::{EvaluationError, Expression, Quantity, Term, Unit, WrittenUnit};
@@ -220,15 +221,28 @@ impl PhaseOperands<'_> {
                 // The expression is evaluated on sample values only to find the unit of its result.
                 let (result, _) = expression.evaluate(*unit, |name| self.sample_term(name))?;
                 let mut metric = Metric::new(name, result.unit, expression.source());
-                let planned = Some(ByPromptLength::Planned);
-                let mut operands = expression.names().filter_map(|name| self.metric(name).ok());
-                if operands.any(|operand| operand.by_prompt_length == planned) {
-                    metric.by_prompt_length = planned;
+                if self.is_split_by_prompt_length(expression) {
+                    metric.by_prompt_length = Some(ByPromptLength::Planned);
                 }
                 Ok(vec![metric])
             }
             DerivedFormula::Fit(fit) => self.declare_fit(name, fit),
         }
+    }
+
+    /// Whether `expression` is computed for each prompt length, as it is if an operand is. The
+    /// exception is a total that is shared out among the requests, as in `cpu_time / ttft.count`,
+    /// because the total is that of all lengths.
+    fn is_split_by_prompt_length(&self, expression: &Expression) -> bool {
+        let operands = expression.names().filter_map(|name| self.metric(name).ok());
+        let (split, whole): (Vec<&Metric>, Vec<&Metric>) =
+            operands.partition(|operand| operand.by_prompt_length == Some(ByPromptLength::Planned));
+        let counts_requests = split.iter().any(|operand| {
+            let series = Metric::parent_name(&operand.name);
+            series.is_some_and(|series| SeriesStatistic::Count.metric_name(series) == operand.name)
+        });
+        let shares_out_total = counts_requests && !whole.is_empty();
+        !split.is_empty() && !shares_out_total
     }
 
     /// The intercept `NAME.fixed` and the slope `NAME.per_unit` of a least-squares line.

@@ -196,6 +196,12 @@ impl Metric {
         }
     }
 
+    /// The name of the metric that pools all prompt lengths, if this one covers only one of them.
+    pub fn pooled_name(&self) -> Option<&str> {
+        self.prompt_length()?;
+        Self::parent_name(&self.name)
+    }
+
     /// The name of the metric `name` for the prompts of one length, such as `ttft.512`.
     pub fn name_for_prompt_length(name: &str, length: u32) -> String {
         format!("{name}.{length}")

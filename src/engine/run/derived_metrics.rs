@@ -76,7 +76,7 @@ pub fn add_derived_metrics(
     }
 }
 
-/// Adds `metric` to `record`. If its operands are split by prompt length, so is it.
+/// Adds `metric` to `record`. If it is split by prompt length, it has its operands' lengths.
 fn add_expression(
     expression: &Expression,
     unit: Option<&WrittenUnit>,
@@ -88,7 +88,9 @@ fn add_expression(
     let phase = metric.phase.as_deref();
     let mut prompt_lengths = BTreeSet::from([None]);
     for name in expression.names() {
-        if let Some(operand) = find_operand(metrics, phase, name) {
+        if metric.has_keys()
+            && let Some(operand) = find_operand(metrics, phase, name)
+        {
             let names = record.readings.names();
             let instances = names.filter_map(|name| operand.keyed_instance(name));
             prompt_lengths.extend(instances.map(|instance| instance.prompt_length()));
