@@ -6,6 +6,7 @@ use std::hash::{BuildHasher, Hash};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
+use super::kept_connection::ConnectionPool;
 use super::log_streams::LogStreams;
 use crate::process::wait::lock;
 use crate::process::{ProcessTree, Target};
@@ -37,9 +38,20 @@ pub struct StepContext {
     pub background_trees: Arc<Mutex<Vec<ProcessTree>>>,
     /// The counters behind [`next_count`](Self::next_count), by the hash of their key.
     pub counters: Arc<Mutex<HashMap<u64, u64>>>,
+    /// Where `llm` steps leave their connections for later steps. Without it, each closes its own.
+    pub connections: Option<Arc<ConnectionPool>>,
 }
 
 impl StepContext {
+    /// A copy whose steps share their connections until it is dropped. An idle connection costs
+    /// some servers wakeups and a thread, so it must not stay open into another phase.
+    pub fn with_kept_connections(&self) -> Self {
+        Self {
+            connections: Some(Arc::default()),
+            ..self.clone()
+        }
+    }
+
     /// Returns 0 for the first call with `key` in this run, 1 for the second, and so on. Steps have
     /// no mutable state, so this is how they remember anything between repetitions.
     pub(super) fn next_count(&self, key: impl Hash) -> u64 {

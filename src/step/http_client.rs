@@ -7,7 +7,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use ureq::http::{Request, Response, Uri};
+use ureq::http::{Request, Response, Uri, request};
 use ureq::tls::{RootCerts, TlsConfig};
 
 use crate::platform::{self, Moment};
@@ -110,13 +110,18 @@ impl HttpRequest {
         Ok(())
     }
 
-    pub fn set_body(&mut self, body: String) {
-        *self.0.body_mut() = Some(body);
+    pub(super) fn uri(&self) -> &Uri {
+        self.0.uri()
+    }
+
+    /// The method, the URL and the headers.
+    pub(super) fn head(&self) -> request::Parts {
+        self.0.clone().into_parts().0
     }
 
     /// Sends the request over a new connection, and returns as soon as the response's headers have
     /// arrived. No status counts as an error.
-    pub fn send(self, deadline: Option<Moment>) -> Result<Response<ureq::Body>, HttpError> {
+    fn send(self, deadline: Option<Moment>) -> Result<Response<ureq::Body>, HttpError> {
         let agent = new_agent(self.0.uri(), deadline);
         let response = match self.0.into_parts() {
             (head, Some(body)) => agent.run(Request::from_parts(head, body)),
@@ -139,8 +144,8 @@ impl HttpRequest {
     }
 }
 
-/// Configures a client for one request to `uri`.
-fn new_agent(uri: &Uri, deadline: Option<Moment>) -> ureq::Agent {
+/// Configures a client for requests to `uri`, which must end by `deadline`.
+pub(super) fn new_agent(uri: &Uri, deadline: Option<Moment>) -> ureq::Agent {
     let tls = TlsConfig::builder()
         .provider(platform::TLS)
         .root_certs(RootCerts::PlatformVerifier)

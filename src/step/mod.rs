@@ -14,6 +14,7 @@ mod desktop;
 mod error;
 mod http_client;
 mod invocation;
+mod kept_connection;
 mod kind;
 mod kinds;
 mod log_matches;

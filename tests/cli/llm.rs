@@ -87,6 +87,27 @@ fn prompts_come_from_a_file_in_turn() {
         requests[0].body["options"],
         json!({"num_predict": 64, "seed": 1})
     );
+    assert_eq!(requests[0].body["truncate"], false);
+}
+
+#[test]
+fn a_truncated_prompt_is_accepted_if_the_manifest_asks_for_it() {
+    let server = MockServer::start(|_, _| (200, recorded_stream("ollama-generate.ndjson")));
+    let project = llm_scenario(&server, "/api/generate", "body.truncate = true", "");
+    assert_eq!(project.apply().exits(0).metric("p.prompt_tokens"), 15.0);
+    assert_eq!(server.requests()[0].body["truncate"], true);
+}
+
+#[test]
+fn a_prompt_that_starts_like_an_earlier_one_may_be_cached() {
+    let server = MockServer::start(|_, _| (200, recorded_stream("ollama-generate.ndjson")));
+    let start = "instructions ".repeat(6);
+    let launch = "launch.command = ['sleep', '60']";
+    let keys = "prompts = 'p.txt'\nconcurrency = 3";
+    let project = llm_scenario(&server, "/api/generate", keys, launch)
+        .file("p.txt", &format!("{start}one\nother\n{start}two\n"));
+    let output = project.apply().exits(0);
+    assert_eq!(output.metric("p.uncached_tokens.count"), 2.0);
 }
 
 #[test]
@@ -114,6 +135,17 @@ fn a_faulty_stream_fails_the_run_with_its_cause() {
             200,
             format!("{event}data: {{\"choi\n\n"),
             "a stream event is not valid JSON",
+        ),
+        (200, "data: [DONE]\n\n".into(), "the answer is empty"),
+        (
+            200,
+            format!("{event}event: error\ndata: {{\"message\":\"busy\"}}\n\ndata: [DONE]\n\n"),
+            "an error: busy",
+        ),
+        (
+            200,
+            recorded_stream("llama-9222-chat.sse"),
+            "the server truncated the prompt: it counted 41 tokens for 128 words",
         ),
         (
             200,

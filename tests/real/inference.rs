@@ -29,7 +29,10 @@ fn both_builds_answer_and_our_decode_rate_is_the_servers_own() {
 
     // Only the start of the chat template can come from the server's prompt cache.
     for run in output.runs() {
-        assert!(metric(run, "prompt_tokens") - metric(run, "cached_tokens") >= 64.0);
+        assert!(metric(run, "uncached_tokens.64") >= 64.0);
+        assert!(metric(run, "uncached_tokens.256") >= 256.0);
+        // Our time includes the server's, and the way there and back.
+        assert!(metric(run, "prefill.256") <= metric(run, "server_prefill.256"));
     }
 
     let writes_with_tracing = |tracing| -> f64 {

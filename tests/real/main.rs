@@ -8,6 +8,7 @@ mod dictation;
 mod disk;
 mod editor;
 mod inference;
+mod ollama;
 mod prometheus;
 mod report;
 mod shipped;

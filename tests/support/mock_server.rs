@@ -50,7 +50,7 @@ impl MockServer {
     }
 }
 
-fn read_request(socket: &TcpStream) -> Request {
+pub(super) fn read_request(socket: &TcpStream) -> Request {
     let mut reader = BufReader::new(socket);
     let mut head = String::new();
     // The head ends with an empty line, which is the two bytes `\r\n`.

@@ -5,6 +5,7 @@
 
 mod assertions;
 mod environment;
+pub mod llm_server;
 mod manifest_snippets;
 mod mock_server;
 mod processes;

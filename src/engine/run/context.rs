@@ -125,6 +125,7 @@ impl<'a> RunContext<'a> {
             detach: false,
             background_trees: Arc::default(),
             counters: Arc::default(),
+            connections: None,
         })
     }
 

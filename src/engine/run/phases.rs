@@ -142,6 +142,7 @@ impl<'a> RunningPhase<'a> {
     /// through the steps that has begun is finished, so that the app is not left halfway through.
     fn repeat_steps(&self, cursor: &mut LogCursor) -> Result<(), RunAbort> {
         let Self { run, plan, .. } = self;
+        let context = self.context.with_kept_connections();
         let origin = Moment::now();
         let mut due = origin;
         for _ in 0..plan.repeat.map_or(u64::MAX, u64::from) {
@@ -151,7 +152,7 @@ impl<'a> RunningPhase<'a> {
                 break;
             }
             due = next_tick(origin, plan.every);
-            run.run_steps(plan.steps, plan.name, self.context, cursor)?;
+            run.run_steps(plan.steps, plan.name, &context, cursor)?;
         }
         run.cancellation.check()
     }

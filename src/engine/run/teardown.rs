@@ -94,6 +94,7 @@ impl PendingTeardown {
             detach: true,
             background_trees: Arc::default(),
             counters: Arc::default(),
+            connections: None,
         }
     }
 }

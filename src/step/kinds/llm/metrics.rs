@@ -1,29 +1,25 @@
 //! The metrics of the `llm` step, and their computation from the times and counts of each reply.
 
-use super::client::{Conversation, ConversationTurn};
-use super::stream::ServerTiming;
-use crate::results::{Better, Metric};
-use crate::step::observation::{Observation, ObservationKind};
+use super::client::Exchange;
+use super::token_timing::{UntimedTokens, hidden_reasoning_tokens, token_timing};
+use crate::results::{Better, Metric, Reading};
 use crate::units::Unit;
 
-/// No model produces tokens faster than this. Text that seems to was buffered and sent in one go.
-const MIN_SECONDS_PER_TOKEN: f64 = 1e-4;
+pub const THROUGHPUT: &str = "throughput";
 
 /// Why a metric of a turn has no value.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 enum LlmAbsence {
-    #[error("the server sent no token counts")]
-    NoTokenCounts,
-    #[error("the response had no text")]
-    NoText,
+    #[error(transparent)]
+    Untimed(#[from] UntimedTokens),
     #[error("the server does not report the number of cached prompt tokens")]
     NoCachedCount,
     #[error("the whole prompt was cached")]
     WholePromptCached,
-    #[error("the response had only one token")]
-    OnlyOneToken,
-    #[error("the text arrived all at once")]
-    TextArrivedAtOnce,
+    #[error("the time to the first text includes reasoning that was not streamed")]
+    HiddenReasoning,
+    #[error("most of the time to the first text went into generating that text")]
+    FirstChunkTooLong,
     #[error("the server sent no timings of its own")]
     NoServerTimings,
 }
@@ -37,10 +33,13 @@ pub fn turn_metrics() -> Vec<Metric> {
             "ttft",
             "from sending the request to the first text, reasoning included",
         ),
-        rate_metric("prefill", "prompt tokens that were not cached, over ttft"),
+        rate_metric(
+            "prefill",
+            "uncached_tokens, over the time to the first token",
+        ),
         rate_metric(
             "decode",
-            "output tokens after the first, over their time of arrival",
+            "output tokens after the first chunk, over their time of arrival",
         ),
         as_detail(time_metric(
             "inter_token",
@@ -50,10 +49,19 @@ pub fn turn_metrics() -> Vec<Metric> {
             "total_time",
             "from sending the request to the end of the stream",
         )),
+        as_detail(time_metric(
+            "connect",
+            "the name lookup, and the handshakes of a new connection",
+        )),
         as_detail(rate_metric("server_prefill", "the server's own timings")),
         rate_metric("server_decode", "the server's own timings"),
         as_detail(token_count_metric("prompt_tokens")),
-        token_count_metric("cached_tokens"),
+        Metric {
+            better: Better::Higher,
+            work: false,
+            ..token_count_metric("cached_tokens")
+        },
+        as_detail(token_count_metric("uncached_tokens")),
         as_detail(token_count_metric("output_tokens")),
     ]
 }
@@ -71,7 +79,7 @@ pub fn follow_up_metrics() -> Vec<Metric> {
 
 pub fn throughput_metric() -> Metric {
     rate_metric(
-        "throughput",
+        THROUGHPUT,
         "the output tokens of all conversations, over their time",
     )
 }
@@ -93,6 +101,7 @@ fn rate_metric(name: &str, source: &str) -> Metric {
 
 fn token_count_metric(name: &str) -> Metric {
     Metric {
+        better: Better::Neither,
         work: true,
         ..Metric::new(name, Unit::tokens(), "the server's usage figures")
     }
@@ -105,183 +114,216 @@ fn as_detail(metric: Metric) -> Metric {
     }
 }
 
-/// An observation for every turn of `conversations`, which ran at the same time. The last one also
-/// has their combined throughput.
-pub fn observations(
-    conversations: &[Conversation],
-    prompt_length: Option<u32>,
-) -> Vec<Observation> {
-    let mut requests = Vec::new();
-    for conversation in conversations {
-        for (index, turn) in conversation.iter().enumerate() {
-            let mut request = Observation::new(ObservationKind::Request, turn.sent_at);
-            request.prompt_length = prompt_length;
-            request
-                .labels
-                .insert("turn".into(), (index + 1).to_string());
-            for (name, value) in turn_values(turn) {
-                let name = if index == 0 {
-                    name.to_owned()
-                } else {
-                    follow_up_name(name)
-                };
-                request.readings.push((name, value.into()));
-            }
-            requests.push(request);
-        }
+/// A reading for each of [`turn_metrics`], or for each of [`follow_up_metrics`].
+pub fn readings(exchange: &Exchange, is_follow_up: bool) -> Vec<(String, Reading)> {
+    let mut readings = Vec::new();
+    for (name, value) in turn_values(exchange) {
+        let name = if is_follow_up {
+            follow_up_name(name)
+        } else {
+            name.to_owned()
+        };
+        readings.push((name, value.into()));
     }
-    if let Some(last) = requests.last_mut() {
-        let throughput = throughput(conversations).ok_or(LlmAbsence::NoTokenCounts);
-        last.readings.push(("throughput".into(), throughput.into()));
-    }
-    requests
+    readings
 }
 
 /// All output tokens, divided by the time from the first request to the end of the last reply.
-fn throughput(conversations: &[Conversation]) -> Option<f64> {
-    let turns = || conversations.iter().flatten();
-    let start = turns().map(|turn| turn.sent_at).min()?;
-    let end = turns().map(|turn| turn.reply.ended_at).max()?;
-    let tokens: Option<f64> = turns().map(|turn| turn.reply.output_tokens).sum();
-    Some(tokens? / (end - start).as_secs_f64())
+pub fn throughput(exchanges: &[&Exchange]) -> Reading {
+    let replies = || exchanges.iter().map(|exchange| &exchange.reply);
+    let start = exchanges.iter().map(|exchange| exchange.sent_at).min();
+    let end = replies().map(|reply| reply.ended_at).max();
+    let tokens: Option<f64> = replies().map(|reply| reply.usage.output).sum();
+    match (tokens, start, end) {
+        (Some(tokens), Some(start), Some(end)) => {
+            Reading::Exact(tokens / (end - start).as_secs_f64())
+        }
+        _ => Reading::absent(UntimedTokens::NoTokenCounts),
+    }
 }
 
 /// The value of each of [`turn_metrics`], by name.
-fn turn_values(turn: &ConversationTurn) -> [(&'static str, TurnValue); 10] {
-    let reply = &turn.reply;
-    let total_time = (reply.ended_at - turn.sent_at).as_secs_f64();
-    let prompt_tokens = reply.prompt_tokens.ok_or(LlmAbsence::NoTokenCounts);
-    let cached_tokens = reply.cached_tokens.ok_or(LlmAbsence::NoCachedCount);
-    let output_tokens = reply.output_tokens.ok_or(LlmAbsence::NoTokenCounts);
+fn turn_values(exchange: &Exchange) -> [(&'static str, TurnValue); 12] {
+    let reply = &exchange.reply;
+    let total_time = (reply.ended_at - exchange.sent_at).as_secs_f64();
+    let inter_token: TurnValue = match token_timing(reply) {
+        Ok(timing) => Ok(timing.seconds_per_token),
+        Err(reason) => Err(reason.into()),
+    };
+    let cached_tokens = reply.usage.cached.ok_or(LlmAbsence::NoCachedCount);
     [
-        ("ttft", time_to_first_token(turn)),
-        ("prefill", prefill_rate(turn)),
-        ("decode", seconds_per_token(turn).map(f64::recip)),
-        ("inter_token", seconds_per_token(turn)),
+        ("ttft", time_to_first_token(exchange)),
+        ("prefill", prefill_rate(exchange)),
+        ("decode", inter_token.map(f64::recip)),
+        ("inter_token", inter_token),
         ("total_time", Ok(total_time)),
-        ("server_prefill", server_prefill_rate(turn)),
-        ("server_decode", server_rate(reply.server_decode)),
-        ("prompt_tokens", prompt_tokens),
+        ("connect", Ok(exchange.connect_time.as_secs_f64())),
+        ("server_prefill", server_prefill_rate(exchange)),
+        ("server_decode", server_decode_rate(exchange)),
+        ("prompt_tokens", counted(reply.usage.prompt)),
         ("cached_tokens", cached_tokens),
-        ("output_tokens", output_tokens),
+        ("uncached_tokens", uncached_tokens(exchange)),
+        ("output_tokens", counted(reply.usage.output)),
     ]
 }
 
-fn time_to_first_token(turn: &ConversationTurn) -> TurnValue {
-    let first_text_at = turn.reply.first_text_at.ok_or(LlmAbsence::NoText)?;
-    Ok((first_text_at - turn.sent_at).as_secs_f64())
+fn counted(tokens: Option<f64>) -> TurnValue {
+    Ok(tokens.ok_or(UntimedTokens::NoTokenCounts)?)
 }
 
-/// How many tokens of the prompt were cached. If the server does not say, this is known only for a
-/// prompt that it cannot have seen before.
-fn known_cached_tokens(turn: &ConversationTurn) -> TurnValue {
-    match turn.reply.cached_tokens {
-        Some(tokens) => Ok(tokens),
-        None if turn.may_be_cached => Err(LlmAbsence::NoCachedCount),
-        None => Ok(0.0),
+fn time_to_first_token(exchange: &Exchange) -> TurnValue {
+    let first_chunk = exchange.reply.chunks.first().ok_or(UntimedTokens::NoText)?;
+    Ok((first_chunk.arrived_at - exchange.sent_at).as_secs_f64())
+}
+
+/// The prompt tokens that the server had to process. If it does not say how many were cached, this
+/// is known only for a prompt that it cannot have seen before.
+fn uncached_tokens(exchange: &Exchange) -> TurnValue {
+    let usage = &exchange.reply.usage;
+    let prompt_tokens = counted(usage.prompt)?;
+    match usage.cached {
+        Some(cached_tokens) => Ok((prompt_tokens - cached_tokens).max(0.0)),
+        None if exchange.may_be_cached => Err(LlmAbsence::NoCachedCount),
+        None => Ok(prompt_tokens),
     }
 }
 
-/// The prompt tokens that the server had to process, per second until the first token.
-fn prefill_rate(turn: &ConversationTurn) -> TurnValue {
-    let prompt_tokens = turn.reply.prompt_tokens.ok_or(LlmAbsence::NoTokenCounts)?;
-    let processed_tokens = prompt_tokens - known_cached_tokens(turn)?;
-    if processed_tokens <= 0.0 {
+/// Like [`uncached_tokens`], for a rate, which needs at least one.
+fn prefilled_tokens(exchange: &Exchange) -> TurnValue {
+    let tokens = uncached_tokens(exchange)?;
+    if tokens == 0.0 {
         return Err(LlmAbsence::WholePromptCached);
     }
-    Ok(processed_tokens / time_to_first_token(turn)?)
+    Ok(tokens)
 }
 
-/// The mean time between two output tokens, from the first token to the last.
-fn seconds_per_token(turn: &ConversationTurn) -> TurnValue {
-    let reply = &turn.reply;
-    let first_text_at = reply.first_text_at.ok_or(LlmAbsence::NoText)?;
-    let output_tokens = reply.output_tokens.ok_or(LlmAbsence::NoTokenCounts)?;
-    if output_tokens < 2.0 {
-        return Err(LlmAbsence::OnlyOneToken);
+/// The uncached tokens, per second until the first token was generated. That is before the first
+/// chunk arrived, if the chunk holds several tokens.
+fn prefill_rate(exchange: &Exchange) -> TurnValue {
+    let tokens = prefilled_tokens(exchange)?;
+    let ttft = time_to_first_token(exchange)?;
+    if hidden_reasoning_tokens(&exchange.reply).is_some() {
+        return Err(LlmAbsence::HiddenReasoning);
     }
-    let seconds = (reply.last_token_at - first_text_at).as_secs_f64() / (output_tokens - 1.0);
-    if reply.text_events < 2 || seconds < MIN_SECONDS_PER_TOKEN {
-        return Err(LlmAbsence::TextArrivedAtOnce);
+    // Two tokens may be one of text and the one that stops the answer.
+    let is_short = exchange
+        .reply
+        .usage
+        .output
+        .is_none_or(|output| output <= 2.0);
+    let decode_seconds = match token_timing(&exchange.reply) {
+        Ok(timing) => (timing.first_tokens - 1.0) * timing.seconds_per_token,
+        Err(_) if is_short => 0.0,
+        Err(reason) => return Err(reason.into()),
+    };
+    if decode_seconds > ttft / 2.0 {
+        return Err(LlmAbsence::FirstChunkTooLong);
     }
-    Ok(seconds)
+    Ok(tokens / (ttft - decode_seconds))
 }
 
-fn server_prefill_rate(turn: &ConversationTurn) -> TurnValue {
-    let rate = server_rate(turn.reply.server_prefill)?;
-    // Ollama counts cached tokens as if it had processed them, so the rate cannot be trusted when
-    // an unknown part of the prompt was cached.
-    known_cached_tokens(turn)?;
-    Ok(rate)
+fn server_prefill_rate(exchange: &Exchange) -> TurnValue {
+    let seconds = exchange.reply.usage.prefill_seconds;
+    let seconds = seconds.ok_or(LlmAbsence::NoServerTimings)?;
+    Ok(prefilled_tokens(exchange)? / seconds)
 }
 
-/// Tokens per second, by the server's own clock.
-fn server_rate(timing: Option<ServerTiming>) -> TurnValue {
-    match timing {
-        Some(timing) if timing.seconds > 0.0 => Ok(timing.tokens / timing.seconds),
-        _ => Err(LlmAbsence::NoServerTimings),
+fn server_decode_rate(exchange: &Exchange) -> TurnValue {
+    let usage = &exchange.reply.usage;
+    let seconds = usage.decode_seconds.ok_or(LlmAbsence::NoServerTimings)?;
+    let tokens = counted(usage.output)?;
+    // llama.cpp gives a single token the time of a microsecond.
+    if tokens < 2.0 {
+        return Err(UntimedTokens::OnlyOneToken.into());
     }
+    Ok(tokens / seconds)
 }
 
 #[cfg(test)]
 mod tests {
     use std::time::Duration;
 
-    use super::super::stream::LlmReply;
+    use super::super::token_timing::tests::{at, reply_in_chunks};
     use super::*;
-    use crate::platform::Moment;
 
-    fn example_turn() -> ConversationTurn {
-        let at = |seconds| Moment::default() + Duration::from_secs(seconds);
-        ConversationTurn {
+    /// A request that is sent at second 1, and whose 60 uncached tokens take 20 seconds.
+    fn exchange_in_chunks(tokens_by_chunk: &[u64]) -> Exchange {
+        let mut reply = reply_in_chunks(21, tokens_by_chunk);
+        reply.ended_at = at(41);
+        reply.usage.prompt = Some(100.0);
+        reply.usage.cached = Some(40.0);
+        reply.usage.prefill_seconds = Some(15.0);
+        reply.usage.decode_seconds = Some(5.0);
+        Exchange {
+            connect_time: Duration::from_secs(1),
             sent_at: at(1),
-            reply: LlmReply {
-                first_text_at: Some(at(3)),
-                last_token_at: at(7),
-                ended_at: at(8),
-                text_events: 5,
-                prompt_tokens: Some(100.0),
-                cached_tokens: Some(40.0),
-                output_tokens: Some(21.0),
-                ..LlmReply::default()
-            },
+            was_resent: false,
             may_be_cached: true,
+            reply,
         }
     }
 
-    fn value_of(metric: &str, turn: &ConversationTurn) -> TurnValue {
-        let values = turn_values(turn);
+    fn value_of(metric: &str, exchange: &Exchange) -> TurnValue {
+        let values = turn_values(exchange);
         values.iter().find(|(name, _)| *name == metric).unwrap().1
     }
 
     #[test]
-    fn rates_come_from_counts_and_leave_out_cached_tokens() {
-        let turn = example_turn();
-        assert_eq!(value_of("ttft", &turn), Ok(2.0));
-        assert_eq!(value_of("prefill", &turn), Ok(30.0));
-        assert_eq!(value_of("decode", &turn), Ok(5.0));
-        assert_eq!(value_of("inter_token", &turn), Ok(0.2));
-        assert_eq!(value_of("total_time", &turn), Ok(7.0));
+    fn every_metric_has_its_value_and_rates_leave_out_cached_tokens() {
+        let values = turn_values(&exchange_in_chunks(&[1; 10]));
+        let names: Vec<String> = turn_metrics()
+            .into_iter()
+            .map(|metric| metric.name)
+            .collect();
+        assert_eq!(names, values.map(|(name, _)| name));
+        let expected = [20, 3, 1, 1, 40, 1, 4, 2, 100, 40, 60, 10];
+        assert_eq!(
+            values.map(|(_, value)| value),
+            expected.map(|value| Ok(value.into()))
+        );
     }
 
     #[test]
     fn without_a_cached_count_prefill_is_known_only_for_a_new_prompt() {
-        let mut turn = example_turn();
-        turn.reply.cached_tokens = None;
-        assert_eq!(value_of("prefill", &turn), Err(LlmAbsence::NoCachedCount));
-        turn.may_be_cached = false;
-        assert_eq!(value_of("prefill", &turn), Ok(50.0));
+        let mut exchange = exchange_in_chunks(&[1; 10]);
+        exchange.reply.usage.cached = None;
+        for metric in ["prefill", "server_prefill", "uncached_tokens"] {
+            assert_eq!(value_of(metric, &exchange), Err(LlmAbsence::NoCachedCount));
+        }
+        exchange.may_be_cached = false;
+        assert_eq!(value_of("prefill", &exchange), Ok(5.0));
     }
 
     #[test]
-    fn decode_needs_token_counts_and_a_streamed_answer() {
-        let mut turn = example_turn();
-        turn.reply.output_tokens = None;
-        assert_eq!(value_of("decode", &turn), Err(LlmAbsence::NoTokenCounts));
+    fn prefill_leaves_out_the_time_for_the_other_tokens_of_the_first_chunk() {
+        let exchange = exchange_in_chunks(&[5, 5]);
+        assert_eq!(value_of("ttft", &exchange), Ok(24.0));
+        assert_eq!(value_of("prefill", &exchange), Ok(3.0));
+        assert_eq!(value_of("prefill", &exchange_in_chunks(&[1])), Ok(3.0));
+    }
 
-        let mut turn = example_turn();
-        turn.reply.text_events = 1;
-        let reason = value_of("decode", &turn).unwrap_err();
-        assert_eq!(reason.to_string(), "the text arrived all at once");
+    #[test]
+    fn prefill_is_absent_if_the_first_text_came_after_tokens_that_cannot_be_timed() {
+        let at_once = Err(UntimedTokens::TextArrivedAtOnce.into());
+        assert_eq!(value_of("prefill", &exchange_in_chunks(&[10])), at_once);
+
+        let mut exchange = exchange_in_chunks(&[1; 10]);
+        exchange.reply.usage.output = Some(15.0);
+        exchange.reply.usage.reasoning = Some(5.0);
+        assert_eq!(
+            value_of("prefill", &exchange),
+            Err(LlmAbsence::HiddenReasoning)
+        );
+    }
+
+    #[test]
+    fn a_single_token_has_no_decode_rate() {
+        let exchange = exchange_in_chunks(&[1]);
+        for metric in ["decode", "server_decode"] {
+            assert_eq!(
+                value_of(metric, &exchange),
+                Err(UntimedTokens::OnlyOneToken.into())
+            );
+        }
     }
 }

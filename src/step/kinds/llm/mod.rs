@@ -1,29 +1,38 @@
 //! The `llm` step, which streams answers from a language model and times them on the client side.
 //!
-//! This file has the step's keys. `prompts` makes the prompts, `client` sends them, `stream` parses
-//! each answer, and `metrics` computes the readings.
+//! This file has the step's keys. `prompts` makes the prompts, and `client` sends them. `stream`
+//! reads each answer, with `events`, `content` and `usage`. `metrics` computes the readings, with
+//! `token_timing`, and `observations` records them.
 
 mod api;
 mod client;
+mod content;
+mod events;
 mod metrics;
+mod observations;
 mod prompts;
 mod stream;
+mod token_timing;
+mod usage;
 
 use std::ffi::OsStr;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use self::api::LlmApi;
-use self::client::{ConversationError, LlmClient};
-use self::prompts::PromptSource;
+use self::client::{LlmClient, TurnLog};
+use self::observations::RequestBatch;
+use self::prompts::{Prompt, PromptSource};
 use crate::results::{ByPromptLength, Metric};
 use crate::step::attempt::Attempt;
 use crate::step::config_error::StepConfigError;
 use crate::step::context::Environment;
 use crate::step::error::StepError;
 use crate::step::http_client::Endpoint;
+use crate::step::kept_connection::KeptConnection;
 use crate::step::kind::StepKind;
 use crate::template::{Scope, Template, TemplateError, Templated};
 use crate::units::Span;
@@ -71,9 +80,6 @@ enum LlmStepError {
     ApiKeyNotSet(String),
     #[error("`concurrency` must be from 1 to {MAX_CONCURRENCY}")]
     ConcurrencyOutOfRange,
-    /// The message of a [`ConversationError`], with the API key masked.
-    #[error("{0}")]
-    Conversation(String),
 }
 
 impl StepKind for LlmStep {
@@ -123,25 +129,56 @@ impl StepKind for LlmStep {
     fn perform(&self, attempt: &mut Attempt) -> Result<(), StepError> {
         let context = attempt.context;
         let api_key = self.api_key(&context.env)?;
-        let client = self.build_client(attempt, api_key)?;
+        let client = Arc::new(self.build_client(&context.scope, api_key)?);
         let concurrency = self.render_concurrency(&context.scope)?;
+        let batches = self.prompt_source.batches(context, concurrency)?;
 
-        for batch in self.prompt_source.batches(context, concurrency)? {
-            let prompt_length = batch.first().and_then(|prompt| prompt.length);
-            let client = client.clone();
-            let api_key = api_key.map(str::to_owned);
-            let conversations = attempt.run_blocking(move || {
-                let result = client.run_conversations(batch);
-                result.map_err(|error| mask_api_key(&error, api_key.as_deref()))
-            })?;
-            let requests = metrics::observations(&conversations, prompt_length);
-            attempt.requests.extend(requests);
+        let pool = context.connections.clone().unwrap_or_default();
+        let mut connections = Vec::new();
+        for _ in 0..concurrency {
+            connections.push(pool.take(&client.request));
         }
+        for prompts in batches {
+            if let Err(error) = self.send_batch(attempt, &client, prompts, &connections) {
+                // A request that is still in progress would slow down those of the next step.
+                for connection in &connections {
+                    connection.close();
+                }
+                return Err(error);
+            }
+        }
+        pool.give_back(connections);
         Ok(())
     }
 }
 
 impl LlmStep {
+    /// Holds a conversation for each prompt, and adds every request to `attempt`.
+    fn send_batch(
+        &self,
+        attempt: &mut Attempt,
+        client: &Arc<LlmClient>,
+        prompts: Vec<Prompt>,
+        connections: &[Arc<KeptConnection>],
+    ) -> Result<(), StepError> {
+        let prompt_length = prompts.first().and_then(|prompt| prompt.length);
+        let log = Arc::new(TurnLog::default());
+        let result = attempt.run_blocking({
+            let client = client.clone();
+            let connections = connections.to_vec();
+            let log = log.clone();
+            move || client.run_conversations(&prompts, &connections, &log)
+        });
+        let batch = RequestBatch {
+            turns: log.take(),
+            prompt_length,
+            error: result.as_ref().err(),
+            step_metrics: &self.metrics(),
+        };
+        attempt.requests.extend(batch.observations());
+        result
+    }
+
     /// The value of the variable that `api_key_env` names. A blank value counts as unset.
     fn api_key<'a>(&self, env: &'a Environment) -> Result<Option<&'a str>, LlmStepError> {
         let Some(variable) = &self.api_key_env else {
@@ -163,12 +200,7 @@ impl LlmStep {
     }
 
     /// Renders everything that the step's requests have in common.
-    fn build_client(
-        &self,
-        attempt: &Attempt,
-        api_key: Option<&str>,
-    ) -> Result<LlmClient, StepError> {
-        let scope = attempt.scope();
+    fn build_client(&self, scope: &Scope, api_key: Option<&str>) -> Result<LlmClient, StepError> {
         let api = match self.api {
             Some(api) => api,
             None => LlmApi::from_url(&self.endpoint.url.render(scope)?)?,
@@ -188,8 +220,15 @@ impl LlmStep {
             request,
             common_body,
             follow_ups,
-            deadline: attempt.deadline(),
+            api_key: api_key.map(str::to_owned),
+            allows_truncation: self.allows_truncation(),
         })
+    }
+
+    /// Whether `body` has Ollama's or vLLM's request to cut a prompt that is too long.
+    fn allows_truncation(&self) -> bool {
+        self.body.get("truncate") == Some(&Value::Bool(true))
+            || self.body.contains_key("truncate_prompt_tokens")
     }
 
     /// The JSON body of a request, except for its prompt or messages.
@@ -197,7 +236,8 @@ impl LlmStep {
         let max_tokens =
             Templated::render_optional(&self.max_tokens, scope)?.unwrap_or(DEFAULT_MAX_TOKENS);
         let mut body = if api.is_ollama() {
-            json!({"options": {"num_predict": max_tokens}})
+            // By default, Ollama cuts a prompt that exceeds its context, and does not say so.
+            json!({"options": {"num_predict": max_tokens}, "truncate": false})
         } else if self.body.contains_key("max_completion_tokens") {
             // This newer field takes the place of `max_tokens`, so only one of them is sent.
             json!({"stream_options": {"include_usage": true}})
@@ -218,14 +258,4 @@ impl LlmStep {
         }
         Ok(body)
     }
-}
-
-/// Replaces the API key in the message of `error`, because some servers echo a key that they
-/// reject.
-fn mask_api_key(error: &ConversationError, api_key: Option<&str>) -> LlmStepError {
-    let message = error.to_string();
-    LlmStepError::Conversation(match api_key {
-        Some(api_key) => message.replace(api_key, "***"),
-        None => message,
-    })
 }

@@ -16,6 +16,8 @@ const DEFAULT_PROMPT_TOKENS: u32 = 128;
 const MAX_PROMPT_TOKENS: u32 = 2_000_000;
 /// How many words at the start of a generated prompt encode its number.
 const NUMBERING_WORDS: u32 = 4;
+/// Prompts that start with this many equal bytes may share much of their work in the server's cache.
+const CACHEABLE_PREFIX_BYTES: usize = 64;
 
 /// The vocabulary of generated prompts. These words are common enough to be one token each in the
 /// tokenisers of English-speaking models.
@@ -57,7 +59,7 @@ enum PromptLengths {
 /// The first message of a conversation.
 pub struct Prompt {
     pub text: String,
-    /// Whether the server may have seen this text before.
+    /// Whether the server may have seen this text, or its beginning, before.
     pub may_be_cached: bool,
     /// The number of tokens that was asked for, if the text was generated.
     pub length: Option<u32>,
@@ -88,7 +90,7 @@ pub enum PromptError {
 enum PromptCounter<'a> {
     /// How many prompts have been taken from this list.
     TakenFrom(&'a [String]),
-    /// How often this text has been sent.
+    /// How often a text with this beginning has been sent.
     Sent(&'a str),
     /// How many prompts have been generated.
     Generated,
@@ -184,7 +186,8 @@ fn server_outlives_run(context: &StepContext) -> bool {
 fn take_next_prompt(texts: &[String], context: &StepContext) -> Prompt {
     let taken = context.next_count(PromptCounter::TakenFrom(texts));
     let text = texts[taken as usize % texts.len()].clone();
-    let times_sent = context.next_count(PromptCounter::Sent(&text));
+    let beginning = &text[..text.floor_char_boundary(CACHEABLE_PREFIX_BYTES)];
+    let times_sent = context.next_count(PromptCounter::Sent(beginning));
     Prompt {
         length: None,
         text,

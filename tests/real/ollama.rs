@@ -1,0 +1,63 @@
+//! The `llm` step on Ollama, through its own API and its OpenAI-compatible one.
+
+use serde_json::Value;
+
+use crate::shipped::shipped_scenario;
+use crate::support::{Project, assert_between};
+
+/// The Ollama example, with a prompt of 5,000 tokens for a model whose context holds 256.
+fn with_long_prompt(path: &str) -> Project {
+    let overrides = format!(
+        "files.Modelfile.content = \"FROM {{{{ inputs.model.path }}}}\\nPARAMETER num_ctx 256\"\n\
+        [[phases]]\nname = 'requests'\n[[phases.steps]]\nkind = 'llm'\nmodel = 'small'\n\
+        url = 'http://127.0.0.1:{{{{ ports.server }}}}{path}'\nprompt_tokens = 5000\n\
+        max_tokens = 4\nfollow_ups = ['Go on.']"
+    );
+    shipped_scenario("examples/ollama-inference.toml", &overrides)
+}
+
+#[test]
+#[ignore = "needs examples/install.sh ollama"]
+fn our_rates_are_close_to_the_servers_own() {
+    let project = shipped_scenario("examples/ollama-inference.toml", "");
+    let output = project.apply().exits(0);
+    assert!(output.metric("requests.uncached_tokens.256") >= 256.0);
+    assert!(
+        output
+            .absent_reason("requests.follow_up.prefill")
+            .contains("cached")
+    );
+
+    let mut ratios = Vec::new();
+    for line in project
+        .read("out/runs/001-baseline/observations.jsonl")
+        .lines()
+    {
+        let request: Value = serde_json::from_str(line).unwrap();
+        let metric = |name: &str| request["metrics"][name].as_f64();
+        for prefix in ["", "follow_up."] {
+            if let Some(ours) = metric(&format!("{prefix}decode"))
+                && let Some(servers) = metric(&format!("{prefix}server_decode"))
+            {
+                ratios.push(ours / servers);
+            }
+        }
+    }
+    ratios.sort_by(f64::total_cmp);
+    assert_between(ratios[ratios.len() / 2], 0.7, 1.1);
+}
+
+#[test]
+#[ignore = "needs examples/install.sh ollama"]
+fn a_prompt_that_exceeds_the_context_fails_the_run() {
+    for (path, cause) in [
+        ("/api/chat", "exceeds the context length"),
+        (
+            "/v1/chat/completions",
+            "it counted 256 tokens for 5000 words",
+        ),
+    ] {
+        let output = with_long_prompt(path).apply().exits(1);
+        output.last_run_ended("failed", cause);
+    }
+}
