@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::console::{print_diagnostic, print_output};
+use super::console::print_diagnostic;
 use super::exit_status::ExitStatus;
 use super::interrupts::catch_interrupts;
 use super::output::{InconclusivePolicy, OutputArgs, ReportFormat};
@@ -125,7 +125,7 @@ pub fn run(args: ApplyArgs) -> Result<ExitStatus> {
     };
 
     // The verdict is printed even if it could not be stored, as when the disk is full.
-    print_output(&printer.render(&judged)?)?;
+    printer.print(&judged)?;
     if let Some(error) = result.report_error {
         return Err(error);
     }

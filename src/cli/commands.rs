@@ -95,9 +95,21 @@ fn run() -> Result<ExitStatus> {
         Some(watchdog::SUBCOMMAND) => watchdog::serve()?,
         Some(AGENT_SUBCOMMAND) => workflow::serve_ssh_agent(catch_interrupts)?,
         Some(SLURM_JOB_SUBCOMMAND) => run_slurm_job()?,
-        _ => return run_command(Cli::parse().command),
+        _ => return parse_and_run_command(),
     }
     Ok(ExitStatus::Pass)
+}
+
+fn parse_and_run_command() -> Result<ExitStatus> {
+    match Cli::try_parse() {
+        Ok(cli) => run_command(cli.command),
+        // A usage error quotes an argument, which may be the name of a stranger's file.
+        Err(error) if error.use_stderr() => {
+            print_diagnostic(error.render().to_string().trim_end());
+            Ok(ExitStatus::Refused)
+        }
+        Err(help_or_version) => help_or_version.exit(),
+    }
 }
 
 fn run_command(command: CliCommand) -> Result<ExitStatus> {

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::console::print_output;
 use super::exit_status::ExitStatus;
 use super::key_value::parse_key_value;
 use super::output::{InconclusivePolicy, OutputArgs, ReportFormat};
@@ -61,6 +60,6 @@ pub fn run(args: CompareArgs) -> Result<ExitStatus> {
         lower_is_better: args.lower,
     };
     let results = JudgedResults::from(analysis::compare(&request)?);
-    print_output(&printer.render(&results)?)?;
+    printer.print(&results)?;
     Ok(args.inconclusive_policy.exit_status(results.outcome()))
 }

@@ -1,16 +1,23 @@
-//! Printing to stdout and stderr, with secrets redacted.
+//! Printing to stdout and stderr. Everything that is printed passes through here, so this is where
+//! secrets are redacted, and where CI commands and terminal control codes are escaped.
 
 use std::io::{self, Write};
 
 use anyhow::Result;
 
+use super::log_escape::OutputSyntax;
 use crate::report::strip_control_characters;
 use crate::template::secret;
 
+/// Prints a command's result, which is plain text or Markdown, to stdout.
+pub fn print_output(text: &str) -> Result<()> {
+    print_output_as(OutputSyntax::Text, text)
+}
+
 /// Prints a command's result to stdout. It is no error if the reader has closed the pipe, as `head`
 /// does.
-pub fn print_output(text: &str) -> Result<()> {
-    match write_to_stdout(&secret::redact(text)) {
+pub fn print_output_as(syntax: OutputSyntax, text: &str) -> Result<()> {
+    match write_to_stdout(&syntax.escape(&secret::redact(text))) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }
@@ -29,8 +36,8 @@ pub fn print_diagnostic(line: &str) {
     let _ = io::stderr().write_all(line.as_bytes());
 }
 
-/// Removes secrets and control characters. A diagnostic can quote an app's output or a manifest,
-/// and either may contain both.
+/// Removes secrets, control characters and CI commands. A diagnostic can quote an app's output or a
+/// manifest, and either may contain them all.
 pub fn sanitize_diagnostic(line: &str) -> String {
-    strip_control_characters(&secret::redact(line))
+    OutputSyntax::Text.escape(&strip_control_characters(&secret::redact(line)))
 }

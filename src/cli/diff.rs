@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::console::print_output;
 use super::exit_status::ExitStatus;
 use super::output::DocumentFormat;
 use crate::manifest::FileSource;
@@ -45,7 +44,7 @@ pub fn run(args: DiffArgs) -> Result<ExitStatus> {
         new_source.name(new_path)
     );
     let document = Document::new(title, summarize(&by_profile), change_lists(&by_profile));
-    print_output(&args.format.render(&document)?)?;
+    args.format.print(&document)?;
     Ok(ExitStatus::Pass)
 }
 

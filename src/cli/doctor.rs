@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::console::{print_diagnostic, print_output};
 use super::exit_status::ExitStatus;
 use super::interrupts::catch_interrupts;
+use super::output::print_json;
 use crate::platform::{self, Capabilities};
 use crate::report::{self, Table};
 use crate::results::Host;
@@ -45,7 +46,7 @@ pub fn run(args: DoctorArgs) -> Result<ExitStatus> {
 
     let checks = run_self_test(&args)?;
     if args.json {
-        print_output(&(serde_json::to_string_pretty(&checks)? + "\n"))?;
+        print_json(&checks)?;
     } else {
         print_table(&self_test_table(&checks, args.window))?;
     }

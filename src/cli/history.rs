@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::console::{print_diagnostic, print_output};
 use super::exit_status::ExitStatus;
-use super::output::DocumentFormat;
+use super::output::{DocumentFormat, print_json};
 use crate::analysis::{self, LedgerUpdate};
 use crate::manifest::Ledger;
 use crate::report::documents::{history_document, ledger_document};
@@ -103,13 +103,11 @@ fn add_results(history_dir: &Path, results: &[PathBuf], commit: Option<&str>) ->
 fn show_trends(history_dir: &Path, metric_names: &[String], format: DocumentFormat) -> Result<()> {
     let entries = history::read(history_dir)?;
     let trends = analysis::select_trends(&entries, metric_names)?;
-    let text = match format {
+    match format {
         // JSON has the trends themselves, which are of more use to a program than their tables.
-        DocumentFormat::Json => serde_json::to_string_pretty(&trends)? + "\n",
-        _ => format.render(&history_document(&trends, entries.len()))?,
-    };
-    print_output(&text)?;
-    Ok(())
+        DocumentFormat::Json => print_json(&trends),
+        _ => format.print(&history_document(&trends, entries.len())),
+    }
 }
 
 fn add_levers(ledger_path: &Path, sweep: &Path, metric_name: Option<&str>) -> Result<()> {
@@ -124,6 +122,5 @@ fn add_levers(ledger_path: &Path, sweep: &Path, metric_name: Option<&str>) -> Re
 
 fn show_ledger(ledger_path: &Path, format: DocumentFormat) -> Result<()> {
     let document = ledger_document(&Ledger::load(ledger_path)?)?;
-    print_output(&format.render(&document)?)?;
-    Ok(())
+    format.print(&document)
 }

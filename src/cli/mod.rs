@@ -12,6 +12,7 @@ mod history;
 mod init;
 mod interrupts;
 mod key_value;
+mod log_escape;
 mod make_sample;
 mod output;
 mod override_args;

@@ -4,9 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::console::print_output_as;
 use super::exit_status::ExitStatus;
+use super::log_escape::OutputSyntax;
 use crate::analysis::{JudgedResults, Outcome};
-use crate::report::{Document, ReportTemplate, formats};
+use crate::report::{Document, OutputLanguage, ReportTemplate, formats};
 use crate::results::Better;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -38,6 +40,17 @@ pub enum ReportFormat {
 }
 
 impl ReportFormat {
+    fn syntax(self) -> OutputSyntax {
+        match self {
+            Self::Text | Self::Md | Self::Csv | Self::PrComment | Self::Go => OutputSyntax::Text,
+            Self::Html | Self::Junit => OutputSyntax::Markup,
+            Self::Json
+            | Self::Bencher
+            | Self::GithubActionBenchmark
+            | Self::GithubActionBenchmarkBigger => OutputSyntax::Json,
+        }
+    }
+
     fn render(self, judged: &JudgedResults) -> Result<String> {
         match self {
             Self::Text => Ok(formats::terminal_text(judged)),
@@ -80,18 +93,31 @@ impl OutputArgs {
     }
 }
 
-/// Turns judged results into the text that goes to stdout.
+/// Prints judged results to stdout.
 pub enum Printer {
     BuiltIn(ReportFormat),
     UserTemplate(ReportTemplate),
 }
 
 impl Printer {
-    pub fn render(&self, judged: &JudgedResults) -> Result<String> {
+    pub fn print(&self, judged: &JudgedResults) -> Result<()> {
         match self {
-            Self::BuiltIn(format) => format.render(judged),
-            Self::UserTemplate(template) => formats::with_template(judged, template),
+            Self::BuiltIn(format) => print_output_as(format.syntax(), &format.render(judged)?),
+            Self::UserTemplate(template) => {
+                let text = formats::with_template(judged, template)?;
+                print_output_as(syntax_of_template_output(template, &text), &text)
+            }
         }
+    }
+}
+
+fn syntax_of_template_output(template: &ReportTemplate, output: &str) -> OutputSyntax {
+    if template.language() == OutputLanguage::Html {
+        OutputSyntax::Markup
+    } else if serde_json::from_str::<serde::de::IgnoredAny>(output).is_ok() {
+        OutputSyntax::Json
+    } else {
+        OutputSyntax::Text
     }
 }
 
@@ -124,12 +150,18 @@ pub enum DocumentFormat {
 }
 
 impl DocumentFormat {
-    pub fn render(self, document: &Document) -> Result<String> {
+    pub fn print(self, document: &Document) -> Result<()> {
         match self {
-            Self::Text => Ok(document.text()),
-            Self::Md => document.markdown(),
-            Self::Html => document.html(),
-            Self::Json => Ok(serde_json::to_string_pretty(document)? + "\n"),
+            Self::Text => print_output_as(OutputSyntax::Text, &document.text()),
+            Self::Md => print_output_as(OutputSyntax::Text, &document.markdown()?),
+            Self::Html => print_output_as(OutputSyntax::Markup, &document.html()?),
+            Self::Json => print_json(document),
         }
     }
+}
+
+/// Prints `value` to stdout as indented JSON.
+pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    let json = serde_json::to_string_pretty(value)? + "\n";
+    print_output_as(OutputSyntax::Json, &json)
 }

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::console::print_output;
 use super::exit_status::ExitStatus;
 use super::output::DocumentFormat;
 use super::override_args::OverrideArgs;
@@ -36,7 +35,7 @@ pub fn run(args: PlanArgs) -> Result<ExitStatus> {
         let (document, _duration) = describe_scenario(&loaded.root);
         document
     };
-    print_output(&args.format.render(&document)?)?;
+    args.format.print(&document)?;
     Ok(ExitStatus::Pass)
 }
 

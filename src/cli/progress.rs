@@ -10,7 +10,6 @@ use indicatif::{FormattedDuration, ProgressBar, ProgressState, ProgressStyle};
 use super::console::{print_diagnostic, sanitize_diagnostic};
 use crate::engine::{Event, Observer};
 use crate::process::wait::lock;
-use crate::report::strip_control_characters;
 use crate::results::RunStatus;
 use crate::units::Span;
 
@@ -129,7 +128,7 @@ impl ProgressDisplay {
     fn set_status(&self, status: &str, timing: &str) {
         match &self.bar {
             Some(bar) => {
-                bar.set_message(strip_control_characters(status));
+                bar.set_message(sanitize_diagnostic(status));
                 bar.force_draw();
             }
             None => print_diagnostic(&format!("{status}{timing}")),

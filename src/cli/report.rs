@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::console::print_output;
 use super::exit_status::ExitStatus;
 use super::output::{OutputArgs, ReportFormat};
 use crate::analysis::JudgedResults;
@@ -22,6 +21,6 @@ pub struct ReportArgs {
 pub fn run(args: ReportArgs) -> Result<ExitStatus> {
     let results = JudgedResults::read_folder_or_entry(&args.dir)?;
     let printer = args.output.printer(ReportFormat::Md)?;
-    print_output(&printer.render(&results)?)?;
+    printer.print(&results)?;
     Ok(ExitStatus::Pass)
 }

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::console::{print_diagnostic, print_output};
+use super::console::{print_diagnostic, print_output, print_output_as};
 use super::exit_status::ExitStatus;
+use super::log_escape::OutputSyntax;
 use crate::manifest::Diagnostic;
 use crate::platform;
 use crate::report::strip_control_characters;
@@ -36,8 +37,7 @@ pub fn run(args: ValidateArgs) -> Result<ExitStatus> {
     for file in &args.files {
         let errors = validate_with_every_profile(file, &host);
         if errors.is_empty() {
-            let line = format!("{}: ok\n", file.display());
-            print_output(&strip_control_characters(&line))?;
+            print_output(&format!("{}: ok\n", file.display()))?;
         }
         for error in &errors {
             print_error(error, args.format)?;
@@ -55,7 +55,10 @@ fn print_error(error: &ValidationError, format: ErrorFormat) -> Result<()> {
     let diagnostic = &error.diagnostic;
     match format {
         ErrorFormat::Text => print_diagnostic(&format!("{profile_note}{}\n", diagnostic.rendered)),
-        ErrorFormat::Github => print_output(&github_annotation(diagnostic, &profile_note))?,
+        ErrorFormat::Github => {
+            let annotation = github_annotation(diagnostic, &profile_note);
+            print_output_as(OutputSyntax::GithubCommands, &annotation)?;
+        }
     }
     Ok(())
 }

@@ -7,7 +7,8 @@ pub fn strip_control_characters(text: &str) -> String {
     text.replace(is_unsafe_to_print, " ")
 }
 
-fn is_unsafe_to_print(character: char) -> bool {
+/// Whether [`strip_control_characters`] replaces `character`.
+pub fn is_unsafe_to_print(character: char) -> bool {
     let is_control = character.is_control() && character != '\n';
     let sets_direction = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let is_noncharacter = matches!(character, '\u{fffe}' | '\u{ffff}');

@@ -19,7 +19,7 @@ mod table;
 mod value_text;
 
 pub use documents::{Document, DocumentPart};
-pub use escape::strip_control_characters;
-pub use report_template::ReportTemplate;
+pub use escape::{is_unsafe_to_print, strip_control_characters};
+pub use report_template::{OutputLanguage, ReportTemplate};
 pub use sections::host_facts;
 pub use table::Table;

@@ -114,7 +114,7 @@ impl ReportTemplate {
         })
     }
 
-    pub(super) fn language(&self) -> OutputLanguage {
+    pub fn language(&self) -> OutputLanguage {
         self.language
     }
 

@@ -18,6 +18,7 @@ mod interruption;
 mod llm;
 mod llm_requests;
 mod log_and_file_collectors;
+mod log_commands;
 mod manifest;
 mod manifest_errors;
 mod misbehaviour;
