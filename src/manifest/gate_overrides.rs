@@ -27,7 +27,7 @@ impl GateOverrides {
         flags: impl Iterator<Item = [&'a str; 4]>,
     ) -> Result<Self> {
         let mut layers = match file {
-            Some(file) => Layers::read(file, &Overrides::default())?,
+            Some(file) => Layers::read(file, &Overrides::default(), &SCHEMA)?,
             None => Layers::from_source(SourceText::default())?,
         };
         for [flag, key, metric, value] in flags {

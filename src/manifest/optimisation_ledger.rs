@@ -84,7 +84,7 @@ pub struct Ledger {
 
 impl Ledger {
     pub fn load(path: &Path) -> Result<Self> {
-        let layers = Layers::read(path, &Overrides::default())?;
+        let layers = Layers::read(path, &Overrides::default(), &LEDGER_SCHEMA)?;
         let json = layers.root.to_json();
         layers.fail_on_problems(&validate_against_schema(&json, &LEDGER_SCHEMA)?)?;
         Ok(Self {

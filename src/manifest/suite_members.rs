@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 use super::key_path::key_path;
-use super::loading::{Overrides, SourceText, relative_to_working_dir};
+use super::loading::{NamedBy, Overrides, SourceText, relative_to_working_dir};
 use super::problem::Problem;
 use super::types::{Member, Suite};
 use super::validated_manifest::{LoadPurpose, Manifest};
@@ -42,6 +42,7 @@ impl Manifest {
                 self.layers.diagnose(&[Problem::new(at, error)])
             })?;
             let overrides = Overrides {
+                named_by: NamedBy::AnotherFile,
                 profile: member.profile.clone().or(suite.profile.clone()),
                 layer: Some(SourceText {
                     name: format!("suite.scenarios.{name}.set"),

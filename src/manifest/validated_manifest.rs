@@ -12,6 +12,7 @@ use super::loading::{InvalidManifest, Layers, Node, Overrides, SourceText};
 use super::metric_catalog::MetricCatalog;
 use super::problem::Problem;
 use super::relative_paths::rebase_paths;
+use super::schema::SCHEMA;
 use super::typed_strings::{TypedString, port_names};
 use super::types::Scenario;
 use crate::platform::Capabilities;
@@ -48,7 +49,12 @@ impl Manifest {
         host: &Host,
         purpose: LoadPurpose,
     ) -> Result<Self> {
-        Self::from_layers(Layers::read(path, overrides)?, overrides, host, purpose)
+        Self::from_layers(
+            Layers::read(path, overrides, &SCHEMA)?,
+            overrides,
+            host,
+            purpose,
+        )
     }
 
     /// Loads the text that [`Self::resolved`] returned, with its relative paths starting at `dir`.
@@ -141,7 +147,7 @@ impl Manifest {
     /// The names of the profiles in a file and in those that it extends. A file that cannot be read
     /// has none.
     pub fn profiles(path: &Path) -> Vec<String> {
-        Layers::read(path, &Overrides::default())
+        Layers::read(path, &Overrides::default(), &SCHEMA)
             .map(|layers| layers.profiles)
             .unwrap_or_default()
     }

@@ -66,7 +66,7 @@ fn errors_carry_no_command_but_our_own_annotation() {
 
     let annotations = project.run(&["validate", "scenario.toml", "--format", "github"]);
     for line in annotations.exits(2).says("teamcity").stdout.lines() {
-        assert!(line.starts_with("::error file=scenario.toml,"), "{line}");
+        assert!(line.starts_with("::error file="), "{line}");
         assert!(!line.contains("##["), "{line}");
     }
 }

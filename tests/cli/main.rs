@@ -10,6 +10,7 @@ mod derived_metrics;
 mod diff;
 mod external_collectors;
 mod failures;
+mod foreign_files;
 mod gpu;
 mod guards;
 mod history;

@@ -12,6 +12,7 @@ use super::find_changes::find_changes;
 use super::warning_rules::warning_for;
 use crate::manifest::loading::{FileSource, Layers, Overrides};
 use crate::manifest::relative_paths::rebase_paths;
+use crate::manifest::schema::SCHEMA;
 use crate::manifest::typed_strings::{find_typed_strings, render_constants};
 
 /// The changes under one profile, as sentences.
@@ -83,7 +84,7 @@ fn load_canonical(
         profile: profile.cloned(),
         ..Overrides::default()
     };
-    let mut layers = Layers::read(path, &overrides)?;
+    let mut layers = Layers::read(path, &overrides, &SCHEMA)?;
     let mut strings = find_typed_strings(&layers.root);
     let vars = layers.vars_scope();
     // Its problems are ignored: a template that cannot be rendered is compared as it is written.

@@ -29,7 +29,7 @@ impl Diagnostic {
         let source = &sources[span.source];
         let text = &source.text;
         let start = text.floor_char_boundary(span.range.start);
-        let (before, rest) = text.split_at(start);
+        let rest = &text[start..];
 
         // Of a table or an array that spans several lines, only the first line is underlined.
         let line_end = start + rest.find(['\r', '\n']).unwrap_or(rest.len());
@@ -41,15 +41,25 @@ impl Diagnostic {
             .annotation(AnnotationKind::Primary.span(start..end));
         let report = [Level::ERROR.primary_title(message).element(snippet)];
 
-        let line_prefix = before.rsplit('\n').next().unwrap_or_default();
+        let (line, column) = line_and_column(text, start);
         Self {
             file: source.name.clone(),
-            line: before.matches('\n').count() + 1,
-            column: line_prefix.chars().count() + 1,
+            line,
+            column,
             message: message.into(),
             rendered: Renderer::plain().render(&report),
         }
     }
+}
+
+/// The position of the byte at `offset`. Both numbers count from 1.
+fn line_and_column(text: &str, offset: usize) -> (usize, usize) {
+    let before = &text[..text.floor_char_boundary(offset)];
+    let line_prefix = before.rsplit('\n').next().unwrap_or_default();
+    (
+        before.matches('\n').count() + 1,
+        line_prefix.chars().count() + 1,
+    )
 }
 
 /// The error for a manifest with mistakes. It holds them in order of file and line.
@@ -60,6 +70,24 @@ impl InvalidManifest {
     /// A single mistake at `span`.
     pub(super) fn at(sources: &[SourceText], span: &SourceSpan, message: impl Display) -> Self {
         Self(vec![Diagnostic::new(sources, span, &message.to_string())])
+    }
+
+    /// A single mistake at the byte `offset` of a text that must not be shown.
+    pub(super) fn unquoted(
+        source: &SourceText,
+        offset: usize,
+        message: impl Display,
+        note: &str,
+    ) -> Self {
+        let file = source.name.clone();
+        let (line, column) = line_and_column(&source.text, offset);
+        Self(vec![Diagnostic {
+            rendered: format!("error: {message}\n --> {file}:{line}:{column}\n  = note: {note}"),
+            file,
+            line,
+            column,
+            message: message.to_string(),
+        }])
     }
 
     /// Finds each of `problems` in the tree `root` and adds it, unless it is a duplicate.

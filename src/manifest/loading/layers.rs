@@ -4,6 +4,7 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
+use serde_json::Value;
 
 use super::diagnostic::InvalidManifest;
 use super::extends::read_with_parents;
@@ -27,8 +28,10 @@ pub struct Layers {
 
 impl Layers {
     /// Reads the file at `path` and those that it extends, and applies `overrides`.
-    pub fn read(path: &Path, overrides: &Overrides) -> Result<Self> {
-        let (root, sources) = read_with_parents(&overrides.place, path)?;
+    /// `schema` has the keys that this kind of file may have.
+    pub fn read(path: &Path, overrides: &Overrides, schema: &Value) -> Result<Self> {
+        let (root, sources) =
+            read_with_parents(&overrides.place, path, overrides.named_by, schema)?;
         let mut layers = Self {
             sources,
             root,

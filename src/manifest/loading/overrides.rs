@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 
 use super::node::Node;
 use super::parse::parse_toml;
-use super::source::{FileSource, SourceText};
+use super::source::{FileSource, NamedBy, SourceText};
 use crate::manifest::key_path::KeyPath;
 use crate::manifest::problem::suggest;
 use crate::manifest::types::BASELINE;
@@ -19,6 +19,7 @@ const CONVENTIONAL_ARMS: [&str; 2] = [BASELINE, "candidate"];
 pub struct Overrides {
     /// Where the files are read from.
     pub place: FileSource,
+    pub named_by: NamedBy,
     pub profile: Option<String>,
     /// The `set` table of a suite's member, which is merged after the profile.
     pub layer: Option<SourceText>,

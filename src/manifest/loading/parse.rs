@@ -13,15 +13,28 @@ use super::source::{SourceSpan, SourceText};
 const MAX_NESTING_DEPTH: usize = 32;
 
 /// Why a text cannot be parsed, and where.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{kind}")]
 pub struct TomlError {
     span: SourceSpan,
     kind: TomlErrorKind,
 }
 
+impl TomlError {
+    /// The byte at which the mistake starts.
+    pub(super) fn offset(&self) -> usize {
+        self.span.range.start
+    }
+
+    /// The error that quotes the mistake from `sources`.
+    pub(super) fn quoted(&self, sources: &[SourceText]) -> InvalidManifest {
+        InvalidManifest::at(sources, &self.span, self)
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 enum TomlErrorKind {
-    /// Holds the message of the TOML parser.
+    /// Holds the message of the TOML parser, which does not quote the text.
     #[error("{0}")]
     Syntax(String),
     #[error("tables and arrays can be nested at most {MAX_NESTING_DEPTH} levels deep")]
@@ -39,7 +52,7 @@ pub(super) fn parse_source(
 ) -> Result<Node, InvalidManifest> {
     let parsed = parse_toml(&source.text, sources.len());
     sources.push(source);
-    parsed.map_err(|error| InvalidManifest::at(sources, &error.span, error.kind))
+    parsed.map_err(|error| error.quoted(sources))
 }
 
 /// Parses `text`, which is the source with the index `source`.

@@ -31,6 +31,15 @@ pub struct SourceSpan {
     pub range: Range<usize>,
 }
 
+/// Who chose the path of a file.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum NamedBy {
+    #[default]
+    User,
+    /// A manifest or a symbolic link, either of which a stranger may have written.
+    AnotherFile,
+}
+
 /// Where manifest files are read from.
 #[derive(Clone, Debug, Default)]
 pub enum FileSource {
@@ -54,6 +63,14 @@ impl FileSource {
         match self {
             Self::Disk => locate_on_disk(&dir.join(path)),
             Self::Revision(_) => Ok(resolve_path(dir, &path.to_string_lossy())),
+        }
+    }
+
+    /// Whether `path`, or one of the folders that it names, is a symbolic link that would be followed.
+    pub(super) fn passes_through_link(&self, path: &Path) -> bool {
+        match self {
+            Self::Disk => path.ancestors().any(Path::is_symlink),
+            Self::Revision(_) => false,
         }
     }
 
@@ -105,20 +122,35 @@ fn read_from_git(revision: &str, path: &Path) -> Result<Vec<u8>> {
         "{revision}:./{}",
         path.strip_prefix(existing_dir)?.display()
     );
-    // Unlike `git show`, `git cat-file` runs none of the repository's filters.
-    let output = duct::cmd!("git", "cat-file", "blob", "--end-of-options", object)
+    // Unlike `git show`, `git cat-file` runs none of the repository's filters. A pull request can
+    // add a folder that looks like a bare repository, with commands in its configuration, so git is
+    // told to ignore such folders.
+    let arguments = [
+        "-c",
+        "safe.bareRepository=explicit",
+        "cat-file",
+        "blob",
+        "--end-of-options",
+        &object,
+    ];
+    let git = duct::cmd("git", arguments)
         .dir(existing_dir)
         .stdin_null()
-        .stdout_capture()
         .stderr_capture()
         .unchecked()
-        .run()
+        .reader()
         .context("cannot run git")?;
-    if !output.status.success() {
+    let mut bytes = Vec::new();
+    (&git).take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        git.kill()?;
+    } else if let Some(output) = git.try_wait()?
+        && !output.status.success()
+    {
         let message = String::from_utf8_lossy(&output.stderr);
         bail!("{}", message.trim().trim_start_matches("fatal: "));
     }
-    Ok(output.stdout)
+    Ok(bytes)
 }
 
 pub(super) fn working_dir() -> Result<PathBuf> {
