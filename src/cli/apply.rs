@@ -102,6 +102,7 @@ pub fn run(args: ApplyArgs) -> Result<ExitStatus> {
         Some(results_dir) => ApplyRequest::Resume(ResumedApply {
             results_dir,
             expected_backend: backend,
+            allow_disruptive: args.allow_disruptive,
         }),
         None => ApplyRequest::New(NewApply {
             selection: args
@@ -117,6 +118,7 @@ pub fn run(args: ApplyArgs) -> Result<ExitStatus> {
 
     let observer = ConsoleObserver {
         progress: ProgressDisplay::new(),
+        allow_disruptive: args.allow_disruptive,
     };
     let result = workflow::apply(request, &observer)?;
     let abort_status = result.abort.as_ref().map(ExitStatus::from);
@@ -139,6 +141,8 @@ pub fn run(args: ApplyArgs) -> Result<ExitStatus> {
 /// Shows an `apply`'s progress on stderr, and says why it stopped early if it does.
 struct ConsoleObserver {
     progress: ProgressDisplay,
+    /// The flag was given, so `--resume` needs it too.
+    allow_disruptive: bool,
 }
 
 impl Observer for ConsoleObserver {
@@ -157,12 +161,12 @@ impl ApplyObserver for ConsoleObserver {
     }
 
     fn on_abort(&self, abort: &ApplyAbort, resumable_dir: Option<&Path>) {
-        print_diagnostic(&abort_message(abort, resumable_dir));
+        let hint = resumable_dir.map(|dir| resume_hint(dir, self.allow_disruptive));
+        print_diagnostic(&abort_message(abort, &hint.unwrap_or_default()));
     }
 }
 
-fn abort_message(abort: &ApplyAbort, resumable_dir: Option<&Path>) -> String {
-    let resume_hint = resumable_dir.map(resume_hint).unwrap_or_default();
+fn abort_message(abort: &ApplyAbort, resume_hint: &str) -> String {
     match abort {
         ApplyAbort::InvalidManifest(manifest_errors) => manifest_errors.clone(),
         ApplyAbort::Error(reason) => format!("error: {reason}"),
@@ -170,16 +174,20 @@ fn abort_message(abort: &ApplyAbort, resumable_dir: Option<&Path>) -> String {
         ApplyAbort::Interrupted => {
             format!("interrupted; the finished runs are stored{resume_hint}")
         }
-        ApplyAbort::TeardownFailed(reason) => format!(
-            "error: {reason}\nNo further run was started. \
-             Check that production is restored.{resume_hint}"
-        ),
+        ApplyAbort::TeardownFailed(reason) => {
+            format!("error: {reason}\nNo further run was started.{resume_hint}")
+        }
     }
 }
 
 /// A line with the command that resumes these results, to append to a message.
-fn resume_hint(results_dir: &Path) -> String {
+fn resume_hint(results_dir: &Path, allow_disruptive: bool) -> String {
     let dir = results_dir.to_string_lossy();
     let quoted_dir = shlex::try_quote(&dir).unwrap_or_default();
-    format!("\nTo continue: runner apply --resume {quoted_dir}")
+    let flag = if allow_disruptive {
+        " --allow-disruptive"
+    } else {
+        ""
+    };
+    format!("\nTo continue: runner apply --resume {quoted_dir}{flag}")
 }

@@ -15,7 +15,7 @@ use super::{
     apply, compare, diff, doctor, history, init, make_sample, plan, report, schema, validate,
 };
 use crate::engine::{ApplyAbort, watchdog};
-use crate::process::keeper;
+use crate::process::{detached, keeper};
 use crate::sample_app;
 use crate::workflow::{self, AGENT_SUBCOMMAND, SLURM_JOB_SUBCOMMAND, TrialRefused};
 
@@ -92,6 +92,7 @@ fn run() -> Result<ExitStatus> {
     let first_argument = std::env::args_os().nth(1).unwrap_or_default();
     match first_argument.to_str() {
         Some(keeper::SUBCOMMAND) => keeper::serve()?,
+        Some(detached::SUBCOMMAND) => detached::serve()?,
         Some(watchdog::SUBCOMMAND) => watchdog::serve()?,
         Some(AGENT_SUBCOMMAND) => workflow::serve_ssh_agent(catch_interrupts)?,
         Some(SLURM_JOB_SUBCOMMAND) => run_slurm_job()?,

@@ -1,5 +1,6 @@
 //! Printing to stdout and stderr. Everything that is printed passes through here, so this is where
-//! secrets are redacted, and where CI commands and terminal control codes are escaped.
+//! CI commands and terminal control codes are escaped. Secrets are redacted from diagnostics; a
+//! command's result is made from what is stored, which has none.
 
 use std::io::{self, Write};
 
@@ -17,7 +18,7 @@ pub fn print_output(text: &str) -> Result<()> {
 /// Prints a command's result to stdout. It is no error if the reader has closed the pipe, as `head`
 /// does.
 pub fn print_output_as(syntax: OutputSyntax, text: &str) -> Result<()> {
-    match write_to_stdout(&syntax.escape(&secret::redact(text))) {
+    match write_to_stdout(&syntax.escape(text)) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }

@@ -4,6 +4,8 @@ use regex::{Captures, Match};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::template::secret;
+
 const MAX_EXCERPT_BYTES: usize = 300;
 
 /// The sign that a program puts before the decimals.
@@ -47,7 +49,7 @@ pub struct CaptureError {
 
 /// The start of `text`, short enough to quote in a message.
 pub fn excerpt(text: &str) -> String {
-    text[..text.floor_char_boundary(MAX_EXCERPT_BYTES)].to_owned()
+    secret::redacted_excerpt(text, MAX_EXCERPT_BYTES)
 }
 
 /// Parses the number that a pattern captured from `line`. It is in the group called `value`, or

@@ -5,11 +5,13 @@ use anyhow::{Context, Result, ensure};
 use super::apply_abort::{ApplyAbort, Interrupted};
 use super::event::Observer;
 use super::fingerprint::Fingerprints;
+use super::host_lock::acquire_host_lock;
 use super::job_spec::JobSpec;
 use super::provenance::{current_provenance, ensure_same_setup};
+use super::recovery::{Watchdog, recover};
 use super::requirements::check_host;
-use super::rounds::{ArmCaseSelection, acquire_host_lock, run_rounds};
-use super::run::{ApplyContext, Watchdog, teardown};
+use super::rounds::{ArmCaseSelection, run_rounds};
+use super::run::ApplyContext;
 use crate::analysis;
 use crate::manifest::Manifest;
 use crate::platform;
@@ -52,13 +54,19 @@ pub fn apply(job: ApplyJob) -> Result<Option<ApplyAbort>> {
     // Check the requirements before waiting for the host lock, so that a scenario that can never
     // run fails at once. Existing results may have a pending teardown, which has to run first.
     if !folder.has_results() {
+        folder.ensure_no_orphaned_runs()?;
         check_requirements(manifest)?;
     }
     let host_lock = acquire_host_lock(manifest.scenario.preflight.wait, observer)?;
-    if host_lock.abort.is_none()
-        && let Err(error) = teardown::run_pending(folder)
-    {
-        return Ok(Some(ApplyAbort::TeardownFailed(format!("{error:#}"))));
+    let mut watchdog = None;
+    if host_lock.abort.is_none() {
+        let started = Watchdog::start(&host_lock.file);
+        // The `apply` that held the lock may have been killed while we waited.
+        let state = started.as_ref().ok().map(Watchdog::state);
+        if let Err(abort) = recover(state, std::slice::from_ref(folder), observer) {
+            return Ok(Some(abort));
+        }
+        watchdog = Some(started.context("cannot set up a temporary folder")?);
     }
 
     let selection = ArmCaseSelection::new(manifest, check_host(manifest)?, job.only_case);
@@ -67,8 +75,6 @@ pub fn apply(job: ApplyJob) -> Result<Option<ApplyAbort>> {
 
     let capabilities = platform::capabilities(spec.unprivileged);
     let provenance = current_provenance(manifest, spec, &fingerprints, &capabilities);
-    let watchdog =
-        Watchdog::start(folder, &host_lock.file).context("cannot set up a temporary folder")?;
     (job.before_first_write)()?;
     if folder.has_results() {
         ensure_same_setup(folder.read()?, provenance.clone())?;
@@ -76,9 +82,9 @@ pub fn apply(job: ApplyJob) -> Result<Option<ApplyAbort>> {
         initialize_results(folder, spec, &provenance, job.stored_baseline)?;
     }
     // The folder is initialized even without the lock, so that the `apply` can be resumed later.
-    if host_lock.abort.is_some() {
+    let Some(watchdog) = watchdog else {
         return Ok(host_lock.abort);
-    }
+    };
 
     let _keep_awake = platform::keep_awake();
     let context = ApplyContext {
@@ -87,7 +93,9 @@ pub fn apply(job: ApplyJob) -> Result<Option<ApplyAbort>> {
         observer,
         capabilities,
         metrics: provenance.metrics,
-        watchdog,
+        state: watchdog.state(),
+        resolved_manifest: &spec.scenario,
+        host_name: provenance.host.and_then(|host| host.name),
     };
     Ok(run_rounds(&context, &selection, &mut fingerprints).err())
 }
@@ -107,6 +115,5 @@ fn initialize_results(
     };
     results.reference =
         stored_baseline.map(|baseline| analysis::select_baseline(baseline, &results));
-    folder.initialize(&results)?;
-    Ok(())
+    folder.initialize(&results)
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::manifest::InvalidManifest;
+use crate::template::secret;
 
 /// The error of an operation that stopped because the user asked, as with Ctrl-C.
 #[derive(Debug, thiserror::Error)]
@@ -25,6 +26,21 @@ pub enum ApplyAbort {
     InvalidManifest(String),
     /// Any other error, such as a full disk.
     Error(String),
+}
+
+impl ApplyAbort {
+    /// Removes secrets from the reason, before it is stored or sent to a machine that may not know
+    /// them.
+    pub fn redacted(mut self) -> Self {
+        match &mut self {
+            Self::Interrupted => {}
+            Self::Deferred(reason)
+            | Self::TeardownFailed(reason)
+            | Self::InvalidManifest(reason)
+            | Self::Error(reason) => secret::redact_in_place(reason),
+        }
+        self
+    }
 }
 
 impl From<anyhow::Error> for ApplyAbort {

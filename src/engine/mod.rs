@@ -2,16 +2,21 @@
 //!
 //! [`apply`] is the entry point. It checks the host (`requirements`), hashes what is measured
 //! (`fingerprint`) and hands over to `rounds`, which decides which run comes next. `run` performs
-//! one run.
+//! one run. `recovery` cleans up after an `apply` that was killed.
 
 mod apply;
 mod apply_abort;
+mod apply_state;
+mod busy_host;
 mod deadlines;
 mod event;
 mod fingerprint;
+mod host_lock;
 mod job_spec;
 mod plan;
 mod provenance;
+mod recovery;
+mod remove_folder;
 mod requirements;
 mod rounds;
 mod run;
@@ -22,4 +27,6 @@ pub use event::{Event, Observer};
 pub use fingerprint::hash_file;
 pub use job_spec::JobSpec;
 pub use plan::{Plan, plan};
-pub use run::{PENDING_TEARDOWN_FILE, remove_folder, watchdog};
+pub use recovery::{describe_pending_teardowns, recover_first, watchdog};
+pub use remove_folder::remove_folder;
+pub use run::PENDING_TEARDOWN_FILE;

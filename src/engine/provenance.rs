@@ -11,6 +11,7 @@ use crate::platform::{self, Capabilities};
 use crate::results::{
     FORMAT, Fingerprint, Host, Metric, Provenance, StoredResults, adopt_measured_units,
 };
+use crate::template::secret;
 
 /// The provenance of results that begin now, on this host.
 pub fn current_provenance(
@@ -27,15 +28,24 @@ pub fn current_provenance(
         profile: spec.profile.clone(),
         host: Some(current_host()),
         nodes: Vec::new(),
-        artifacts: fingerprints.artifacts.clone(),
-        inputs: fingerprints.inputs.clone(),
+        artifacts: with_redacted_paths(&fingerprints.artifacts),
+        inputs: with_redacted_paths(&fingerprints.inputs),
         metrics: manifest.metrics(Some(capabilities)),
     }
 }
 
+/// A path can come from a template that reads the environment.
+fn with_redacted_paths(fingerprints: &[Fingerprint]) -> Vec<Fingerprint> {
+    let mut redacted = fingerprints.to_vec();
+    for fingerprint in &mut redacted {
+        secret::redact_in_place(&mut fingerprint.path);
+    }
+    redacted
+}
+
 /// Describes this host. The machines of a CI pool have a new name for each job, so `RUNNER_HOST`
 /// can give them one name to share.
-fn current_host() -> Host {
+pub fn current_host() -> Host {
     let mut host = platform::host_info();
     if let Ok(name) = std::env::var("RUNNER_HOST")
         && !name.is_empty()

@@ -91,6 +91,12 @@ impl Manifest {
         let scenario = Scenario::deserialize(layers.root.to_json())
             .with_context(|| format!("cannot use {}", layers.main_source().name))?;
 
+        if purpose == LoadPurpose::Run {
+            for variable in scenario.secret_variables() {
+                secret::register(variable);
+            }
+        }
+
         let mut manifest = Self {
             scenario: scenario.with_implied_defaults(),
             arm_cases: Vec::new(),

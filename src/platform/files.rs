@@ -3,7 +3,7 @@
 use std::fs::{self, DirBuilder, DirEntry, File, Metadata, Permissions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Identifies a file whatever its name is, so it stays the same when the file is renamed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,6 +45,35 @@ pub fn symlink(original: &Path, link: &Path) -> io::Result<()> {
 /// Creates a folder and its missing parents, which only this user can enter.
 pub fn create_private_dir_all(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Creates a folder that only this user can enter. Fails if the name is taken.
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    DirBuilder::new().mode(0o700).create(path)
+}
+
+/// Whether this process's user owns the file.
+pub fn is_own(metadata: &Metadata) -> bool {
+    metadata.uid() == rustix::process::geteuid().as_raw()
+}
+
+/// The paths that consist of `prefix` and the rest of a file name, in sorted order.
+pub fn paths_with_prefix(prefix: &Path) -> Vec<PathBuf> {
+    let (Some(folder), Some(start)) = (prefix.parent(), prefix.file_name()) else {
+        return Vec::new();
+    };
+    let mut paths = Vec::new();
+    for entry in folder_entries(folder) {
+        let name = entry.file_name();
+        if name
+            .as_encoded_bytes()
+            .starts_with(start.as_encoded_bytes())
+        {
+            paths.push(entry.path());
+        }
+    }
+    paths.sort();
+    paths
 }
 
 /// Opens a file in a shared folder for reading. It does not follow a link, and does not wait for

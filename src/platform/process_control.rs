@@ -36,6 +36,19 @@ pub fn reap_if_exited(pid: Pid) {
     let _ = process::waitpid(process::Pid::from_raw(pid), WaitOptions::NOHANG);
 }
 
+/// Reaps every child that has exited, if this is the first process of a container and so inherits
+/// all its orphans. It takes the exit status of any child, so none may be waited for elsewhere.
+pub fn reap_orphans_if_init() {
+    if process::getpid().is_init() {
+        while let Ok(Some(_)) = process::wait(WaitOptions::NOHANG) {}
+    }
+}
+
+/// Replaces this process with `command`. It returns only if that fails.
+pub fn exec(command: &mut Command) -> io::Error {
+    command.exec()
+}
+
 pub fn parent_pid() -> Pid {
     process::Pid::as_raw(process::getppid())
 }

@@ -1,4 +1,4 @@
-//! Starts a helper process (a keeper or the watchdog), and exchanges messages with it.
+//! Starts a helper process (such as a keeper or the watchdog), and exchanges messages with it.
 //!
 //! A helper is this same binary, run with a hidden subcommand. Its stdin is a socket, which carries
 //! JSON lines in both directions. When the runner dies, however it dies, the helper reads

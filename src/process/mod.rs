@@ -2,11 +2,14 @@
 //! usage.
 
 pub mod accounting;
+pub mod detached;
 mod file_follower;
 pub mod helper_process;
 mod helper_registry;
 pub mod keeper;
 mod keeper_listener;
+pub mod launch_log;
+pub mod leftovers;
 mod orphan_cleanup;
 mod output;
 mod process_tree;

@@ -12,16 +12,32 @@ const MAX_REAPING_TIME: Duration = Duration::from_secs(5);
 /// Kills `known_members`, the orphans that the runner has adopted, and all their descendants.
 /// `keeper_start` is the dead keeper's [`ProcessId::start`].
 pub fn kill_orphaned_tree(known_members: HashSet<ProcessId>, keeper_start: u64) {
-    for process in freeze_tree(known_members, keeper_start) {
-        platform::signal_process(process, Signal::KILL);
-    }
+    kill_all(&freeze_tree(known_members, || {
+        adopted_orphans(keeper_start)
+    }));
     reap_adopted_orphans(keeper_start);
+}
+
+/// Kills `processes` and their descendants, and returns them all. They may take a moment to exit.
+pub fn kill_with_descendants(processes: HashSet<ProcessId>) -> HashSet<ProcessId> {
+    let tree = freeze_tree(processes, Vec::new);
+    kill_all(&tree);
+    tree
+}
+
+fn kill_all(processes: &HashSet<ProcessId>) {
+    for process in processes {
+        platform::signal_process(*process, Signal::KILL);
+    }
 }
 
 /// Sends `SIGSTOP` to every process of the tree, and returns them all. A stopped process cannot
 /// fork or exit, so repeating the search until it finds nothing new finds the whole tree.
-fn freeze_tree(mut members: HashSet<ProcessId>, keeper_start: u64) -> HashSet<ProcessId> {
-    members.extend(adopted_orphans(keeper_start));
+fn freeze_tree(
+    mut members: HashSet<ProcessId>,
+    find_orphans: impl Fn() -> Vec<ProcessId>,
+) -> HashSet<ProcessId> {
+    members.extend(find_orphans());
     let mut not_yet_stopped: Vec<ProcessId> = members.iter().copied().collect();
     while !not_yet_stopped.is_empty() {
         for process in not_yet_stopped.drain(..) {
@@ -29,7 +45,7 @@ fn freeze_tree(mut members: HashSet<ProcessId>, keeper_start: u64) -> HashSet<Pr
         }
         let stopped: Vec<ProcessId> = members.iter().copied().collect();
         let mut candidates = platform::descendants(&stopped);
-        candidates.extend(adopted_orphans(keeper_start));
+        candidates.extend(find_orphans());
         for process in candidates {
             if members.insert(process) {
                 not_yet_stopped.push(process);

@@ -12,6 +12,7 @@ use std::time::Duration;
 use super::helper_process;
 use super::keeper::{self, KeeperRequest, LaunchFailure, LaunchedProcess, Program};
 use super::keeper_listener::{KeeperState, listen_to_keeper};
+use super::launch_log::{self, LaunchLogEntry};
 use super::orphan_cleanup::kill_orphaned_tree;
 use super::output::CapturedOutput;
 use super::tree_status::TreeStatus;
@@ -97,7 +98,11 @@ impl ProcessTree {
 
         let keeper_pid = keeper.id() as Pid;
         // If the start time cannot be read, no process is taken for an orphan of this keeper.
-        let keeper_start = platform::find_process(keeper_pid).map_or(u64::MAX, |id| id.start);
+        let mut keeper_start = u64::MAX;
+        if let Some(id) = platform::find_process(keeper_pid) {
+            keeper_start = id.start;
+            launch_log::append(LaunchLogEntry::Keeper(id));
+        }
         Ok(Self {
             output,
             keeper: Mutex::new(keeper),
@@ -118,8 +123,11 @@ impl ProcessTree {
     /// Has the keeper launch `program`, and waits for its answer.
     pub fn launch(&self, program: &Program) -> Result<LaunchedProcess, LaunchError> {
         self.request(&KeeperRequest::Launch(program.clone(), self.cgroup.clone()));
-        self.wait_for_launch_result()
-            .map_err(|cause| LaunchError::new(program, cause))
+        let launched = self
+            .wait_for_launch_result()
+            .map_err(|cause| LaunchError::new(program, cause))?;
+        launch_log::append(LaunchLogEntry::Program(launched.process));
+        Ok(launched)
     }
 
     fn wait_for_launch_result(&self) -> Result<LaunchedProcess, LaunchFailure> {

@@ -12,7 +12,6 @@ use super::journal::{self, Journal};
 use super::measured_units::adopt_measured_units;
 use super::provenance::Provenance;
 use super::stored_results::{SelectedBaseline, StoredResults};
-use crate::template::secret;
 
 const SCENARIO_FILE: &str = "scenario.toml";
 const PROVENANCE_FILE: &str = "provenance.json";
@@ -83,14 +82,43 @@ impl ResultsFolder {
         fs::create_dir_all(&self.0).with_context(|| format!("cannot create {}", self.0.display()))
     }
 
-    /// Writes a whole set of results. They have no runs yet, unless they were merged from others.
+    /// Whether the folder holds results or, if their provenance is lost, at least their runs.
+    pub fn is_started(&self) -> bool {
+        let journal = fs::metadata(self.0.join(JOURNAL_FILE));
+        self.has_results() || journal.is_ok_and(|journal| journal.len() > 0)
+    }
+
+    /// Fails if the folder holds runs, but not the provenance that says what they measured.
+    pub fn ensure_no_orphaned_runs(&self) -> Result<()> {
+        ensure!(
+            self.has_results() || !self.is_started(),
+            "{} has runs in {JOURNAL_FILE}, but its {PROVENANCE_FILE} is missing; restore that \
+            file, or measure again into another folder",
+            self.0.display()
+        );
+        Ok(())
+    }
+
+    /// Starts a new set of results. It never replaces stored runs.
     pub fn initialize(&self, results: &StoredResults) -> Result<()> {
+        ensure!(
+            !self.is_started(),
+            "{} holds runs already; results are never overwritten",
+            self.0.display()
+        );
+        self.replace(results)
+    }
+
+    /// Writes a whole set of results, such as those merged from others, in place of any that are
+    /// here.
+    pub fn replace(&self, results: &StoredResults) -> Result<()> {
         self.create()?;
         let mut journal_text = String::new();
         for run in &results.runs {
             journal_text += &journal::format_line(run)?;
         }
-        self.write(JOURNAL_FILE, &journal_text)?;
+        let write_journal = || self.write(JOURNAL_FILE, &journal_text);
+        self.replace_file_keeping_runs(&self.0.join(JOURNAL_FILE), write_journal)?;
         self.write(SCENARIO_FILE, &results.scenario)?;
         if let Some(baseline) = &results.reference {
             self.write(BASELINE_FILE, &serde_json::to_string(baseline)?)?;
@@ -100,6 +128,26 @@ impl ResultsFolder {
         // Syncing the folder makes the new directory entries survive a power cut.
         File::open(&self.0)?.sync_all()?;
         Ok(())
+    }
+
+    /// Calls `replace`, which atomically writes a new file at `path`. If that is the journal, and the
+    /// new one lacks a run of the old one, the old one stays as `runs.jsonl.replaced-TIME`.
+    pub fn replace_file_keeping_runs(
+        &self,
+        path: &Path,
+        replace: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        if path != self.0.join(JOURNAL_FILE) || !path.exists() {
+            return replace();
+        }
+        let time = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.6fZ");
+        let backup = path.with_added_extension(format!("replaced-{time}"));
+        fs::copy(path, &backup).with_context(|| format!("cannot write {}", backup.display()))?;
+        let result = replace();
+        if result.is_err() || journal::has_all_runs_of(&fs::read(path)?, &fs::read(&backup)?) {
+            fs::remove_file(backup)?;
+        }
+        result
     }
 
     /// Starts the results of a suite, whose scenarios have a subfolder each.
@@ -112,11 +160,11 @@ impl ResultsFolder {
         Journal::open(&path).with_context(|| format!("cannot write {}", path.display()))
     }
 
-    /// Writes a file atomically, with secrets redacted. After an error, the old file is unchanged.
+    /// Writes a file atomically. After an error, the old file is unchanged.
     pub fn write(&self, name: &str, text: &str) -> Result<()> {
         let path = self.0.join(name);
         let partial = self.0.join(format!("{name}.partial"));
-        let result = write_and_rename(&partial, &path, &secret::redact(text));
+        let result = write_and_rename(&partial, &path, text);
         if result.is_err() {
             // The first error is the one to report, whether or not this succeeds.
             let _ = fs::remove_file(&partial);
@@ -129,6 +177,11 @@ impl ResultsFolder {
     }
 
     pub fn create_run_dir(&self, id: &str) -> Result<PathBuf> {
+        ensure!(
+            self.has_results(),
+            "the results are no longer in {}; if they were moved, resume them there",
+            self.0.display()
+        );
         let dir = self.run_dir(id);
         fs::create_dir_all(&dir).with_context(|| format!("cannot create {}", dir.display()))?;
         Ok(dir)
@@ -149,12 +202,19 @@ impl ResultsFolder {
 
     /// The subfolders that hold results, sorted by name.
     pub fn result_subfolders(&self) -> Result<Vec<Self>> {
+        let mut folders = self.subfolders()?;
+        folders.retain(Self::has_results);
+        Ok(folders)
+    }
+
+    /// All the subfolders, sorted by name.
+    pub fn subfolders(&self) -> Result<Vec<Self>> {
         let entries =
             fs::read_dir(&self.0).with_context(|| format!("cannot read {}", self.0.display()))?;
         let mut paths: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
+        paths.retain(|path| path.is_dir());
         paths.sort();
-        let folders = paths.into_iter().map(Self);
-        Ok(folders.filter(Self::has_results).collect())
+        Ok(paths.into_iter().map(Self).collect())
     }
 
     pub fn read(&self) -> Result<StoredResults> {

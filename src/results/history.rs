@@ -10,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::file_name::safe_file_name;
 use super::folder::ResultsFolder;
+use super::journal;
 use super::run::RunStatus;
 use super::stored_results::StoredResults;
 
@@ -36,6 +37,13 @@ pub fn add(history: &Path, results: StoredResults) -> Result<PathBuf> {
     fs::create_dir_all(&dir).with_context(|| format!("cannot create {}", dir.display()))?;
 
     let file_name = format!("{}.json", started.strftime("%Y%m%dT%H%M%S%.6fZ"));
+    if let Ok(stored) = StoredResults::read(&dir.join(&file_name)) {
+        ensure!(
+            journal::includes_runs(&results.runs, &stored.runs),
+            "{} has runs that these results lack, so it is not replaced",
+            dir.join(&file_name).display()
+        );
+    }
     let json = serde_json::to_string_pretty(&results.into_history_entry())? + "\n";
     ResultsFolder::at(&dir)?.write(&file_name, &json)?;
     Ok(dir.join(file_name))
@@ -64,5 +72,12 @@ pub fn read(history: &Path) -> Result<Vec<StoredResults>> {
         }
     }
     entries.sort_by_key(|entry| entry.provenance.started);
+    // A file that was copied, as by a merge tool, is no second observation.
+    entries.dedup_by(|later, earlier| {
+        later.provenance.started.is_some()
+            && later.provenance.started == earlier.provenance.started
+            && later.scenario == earlier.scenario
+            && later.runs == earlier.runs
+    });
     Ok(entries)
 }

@@ -6,8 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::folder::ResultsFolder;
-use super::format;
 use super::stored_results::StoredResults;
+use super::{format, journal};
 
 impl StoredResults {
     /// Reads a results folder, or the file of one entry of a history.
@@ -27,5 +27,7 @@ fn read_history_entry(path: &Path) -> Result<StoredResults> {
     ensure!(!is_summary, "it is a summary; name its folder");
     format::ensure_supported(&json["provenance"])?;
     // Parsing the bytes again gives an error with a line and a column, which `json` has lost.
-    Ok(serde_json::from_slice(&bytes)?)
+    let mut entry: StoredResults = serde_json::from_slice(&bytes)?;
+    entry.runs = journal::without_repeats(entry.runs)?;
+    Ok(entry)
 }

@@ -15,6 +15,7 @@ mod measured_units;
 mod metric;
 mod provenance;
 mod reading;
+mod redaction;
 mod run;
 mod samples;
 mod stored_baseline;

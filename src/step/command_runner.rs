@@ -1,20 +1,19 @@
 //! Running the commands that are not measured: those of `exec` steps and `command` collectors.
 
-use std::fs::File;
 use std::io;
-use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::attempt::{Attempt, StepMode};
 use super::context::StepContext;
+use super::detached_output::DetachedOutput;
 use super::error::{FailureCause, StepError};
 use super::invocation::Invocation;
 use super::log_matches::LogCursor;
-use crate::platform::{Pid, ProcessExit, process_control};
+use crate::platform::{Moment, ProcessExit};
+use crate::process::detached::DetachedCommand;
 use crate::process::wait::lock;
-use crate::process::{CapturedOutput, LastLines, ProcessTree, Program, Stream};
-use crate::template::secret;
+use crate::process::{CapturedOutput, LastLines, ProcessTree, Stream};
 use crate::units::Span;
 
 const MAX_CAPTURED_BYTES: usize = 1 << 20;
@@ -35,13 +34,11 @@ enum CommandError {
     },
     #[error("cannot start `{program}`: {error}")]
     DetachedNotStarted { program: String, error: io::Error },
-    #[error("it {exit}; its output is in {}", .log_path.display())]
+    #[error("it {exit}; {output}")]
     DetachedFailed {
         exit: ProcessExit,
-        log_path: PathBuf,
+        output: DetachedOutput,
     },
-    #[error("it {0}; its output was discarded, because it may contain a secret")]
-    DetachedFailedWithoutLog(ProcessExit),
 }
 
 /// Why [`capture_command_output`] has no output to return.
@@ -143,62 +140,29 @@ pub fn capture_command_output(
 
 /// Runs a command until it exits, without a keeper, so that the processes it starts can outlive the
 /// runner. They are killed only if the step times out or is cancelled.
-pub fn run_detached(invocation: &Invocation, attempt: &Attempt) -> Result<(), StepError> {
+pub fn run_detached(invocation: &Invocation, attempt: &mut Attempt) -> Result<(), StepError> {
     let program = invocation.to_program(attempt.scope(), &attempt.context.env)?;
-    let log_path = &attempt.context.log_path;
     let not_started = |error| CommandError::DetachedNotStarted {
         program: program.name().to_owned(),
         error,
     };
-    let child = spawn_detached(&program, log_path).map_err(not_started)?;
+    let output = DetachedOutput::choose(&attempt.context.log_path);
+    let file = output.open().map_err(not_started)?;
+    let mut command =
+        DetachedCommand::start(&program, file, attempt.deadline()).map_err(not_started)?;
+    attempt.work_started = Some(Moment::now());
 
     let exit = loop {
-        if let Some(output) = child.try_wait().map_err(not_started)? {
-            break ProcessExit::from(output.status);
+        if let Some(exit) = command.try_wait().map_err(not_started)? {
+            break exit;
         }
         if let Err(error) = attempt.sleep(DETACHED_POLL_INTERVAL) {
-            kill_detached(&child);
+            command.kill();
             return Err(error);
         }
     };
     if exit.success() {
         return Ok(());
     }
-    if secret::any_registered() {
-        return Err(CommandError::DetachedFailedWithoutLog(exit).into());
-    }
-    let log_path = log_path.clone();
-    Err(CommandError::DetachedFailed { exit, log_path }.into())
-}
-
-/// Starts `program` in its own process group. It writes straight to `log_path`, because a pipe
-/// would break when the runner exits.
-fn spawn_detached(program: &Program, log_path: &Path) -> io::Result<duct::Handle> {
-    let arguments = program.command.iter().skip(1);
-    let command = duct::cmd(program.name(), arguments)
-        .full_env(program.env.clone())
-        .dir(&program.cwd)
-        .stdin_null()
-        .stderr_to_stdout()
-        .unchecked()
-        .before_spawn(|command| {
-            process_control::use_own_process_group(command);
-            Ok(())
-        });
-    // Teardown must restore production even if the log cannot be opened, as on a full disk. The
-    // output is also discarded if there are secrets, since it bypasses the runner's redaction.
-    let command = match File::options().create(true).append(true).open(log_path) {
-        Ok(log) if !secret::any_registered() => command.stdout_file(log),
-        _ => command.stdout_null(),
-    };
-    command.start()
-}
-
-/// Kills the process group of a command that is still running, and reaps the command.
-fn kill_detached(child: &duct::Handle) {
-    // The group's leader has not been reaped yet, so its id cannot have been reused.
-    for leader in child.pids() {
-        process_control::kill_process_group(leader as Pid);
-    }
-    let _ = child.wait();
+    Err(CommandError::DetachedFailed { exit, output }.into())
 }

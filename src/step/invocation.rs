@@ -32,6 +32,23 @@ pub enum InvocationError {
 }
 
 impl Invocation {
+    /// The command as it would be typed into a shell. If a template cannot be rendered, the
+    /// arguments are shown as they are written. So are the values of `env`, which may be private.
+    pub fn to_shell_command(&self, scope: &Scope) -> String {
+        let quote = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
+        let cwd = match &self.cwd {
+            Some(cwd) => cwd.render(scope).unwrap_or(cwd.source().into()),
+            None => scope.dir().into(),
+        };
+        let mut words = vec![format!("cd {} &&", quote(&cwd.to_string_lossy()))];
+        for (name, value) in &self.env {
+            words.push(format!("{name}={}", quote(value.source())));
+        }
+        let arguments = self.command.render(scope).unwrap_or(self.command.sources());
+        words.extend(arguments.iter().map(|argument| quote(argument)));
+        words.join(" ")
+    }
+
     /// Renders the templates. The program's environment is `base_env` plus the `env` key.
     pub fn to_program(
         &self,

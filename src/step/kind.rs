@@ -17,6 +17,12 @@ pub trait StepKind: Sync {
     /// environment is revealed.
     fn describe(&self) -> String;
 
+    /// The step with its templates rendered, for someone who has to perform it by hand. `None` if
+    /// [`describe`](Self::describe) says all there is, or if a template cannot be rendered.
+    fn instruction(&self, _: &Scope) -> Option<String> {
+        None
+    }
+
     /// Does the step's work once. It must wait only through `attempt`, which enforces the timeout
     /// and stops waiting when the run is cancelled.
     fn perform(&self, attempt: &mut Attempt) -> Result<(), StepError>;

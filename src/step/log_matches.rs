@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use crate::platform::Moment;
 use crate::process::OutputLine;
 use crate::process::wait::{self, lock};
-use crate::template::Pattern;
+use crate::template::{Pattern, secret};
 
 /// How many of the latest matches of a pattern are kept for steps to consume.
 const MAX_KEPT_MATCHES: usize = 1024;
@@ -83,7 +83,7 @@ impl PatternWatch {
                 line_number: line.number,
             },
             at: line.at,
-            text: truncated(line.text),
+            text: secret::redacted_excerpt(line.text, MAX_KEPT_BYTES),
             captures,
         })
     }

@@ -11,6 +11,7 @@ mod context;
 mod definition;
 mod dependency;
 mod desktop;
+mod detached_output;
 mod error;
 mod http_client;
 mod invocation;

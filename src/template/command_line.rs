@@ -19,6 +19,11 @@ impl CommandLine {
         self.0.first().map_or("", Template::source)
     }
 
+    /// The items as they were written.
+    pub fn sources(&self) -> Vec<String> {
+        self.0.iter().map(|item| item.source().into()).collect()
+    }
+
     /// Returns the program, followed by its arguments. An item that gives a list is expanded.
     pub fn render(&self, scope: &Scope) -> Result<Vec<String>, TemplateError> {
         let mut argv = Vec::new();

@@ -41,6 +41,10 @@ impl Scope {
         &self.dir
     }
 
+    pub fn with_dir(self, dir: PathBuf) -> Self {
+        Self { dir, ..self }
+    }
+
     pub fn hides_env(&self) -> bool {
         self.hide_env
     }

@@ -1,4 +1,8 @@
 //! Keeps the values of secret environment variables out of everything that is stored or printed.
+//!
+//! Only captured text is redacted: what an app, a server or a command produced. A secret may be an
+//! ordinary word or a number, so redacting a whole file could change a manifest or break JSON.
+//! Patterns see the text before it is redacted. Redact before truncating or changing a text.
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
@@ -7,6 +11,7 @@ use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 /// A shorter value is not redacted. It would occur by chance in all sorts of output, and replacing
 /// it there could change measured figures.
 pub const MIN_LENGTH: usize = 8;
+const MARKER_START: &str = "[secret ";
 
 /// One way in which a secret may be written, and what replaces it.
 struct SecretSpelling {
@@ -29,24 +34,37 @@ fn registered_secrets() -> RwLockReadGuard<'static, Vec<SecretSpelling>> {
     SECRETS.read().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Redacts the value of the environment variable `name` from now on, both as it is and as it would
-/// appear inside a JSON string. A value that is shorter than [`MIN_LENGTH`] is ignored.
+/// Redacts the value of the environment variable `name` from now on.
 pub fn register(name: &str) {
-    let untrimmed = std::env::var(name).unwrap_or_default();
-    let value = untrimmed.trim();
+    register_value(name, &std::env::var(name).unwrap_or_default());
+}
+
+/// Redacts `value` from now on, both as it is and as it would appear inside a JSON string. Output is
+/// quoted by the line, so each line of a longer value is redacted too. A value or a line that is
+/// shorter than [`MIN_LENGTH`] is ignored.
+pub fn register_value(name: &str, value: &str) {
+    let value = value.trim();
     if value.len() < MIN_LENGTH {
         return;
     }
-    let spellings = [
+    let mut spellings = vec![
         SecretSpelling {
             text: value.into(),
-            marker: format!("[secret {name}]"),
+            marker: format!("{MARKER_START}{name}]"),
         },
         SecretSpelling {
             text: escape_for_json(value),
-            marker: format!("[secret {name}, escaped]"),
+            marker: format!("{MARKER_START}{name}, escaped]"),
         },
     ];
+    for (index, line) in value.lines().map(str::trim).enumerate() {
+        if line.len() >= MIN_LENGTH {
+            spellings.push(SecretSpelling {
+                text: line.into(),
+                marker: format!("{MARKER_START}{name}, line {}]", index + 1),
+            });
+        }
+    }
     let mut secrets = SECRETS.write().unwrap_or_else(PoisonError::into_inner);
     for spelling in spellings {
         if !secrets.iter().any(|secret| secret.text == spelling.text) {
@@ -66,6 +84,12 @@ pub fn any_registered() -> bool {
     !registered_secrets().is_empty()
 }
 
+/// Whether `text` contains the value of the secret environment variable `name`.
+pub fn occurs_in(name: &str, text: &str) -> bool {
+    let value = std::env::var(name).unwrap_or_default();
+    value.trim().len() >= MIN_LENGTH && text.contains(value.trim())
+}
+
 /// Replaces each secret in `text` by its marker.
 pub fn redact(text: &str) -> Cow<'_, str> {
     let mut redacted = Cow::Borrowed(text);
@@ -77,13 +101,40 @@ pub fn redact(text: &str) -> Cow<'_, str> {
     redacted
 }
 
-/// Undoes [`redact`].
-pub fn unredact(text: &str) -> String {
+pub fn redact_in_place(text: &mut String) {
+    if let Cow::Owned(redacted) = redact(text) {
+        *text = redacted;
+    }
+}
+
+/// Like [`redact`], for a text that was cut off before we got it, as a process's name is. If it ends
+/// with the first [`MIN_LENGTH`] or more bytes of a secret, those are replaced too.
+pub fn redact_truncated(text: &str) -> String {
+    let redacted = redact(text).into_owned();
+    for secret in registered_secrets().iter() {
+        for (start, _) in redacted.char_indices() {
+            let (head, tail) = redacted.split_at(start);
+            if tail.len() >= MIN_LENGTH && secret.text.starts_with(tail) {
+                return format!("{head}{}", secret.marker);
+            }
+        }
+    }
+    redacted
+}
+
+/// The first `max_bytes` of `text` after redaction, to quote in a message.
+pub fn redacted_excerpt(text: &str, max_bytes: usize) -> String {
+    let redacted = redact(text);
+    redacted[..redacted.floor_char_boundary(max_bytes)].to_owned()
+}
+
+/// Undoes [`redact`]. Returns `None` if `text` has the marker of a secret that is not registered.
+pub fn unredact(text: &str) -> Option<String> {
     let mut restored = text.to_owned();
     for secret in registered_secrets().iter() {
         restored = restored.replace(&secret.marker, &secret.text);
     }
-    restored
+    (!restored.contains(MARKER_START)).then_some(restored)
 }
 
 /// Redacts a stream of bytes, even where a secret is split between two chunks.

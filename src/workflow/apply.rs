@@ -12,7 +12,8 @@ use super::prepare::{FolderOrigin, PreparedApply, prepare};
 use super::record::ApplyRecord;
 use super::request::ApplyRequest;
 use crate::analysis::JudgedResults;
-use crate::engine::{ApplyAbort, Observer};
+use crate::engine::{self, ApplyAbort, Event, JobSpec, Observer};
+use crate::manifest::Manifest;
 use crate::report::formats;
 use crate::results::ResultsFolder;
 use crate::template::secret;
@@ -38,6 +39,20 @@ pub struct ApplyResult {
 /// This can be called many times in one process. Two things last from one call to the next:
 /// secrets stay redacted, and after an interrupt every later call is interrupted too.
 pub fn apply(request: ApplyRequest, observer: &dyn ApplyObserver) -> Result<ApplyResult> {
+    let resumed_dir = match &request {
+        ApplyRequest::New(_) => None,
+        ApplyRequest::Resume(resumed) => Some(resumed.results_dir.clone()),
+    };
+    let resumed = resumed_dir.as_deref().map(ResultsFolder::at).transpose()?;
+    if let Err(abort) = engine::recover_first(resumed.as_ref(), observer) {
+        observer.on_abort(&abort, resumed_dir.as_deref());
+        return Ok(ApplyResult {
+            results_dir: resumed_dir.unwrap_or_default(),
+            abort: Some(abort),
+            judged: None,
+            report_error: None,
+        });
+    }
     let prepared = prepare(request)?;
     measure_and_judge(&prepared, prepared.record.backend.as_backend(), observer)
 }
@@ -47,11 +62,8 @@ fn measure_and_judge(
     backend: &dyn Backend,
     observer: &dyn ApplyObserver,
 ) -> Result<ApplyResult> {
-    // A manifest that was only checked has not registered its secrets for redaction.
-    for manifest in &prepared.manifests {
-        for name in &manifest.scenario.secrets {
-            secret::register(name);
-        }
+    for (manifest, spec) in prepared.manifests.iter().zip(&prepared.record.specs) {
+        register_secrets(manifest, spec, observer);
     }
     let active = ActiveApply::new(prepared, backend)?;
 
@@ -78,6 +90,19 @@ fn measure_and_judge(
         active.clean_up_unused_folder(result.abort.as_ref());
     }
     Ok(result)
+}
+
+/// A manifest that was only checked has not registered its secrets for redaction.
+fn register_secrets(manifest: &Manifest, spec: &JobSpec, observer: &dyn Observer) {
+    for name in manifest.scenario.secret_variables() {
+        secret::register(name);
+        if secret::occurs_in(name, &spec.scenario) {
+            observer.on_event(Event::Notice(format!(
+                "warning: the value of the secret {name} also occurs in the manifest, which is \
+                stored with the results as it is written"
+            )));
+        }
+    }
 }
 
 /// Stops at the first file that cannot be rendered or written.
@@ -206,7 +231,6 @@ mod tests {
 
     use super::*;
     use crate::analysis::Outcome;
-    use crate::engine::Event;
     use crate::workflow::backend::BackendConfig;
     use crate::workflow::load::ScenarioSelection;
     use crate::workflow::request::NewApply;

@@ -5,7 +5,8 @@ use std::path::Path;
 use crate::engine::{ApplyAbort, Observer};
 
 /// Receives the engine's events, and is told when measuring starts and ends. The methods are
-/// called in the order in which they are listed.
+/// called in the order in which they are listed. Before them come the events of cleaning up after an
+/// `apply` that was killed, and if that fails, only [`on_abort`](Self::on_abort) is called.
 pub trait ApplyObserver: Observer {
     /// The request is accepted, and the engine's events are about to begin.
     fn on_measuring_started(&self) {}

@@ -9,7 +9,7 @@ use super::load::LoadedScenarios;
 use super::record::ApplyRecord;
 use super::request::{ApplyRequest, NewApply, ResumedApply};
 use crate::engine::JobSpec;
-use crate::manifest::Manifest;
+use crate::manifest::{Manifest, Scenario};
 use crate::results::ResultsFolder;
 
 /// Where the results folder comes from, which decides how it is cleaned up if nothing is measured.
@@ -44,7 +44,10 @@ fn prepare_new(request: NewApply) -> Result<PreparedApply> {
     let purpose = request.backend.as_backend().load_purpose();
     let loaded = request.selection.load(purpose)?;
     if !request.allow_disruptive {
-        refuse_disruptive(&loaded)?;
+        for (_, manifest) in loaded.scenarios() {
+            refuse_disruptive(&manifest.scenario)?;
+        }
+        refuse_disruptive(&loaded.root.scenario)?;
     }
     let specs = job_specs(&request, &loaded)?;
     let suite = if loaded.is_suite() {
@@ -70,13 +73,10 @@ fn prepare_new(request: NewApply) -> Result<PreparedApply> {
     })
 }
 
-/// Fails if any of the scenarios, or the suite itself, is marked as `disruptive`.
-fn refuse_disruptive(loaded: &LoadedScenarios) -> Result<()> {
-    let scenarios = loaded.scenarios().into_iter().map(|(_, manifest)| manifest);
-    for manifest in scenarios.chain([&loaded.root]) {
-        if let Some(effect) = &manifest.scenario.disruptive {
-            bail!("this scenario is disruptive: {effect}\nPass --allow-disruptive to run it.");
-        }
+/// Fails if a scenario or a suite is marked as `disruptive`.
+fn refuse_disruptive(scenario: &Scenario) -> Result<()> {
+    if let Some(effect) = &scenario.disruptive {
+        bail!("this scenario is disruptive: {effect}\nPass --allow-disruptive to run it.");
     }
     Ok(())
 }
@@ -101,6 +101,12 @@ fn prepare_resumed(request: ResumedApply) -> Result<PreparedApply> {
             expected.is_same_place(&record.backend),
             "these results were started on a different host or backend, and can only be resumed there"
         );
+    }
+    if !request.allow_disruptive {
+        let scenarios = record.specs.iter().map(|spec| &spec.scenario);
+        for resolved in scenarios.chain(&record.suite) {
+            refuse_disruptive(&Scenario::from_resolved(resolved)?)?;
+        }
     }
     let purpose = record.backend.as_backend().load_purpose();
     let mut manifests = Vec::new();

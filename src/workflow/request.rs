@@ -32,4 +32,6 @@ pub struct ResumedApply {
     pub results_dir: PathBuf,
     /// If this is given, the request is refused unless the results were begun in the same place.
     pub expected_backend: Option<BackendConfig>,
+    /// Continue even if a manifest is marked as `disruptive`. A pending teardown runs in any case.
+    pub allow_disruptive: bool,
 }

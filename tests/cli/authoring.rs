@@ -3,7 +3,7 @@
 
 use std::os::unix::fs::symlink;
 
-use crate::support::{Project, repository, scenario, shell};
+use crate::support::{Project, repository, scenario};
 
 #[test]
 fn every_shipped_scenario_can_be_started_from_in_an_empty_folder() {
@@ -141,26 +141,6 @@ fn a_strangers_manifest_runs_nothing_and_shows_nothing_of_the_environment() {
         }
     }
     assert!(!project.path("ran").exists());
-}
-
-#[test]
-fn a_secret_reaches_the_app_and_no_file_or_report() {
-    let secret = "sk-\"very\"-private";
-    // The app prints the secret whole, split over two writes, and across the column at which the
-    // excerpt of its last output is truncated.
-    let script = r#"echo "$T" > seen; echo "a $T"; printf %.6s "$T"; sleep 0.1; echo "$T" | cut -c7-; printf '%0190d%s\n' 0 "$T" >&2; exit 1"#;
-    let settings = "secrets = ['TOKEN']\nlaunch.env.T = '{{ env.TOKEN }}'\nteardown = [{ kind = 'exec', command = ['echo', '{{ env.TOKEN }}'] }]";
-    let project = scenario(&(shell(script) + settings));
-    project.apply().exits(2).says("TOKEN is not set");
-    let project = project.with_env("TOKEN", secret);
-    let output = project.apply().exits(1);
-    assert_eq!(project.read("seen").trim(), secret);
-    assert_eq!(
-        project.read("out/runs/001-baseline/stdout.log"),
-        "a [secret TOKEN]\n[secret TOKEN]\n"
-    );
-    let everything_written = project.stored_text() + &output.stdout + &output.stderr;
-    assert!(!everything_written.contains("sk-"));
 }
 
 #[test]

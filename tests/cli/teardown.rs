@@ -1,5 +1,7 @@
 //! Teardown restores production, whatever happened.
 
+use std::time::Duration;
+
 use rustix::process::Signal;
 
 use crate::support::{Project, scenario, send_signal, shell};
@@ -46,7 +48,12 @@ fn every_step_is_attempted_and_a_failure_halts_the_apply() {
         .apply()
         .exits(1)
         .last_run_ended("failed", "teardown failed")
-        .says("No further run was started");
+        .says("No further run was started")
+        .says("&& touch second\n");
+    assert!(
+        !project.has_apply_state(),
+        "a failure that was reported holds up no other apply"
+    );
     assert_eq!(output.runs().len(), 1);
     assert!(project.path("second").exists());
     assert!(project.path("out/teardown-owed.json").exists());
@@ -63,4 +70,70 @@ fn what_teardown_starts_outlives_the_runner() {
     ));
     project.apply().exits(0);
     project.file("asked", "").wait_for_file("answered");
+}
+
+#[test]
+fn a_teardown_that_was_running_at_a_kill_ends_before_it_is_repeated() {
+    let script = "echo begin >> events; until test -e go; do sleep 0.02; done; echo end >> events";
+    let project = scenario(&format!(
+        "launch.command = ['true']\nteardown = [{{ kind = 'exec', command = ['sh', '-c', '{script}'], timeout = '1h' }}]"
+    ));
+    let mut runner = project.start_apply(&[]);
+    project.wait_for_file("events");
+    runner.kill().unwrap();
+    // This gives a watchdog that does not wait the time to show it.
+    std::thread::sleep(Duration::from_millis(300));
+    project.write("go", "");
+    project.finish(runner);
+    assert_eq!(project.read("events"), "begin\nend\nbegin\nend\n");
+}
+
+#[test]
+fn a_command_that_hangs_after_a_kill_is_still_ended_at_its_timeout() {
+    let script = "test -e hung || { touch hung; sleep 600; }; touch production";
+    let project = scenario(&format!(
+        "launch.command = ['true']\nteardown = [{{ kind = 'exec', command = ['sh', '-c', '{script}'], timeout = '3s' }}]"
+    ));
+    let mut runner = project.start_apply(&[]);
+    project.wait_for_file("hung");
+    runner.kill().unwrap();
+    project.finish(runner);
+    assert!(project.path("production").exists());
+}
+
+/// A scenario whose teardown works only while its service is running.
+fn scenario_with_needed_service(script: &str) -> Project {
+    let settings = r#"
+        teardown = [{ kind = 'exec', command = ['sh', '-c', 'kill -0 {{ services.s.pid }} && touch production'] }]
+        [services.s]
+        command = ['sh', '-c', 'echo pid $$; exec sleep 600']
+        ready = { kind = 'log', pattern = 'pid (?<pid>\d+)' }
+    "#;
+    scenario(&(shell(script) + settings))
+}
+
+#[test]
+fn a_service_that_teardown_needs_is_started_again() {
+    let project = scenario_with_needed_service("touch up; sleep 600");
+    let mut runner = project.start_apply(&[]);
+    project.wait_for_file("up");
+    runner.kill().unwrap();
+    project.finish(runner);
+    assert!(project.path("production").exists());
+
+    let project = scenario_with_needed_service("kill {{ services.s.pid }}; sleep 600");
+    project.apply().exits(1).says("starting them to try again");
+    assert!(project.path("production").exists());
+    assert!(!project.path("out/teardown-owed.json").exists());
+}
+
+#[test]
+fn results_that_are_moved_during_a_run_stop_the_apply_after_the_teardown() {
+    let project = disruptive_scenario("mv out moved");
+    project
+        .apply_with(&["--set", "protocol.repetitions=2"])
+        .exits(2)
+        .says("if they were moved, resume them there");
+    assert!(project.path("production").exists());
+    assert_eq!(project.read("moved/runs.jsonl").lines().count(), 1);
 }

@@ -6,7 +6,7 @@ use crate::support::{RUNNER, scenario, shell};
 #[ignore = "needs `unshare --map-root-user --mount`"]
 fn a_full_disk_gives_a_clear_error_restores_production_and_can_be_resumed() {
     let fill = "test {{ run.repetition }} = 3 && ! test -e filled && touch filled && cat /dev/zero > disk/ballast; true";
-    let settings = "protocol.repetitions = 9\nprepare = [{ kind = 'exec', command = ['rm', 'production'] }]\nteardown = [{ kind = 'exec', command = ['touch', 'production'] }]";
+    let settings = "protocol.repetitions = 9\nprepare = [{ kind = 'exec', command = ['rm', 'production'] }]\nteardown = [{ kind = 'exec', command = ['sh', '-ec', 'echo starting; touch production'] }]";
     let project = scenario(&(shell(fill) + settings))
         .file("disk/mount point", "")
         .file("production", "");

@@ -3,6 +3,7 @@
 //! They need `examples/install.sh`, so they are ignored by default. Run them with
 //! `cargo test --test real -- --ignored --test-threads 1`.
 
+mod container;
 mod desktop;
 mod dictation;
 mod disk;

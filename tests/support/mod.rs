@@ -16,6 +16,6 @@ pub use assertions::{assert_between, wait_until};
 pub use environment::{RUNNER, SOURCE_FLAGS, quick_or_thorough, repository};
 pub use manifest_snippets::{sample_app, shell};
 pub use mock_server::MockServer;
-pub use processes::{kill_and_wait, send_signal};
-pub use project::{Project, scenario};
+pub use processes::{RunningProcess, kill_and_wait, send_signal};
+pub use project::{Project, has_cgroup, scenario};
 pub use runner_output::RunnerOutput;

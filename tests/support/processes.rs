@@ -17,6 +17,17 @@ impl RunningProcess {
     pub fn is_keeper(&self) -> bool {
         self.command_line.contains("__keeper")
     }
+
+    pub fn is_watchdog(&self) -> bool {
+        self.command_line.contains("__watchdog")
+    }
+
+    /// Sends `signal`, unless the process has exited since it was listed.
+    pub fn signal(&self, signal: Signal) {
+        if let Some(pid) = Pid::from_raw(self.pid) {
+            let _ = rustix::process::kill_process(pid, signal);
+        }
+    }
 }
 
 /// The processes whose environment contains `marker`, such as `NAME=value`.

@@ -6,12 +6,13 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
+use rustix::process::Signal;
 use serde_json::Value;
 use tempfile::TempDir;
 
 use super::assertions::wait_until;
 use super::environment::RUNNER;
-use super::processes::{RunningProcess, processes_with_environment};
+use super::processes::{RunningProcess, processes_with_environment, send_signal};
 use super::runner_output::RunnerOutput;
 
 /// The user id and the group id of `nobody`.
@@ -120,6 +121,32 @@ impl Project {
         processes_with_environment(&format!("TMPDIR={}", self.path("tmp").display()))
     }
 
+    /// Kills the runner, its keepers and its watchdog at once, as cancelling a CI job does. They are
+    /// stopped first, so that none of them can react to the death of another.
+    pub fn kill_runner_and_helpers(&self, runner: &mut Child) {
+        send_signal(runner.id(), Signal::STOP);
+        let mut helpers = self.processes();
+        helpers.retain(|process| process.is_keeper() || process.is_watchdog());
+        for signal in [Signal::STOP, Signal::KILL] {
+            for helper in &helpers {
+                helper.signal(signal);
+            }
+        }
+        runner.kill().unwrap();
+        runner.wait().unwrap();
+    }
+
+    /// Whether an `apply` has left the folder that tells the next one what to clean up.
+    pub fn has_apply_state(&self) -> bool {
+        let mut entries = fs::read_dir(self.dir.path()).unwrap().flatten();
+        entries.any(|entry| {
+            entry
+                .file_name()
+                .to_string_lossy()
+                .starts_with("lock.apply-")
+        })
+    }
+
     /// A `runner` command that is isolated from the desktop and from other tests.
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(RUNNER);
@@ -193,7 +220,7 @@ impl Project {
 }
 
 /// Whether a cgroup that this runner created still exists.
-fn has_cgroup(runner_pid: u32) -> bool {
+pub fn has_cgroup(runner_pid: u32) -> bool {
     let prefix = format!("runner-{runner_pid}-");
     walkdir::WalkDir::new("/sys/fs/cgroup")
         .into_iter()

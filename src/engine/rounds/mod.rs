@@ -2,8 +2,6 @@
 //!
 //! A round runs every arm once in every case. An arm-case is one arm in one case.
 
-mod busy_host;
-mod host_lock;
 mod preflight;
 mod resume;
 mod run_loop;
@@ -11,7 +9,6 @@ mod schedule;
 mod selection;
 mod stopping;
 
-pub use host_lock::acquire_host_lock;
 pub use run_loop::run_rounds;
 pub use schedule::schedule_runs;
 pub use selection::ArmCaseSelection;

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::busy_host::{HostObstacle, wait_until_clear};
 use crate::engine::apply_abort::ApplyAbort;
+use crate::engine::busy_host::{HostObstacle, wait_until_clear};
 use crate::engine::deadlines::sleep_unless_interrupted;
 use crate::engine::event::Observer;
 use crate::engine::run::find_process_to_attach;

@@ -131,11 +131,12 @@ impl RunLoop<'_> {
             record.status = RunStatus::Excluded;
             record.reason = Some(change.to_string());
         }
-        self.store(&mut record, app_exit)?;
-
+        let stored = self.store(&mut record, app_exit);
+        // That production is down matters more than that the disk is full.
         if let Some(error) = teardown_error {
-            return Err(ApplyAbort::TeardownFailed(error.to_string()));
+            return Err(ApplyAbort::TeardownFailed(error.with_instructions()));
         }
+        stored?;
         if let Some(change) = file_change {
             let message = format!("{change}, so no further run was started");
             return Err(ApplyAbort::Error(message));
@@ -198,6 +199,7 @@ impl RunLoop<'_> {
         app_exit: Option<ProcessExit>,
     ) -> Result<(), ApplyAbort> {
         record.supersedes = std::mem::take(&mut self.remaining.superseded);
+        record.redact();
         self.journal.append(record)?;
         self.apply.observer.on_event(Event::RunEnded {
             status: record.status,

@@ -8,7 +8,7 @@ use super::bound_checks::BoundCheckError;
 use super::home::HomeFileError;
 use super::stage::RunStage;
 use super::step_runner::FailedStep;
-use super::teardown::TeardownError;
+use super::teardown_error::TeardownError;
 use crate::collect::{CollectorReportError, CollectorStartError};
 use crate::manifest::PhaseError;
 use crate::platform::ProcessExit;

@@ -17,7 +17,7 @@ use super::stage::RunStage;
 use super::window::{MeasuredWindow, OpenWindow};
 use crate::collect::{During, TimeWindow, WindowReadings};
 use crate::manifest::{Launch, ShadowedNames};
-use crate::platform::{Cgroup, Moment};
+use crate::platform::{Capabilities, Cgroup, Moment};
 use crate::process::{AttachedTarget, CapturedOutput, LaunchedTarget, StopPolicy, Target, wait};
 use crate::step::{Dependency, LogCursor, StepContext, StepMode};
 
@@ -28,6 +28,7 @@ const CRASH_NOTICE_DELAY: Duration = Duration::from_millis(250);
 /// still added to `measurements`.
 pub fn run_app(
     run: &RunContext,
+    capabilities: &Capabilities,
     context: &StepContext,
     exports: &ServiceExports,
     measurements: &mut RunMeasurements,
@@ -45,10 +46,10 @@ pub fn run_app(
     }
 
     let context = Arc::new(StepContext {
-        target: create_target(run, context, exports, &output)?,
+        target: create_target(run, capabilities, context, exports, &output)?,
         ..context.clone()
     });
-    let mut sampler = start_sampler(run, &context)?;
+    let mut sampler = start_sampler(run, capabilities, &context)?;
     let mut app = AppUnderTest {
         run,
         context: &context,
@@ -92,12 +93,13 @@ pub fn run_app(
 /// What the scenario measures, not started yet. A scenario may have no app at all.
 fn create_target(
     run: &RunContext,
+    capabilities: &Capabilities,
     context: &StepContext,
     exports: &ServiceExports,
     output: &CapturedOutput,
 ) -> Result<Option<Arc<dyn Target>>, RunFailure> {
     if let Some(launch) = &run.scenario.launch {
-        let target = create_launched_target(run, launch, context, exports, output)?;
+        let target = create_launched_target(run, capabilities, launch, context, exports, output)?;
         return Ok(Some(Arc::new(target)));
     }
     if let Some(attach) = &run.scenario.attach {
@@ -109,12 +111,13 @@ fn create_target(
 
 fn create_launched_target(
     run: &RunContext,
+    capabilities: &Capabilities,
     launch: &Launch,
     context: &StepContext,
     exports: &ServiceExports,
     output: &CapturedOutput,
 ) -> Result<LaunchedTarget, RunFailure> {
-    let cgroup = if run.apply.capabilities.cgroup.is_ok() {
+    let cgroup = if capabilities.cgroup.is_ok() {
         Cgroup::with_unused_name().ok()
     } else {
         None
@@ -135,12 +138,16 @@ fn create_launched_target(
 }
 
 /// Starts the scenario's collectors, and the sampler that polls them.
-fn start_sampler(run: &RunContext, context: &Arc<StepContext>) -> Result<Sampler, RunFailure> {
+fn start_sampler(
+    run: &RunContext,
+    capabilities: &Capabilities,
+    context: &Arc<StepContext>,
+) -> Result<Sampler, RunFailure> {
     let mut collectors = Vec::new();
     for (name, config) in &run.scenario.collectors {
         let running = config
             .kind()
-            .start_collecting(name, context, &run.apply.capabilities)
+            .start_collecting(name, context, capabilities)
             .map_err(|error| RunFailure::CollectorStart {
                 name: name.clone(),
                 error,

@@ -15,7 +15,7 @@ use super::home::FreshHome;
 use super::observation_log::ObservationLog;
 use super::stage::RunStage;
 use super::step_runner::{FailedStep, StepAbort, StepRunner};
-use super::watchdog::Watchdog;
+use crate::engine::apply_state::ApplyState;
 use crate::engine::event::{Event, Observer};
 use crate::manifest::{ArmCase, Manifest, Scenario, ShadowedNames, StepPosition};
 use crate::platform::topology::Pinning;
@@ -37,7 +37,10 @@ pub struct ApplyContext<'a> {
     pub capabilities: Capabilities,
     /// Every metric that the scenario has on this host.
     pub metrics: Vec<Metric>,
-    pub watchdog: Watchdog,
+    pub state: &'a ApplyState,
+    /// The manifest as it is stored, with its layers merged.
+    pub resolved_manifest: &'a str,
+    pub host_name: Option<String>,
 }
 
 /// Says which run is meant.
@@ -57,8 +60,8 @@ impl RunIdentity<'_> {
 
 /// What the parts of one run share.
 pub struct RunContext<'a> {
-    pub apply: &'a ApplyContext<'a>,
     pub scenario: &'a Scenario,
+    pub observer: &'a dyn Observer,
     /// The run's own folder inside the results folder, for its logs and samples.
     pub dir: PathBuf,
     pub home: FreshHome,
@@ -75,25 +78,34 @@ pub struct RunContext<'a> {
 
 impl<'a> RunContext<'a> {
     /// Creates the run's folder and its fresh home.
-    pub fn create(apply: &'a ApplyContext<'a>, identity: &RunIdentity<'a>) -> Result<Self> {
+    pub fn create(apply: &ApplyContext<'a>, identity: &RunIdentity<'a>) -> Result<Self> {
         let dir = apply.folder.create_run_dir(&identity.id())?;
-        let temp_dir = apply.watchdog.temp_dir();
+        let temp_dir = apply.state.temp_dir();
         let home = FreshHome::create(temp_dir.join(format!("{:03}", identity.number)))
             .context("cannot create a fresh home folder")?;
-        let pinning = match &identity.arm_case.placement {
-            Some(Ok(placement)) => Some(&placement.pinning),
-            _ => None,
-        };
+        let mut run = Self::new(&apply.manifest.scenario, apply.observer, dir, home)?;
+        if let Some(Ok(placement)) = &identity.arm_case.placement {
+            run.pinning = Some(&placement.pinning);
+        }
+        Ok(run)
+    }
+
+    pub fn new(
+        scenario: &'a Scenario,
+        observer: &'a dyn Observer,
+        dir: PathBuf,
+        home: FreshHome,
+    ) -> Result<Self> {
         let observation_log = ObservationLog::create(&dir)
             .with_context(|| format!("cannot write to {}", dir.display()))?;
         let observation_log = Arc::new(observation_log);
-        let shadowed = ShadowedNames::of(&apply.manifest.scenario);
+        let shadowed = ShadowedNames::of(scenario);
         Ok(Self {
-            apply,
-            scenario: &apply.manifest.scenario,
+            scenario,
+            observer,
             dir,
             home,
-            pinning,
+            pinning: None,
             cancellation: Arc::default(),
             step_runner: StepRunner::new(observation_log.clone(), shadowed),
             observation_log,
@@ -103,8 +115,12 @@ impl<'a> RunContext<'a> {
     }
 
     /// The context for steps at the start of the run, when there is no service and no app yet.
-    pub fn initial_step_context(&self, identity: &RunIdentity) -> Result<StepContext> {
-        let ports = find_free_ports(&self.apply.manifest.ports)?;
+    pub fn initial_step_context(
+        &self,
+        identity: &RunIdentity,
+        port_names: &[String],
+    ) -> Result<StepContext> {
+        let ports = find_free_ports(port_names)?;
         let run_variables = json!({
             "dir": self.dir.to_string_lossy(),
             "home": self.home.path().to_string_lossy(),
@@ -156,7 +172,7 @@ impl<'a> RunContext<'a> {
     pub fn enter_stage(&self, stage: RunStage, length: Option<Duration>) {
         let name = stage.label();
         self.cancellation.set_stage(stage);
-        self.apply.observer.on_event(Event::Stage { name, length });
+        self.observer.on_event(Event::Stage { name, length });
     }
 
     /// Waits out the warm-up of `phase`, or of the whole run. An empty warm-up is not recorded.
@@ -207,8 +223,8 @@ impl<'a> RunContext<'a> {
         }
     }
 
-    /// Starts a keeper for the app or a service, and registers it with the watchdog. With
-    /// `use_pty`, the program's output goes to a pseudo-terminal.
+    /// Starts a keeper for the app or a service. With `use_pty`, the program's output goes to a
+    /// pseudo-terminal.
     pub fn start_keeper(
         &self,
         output: CapturedOutput,
@@ -217,7 +233,6 @@ impl<'a> RunContext<'a> {
     ) -> Result<Arc<ProcessTree>, RunFailure> {
         let tree =
             ProcessTree::start_keeper(output, use_pty, cgroup).map_err(RunFailure::KeeperStart)?;
-        self.apply.watchdog.register_keeper(tree.keeper_pid());
         Ok(Arc::new(tree))
     }
 }

@@ -58,7 +58,7 @@ fn is_inherited(name: &OsStr) -> bool {
 
 /// The variables that the services export to everything that starts after them.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct ServiceExports(IndexMap<String, String>);
+pub struct ServiceExports(pub(super) IndexMap<String, String>);
 
 impl ServiceExports {
     pub fn insert(&mut self, name: String, value: String) {

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::environment::inherited_environment;
-use super::remove_folder::remove_folder;
+use crate::engine::remove_folder::remove_folder;
 use crate::manifest::HomeFile;
 use crate::platform::files;
 use crate::step::Environment;

@@ -1,45 +1,63 @@
 //! The stages of one run, in order:
 //! fresh home → services → prepare → launch → ready → setup → phases → stop → teardown.
 
+use std::fs;
+
 use anyhow::Result;
 
-use super::abort::{RunAbort, RunFailure};
+use super::abort::RunAbort;
 use super::affinity::AffinityGuard;
 use super::app::run_app;
 use super::context::{ApplyContext, ROOT_CAUSE_DELAY, RunContext, RunIdentity};
-use super::home::HomeFileError;
 use super::measurements::RunMeasurements;
+use super::pending_teardown::{PENDING_TEARDOWN_FILE, PendingTeardown};
 use super::record::FinishedRun;
 use super::services::Services;
 use super::stage::RunStage;
-use super::teardown::{PendingTeardown, TeardownError};
+use super::teardown::Teardown;
+use super::teardown_error::TeardownError;
 use crate::engine::deadlines::wait_for;
-use crate::platform::{self, Moment};
+use crate::platform::{self, Moment, process_control};
+use crate::process::launch_log;
 use crate::process::wait::{self, lock};
-use crate::step::{Dependency, StepContext};
+use crate::step::StepContext;
 
 /// Performs one run. An error is a problem of this host, such as a full disk. Whatever goes wrong
 /// with the app, the measurement or the teardown is part of the finished run.
 pub fn perform_run(apply: &ApplyContext, identity: &RunIdentity) -> Result<FinishedRun> {
-    let mut finished = FinishedRun::starting_now(identity);
-    let run = RunContext::create(apply, identity)?;
-    let mut context = run.initial_step_context(identity)?;
-    let mut services = Services::new(&run, &context.log_streams);
-    let mut measurements = RunMeasurements::default();
-
+    launch_log::clear();
     // If a keeper is killed, its processes become our children, so that we can still end them.
     platform::set_subreaper(true);
+    let finished = perform_stages(apply, identity);
+    platform::set_subreaper(false);
+    process_control::reap_orphans_if_init();
+    finished
+}
+
+fn perform_stages(apply: &ApplyContext, identity: &RunIdentity) -> Result<FinishedRun> {
+    let mut finished = FinishedRun::starting_now(identity);
+    let run = RunContext::create(apply, identity)?;
+    let mut context = run.initial_step_context(identity, &apply.manifest.ports)?;
+    let mut services = Services::new(&run, &context.log_streams);
+    let mut measurements = RunMeasurements::default();
     let affinity_guard = match run.pinning {
         Some(pinning) => AffinityGuard::avoid(pinning, &mut measurements),
         None => None,
     };
 
     let mut pending_teardown = None;
-    let mut outcome = prepare_home(&run, &mut context, &mut services);
+    let mut outcome = services.prepare_home_and_start(&run, &mut context);
     if outcome.is_ok() {
         // The next stage is `prepare`, which is the first that may disturb production.
-        pending_teardown = save_pending_teardown(&run, &context, &services)?;
-        outcome = run_app(&run, &context, &services.exports, &mut measurements);
+        pending_teardown = save_pending_teardown(apply, &context, &services)?;
+        let capabilities = &apply.capabilities;
+        outcome = run_app(
+            &run,
+            capabilities,
+            &context,
+            &services.exports,
+            &mut measurements,
+        );
     }
     // What the steps of an unfinished phase measured belongs to no window.
     run.step_runner.discard_readings();
@@ -51,64 +69,39 @@ pub fn perform_run(apply: &ApplyContext, identity: &RunIdentity) -> Result<Finis
         outcome = Err(RunAbort::Interrupted);
     }
 
-    if let Some(pending_teardown) = pending_teardown {
-        finished.teardown_error = run_teardown(&run, pending_teardown).err();
+    match pending_teardown {
+        Some(pending) => {
+            finished.teardown_error = run_teardown(apply, &run, pending, services).err()
+        }
+        None => services.stop(),
     }
-    services.stop();
-    platform::set_subreaper(false);
 
     measurements.add_step_readings(&run.step_runner);
     if let Err(error) = run.observation_log.finish() {
         measurements.add_note(error);
     }
-    finished.complete_record(&run, &identity.arm_case.scope, measurements, outcome);
+    let scope = &identity.arm_case.scope;
+    finished.complete_record(&run, &apply.metrics, scope, measurements, outcome);
     Ok(finished)
 }
 
-/// Puts the scenario's files into the fresh home, and starts the services.
-///
-/// A service may need a file, and a file may need what a service exports. So each file is tried
-/// before the services start, and again afterwards if its template could not be rendered.
-fn prepare_home<'a>(
-    run: &RunContext<'a>,
-    context: &mut StepContext,
-    services: &mut Services<'a>,
-) -> Result<(), RunAbort> {
-    let mut postponed_files = Vec::new();
-    for (name, file) in &run.scenario.files {
-        match run.home.add_file(name, file, &context.scope) {
-            Ok(()) => {}
-            Err(HomeFileError::Template(_)) => postponed_files.push((name, file)),
-            Err(error) => return Err(RunFailure::HomeFile(error).into()),
-        }
-    }
-    run.subscribe_steps(context, |dependency| {
-        matches!(dependency, Dependency::Service(_))
-    })?;
-    services.start_all(run, context)?;
-    for (name, file) in postponed_files {
-        run.home
-            .add_file(name, file, &context.scope)
-            .map_err(RunFailure::HomeFile)?;
-    }
-    Ok(())
-}
-
-/// Records in the results folder that a teardown is due, if the scenario has one.
+/// Records that a teardown is due, if the scenario has one.
 fn save_pending_teardown(
-    run: &RunContext,
+    apply: &ApplyContext,
     context: &StepContext,
     services: &Services,
 ) -> Result<Option<PendingTeardown>> {
-    if run.scenario.teardown.is_empty() {
+    if apply.manifest.scenario.teardown.is_empty() {
         return Ok(None);
     }
     let pending = PendingTeardown {
         scope: context.scope.clone(),
         exports: services.exports.clone(),
         log_path: context.log_path.clone(),
+        manifest: Some(apply.resolved_manifest.into()),
+        host: apply.host_name.clone(),
     };
-    pending.save(run.apply.folder)?;
+    pending.save(apply.folder, apply.state)?;
     Ok(Some(pending))
 }
 
@@ -118,11 +111,29 @@ fn is_interrupted_soon() -> bool {
     wait_for(Some(Moment::now() + ROOT_CAUSE_DELAY), wait::interrupted)
 }
 
-fn run_teardown(run: &RunContext, pending: PendingTeardown) -> Result<(), TeardownError> {
+fn run_teardown(
+    apply: &ApplyContext,
+    run: &RunContext,
+    pending: PendingTeardown,
+    services: Services,
+) -> Result<(), TeardownError> {
     run.enter_stage(RunStage::Teardown, None);
-    // What teardown starts has to outlive us, so we must not adopt it and end it as an orphan.
-    platform::set_subreaper(false);
-    let result = pending.run(&run.scenario.teardown, run.apply.folder, &run.step_runner);
-    platform::set_subreaper(true);
+    let record = apply.folder.path().join(PENDING_TEARDOWN_FILE);
+    let teardown = Teardown {
+        scenario: run.scenario,
+        pending,
+        record: &record,
+        temp_dir: Some(apply.state.temp_dir()),
+        observer: run.observer,
+    };
+    let result = teardown.run_and_stop_services(&run.step_runner, services);
+    if result.is_ok() {
+        let _ = fs::remove_file(&record);
+    }
+    // A failure is reported, and then holds up only these results. But nobody reads the output of
+    // a job that was cancelled, so its teardown is left for the next `apply` on this host.
+    if result.is_ok() || !wait::interrupted() {
+        let _ = fs::remove_file(apply.state.teardown_path());
+    }
     result
 }

@@ -108,17 +108,11 @@ fn write_line(
     }
     // Labels and reasons come from the app, so they are the texts that may hold a secret.
     for value in labels.values_mut() {
-        *value = secret::redact(value).into();
+        *value = secret::redact_truncated(value);
     }
     let reason = observation.reason.as_deref().map(secret::redact);
     let mut readings: Readings = observation.readings.iter().cloned().collect();
-    for reason in readings
-        .absent
-        .values_mut()
-        .chain(readings.lower_bounds.values_mut())
-    {
-        *reason = secret::redact(reason).into();
-    }
+    readings.redact();
     let line = ObservationLine {
         t: observation.at.seconds(),
         kind: observation.kind,

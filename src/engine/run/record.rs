@@ -8,7 +8,7 @@ use super::context::{RunContext, RunIdentity};
 use super::derived_metrics::add_derived_metrics;
 use super::measured_units::drop_values_in_unusable_units;
 use super::measurements::RunMeasurements;
-use super::teardown::TeardownError;
+use super::teardown_error::TeardownError;
 use crate::platform::{self, ProcessExit};
 use crate::results::{Metric, Readings, RunRecord, RunStatus};
 use crate::template::Scope;
@@ -55,6 +55,7 @@ impl FinishedRun {
     pub(super) fn complete_record(
         &mut self,
         run: &RunContext,
+        declared_metrics: &[Metric],
         scope: &Scope,
         measurements: RunMeasurements,
         mut outcome: Result<(), RunAbort>,
@@ -67,7 +68,6 @@ impl FinishedRun {
         record.placement = measurements.placement;
         record.optional_steps = run.step_runner.optional_steps();
         record.warmups = run.warmups();
-        let declared_metrics = &run.apply.metrics;
         drop_values_in_unusable_units(run.scenario, declared_metrics, record);
         let series = &measurements.series;
         add_derived_metrics(run.scenario, declared_metrics, scope, series, record);

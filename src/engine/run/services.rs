@@ -8,13 +8,14 @@ use indexmap::IndexMap;
 use super::abort::{RunAbort, RunFailure, ServiceError};
 use super::context::RunContext;
 use super::environment::ServiceExports;
+use super::home::HomeFileError;
 use super::stage::RunStage;
 use crate::manifest::{Launch, Service};
 use crate::platform::Moment;
 use crate::process::{CapturedOutput, ProcessTree};
 use crate::results::safe_file_name;
-use crate::step::{LogCursor, LogStreams, StepContext, StepMode};
-use crate::template::{Condition, Scope, TemplateError};
+use crate::step::{Dependency, LogCursor, LogStreams, StepContext, StepMode};
+use crate::template::{Condition, Scope, TemplateError, secret};
 
 /// The services of one run.
 #[derive(Default)]
@@ -44,9 +45,38 @@ impl<'a> Services<'a> {
         services
     }
 
+    /// Puts the scenario's files into the fresh home, and starts the services.
+    ///
+    /// A service may need a file, and a file may need what a service exports. So each file is tried
+    /// before the services start, and again afterwards if its template could not be rendered.
+    pub fn prepare_home_and_start(
+        &mut self,
+        run: &RunContext<'a>,
+        context: &mut StepContext,
+    ) -> Result<(), RunAbort> {
+        let mut postponed_files = Vec::new();
+        for (name, file) in &run.scenario.files {
+            match run.home.add_file(name, file, &context.scope) {
+                Ok(()) => {}
+                Err(HomeFileError::Template(_)) => postponed_files.push((name, file)),
+                Err(error) => return Err(RunFailure::HomeFile(error).into()),
+            }
+        }
+        run.subscribe_steps(context, |dependency| {
+            matches!(dependency, Dependency::Service(_))
+        })?;
+        self.start_all(run, context)?;
+        for (name, file) in postponed_files {
+            run.home
+                .add_file(name, file, &context.scope)
+                .map_err(RunFailure::HomeFile)?;
+        }
+        Ok(())
+    }
+
     /// Starts the services whose `when` holds, each once the one before is ready. Adds what they
     /// export to the scope and the environment of `context`.
-    pub fn start_all(
+    fn start_all(
         &mut self,
         run: &RunContext<'a>,
         context: &mut StepContext,
@@ -62,6 +92,12 @@ impl<'a> Services<'a> {
             self.template_values.insert(name, captures);
             self.add_exports(name, service, &context.scope)
                 .map_err(|error| service_failure(name, ServiceError::Export(error)))?;
+            // A service may make up the API key that a step then uses.
+            for variable in run.scenario.secret_variables() {
+                if let Some(value) = self.exports.0.get(variable) {
+                    secret::register_value(variable, value);
+                }
+            }
             context.scope = self.with_template_values(&context.scope);
             context.env = self.exports.added_to(std::mem::take(&mut context.env));
         }
@@ -139,6 +175,11 @@ impl<'a> Services<'a> {
 
     fn with_template_values(&self, scope: &Scope) -> Scope {
         scope.clone().with("services", &self.template_values)
+    }
+
+    pub fn any_exited(&self) -> bool {
+        let mut statuses = self.running.iter().map(|(_, tree)| tree.status());
+        statuses.any(|status| status.empty || status.keeper_lost)
     }
 
     /// Stops the services, the last one first.

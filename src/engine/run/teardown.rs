@@ -1,65 +1,132 @@
 //! Runs the scenario's `teardown` steps, which restore production.
 //!
-//! Before a run disturbs anything, it saves a [`PendingTeardown`] in the results folder. That file
-//! is removed only when every step has succeeded. If the runner is killed, the watchdog finds the
-//! file and runs the steps; failing that, the next `apply` that resumes the folder does.
+//! They must run whatever has happened to the run, so each thing that they may use and that is gone
+//! is replaced: the run's folder, its home, its services and the scenario's folder.
 
-use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
-
-use super::environment::ServiceExports;
-use super::step_runner::{StepAbort, StepRunner};
+use super::context::RunContext;
+use super::home::FreshHome;
+use super::pending_teardown::PendingTeardown;
+use super::services::Services;
+use super::step_runner::StepRunner;
+use super::teardown_error::TeardownError;
+use crate::engine::event::{Event, Observer};
 use crate::manifest::Scenario;
-use crate::platform::Moment;
+use crate::platform::{self, Moment, files};
 use crate::process::wait;
-use crate::results::ResultsFolder;
-use crate::step::{LogCursor, Step, StepContext, StepMode};
-use crate::template::{Scope, secret};
+use crate::step::{LogCursor, StepContext, StepMode};
 
-/// The file in a results folder that holds a [`PendingTeardown`].
-pub const PENDING_TEARDOWN_FILE: &str = "teardown-owed.json";
-
-/// Some teardown steps did not succeed, so production may not have been restored.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("teardown failed: {}", list_failures(.failures))]
-pub struct TeardownError {
-    failures: Vec<StepAbort>,
+/// A teardown that is about to run.
+pub struct Teardown<'a> {
+    pub scenario: &'a Scenario,
+    pub pending: PendingTeardown,
+    /// The file that says that it is due, for the error message.
+    pub record: &'a Path,
+    /// Where to make the replacements for what is gone. It is `None` if the disk has no room.
+    pub temp_dir: Option<&'a Path>,
+    pub observer: &'a dyn Observer,
 }
 
-fn list_failures(failures: &[StepAbort]) -> String {
-    let descriptions: Vec<String> = failures.iter().map(ToString::to_string).collect();
-    descriptions.join("; ")
-}
-
-/// What the teardown steps of the stored scenario need in order to run, also in another process.
-/// The user's environment is not stored: the steps get that of the process that runs them.
-#[derive(Serialize, Deserialize)]
-pub struct PendingTeardown {
-    pub scope: Scope,
-    pub exports: ServiceExports,
-    /// Where the output of commands is appended.
-    #[serde(rename = "log")]
-    pub log_path: PathBuf,
-}
-
-impl PendingTeardown {
-    pub fn save(&self, folder: &ResultsFolder) -> Result<()> {
-        folder.write(PENDING_TEARDOWN_FILE, &serde_json::to_string(self)?)
+impl Teardown<'_> {
+    /// Runs the teardown at the end of its own run, and then stops the run's `services`.
+    pub(super) fn run_and_stop_services(
+        &self,
+        step_runner: &StepRunner,
+        services: Services,
+    ) -> Result<(), TeardownError> {
+        let result = self.run_steps(&self.pending, step_runner);
+        let has_lost_service = services.any_exited();
+        // If a keeper is killed, its processes become our children, so that we can still end them.
+        platform::set_subreaper(true);
+        services.stop();
+        platform::set_subreaper(false);
+        match result {
+            Err(error) if has_lost_service => self.retry_with_new_services(error),
+            result => result,
+        }
     }
 
-    /// Attempts every step, even after one has failed. The teardown stays pending in `folder`
-    /// unless all succeed.
-    pub fn run(
-        self,
-        steps: &[Step],
-        folder: &ResultsFolder,
+    /// Runs the teardown of a run whose process has died, and its services with it.
+    ///
+    /// Few teardowns use a service, and starting one may take long or give other exports. So the
+    /// steps first run with the values that the run had, and with new services only if that fails.
+    pub fn run_after_crash(mut self) -> Result<(), TeardownError> {
+        if !self.pending.run_dir().is_dir()
+            && let Some(dir) = self.create_temp_folder("run")
+        {
+            self.pending.set_run_dir(&dir);
+        }
+        let _new_home = self.replace_missing_home();
+        match self.run_steps(&self.pending, &StepRunner::default()) {
+            Err(error) if !self.scenario.services.is_empty() => self.retry_with_new_services(error),
+            result => result,
+        }
+    }
+
+    /// Makes a home with the scenario's `files`, if that of the run is gone.
+    fn replace_missing_home(&mut self) -> Option<FreshHome> {
+        if self.pending.home()?.is_dir() {
+            return None;
+        }
+        let home = FreshHome::create(self.create_temp_folder("home")?).ok()?;
+        self.pending.set_home(&home.path());
+        for (name, file) in &self.scenario.files {
+            // Most files are for the app, and a step that needs a missing one says so.
+            let _ = home.add_file(name, file, &self.pending.scope);
+        }
+        Some(home)
+    }
+
+    /// Starts the services again, on the same ports and in a new home, and repeats the teardown.
+    fn retry_with_new_services(&self, first_error: TeardownError) -> Result<(), TeardownError> {
+        let Some(run) = self.context_for_services() else {
+            return Err(first_error);
+        };
+        self.notify("the teardown failed without the run's services; starting them to try again");
+        let mut pending = self.pending.clone();
+        pending.set_home(&run.home.path());
+        let mut context = StepContext {
+            detach: false,
+            log_path: run.dir.join("steps.log"),
+            ..self.step_context(&pending)
+        };
+        let mut services = Services::new(&run, &context.log_streams);
+        let result = match services.prepare_home_and_start(&run, &mut context) {
+            Ok(()) => {
+                pending.scope = context.scope;
+                pending.exports = services.exports.clone();
+                self.run_steps(&pending, &StepRunner::default())
+            }
+            Err(abort) => {
+                self.notify(&format!("the services did not start: {abort}"));
+                Err(first_error)
+            }
+        };
+        services.stop();
+        result
+    }
+
+    fn context_for_services(&self) -> Option<RunContext<'_>> {
+        if wait::interrupted_twice() {
+            return None;
+        }
+        let dir = self.create_temp_folder("services")?;
+        let home = FreshHome::create(dir.clone()).ok()?;
+        RunContext::new(self.scenario, self.observer, dir, home).ok()
+    }
+
+    /// Attempts every step, even after one has failed.
+    fn run_steps(
+        &self,
+        pending: &PendingTeardown,
         step_runner: &StepRunner,
     ) -> Result<(), TeardownError> {
-        let context = self.into_step_context();
+        // What teardown starts has to outlive us, so we must not adopt it and end it as an orphan.
+        platform::set_subreaper(false);
+        let steps = &self.scenario.teardown;
+        let context = self.step_context(pending);
         let mut cursor = LogCursor::starting_at(Moment::now());
         for step in steps {
             // A step that cannot subscribe reports that when it runs.
@@ -74,20 +141,34 @@ impl PendingTeardown {
                 failures.push(failure);
             }
         }
-        if !failures.is_empty() {
-            return Err(TeardownError { failures });
+        if failures.is_empty() {
+            return Ok(());
         }
-        let _ = fs::remove_file(folder.path().join(PENDING_TEARDOWN_FILE));
-        Ok(())
+        Err(TeardownError {
+            failures,
+            instructions: self.pending.instructions(self.scenario, self.record),
+        })
     }
 
-    fn into_step_context(self) -> StepContext {
+    fn step_context(&self, pending: &PendingTeardown) -> StepContext {
+        let mut scope = pending.scope.clone();
+        // A CI job's checkout may have been deleted. The folder that takes its place is empty, so
+        // that a relative path in a command cannot reach a file that it was not meant for.
+        if !scope.dir().is_dir()
+            && let Some(empty_dir) = self.create_temp_folder("scenario")
+        {
+            let missing_dir = scope.dir().display();
+            self.notify(&format!(
+                "{missing_dir} is gone, so the teardown runs in an empty folder"
+            ));
+            scope = scope.with_dir(empty_dir);
+        }
         StepContext {
-            scope: self.scope,
-            env: self.exports.added_to(std::env::vars_os().collect()),
+            scope,
+            env: pending.exports.added_to(std::env::vars_os().collect()),
             target: None,
             log_streams: Arc::default(),
-            log_path: self.log_path,
+            log_path: pending.log_path.clone(),
             // The first Ctrl-C ends the run, and it takes a second one to cut the teardown short.
             is_cancelled: Arc::new(wait::interrupted_twice),
             // A production server that a step starts has to outlive the runner.
@@ -97,21 +178,16 @@ impl PendingTeardown {
             connections: None,
         }
     }
-}
 
-/// Runs the teardown that is pending in `folder`, if there is one. The steps come from the
-/// scenario that is stored there.
-pub fn run_pending(folder: &ResultsFolder) -> Result<()> {
-    let Ok(redacted_json) = fs::read_to_string(folder.path().join(PENDING_TEARDOWN_FILE)) else {
-        return Ok(());
-    };
-    let scenario = Scenario::from_resolved(&folder.read_scenario()?)?;
-    // Secrets were redacted when the file was written, and are put back from our environment.
-    for variable in &scenario.secrets {
-        secret::register(variable);
+    /// A new folder that is removed along with the temporary folder.
+    fn create_temp_folder(&self, purpose: &str) -> Option<PathBuf> {
+        let parent = self.temp_dir?;
+        files::create_private_dir_all(parent).ok()?;
+        let folder = tempfile::Builder::new().prefix(purpose).tempdir_in(parent);
+        Some(folder.ok()?.keep())
     }
-    let pending: PendingTeardown = serde_json::from_str(&secret::unredact(&redacted_json))
-        .with_context(|| format!("{PENDING_TEARDOWN_FILE} is damaged"))?;
-    pending.run(&scenario.teardown, folder, &StepRunner::default())?;
-    Ok(())
+
+    fn notify(&self, notice: &str) {
+        self.observer.on_event(Event::Notice(notice.into()));
+    }
 }

@@ -40,6 +40,15 @@ impl<'a> StepPosition<'a> {
 type LocatedStep<'a> = (KeyPath, &'a Step, StepPosition<'a>);
 
 impl Scenario {
+    /// The environment variables whose values are redacted: `secrets`, and each `api_key_env`.
+    pub fn secret_variables(&self) -> Vec<&str> {
+        let mut variables: Vec<&str> = self.secrets.iter().map(String::as_str).collect();
+        for (_, step, _) in self.steps() {
+            variables.extend(step.kind().api_key_variable());
+        }
+        variables
+    }
+
     /// Every step of the scenario, from the services' `ready` steps to the teardown.
     pub fn steps(&self) -> Vec<LocatedStep<'_>> {
         use StepPosition::{Before, GuardOrCheck, In, Prepare, Service, Setup, Teardown};

@@ -4,12 +4,14 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use super::procfs;
+use crate::platform::files;
 
 /// A cgroup cannot be removed until its processes have left, which gets about five seconds.
 const MAX_REMOVE_ATTEMPTS: u32 = 500;
@@ -22,12 +24,28 @@ pub struct Cgroup(PathBuf);
 impl Cgroup {
     /// Picks a new name below this process's own cgroup. It does not create the cgroup.
     pub fn with_unused_name() -> io::Result<Self> {
+        let mut path = Self::own_prefix()?.into_os_string();
+        path.push(format!("{:08x}", fastrand::u32(..)));
+        Ok(Self(path.into()))
+    }
+
+    /// The start of the path of every cgroup that this process names, and of no other.
+    pub fn own_prefix() -> io::Result<PathBuf> {
+        static RANDOM_PART: LazyLock<u64> = LazyLock::new(|| fastrand::u64(..));
         let mountinfo = fs::read_to_string("/proc/self/mountinfo")?;
         let membership = fs::read_to_string("/proc/self/cgroup")?;
         let parent = own_cgroup_folder(&mountinfo, &membership)
             .ok_or_else(|| io::Error::other("cgroup v2 is not mounted"))?;
-        let name = format!("runner-{}-{:08x}", std::process::id(), fastrand::u32(..));
-        Ok(Self(parent.join(name)))
+        let pid = std::process::id();
+        Ok(parent.join(format!("runner-{pid}-{:016x}-", *RANDOM_PART)))
+    }
+
+    /// The cgroups that still exist of a process whose [`own_prefix`](Self::own_prefix) this was.
+    pub fn all_with_prefix(prefix: &Path) -> Vec<Self> {
+        files::paths_with_prefix(prefix)
+            .into_iter()
+            .map(Self)
+            .collect()
     }
 
     /// Creates the cgroup, and returns its open folder.

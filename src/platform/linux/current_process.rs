@@ -30,3 +30,11 @@ pub fn in_host_pid_namespace() -> bool {
     std::fs::read_link("/proc/self/ns/pid")
         .is_ok_and(|namespace| namespace.as_os_str() == INITIAL_PID_NAMESPACE)
 }
+
+/// Names this boot and this pid namespace. A [`ProcessId`](crate::platform::ProcessId) that was
+/// stored under another name says nothing about the processes here.
+pub fn process_id_scope() -> Option<String> {
+    let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?;
+    let namespace = std::fs::read_link("/proc/self/ns/pid").ok()?;
+    Some(format!("{} {}", boot.trim(), namespace.display()))
+}

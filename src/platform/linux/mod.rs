@@ -14,6 +14,7 @@ mod power_source;
 mod proc_reader;
 mod proc_stat;
 mod process_table;
+mod process_tag;
 mod procfs;
 mod reap;
 mod scanned_process;
@@ -26,7 +27,7 @@ pub use capabilities::{METRIC_SOURCES, capabilities};
 pub use cgroup::Cgroup;
 pub use clocks::{process_cpu_time, time_suspended};
 pub use current_process::{
-    in_host_pid_namespace, own_executable, own_thread_count, set_process_name,
+    in_host_pid_namespace, own_executable, own_thread_count, process_id_scope, set_process_name,
 };
 pub use host_settings::host_settings;
 pub use kill::signal_process;
@@ -34,6 +35,7 @@ pub use power_source::power_source;
 pub use process_table::{
     children_in_other_sessions, descendants, find_process, list_processes, self_and_ancestors,
 };
+pub use process_tag::{tag_process, tagged_processes};
 pub use reap::{become_keeper, reap, set_subreaper};
 pub use scanner::TreeScanner;
 pub use spawn::spawn;

@@ -27,9 +27,10 @@ pub use kill::signal_process;
 pub use power::{host_settings, keep_awake, power_source};
 pub use process_table::{descendants, find_process, list_processes, self_and_ancestors};
 pub use scanner::TreeScanner;
+pub use sysctl::process_id_scope;
 pub use unsupported::{
     Cgroup, apply_pinning, children_in_other_sessions, cpu_affinity, set_cpu_affinity,
-    set_subreaper, topology,
+    set_subreaper, tag_process, tagged_processes, topology,
 };
 
 /// The TLS implementation for HTTPS requests.

@@ -1,6 +1,6 @@
 //! Reads the `sysctl` values that the macOS backend needs.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::{CStr, c_int, c_void};
 use std::sync::LazyLock;
 
 use crate::platform::process_id::Pid;
@@ -33,6 +33,25 @@ fn read_timebase_frequency() -> u64 {
         )
     };
     hertz
+}
+
+/// Names this boot. A [`ProcessId`](crate::platform::ProcessId) that was stored under another name
+/// says nothing about the processes here.
+pub fn process_id_scope() -> Option<String> {
+    let mut uuid = [0_u8; 64];
+    let mut size = uuid.len();
+    // SAFETY: the name ends in a NUL, and the pointers are to a live buffer and to its size.
+    let result = unsafe {
+        libc::sysctlbyname(
+            c"kern.bootsessionuuid".as_ptr(),
+            uuid.as_mut_ptr().cast(),
+            &mut size,
+            std::ptr::null_mut(),
+            0,
+        )
+    };
+    let uuid = CStr::from_bytes_until_nul(&uuid).ok()?;
+    (result == 0).then(|| uuid.to_string_lossy().into_owned())
 }
 
 /// The raw `KERN_PROCARGS2` value of a process. It is empty if it cannot be read.

@@ -1,12 +1,13 @@
-//! Stand-ins for the Linux features that macOS lacks: cgroups, subreapers and CPU affinity.
+//! Stand-ins for the Linux features that macOS lacks: cgroups, subreapers, process tags and CPU affinity.
 
 use std::io;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use crate::platform::cpu_list::CpuList;
 use crate::platform::pinning::Pinning;
-use crate::platform::process_id::ProcessId;
+use crate::platform::process_id::{Pid, ProcessId};
 use crate::platform::topology::Topology;
 
 /// A feature that was asked for, and that macOS does not have.
@@ -29,6 +30,14 @@ impl Cgroup {
         Err(io::ErrorKind::Unsupported.into())
     }
 
+    pub fn own_prefix() -> io::Result<PathBuf> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn all_with_prefix(_prefix: &Path) -> Vec<Self> {
+        Vec::new()
+    }
+
     pub fn kill(&self) {}
 
     pub fn remove(&self) {}
@@ -39,6 +48,13 @@ pub fn set_subreaper(_enabled: bool) {}
 
 /// On Linux this finds the orphans that the runner has adopted. On macOS it adopts none.
 pub fn children_in_other_sessions() -> Vec<ProcessId> {
+    Vec::new()
+}
+
+/// Does nothing, because macOS does not show one process the resource limits of another.
+pub fn tag_process(_pid: Pid, _tag: u64) {}
+
+pub fn tagged_processes(_tag: u64) -> Vec<ProcessId> {
     Vec::new()
 }
 

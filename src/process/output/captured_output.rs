@@ -12,7 +12,6 @@ use super::log_file::OutputLogFile;
 use super::stream_reader::{OutputSink, OutputStreamReader};
 use crate::platform::{self, Moment, ipc};
 use crate::process::wait::lock;
-use crate::template::secret;
 
 /// This many reads take more than a pipe can hold. The limit matters if the program never stops
 /// writing.
@@ -67,7 +66,7 @@ impl CapturedOutput {
     /// Delivers a line from another source, such as a followed file, as if it came from stdout.
     pub fn publish(&self, text: &str, at: Moment) {
         let subscribers = &mut lock(&self.state).sink.subscribers;
-        subscribers.deliver(&secret::redact(text), at, Stream::Stdout);
+        subscribers.deliver(text, at, Stream::Stdout);
     }
 
     /// Starts the reader thread, and returns the descriptors for the program to write to. With

@@ -33,11 +33,9 @@ impl LineSplitter {
         }
     }
 
-    /// Returns up to `max_bytes` from the start of the line that has not ended yet, if there is
-    /// one.
-    pub fn partial_line(&self, max_bytes: usize) -> Option<String> {
-        let start = &self.partial[..self.partial.len().min(max_bytes)];
-        (!start.is_empty()).then(|| String::from_utf8_lossy(start).into_owned())
+    /// The line that has not ended yet, if there is one.
+    pub fn partial_line(&self) -> Option<Cow<'_, str>> {
+        (!self.partial.is_empty()).then(|| String::from_utf8_lossy(&self.partial))
     }
 
     /// Ends the current line even if it has no line ending, and calls `on_line` unless it is empty.

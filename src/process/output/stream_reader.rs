@@ -1,4 +1,4 @@
-//! Reads one output stream: it redacts secrets, splits the bytes into lines, and logs them.
+//! Reads one output stream: it splits the bytes into lines, and logs them without secrets.
 
 use std::io::ErrorKind;
 use std::mem::MaybeUninit;
@@ -9,7 +9,7 @@ use super::line_splitter::LineSplitter;
 use super::log_file::{LogFileError, OutputLogFile};
 use super::subscribers::{LineSubscribers, MAX_QUOTED_LINE_BYTES};
 use crate::platform::{Moment, ipc};
-use crate::template::secret::Redactor;
+use crate::template::secret::{self, Redactor};
 
 /// The default capacity of a pipe on Linux.
 const READ_BUFFER_BYTES: usize = 64 * 1024;
@@ -52,7 +52,8 @@ impl OutputStreamReader {
 
     /// The start of a line that has not ended yet, such as a prompt.
     pub fn partial_line(&self) -> Option<String> {
-        self.splitter.partial_line(MAX_QUOTED_LINE_BYTES)
+        let line = secret::redact_truncated(&self.splitter.partial_line()?);
+        Some(secret::redacted_excerpt(&line, MAX_QUOTED_LINE_BYTES))
     }
 
     /// Reads until no more is available, but at most `max_reads` times. It never blocks.
@@ -62,8 +63,11 @@ impl OutputStreamReader {
             let read_at = Moment::now();
             match ipc::read_into(&self.descriptor, &mut buffer) {
                 Ok(bytes) if !bytes.is_empty() => {
+                    self.splitter.feed(bytes, |text| {
+                        sink.subscribers.deliver(text, read_at, self.stream)
+                    });
                     let redacted = self.redactor.redact_chunk(bytes);
-                    self.deliver_and_log(&redacted, read_at, sink);
+                    self.log(&redacted, sink);
                 }
                 Err(error) if error.kind() == ErrorKind::WouldBlock => return,
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
@@ -79,15 +83,12 @@ impl OutputStreamReader {
     /// Passes on the bytes that the redactor held back, and a last line that has no line ending.
     pub fn finish(mut self, sink: &mut OutputSink) {
         let held_back = self.redactor.finish();
-        self.deliver_and_log(&held_back, Moment::now(), sink);
+        self.log(&held_back, sink);
         self.splitter
             .flush(|text| sink.subscribers.deliver(text, Moment::now(), self.stream));
     }
 
-    fn deliver_and_log(&mut self, bytes: &[u8], at: Moment, sink: &mut OutputSink) {
-        self.splitter.feed(bytes, |text| {
-            sink.subscribers.deliver(text, at, self.stream)
-        });
+    fn log(&mut self, bytes: &[u8], sink: &mut OutputSink) {
         if let Some(log_file) = &mut self.log_file
             && let Err(error) = log_file.append(bytes)
         {

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use super::line::{OutputLine, Stream};
 use crate::platform::Moment;
+use crate::template::secret;
 
 const MAX_RECENT_LINES: usize = 5;
 /// A line that is quoted in an error message is truncated to this length.
@@ -51,6 +52,7 @@ impl LineSubscribers {
             buffer = oldest;
             buffer.clear();
         }
+        let text = secret::redact(text);
         buffer.push_str(&text[..text.floor_char_boundary(MAX_QUOTED_LINE_BYTES)]);
         self.recent_lines.push_back(buffer);
     }

@@ -41,7 +41,7 @@ pub fn prompt_length_tables(
             header.extend(families.keys());
             let rows = rows(design, index, case, families);
             if !rows.is_empty() {
-                let table = Table::new(&case.qualify(&title), &header, rows);
+                let table = Table::new(case.qualify(&title), &header, rows);
                 tables.push(table.without_empty_columns());
             }
         }

@@ -9,6 +9,7 @@ use crate::step::command_runner::{run_detached, run_under_keeper};
 use crate::step::error::StepError;
 use crate::step::invocation::Invocation;
 use crate::step::kind::StepKind;
+use crate::template::Scope;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[schemars(inline)]
@@ -20,6 +21,10 @@ pub struct ExecStep {
 impl StepKind for ExecStep {
     fn describe(&self) -> String {
         format!("exec `{}`", self.invocation.command.program_source())
+    }
+
+    fn instruction(&self, scope: &Scope) -> Option<String> {
+        Some(self.invocation.to_shell_command(scope))
     }
 
     fn perform(&self, attempt: &mut Attempt) -> Result<(), StepError> {

@@ -38,6 +38,11 @@ impl StepKind for HttpStep {
         format!("http `{}`", self.endpoint.url.source())
     }
 
+    fn instruction(&self, scope: &Scope) -> Option<String> {
+        let url = self.endpoint.url.render(scope).ok()?;
+        Some(format!("http {} {url}", self.method()))
+    }
+
     fn perform(&self, attempt: &mut Attempt) -> Result<(), StepError> {
         let request = self.build_request(attempt.scope())?;
         let deadline = attempt.deadline();
@@ -63,9 +68,15 @@ impl HttpStep {
             Some(body) => Some(body.render(scope)?),
             None => None,
         };
-        let default_method = if body.is_some() { "POST" } else { "GET" };
-        let method = self.method.as_deref().unwrap_or(default_method);
-        self.endpoint.request(scope, &method.to_uppercase(), body)
+        self.endpoint.request(scope, &self.method(), body)
+    }
+
+    fn method(&self) -> String {
+        let default_method = if self.body.is_some() { "POST" } else { "GET" };
+        self.method
+            .as_deref()
+            .unwrap_or(default_method)
+            .to_uppercase()
     }
 
     fn accepts_status(&self, status: u16) -> bool {

@@ -11,7 +11,7 @@ use crate::collect::series::{self, SeriesAbsence};
 use crate::collect::window::WindowReadings;
 use crate::results::{Better, Metric, MetricOptions, Reading};
 use crate::stats::median;
-use crate::template::scalar_text;
+use crate::template::{scalar_text, secret};
 use crate::units::{Unit, WrittenUnit};
 
 /// Each distinct key becomes a metric, so their number must be limited.
@@ -113,7 +113,8 @@ impl JsonMetric {
             };
             parts.push(scalar_text(value));
         }
-        Ok(parts.join(" "))
+        // The key becomes part of a metric's name.
+        Ok(secret::redact(&parts.join(" ")).into())
     }
 
     /// Summarises the `numbers` of one window: as a series or, with a `key`, as the median for each

@@ -22,7 +22,7 @@ pub fn merge_results(jobs: &[SlurmJob], scenario_folder: &ResultsFolder) -> Resu
         add_job_results(merged, job, job_results, scenario_folder)?;
     }
     if let Some(merged) = merged {
-        scenario_folder.initialize(&merged)?;
+        scenario_folder.replace(&merged)?;
     }
     Ok(())
 }

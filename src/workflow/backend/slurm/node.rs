@@ -20,7 +20,10 @@ pub fn run_slurm_job(job_dir: &Path, observer: &dyn Observer) -> Result<()> {
 
     let measured = measure_case(&spec, case_index, &folder, observer);
     let abort = measured.unwrap_or_else(|error| Some(error.into()));
-    folder.write(ENDING_FILE, &serde_json::to_string(&abort)?)
+    folder.write(
+        ENDING_FILE,
+        &serde_json::to_string(&abort.map(ApplyAbort::redacted))?,
+    )
 }
 
 fn measure_case(
@@ -29,6 +32,9 @@ fn measure_case(
     folder: &ResultsFolder,
     observer: &dyn Observer,
 ) -> Result<Option<ApplyAbort>> {
+    if let Err(abort) = engine::recover_first(Some(folder), observer) {
+        return Ok(Some(abort));
+    }
     engine::apply(ApplyJob {
         manifest: &spec.manifest(LoadPurpose::Run)?,
         spec,

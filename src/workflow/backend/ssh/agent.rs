@@ -51,10 +51,10 @@ pub fn serve_ssh_agent(catch_interrupts: fn() -> Result<()>) -> Result<()> {
     let abort = measured.unwrap_or_else(|error| Some(error.into()));
     let is_finished = abort.is_none();
     relay.send_changed_files();
-    send_to_client(&AgentMessage::Ended(abort));
+    send_to_client(&AgentMessage::Ended(abort.map(ApplyAbort::redacted)));
 
     // Results stay here for `--resume` unless they are complete and the client has them all.
-    if !results.has_results() || (is_finished && receipt.recv_timeout(SILENCE_TIMEOUT).is_ok()) {
+    if !results.is_started() || (is_finished && receipt.recv_timeout(SILENCE_TIMEOUT).is_ok()) {
         engine::remove_folder(&work_dir);
     }
     Ok(())
@@ -80,7 +80,7 @@ fn set_up_files(
     results: &ResultsFolder,
 ) -> Result<JobSpec> {
     let mirror = work_dir.join("files");
-    if results.has_results() {
+    if results.is_started() {
         send_to_client(&AgentMessage::MissingFiles(Vec::new()));
     } else {
         ensure!(
@@ -124,6 +124,9 @@ fn measure(
     folder: &ResultsFolder,
     relay: &ResultRelay,
 ) -> Result<Option<ApplyAbort>> {
+    if let Err(abort) = engine::recover_first(Some(folder), relay) {
+        return Ok(Some(abort));
+    }
     engine::apply(ApplyJob {
         manifest: &spec.manifest(LoadPurpose::Run)?,
         spec,

@@ -74,7 +74,7 @@ impl SshBackend {
             stored_baseline: job.spec.read_stored_baseline()?,
             files: file_sync::list_files(job.manifest, observer)?,
             secrets: secret_variables(job.manifest),
-            is_resuming: job.folder.has_results(),
+            is_resuming: job.folder.is_started(),
         })
     }
 }
@@ -90,16 +90,10 @@ impl Backend for SshBackend {
     }
 }
 
-/// The names and values of the environment variables that the scenario declares as secrets, or
-/// from which a step takes its API key. Those that are not set are left out.
+/// The names and values of the scenario's secrets. Those that are not set are left out.
 fn secret_variables(manifest: &Manifest) -> Vec<(String, String)> {
-    let steps = manifest.scenario.steps();
-    let api_keys = steps
-        .iter()
-        .filter_map(|(_, step, _)| step.kind().api_key_variable());
-    let declared = manifest.scenario.secrets.iter().map(String::as_str);
-    declared
-        .chain(api_keys)
+    let names = manifest.scenario.secret_variables().into_iter();
+    names
         .filter_map(|name| Some((name.into(), std::env::var(name).ok()?)))
         .collect()
 }

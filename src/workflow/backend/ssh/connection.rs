@@ -95,7 +95,8 @@ impl AgentExchange<'_> {
                 AgentMessage::Event(event) => self.observer.on_event(event),
                 AgentMessage::File(name, length) => {
                     let path = file_sync::join_below(self.folder.path(), &name)?;
-                    match protocol::receive_file(&mut self.from_agent, length, &path) {
+                    let receive = || protocol::receive_file(&mut self.from_agent, length, &path);
+                    match self.folder.replace_file_keeping_runs(&path, receive) {
                         Ok(()) => {}
                         Err(error) if is_unexpected_eof(&error) => break,
                         Err(error) => return Err(error),

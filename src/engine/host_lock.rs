@@ -25,12 +25,16 @@ pub struct HostLock {
     pub abort: Option<ApplyAbort>,
 }
 
-/// Waits up to `timeout` for other `apply`s on this host to end.
-pub fn acquire_host_lock(timeout: Span, observer: &dyn Observer) -> Result<HostLock> {
-    let path = match std::env::var_os("RUNNER_LOCK") {
+pub fn host_lock_path() -> PathBuf {
+    match std::env::var_os("RUNNER_LOCK") {
         Some(path) => PathBuf::from(path),
         None => PathBuf::from(DEFAULT_LOCK_PATH),
-    };
+    }
+}
+
+/// Waits up to `timeout` for other `apply`s on this host to end.
+pub fn acquire_host_lock(timeout: Span, observer: &dyn Observer) -> Result<HostLock> {
+    let path = host_lock_path();
     let file = open_lock_file(&path).with_context(|| {
         format!(
             "cannot open the lock file {}; set RUNNER_LOCK to use another path",

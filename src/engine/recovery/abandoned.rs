@@ -1,0 +1,134 @@
+//! Finishes what earlier `apply`s left when their watchdog died with them, as in a cancelled CI job.
+
+use std::fs;
+
+use super::stored_teardown::{StoredTeardown, finish_teardown_of, folders_with_pending_teardown};
+use super::watchdog::Watchdog;
+use crate::engine::apply_abort::ApplyAbort;
+use crate::engine::apply_state::ApplyState;
+use crate::engine::event::{Event, Observer};
+use crate::engine::host_lock::acquire_host_lock;
+use crate::engine::run::PendingTeardown;
+use crate::process::wait;
+use crate::results::ResultsFolder;
+use crate::units::Span;
+
+/// Recovers before anything else is even loaded, so that nothing that a new or resumed `apply` lacks
+/// can keep production down. `resumed` is the results folder that is being resumed.
+pub fn recover_first(
+    resumed: Option<&ResultsFolder>,
+    observer: &dyn Observer,
+) -> Result<(), ApplyAbort> {
+    let folders = resumed
+        .map(folders_with_pending_teardown)
+        .unwrap_or_default();
+    if folders.is_empty() && !ApplyState::any_exists() {
+        return Ok(());
+    }
+    // The lock's holder has dealt with what was abandoned, so only our own teardown is waited for.
+    let own_teardown = folders
+        .iter()
+        .find_map(|folder| StoredTeardown::in_results(folder).ok()?);
+    let timeout = match &own_teardown {
+        Some(teardown) => teardown.scenario.preflight.wait,
+        None => Span::seconds(0),
+    };
+    let host_lock = acquire_host_lock(timeout, observer)?;
+    match (host_lock.abort, own_teardown) {
+        (None, _) => {}
+        (Some(ApplyAbort::Deferred(reason)), Some(teardown)) => {
+            let message = teardown.describe_as_pending(&format!("but {reason}"));
+            return Err(ApplyAbort::Deferred(message));
+        }
+        (Some(ApplyAbort::Deferred(_)), None) => return Ok(()),
+        (Some(abort), _) => return Err(abort),
+    }
+    // On a full disk there can be no watchdog, and production matters more.
+    let watchdog = Watchdog::start(&host_lock.file).ok();
+    recover(watchdog.as_ref().map(Watchdog::state), &folders, observer)
+}
+
+/// Ends the processes that dead `apply`s have left, runs their teardowns and those that are pending
+/// in `folders`, and removes their cgroups and temporary folders. The caller holds the host lock.
+///
+/// Every teardown is attempted. The error is that of the first one that failed.
+pub fn recover(
+    own_state: Option<&ApplyState>,
+    folders: &[ResultsFolder],
+    observer: &dyn Observer,
+) -> Result<(), ApplyAbort> {
+    let abandoned = ApplyState::find_abandoned();
+    let notify = |notice| observer.on_event(Event::Notice(notice));
+    for dir in &abandoned.of_other_users {
+        notify(format!(
+            "warning: another user's `apply` was killed, and may have left processes or a pending \
+            teardown; that user's next `apply` cleans up (see {})",
+            dir.display()
+        ));
+    }
+    // Production must not be restored while an app may still hold its port or its GPU.
+    for state in &abandoned.own {
+        notify("cleaning up after an `apply` that was killed".into());
+        for process in state.end_processes() {
+            notify(format!(
+                "warning: process {} of that `apply` cannot be killed",
+                process.pid
+            ));
+        }
+    }
+
+    let mut result = Ok(());
+    for folder in folders {
+        result = result.and(finish_teardown_in(
+            folder,
+            own_state,
+            &abandoned.own,
+            observer,
+        ));
+    }
+    let temp_dir = own_state.map(ApplyState::temp_dir);
+    for state in &abandoned.own {
+        result = result.and(finish_teardown_of(state, temp_dir, observer));
+        state.remove_folders();
+    }
+    result
+}
+
+/// Runs the teardown that is pending in `folder`, if there is one.
+fn finish_teardown_in(
+    folder: &ResultsFolder,
+    own_state: Option<&ApplyState>,
+    abandoned: &[ApplyState],
+    observer: &dyn Observer,
+) -> Result<(), ApplyAbort> {
+    let teardown = match StoredTeardown::in_results(folder) {
+        Ok(Some(teardown)) => teardown,
+        Ok(None) => return Ok(()),
+        // The record is damaged, but the copy on the host may not be.
+        Err(_) => {
+            for state in abandoned {
+                finish_teardown_of(state, own_state.map(ApplyState::temp_dir), observer)?;
+            }
+            return StoredTeardown::in_results(folder).map(|_| ());
+        }
+    };
+    teardown.ensure_on_this_host()?;
+    // We take over the copy on the host, so that this teardown runs once, and so that our own
+    // watchdog finishes it if we are killed.
+    if let Some(own_state) = own_state {
+        let _ = PendingTeardown::copy_to_state(&teardown.json, own_state);
+    }
+    for state in abandoned {
+        let copy = state.teardown_path();
+        if fs::read_to_string(&copy).is_ok_and(|json| json == teardown.json) {
+            let _ = fs::remove_file(copy);
+        }
+    }
+    let result = teardown.run(own_state.map(ApplyState::temp_dir), observer);
+    if let Some(own_state) = own_state
+        && (result.is_ok() || !wait::interrupted())
+    {
+        let _ = fs::remove_file(own_state.teardown_path());
+    }
+    result
+}

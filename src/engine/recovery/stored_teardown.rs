@@ -1,0 +1,133 @@
+//! Runs a teardown that another process has left pending, in a results folder or in its state.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::engine::apply_abort::ApplyAbort;
+use crate::engine::apply_state::ApplyState;
+use crate::engine::event::{Event, Observer};
+use crate::engine::provenance::current_host;
+use crate::engine::run::teardown::Teardown;
+use crate::engine::run::{PENDING_TEARDOWN_FILE, PendingTeardown};
+use crate::manifest::Scenario;
+use crate::results::ResultsFolder;
+
+/// A pending teardown that has been read from disk.
+pub struct StoredTeardown {
+    /// The text of its record.
+    pub json: String,
+    pub scenario: Scenario,
+    pending: PendingTeardown,
+    /// The file that the user deletes to declare it done.
+    record: PathBuf,
+}
+
+impl StoredTeardown {
+    pub fn in_results(folder: &ResultsFolder) -> Result<Option<Self>, ApplyAbort> {
+        Self::read(&folder.path().join(PENDING_TEARDOWN_FILE), Some(folder))
+    }
+
+    fn read(record: &Path, folder: Option<&ResultsFolder>) -> Result<Option<Self>, ApplyAbort> {
+        let unusable = |error| unusable_record(record, &error);
+        let Some(json) = PendingTeardown::read_text(record).map_err(unusable)? else {
+            return Ok(None);
+        };
+        let (pending, scenario) = PendingTeardown::parse(&json, folder).map_err(unusable)?;
+        Ok(Some(Self {
+            json,
+            scenario,
+            pending,
+            record: record.into(),
+        }))
+    }
+
+    /// A message that says why the teardown is not run now, and how to run it by hand.
+    pub fn describe_as_pending(&self, reason: &str) -> String {
+        let instructions = self.pending.instructions(&self.scenario, &self.record);
+        format!("a teardown is pending, {reason}\n{instructions}")
+    }
+
+    /// Fails if production was disturbed on another host, where these steps would do no good.
+    pub fn ensure_on_this_host(&self) -> Result<(), ApplyAbort> {
+        if self.pending.host.is_none() || self.pending.host == current_host().name {
+            return Ok(());
+        }
+        let message = self.describe_as_pending("but on another host");
+        Err(ApplyAbort::TeardownFailed(message))
+    }
+
+    /// Runs the steps, and removes the record if they succeed.
+    pub fn run(self, temp_dir: Option<&Path>, observer: &dyn Observer) -> Result<(), ApplyAbort> {
+        let notice = format!("running the pending teardown of `{}`", self.scenario.name);
+        observer.on_event(Event::Notice(notice));
+        let teardown = Teardown {
+            scenario: &self.scenario,
+            pending: self.pending,
+            record: &self.record,
+            temp_dir,
+            observer,
+        };
+        if let Err(error) = teardown.run_after_crash() {
+            return Err(ApplyAbort::TeardownFailed(error.with_instructions()));
+        }
+        let _ = fs::remove_file(&self.record);
+        Ok(())
+    }
+}
+
+/// Runs the teardown that is pending in `state`, if there is one.
+pub fn finish_teardown_of(
+    state: &ApplyState,
+    temp_dir: Option<&Path>,
+    observer: &dyn Observer,
+) -> Result<(), ApplyAbort> {
+    let Some(mut teardown) = StoredTeardown::read(&state.teardown_path(), None)? else {
+        return Ok(());
+    };
+    let results = teardown.pending.results_folder()?;
+    let record_in_results = results.path().join(PENDING_TEARDOWN_FILE);
+    if record_in_results.exists() {
+        teardown.record = record_in_results;
+        teardown.run(temp_dir, observer)?;
+    } else if !results.has_results() {
+        // The results were moved or deleted. Had only their record gone, it would be done.
+        teardown.run(temp_dir, observer)?;
+    }
+    let _ = fs::remove_file(state.teardown_path());
+    Ok(())
+}
+
+/// `results` and, if they are those of a suite, its scenarios' folders. Nothing but the names of
+/// the folders is read, because any file may be damaged.
+pub fn folders_with_pending_teardown(results: &ResultsFolder) -> Vec<ResultsFolder> {
+    let mut folders = vec![results.clone()];
+    folders.extend(results.subfolders().unwrap_or_default());
+    folders.retain(|folder| folder.path().join(PENDING_TEARDOWN_FILE).exists());
+    folders
+}
+
+/// A message for each teardown that is pending in `results`.
+pub fn describe_pending_teardowns(results: &ResultsFolder) -> Vec<String> {
+    let mut messages = Vec::new();
+    for folder in folders_with_pending_teardown(results) {
+        match StoredTeardown::in_results(&folder) {
+            Ok(Some(teardown)) => {
+                messages.push(teardown.describe_as_pending("unless its `apply` is still running"));
+            }
+            Err(ApplyAbort::TeardownFailed(message)) => messages.push(message),
+            Ok(None) | Err(_) => {}
+        }
+    }
+    messages
+}
+
+fn unusable_record(record: &Path, error: &anyhow::Error) -> ApplyAbort {
+    ApplyAbort::TeardownFailed(format!(
+        "a teardown is pending, but {} cannot be used: {error:#}\n\
+        Check that production is restored. The steps are under `teardown` in the scenario.\n{}",
+        record.display(),
+        PendingTeardown::how_to_declare_done(record)
+    ))
+}
