@@ -8,20 +8,26 @@ const FREE_FORM_TABLES: [&str; 9] = [
     "vars", "notes", "env", "exports", "headers", "body", "case", "where", "labels",
 ];
 
+/// The tables in which the user names each entry. Such a name is not a key of the schema, even if it
+/// is spelled like one.
+const TABLES_OF_NAMED_ENTRIES: [&str; 3] = ["collectors", "guards", "checks"];
+
 /// Who defines the keys of the table that is being merged.
 #[derive(Clone, Copy, PartialEq)]
 enum TableKeys {
     Schema,
+    EntryNames,
     FreeForm,
 }
 
 impl TableKeys {
     /// Who defines the keys of the child table `key`.
     fn below(self, key: &str) -> Self {
-        if FREE_FORM_TABLES.contains(&key) {
-            Self::FreeForm
-        } else {
-            self
+        match self {
+            Self::EntryNames => Self::Schema,
+            Self::Schema if TABLES_OF_NAMED_ENTRIES.contains(&key) => Self::EntryNames,
+            Self::Schema if !FREE_FORM_TABLES.contains(&key) => Self::Schema,
+            Self::Schema | Self::FreeForm => Self::FreeForm,
         }
     }
 }
@@ -100,6 +106,16 @@ mod tests {
         assert_eq!(node.to_json(), expected);
         assert_eq!(node.nearest(&key_path!["t", "a"]).value_span.source, 0);
         assert_eq!(node.nearest(&key_path!["t", "b"]).value_span.source, 1);
+    }
+
+    #[test]
+    fn a_collector_may_have_the_name_of_a_free_form_table() {
+        let node = merged(
+            "collectors.notes = { kind = 'log', pattern = 'a' }",
+            "collectors.notes = { kind = 'file', path = 'b' }",
+        );
+        let expected = json!({"collectors": {"notes": {"kind": "file", "path": "b"}}});
+        assert_eq!(node.to_json(), expected);
     }
 
     #[test]
