@@ -14,12 +14,12 @@ const MAX_DOCUMENT_BYTES: usize = 256 << 20;
 const OBJECT_START: &str = "{\"";
 
 /// One JSON token with the space around it. Group 1 matches `NaN` and `Infinity`, which are not
-/// JSON, but which Python and Google Benchmark write.
+/// JSON, but which Python and Google Benchmark write, and the `nan` and `inf` of C's `printf`.
 static TOKEN: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let string = r#""(?:[^"\\]|\\.)*""#;
     let number = r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?\b";
     let punctuation = r"[{}\[\],:]";
-    let not_finite = "-?(?:NaN|Infinity)";
+    let not_finite = r"-?(?:NaN|Infinity|nan\b|inf\b)";
     let pattern =
         format!(r"^\s*(?:{punctuation}|{string}|{number}|true|false|null|({not_finite}))\s*");
     Regex::new(&pattern).ok()
@@ -38,6 +38,18 @@ pub enum JsonScanError {
     Unterminated { line: usize },
 }
 
+/// What a whole text holds. Lines are counted from 1.
+#[derive(Default)]
+pub struct ScannedText<'a> {
+    /// Each document, with the number of its first line.
+    pub documents: Vec<(usize, Value)>,
+    pub has_multiline_document: bool,
+    /// One for each document that could not be read.
+    pub errors: Vec<JsonScanError>,
+    /// The lines that are no part of a document, with their numbers.
+    pub log_lines: Vec<(usize, &'a str)>,
+}
+
 /// Takes lines one at a time, and returns each document when its last line arrives.
 #[derive(Default)]
 pub struct JsonScanner {
@@ -45,10 +57,14 @@ pub struct JsonScanner {
     pending: String,
     /// How many brackets are open in `pending`.
     depth: isize,
+    /// How many of those brackets are square.
+    array_depth: isize,
     current_line: usize,
     /// The line on which the latest document started.
     start_line: usize,
     first_error: Option<JsonScanError>,
+    /// The errors that the latest line has caused.
+    latest_errors: Vec<JsonScanError>,
 }
 
 /// What a line holds when no document is pending.
@@ -60,29 +76,50 @@ enum LineContent<'a> {
 }
 
 impl JsonScanner {
-    /// Every document in `text`, with the number of its first line.
+    /// Every document in `text`, with the number of its first line, unless one is damaged.
     pub fn parse_all(text: &str) -> Result<Vec<(usize, Value)>, JsonScanError> {
+        let scanned = Self::scan(text);
+        match scanned.errors.into_iter().next() {
+            Some(error) => Err(error),
+            None => Ok(scanned.documents),
+        }
+    }
+
+    /// Reads all of `text`, and carries on after a damaged document.
+    pub fn scan(text: &str) -> ScannedText<'_> {
         let text = text.trim_start_matches('\u{feff}');
+        let mut scanned = ScannedText::default();
         if let Ok(only_document) = serde_json::from_str(text) {
-            return Ok(vec![(1, only_document)]);
+            scanned.documents.push((1, only_document));
+            scanned.has_multiline_document = text.trim().contains(['\n', '\r']);
+            return scanned;
         }
         let mut scanner = Self::default();
-        let mut documents = Vec::new();
         // A progress bar ends its lines with a carriage return alone.
         for line in text.lines().flat_map(|line| line.split('\r')) {
+            let pending_length = scanner.pending.len();
             if let Some(document) = scanner.feed(line) {
-                documents.push((scanner.start_line, document));
+                scanned.documents.push((scanner.start_line, document));
+                scanned.has_multiline_document |= scanner.start_line < scanner.current_line;
+            } else if scanner.pending.len() == pending_length && scanner.latest_errors.is_empty() {
+                scanned.log_lines.push((scanner.current_line, line));
             }
+            scanned.errors.append(&mut scanner.latest_errors);
         }
-        match scanner.first_error() {
-            Some(error) => Err(error),
-            None => Ok(documents),
-        }
+        scanned.errors.extend(scanner.unterminated());
+        scanned
     }
 
     /// Takes the next line, and returns the document that ends on it, if there is one.
     pub fn feed(&mut self, line: &str) -> Option<Value> {
         self.current_line += 1;
+        self.latest_errors.clear();
+        if let Some(error) = self.unterminated()
+            && self.cannot_continue_with(line)
+        {
+            self.take_pending();
+            self.record(error);
+        }
         let line = line.trim();
         if !self.pending.is_empty() {
             return self.extend_pending(line);
@@ -97,12 +134,20 @@ impl JsonScanner {
 
     /// Why a document may be missing. Ask after the last line, since an open document is an error.
     pub fn first_error(&self) -> Option<JsonScanError> {
-        if self.first_error.is_none() && !self.pending.is_empty() {
-            return Some(JsonScanError::Unterminated {
-                line: self.start_line,
-            });
-        }
-        self.first_error.clone()
+        self.first_error.clone().or_else(|| self.unterminated())
+    }
+
+    /// The error that the pending document has if it gets no further lines.
+    fn unterminated(&self) -> Option<JsonScanError> {
+        let line = self.start_line;
+        (!self.pending.is_empty()).then_some(JsonScanError::Unterminated { line })
+    }
+
+    /// Whether `line` starts a new document, because the pending one was cut short.
+    fn cannot_continue_with(&self, line: &str) -> bool {
+        let last_token = self.pending.trim_end().chars().next_back();
+        let may_be_item = self.array_depth > 0 && matches!(last_token, Some('[' | ','));
+        line.starts_with(OBJECT_START) && !may_be_item && last_token != Some(':')
     }
 
     /// Looks for the start of a document in `line`, and records an error if it is malformed.
@@ -117,7 +162,7 @@ impl JsonScanner {
             Some(Ok(document)) => {
                 let rest = json[stream.byte_offset()..].trim_start_matches([' ', ',']);
                 if rest.starts_with(OBJECT_START) {
-                    self.first_error.get_or_insert(JsonScanError::TwoOnOneLine {
+                    self.record(JsonScanError::TwoOnOneLine {
                         line: self.start_line,
                     });
                 }
@@ -141,11 +186,11 @@ impl JsonScanner {
         let tokens = tokenize(line)?;
         self.pending += &tokens.json;
         self.depth += tokens.depth_change;
+        self.array_depth += tokens.array_depth_change;
         if self.depth > 0 && self.pending.len() < MAX_DOCUMENT_BYTES {
             return None;
         }
-        self.depth = 0;
-        match serde_json::from_str(&std::mem::take(&mut self.pending)) {
+        match serde_json::from_str(&self.take_pending()) {
             Ok(document) => Some(document),
             Err(error) => {
                 self.record_malformed(&error);
@@ -154,12 +199,23 @@ impl JsonScanner {
         }
     }
 
+    fn take_pending(&mut self) -> String {
+        self.depth = 0;
+        self.array_depth = 0;
+        std::mem::take(&mut self.pending)
+    }
+
+    fn record(&mut self, error: JsonScanError) {
+        self.first_error.get_or_insert_with(|| error.clone());
+        self.latest_errors.push(error);
+    }
+
     fn record_malformed(&mut self, error: &serde_json::Error) {
         // serde_json's position is within the extracted text, so it would mislead.
         let position = format!(" at line {} column {}", error.line(), error.column());
         let message = error.to_string();
         let cause = message.strip_suffix(&position).unwrap_or(&message);
-        self.first_error.get_or_insert(JsonScanError::Malformed {
+        self.record(JsonScanError::Malformed {
             line: self.start_line,
             cause: cause.into(),
         });
@@ -182,12 +238,15 @@ struct LineTokens {
     json: String,
     /// The number of brackets that the line opens, less the number that it closes.
     depth_change: isize,
+    /// The same for square brackets alone.
+    array_depth_change: isize,
 }
 
 /// Returns `None` for a log line, which is one that holds anything but JSON tokens.
 fn tokenize(line: &str) -> Option<LineTokens> {
     let mut json = String::new();
     let mut depth_change = 0;
+    let mut array_depth_change = 0;
     let mut rest = line;
     while !rest.trim_start().is_empty() {
         let captures = TOKEN.as_ref()?.captures(rest)?;
@@ -200,9 +259,14 @@ fn tokenize(line: &str) -> Option<LineTokens> {
             "}" | "]" => depth_change -= 1,
             _ => {}
         }
+        array_depth_change += isize::from(token == "[") - isize::from(token == "]");
         rest = &rest[captures[0].len()..];
     }
-    Some(LineTokens { json, depth_change })
+    Some(LineTokens {
+        json,
+        depth_change,
+        array_depth_change,
+    })
 }
 
 #[cfg(test)]
@@ -245,6 +309,23 @@ mod tests {
         assert!(matches!(
             JsonScanner::parse_all("{\"a\": 1}\n{\"a\": \"cut\n"),
             Err(JsonScanError::Malformed { line: 2, .. })
+        ));
+    }
+
+    #[test]
+    fn a_scan_carries_on_after_each_damaged_document() {
+        let text = "{\"a\": [1, 2\n{\"a\": 1}\nlog\n{\"a\": \"cut\n{\"a\": nan}\n{\"a\": 3,";
+        let scanned = JsonScanner::scan(text);
+        let documents = [(2, json!({"a": 1})), (5, json!({"a": null}))];
+        assert_eq!(scanned.documents, documents);
+        assert_eq!(scanned.log_lines, [(3, "log")]);
+        assert!(matches!(
+            scanned.errors[..],
+            [
+                JsonScanError::Unterminated { line: 1 },
+                JsonScanError::Malformed { line: 4, .. },
+                JsonScanError::Unterminated { line: 6 },
+            ]
         ));
     }
 
