@@ -1,6 +1,10 @@
 //! Go's benchmark format, with a line for each usable run, for `benchstat -col /arm`. The format
 //! cannot mark a value as a lower bound, so such values are left out.
 
+use std::collections::HashMap;
+
+use indexmap::IndexSet;
+
 use crate::analysis::{JudgedResults, ScenarioResults};
 use crate::report::escape::strip_control_characters;
 use crate::report::summary_index::all_usable_runs;
@@ -32,6 +36,7 @@ fn scenario_lines(scenario: &ScenarioResults) -> String {
         metrics_with_units.push((metric, unit));
     }
 
+    let mut names = BenchmarkNames::new(scenario);
     for run in all_usable_runs(summary) {
         let mut values = String::new();
         for (metric, unit) in &metrics_with_units {
@@ -41,19 +46,61 @@ fn scenario_lines(scenario: &ScenarioResults) -> String {
         }
         if !values.is_empty() {
             // The 1 is the number of iterations.
-            text += &format!("{} 1{values}\n", benchmark_name(&scenario.name, run));
+            text += &format!("{} 1{values}\n", names.name_of(run));
         }
     }
     text
 }
 
-/// For example: "BenchmarkRunner/scenario=tray/model=small/arm=baseline".
-fn benchmark_name(scenario_name: &str, run: &RunRecord) -> String {
-    let mut name = format!("BenchmarkRunner/scenario={}", go_word(scenario_name));
-    for (variable, value) in &run.case.0 {
-        name += &format!("/{}={}", go_word(variable), go_word(&scalar_text(value)));
+/// Names the runs of a scenario, so that benchstat pools those of one case and arm, and no others.
+struct BenchmarkNames<'a> {
+    scenario: &'a str,
+    /// benchstat takes the `-2` of a final `arm=build-2` for GOMAXPROCS, unless a number follows.
+    needs_processor_count: bool,
+    /// For a key and a word, the different texts that have been turned into that word.
+    texts_by_word: HashMap<(String, String), IndexSet<String>>,
+}
+
+impl<'a> BenchmarkNames<'a> {
+    fn new(scenario: &'a ScenarioResults) -> Self {
+        let ends_in_number = |run: &RunRecord| {
+            let last_part = run.arm.rsplit_once('-');
+            last_part.is_some_and(|(_, part)| part.parse::<u64>().is_ok())
+        };
+        Self {
+            scenario: &scenario.name,
+            needs_processor_count: scenario.judged.summary.runs.iter().any(ends_in_number),
+            texts_by_word: HashMap::new(),
+        }
     }
-    name + &format!("/arm={}", go_word(&run.arm))
+
+    /// For example: "BenchmarkRunner/scenario=tray/model=small/arm=baseline".
+    fn name_of(&mut self, run: &RunRecord) -> String {
+        let mut name = format!("BenchmarkRunner/scenario={}", go_word(self.scenario));
+        for (variable, value) in &run.case.0 {
+            let mut key = go_word(variable);
+            if key == "scenario" || key == "arm" {
+                key.insert_str(0, "case.");
+            }
+            name += &self.part(key, scalar_text(value));
+        }
+        name += &self.part("arm".into(), run.arm.clone());
+        if self.needs_processor_count {
+            name += "-1";
+        }
+        name
+    }
+
+    /// `/KEY=TEXT`. Texts that differ only in their separators, such as `a b` and `a/b`, are numbered.
+    fn part(&mut self, key: String, text: String) -> String {
+        let word = go_word(&text);
+        let part = format!("/{key}={word}");
+        let texts = self.texts_by_word.entry((key, word)).or_default();
+        match texts.insert_full(text) {
+            (0, _) => part,
+            (index, _) => format!("{part}#{}", index + 1),
+        }
+    }
 }
 
 /// The format tells metrics apart only by their units, so the unit starts with the metric's name,
