@@ -122,6 +122,28 @@ fn evaluate_metrics(experiment: &Experiment, groups: &RunGroups) -> MetricResult
             results.add_metric(experiment, groups, metric, case, budget);
         }
     }
+    if let Some(pairing) = experiment.baseline.pairing() {
+        for case in &pairing.new_cases {
+            let bounds = bounds_in_new_case(experiment, groups, case);
+            results.gates.extend(bounds);
+        }
+    }
+    results
+}
+
+/// Decides the `min` and `max` gates in a case that the baseline lacks. They need no baseline.
+fn bounds_in_new_case(experiment: &Experiment, groups: &RunGroups, case: &Case) -> Vec<GateResult> {
+    let mut results = Vec::new();
+    for arm in &experiment.design.arms.candidates {
+        for metric in &experiment.provenance.metrics {
+            let sample = groups.sample(metric, case, arm);
+            if sample.has_reading() {
+                for (name, gate) in gates_on(&experiment.design.gates, metric, case) {
+                    results.extend(decide_bound(name, gate, &sample, None));
+                }
+            }
+        }
+    }
     results
 }
 
@@ -179,7 +201,8 @@ impl MetricResults {
         for arm in arms.compared() {
             let sample = groups.sample(metric, case, arm);
             // Another tool's cases need not all have the same metrics.
-            if experiment.baseline.is_imported() && baseline.is_empty() && sample.is_empty() {
+            if experiment.baseline.is_imported() && !baseline.has_reading() && !sample.has_reading()
+            {
                 continue;
             }
             let pair = SamplePair {

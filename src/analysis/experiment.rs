@@ -1,7 +1,7 @@
 //! The input of analysis: a design, the runs that were made, and where the baseline comes from.
 
 use super::design::{ComparisonSide, Design};
-use super::reasons::{Mismatch, Warning};
+use super::reasons::{Mismatch, UnjudgedResults, Warning};
 use super::scenario_info::ScenarioInfo;
 use super::summary::{Basis, BasisKind, Gap};
 use crate::results::{Case, Provenance, RunRecord};
@@ -45,6 +45,10 @@ pub struct Pairing {
     pub one_sided: Vec<Gap>,
     /// The cases of the baseline that the candidate should have had too, but does not.
     pub missing_cases: Vec<Case>,
+    /// The cases of the candidate that are not compared, because the baseline lacks them. Their
+    /// failed runs count, and `min` and `max` gates apply to them.
+    pub new_cases: Vec<Case>,
+    pub unjudged: Vec<UnjudgedResults>,
     /// Whether the candidate's `apply` stopped before it had made its planned runs. The paired runs
     /// cannot show this, because an arm or a case that was never reached has left no run.
     pub candidate_is_unfinished: bool,

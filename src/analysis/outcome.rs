@@ -28,6 +28,12 @@ pub fn decide_outcome(
     if pairing.is_some_and(|pairing| pairing.candidate_is_unfinished) {
         return OutcomeReason::Unfinished;
     }
+    // A damaged file is no pass even if nothing is gated.
+    let has_gates = !experiment.design.gates.is_empty();
+    let mut unjudged = pairing.iter().flat_map(|pairing| &pairing.unjudged);
+    if let Some(results) = unjudged.find(|results| has_gates || results.is_damage()) {
+        return OutcomeReason::ResultsUnjudged(results.clone());
+    }
     if let Some(deficiency) = groups.first_deficiency() {
         return deficiency;
     }
@@ -35,7 +41,7 @@ pub fn decide_outcome(
         return OutcomeReason::GatesUndecided(undecided);
     }
 
-    if experiment.design.gates.is_empty() {
+    if !has_gates {
         return OutcomeReason::NoGates;
     }
     let Some(passed) = gates_with_outcome(gates, Outcome::Pass) else {

@@ -93,6 +93,12 @@ impl<'a> ArmSample<'a> {
         runs.peek().is_some() && !runs.any(|run| run.readings.contains(&self.metric.name))
     }
 
+    /// Whether some usable run has a reading of the metric, even an absent one.
+    pub fn has_reading(&self) -> bool {
+        let mut runs = self.usable_runs();
+        runs.any(|run| run.readings.contains(&self.metric.name))
+    }
+
     /// Why no gate can pass on these values, if there is a reason.
     pub fn flaw(&self) -> Option<SampleFlaw> {
         let arm = self.arm.to_owned();

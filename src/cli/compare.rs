@@ -8,6 +8,32 @@ use super::exit_status::ExitStatus;
 use super::key_value::parse_key_value;
 use super::output::{InconclusivePolicy, OutputArgs, ReportFormat};
 use crate::analysis::{self, CompareRequest, JudgedResults};
+use crate::results::import::BenchmarkTool;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum ImportFormat {
+    Criterion,
+    Go,
+    #[value(alias = "google")]
+    GoogleBenchmark,
+    Hyperfine,
+    #[value(alias = "json-lines", alias = "ndjson")]
+    Jsonl,
+    LlamaBench,
+}
+
+impl From<ImportFormat> for BenchmarkTool {
+    fn from(format: ImportFormat) -> Self {
+        match format {
+            ImportFormat::Criterion => Self::Criterion,
+            ImportFormat::Go => Self::Go,
+            ImportFormat::GoogleBenchmark => Self::GoogleBenchmark,
+            ImportFormat::Hyperfine => Self::Hyperfine,
+            ImportFormat::Jsonl => Self::JsonLines,
+            ImportFormat::LlamaBench => Self::LlamaBench,
+        }
+    }
+}
 
 #[derive(clap::Args)]
 #[command(after_help = "Example: runner compare old.json new.json --gate time=5%")]
@@ -17,6 +43,9 @@ pub struct CompareArgs {
     baseline: PathBuf,
     /// The new results: a results folder, or a file from the same tool as the baseline
     candidate: PathBuf,
+    /// The format of both files [default: detected from their contents]
+    #[arg(long, value_name = "FORMAT")]
+    from: Option<ImportFormat>,
     /// Fail if a metric regresses by more than this, as in cpu=5%. Gates on the command line
     /// replace all stored gates
     #[arg(long, value_name = "METRIC=LIMIT", value_parser = parse_key_value)]
@@ -51,6 +80,7 @@ pub fn run(args: CompareArgs) -> Result<ExitStatus> {
     let request = CompareRequest {
         baseline: args.baseline,
         candidate: args.candidate,
+        tool: args.from.map(Into::into),
         gates_file: args.gates,
         max_regressions: args.gate,
         maximums: args.max,

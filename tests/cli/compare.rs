@@ -12,7 +12,7 @@ fn values_near(level: f64) -> Vec<f64> {
 }
 
 /// Compares two files with the given contents. `flags` is split at white space.
-fn compare(old: &str, new: &str, flags: &str) -> RunnerOutput {
+pub fn compare(old: &str, new: &str, flags: &str) -> RunnerOutput {
     let project = Project::empty().file("old", old).file("new", new);
     let mut args = vec!["compare", "old", "new"];
     args.extend(flags.split_whitespace());
@@ -147,10 +147,10 @@ fn what_cannot_be_judged_is_refused() {
     compare(&rows, &rows, "--gate rss=5%")
         .exits(2)
         .says("did you mean `rss_kb`");
-    compare(&rows, &(json_lines(1.0) + "{\"case\": \"cut"), "")
+    compare(&rows, "{\"case\": \"cut", "")
         .exits(2)
         .says("cannot use new")
-        .says("line 6");
+        .says("line 1");
     compare(&rows, &rows.replacen("2048", "\"n/a\"", 1), "")
         .exits(2)
         .says("row 1: `rss_kb` is the text `n/a`");
@@ -269,4 +269,63 @@ fn results_folders_are_judged_unless_more_than_the_build_differs() {
         .exits(3)
         .says("the input model differs")
         .says("and is now elsewhere");
+}
+
+/// A project with the results `old` and `new` of a scenario that prints the expression `score`.
+/// `old_body` and `new_body` add to the manifest, and `vars.k` is 1 and then 3.
+fn old_and_new(score: &str, old_body: &str, new_body: &str) -> Project {
+    let collector =
+        "collectors.score = { kind = 'log', pattern = 'score (.*)', deterministic = true }\n";
+    let common = format!(
+        "{}{collector}",
+        shell(&format!("echo score {{{{ {score} }}}}"))
+    );
+    let project = scenario("");
+    for (out, body, factor) in [("old", old_body, 1), ("new", new_body, 3)] {
+        let manifest = format!("extends = 'base.toml'\nvars.k = {factor}\n{common}{body}");
+        project.write("scenario.toml", &manifest);
+        project
+            .run(&["apply", "scenario.toml", "--out", out])
+            .exits(0);
+    }
+    project
+}
+
+#[test]
+fn a_matrix_variable_may_be_called_arm() {
+    let body = "matrix.arm = [10, 1000]\nartifacts = { baseline = {}, build-2 = {} }";
+    let project = old_and_new("vars.arm * (vars.k if vars.arm == 10 else 1)", body, body);
+    project
+        .run(&["compare", "old", "new", "--gate", "score=5%"])
+        .exits(1)
+        .says("arm=10, arm_=baseline");
+    project
+        .run(&["report", "new", "--format", "go"])
+        .says("BenchmarkRunner/scenario=test/case.arm=10/arm=build-2-1 1 30 score");
+}
+
+#[test]
+fn an_arm_that_was_renamed_does_not_leave_the_gates() {
+    let project = old_and_new(
+        "vars.k if artifact.name == 'renamed' else 1",
+        "artifacts = { baseline = {}, candidate = {} }",
+        "artifacts = { baseline = {}, renamed = {} }",
+    );
+    project
+        .run(&["compare", "old", "new", "--gate", "score=5%"])
+        .exits(3)
+        .says("the case arm=renamed is only in the candidate");
+}
+
+#[test]
+fn values_that_go_spells_alike_are_exported_apart() {
+    let project = old_and_new("1", "matrix.v = ['a b', 'a/b']", "matrix.v = ['c']");
+    project
+        .run(&["report", "old", "--format", "go"])
+        .says("/v=a_b/arm=baseline")
+        .says("/v=a_b#2/arm=baseline");
+    project
+        .run(&["compare", "old", "new"])
+        .exits(2)
+        .says("because their matrices differ");
 }

@@ -1,17 +1,21 @@
 //! Builds an experiment from two files that another benchmark tool wrote.
 
+use std::collections::HashSet;
+
 use super::merge_separate_results::{CaseSelection, SideData, as_stored_run, merge_sides};
 use crate::analysis::design::{Arms, ComparisonSide, Design, LookPlan};
 use crate::analysis::experiment::{Baseline, Experiment, Pairing, StoredOrigin};
-use crate::analysis::reasons::{Mismatch, Warning};
+use crate::analysis::reasons::{Mismatch, UnjudgedResults, Warning};
 use crate::analysis::scenario_info::{ArtifactInfo, ScenarioInfo};
 use crate::manifest::Gates;
 use crate::results::import::PairedImports;
-use crate::results::{FORMAT, Provenance};
+use crate::results::{Case, FORMAT, Provenance, RunStatus};
 
 /// The experiment is named after the tool. `source` is the path of the baseline's file.
 pub fn from_imports(imports: PairedImports, source: String, gates: Gates) -> Experiment {
-    let import_warnings = import_warnings(&imports, &gates);
+    let unjudged = unjudged_results(&imports);
+    let mut import_warnings = import_warnings(&imports, &gates);
+    import_warnings.extend(unjudged.iter().cloned().map(Warning::Unjudged));
     let baseline = SideData {
         side: ComparisonSide::Baseline,
         metrics: imports.baseline.annotated_metrics(),
@@ -31,6 +35,8 @@ pub fn from_imports(imports: PairedImports, source: String, gates: Gates) -> Exp
         warnings: [merged.warnings, import_warnings].concat(),
         one_sided: merged.one_sided,
         missing_cases: merged.missing_cases,
+        new_cases: merged.new_cases,
+        unjudged,
         candidate_is_unfinished: false,
     };
     let arms = Arms::two_sides(ComparisonSide::Baseline);
@@ -59,6 +65,37 @@ pub fn from_imports(imports: PairedImports, source: String, gates: Gates) -> Exp
         },
         runs: merged.runs,
     }
+}
+
+fn unjudged_results(imports: &PairedImports) -> Vec<UnjudgedResults> {
+    let mut unjudged = Vec::new();
+    for (side, runs) in [
+        (ComparisonSide::Candidate, &imports.candidate),
+        (ComparisonSide::Baseline, &imports.baseline),
+    ] {
+        if !runs.unreadable.is_empty() {
+            let results = runs.unreadable.clone();
+            unjudged.push(UnjudgedResults::Unreadable { side, results });
+        }
+    }
+    let split_cases = imports.split_cases.iter().cloned();
+    unjudged.extend(split_cases.map(UnjudgedResults::SplitOff));
+
+    let baseline_runs = imports.baseline.runs.iter();
+    let usable_runs = baseline_runs
+        .clone()
+        .filter(|run| run.status == RunStatus::Ok);
+    let other_runs = usable_runs.chain(&imports.candidate.runs);
+    let mut reported_cases: HashSet<&Case> = other_runs.map(|run| &run.case).collect();
+    for run in baseline_runs {
+        if run.status == RunStatus::Failed && reported_cases.insert(&run.case) {
+            unjudged.push(UnjudgedResults::FailedInBaseline {
+                case: run.case.clone(),
+                reason: run.reason.clone().unwrap_or_default(),
+            });
+        }
+    }
+    unjudged
 }
 
 fn import_warnings(imports: &PairedImports, gates: &Gates) -> Vec<Warning> {

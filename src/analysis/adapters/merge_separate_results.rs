@@ -13,8 +13,8 @@ pub enum CaseSelection {
     /// Every case of the candidate, as in `apply`, where the manifest says what is to be judged. A
     /// gate on a case that the baseline lacks is inconclusive.
     AllOfCandidate,
-    /// The cases that both sides have, as in `compare`. A case that the baseline lacks is only
-    /// listed, and a gated case that the candidate lacks prevents a pass.
+    /// The cases that both sides have, as in `compare`. A case that the baseline lacks is not
+    /// compared, and a gated case that the candidate lacks prevents a pass.
     Shared,
 }
 
@@ -30,7 +30,8 @@ pub struct MergedSides {
     pub metrics: Vec<Metric>,
     /// The cases to judge.
     pub cases: Vec<Case>,
-    /// The runs in those cases, each with its side's name as its arm. The baseline's come first.
+    /// The baseline's runs in those cases, and then all of the candidate's. Each has its side's name
+    /// as its arm.
     pub runs: Vec<RunRecord>,
     /// One warning for each metric whose unit has changed.
     pub warnings: Vec<Warning>,
@@ -38,6 +39,8 @@ pub struct MergedSides {
     pub one_sided: Vec<Gap>,
     /// The cases of the baseline that the candidate should have had too, but does not.
     pub missing_cases: Vec<Case>,
+    /// The cases of the candidate that are not among those to judge.
+    pub new_cases: Vec<Case>,
 }
 
 /// A run of a stored baseline, renamed so that its id cannot be that of one of the candidate's
@@ -72,13 +75,15 @@ pub fn merge_sides(
             one_sided.push(one_sided_case(case, candidate.side));
         }
     }
+    let mut new_cases = Vec::new();
     if selection == CaseSelection::Shared {
+        new_cases.extend(cases.difference(&baseline_cases).cloned());
         cases.retain(|case| baseline_cases.contains(case));
     }
 
     let mut runs = runs_as_arm(baseline.runs, baseline.side);
-    runs.extend(runs_as_arm(candidate.runs, candidate.side));
     runs.retain(|run| cases.contains(&run.case));
+    runs.extend(runs_as_arm(candidate.runs, candidate.side));
     MergedSides {
         metrics: candidate.metrics,
         cases: cases.into_iter().collect(),
@@ -86,6 +91,7 @@ pub fn merge_sides(
         warnings,
         one_sided,
         missing_cases,
+        new_cases,
     }
 }
 

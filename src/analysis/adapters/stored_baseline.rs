@@ -30,9 +30,17 @@ pub fn from_stored_baseline(
         baseline,
         candidate,
         candidate_arms: measured_arms(candidate),
+        arm_variable: unused_arm_variable(candidate, baseline),
     };
     let planned = Design::from_scenario(scenario);
-    let merged = merge_sides(sources.baseline_data(), sources.candidate_data(), selection);
+    let mut merged = merge_sides(sources.baseline_data(), sources.candidate_data(), selection);
+    // An arm is a build, so one without a counterpart stays under the gates, which then cannot
+    // pass. Otherwise renaming an arm would take it out of the comparison.
+    if !merged.cases.is_empty() {
+        let new_cases = &mut merged.new_cases;
+        let unmatched = new_cases.extract_if(.., |case| sources.is_of_unmatched_arm(case));
+        merged.cases.extend(unmatched);
+    }
 
     let mut one_sided = merged.one_sided;
     if selection == CaseSelection::Shared {
@@ -44,6 +52,8 @@ pub fn from_stored_baseline(
         warnings: [merged.warnings, sources.warnings()].concat(),
         one_sided,
         missing_cases: merged.missing_cases,
+        new_cases: merged.new_cases,
+        unjudged: Vec::new(),
         candidate_is_unfinished: is_unfinished(&planned, candidate),
     };
     Experiment {
@@ -76,12 +86,27 @@ fn is_unfinished(planned: &Design, results: &StoredResults) -> bool {
     groups.first_deficiency() == Some(OutcomeReason::Unfinished)
 }
 
+/// The variable that names the arm in a merged case. It is `arm`, with as many `_` after it as are
+/// needed to differ from the variables of both sides' matrices.
+fn unused_arm_variable(candidate: &StoredResults, baseline: &SelectedBaseline) -> String {
+    let sides = baseline.entries.iter().chain([candidate]);
+    let runs = sides.flat_map(|results| &results.runs);
+    let variables: IndexSet<&String> = runs.flat_map(|run| run.case.0.keys()).collect();
+    let mut name = String::from("arm");
+    while variables.contains(&name) {
+        name.push('_');
+    }
+    name
+}
+
 /// The two sides as they are stored.
 struct StoredSources<'a> {
     baseline: &'a SelectedBaseline,
     candidate: &'a StoredResults,
     /// The arms in the candidate's results, other than a control.
     candidate_arms: IndexSet<&'a str>,
+    /// The variable that names the arm in a case, if the candidate has several arms.
+    arm_variable: String,
 }
 
 impl<'a> StoredSources<'a> {
@@ -114,9 +139,17 @@ impl<'a> StoredSources<'a> {
     /// The case in which a run of `candidate_arm`, or of its counterpart, is compared.
     fn merged_case(&self, candidate_arm: &str, mut case: Case) -> Case {
         if self.candidate_arms.len() > 1 {
-            case.0.insert("arm".into(), candidate_arm.into());
+            case.0
+                .insert(self.arm_variable.clone(), candidate_arm.into());
         }
         case
+    }
+
+    /// Whether `merged_case` is of an arm for which the baseline has no counterpart.
+    fn is_of_unmatched_arm(&self, merged_case: &Case) -> bool {
+        let arm = merged_case.0.get(&self.arm_variable);
+        let arm = arm.and_then(|arm| arm.as_str());
+        arm.is_some_and(|arm| self.counterparts(arm).is_empty())
     }
 
     fn baseline_data(&self) -> SideData {

@@ -4,17 +4,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
+use super::no_shared_case::{CaseSource, NoSharedCase};
 use crate::analysis::adapters::{self, CaseSelection};
 use crate::analysis::comparability::select_baseline;
 use crate::analysis::evaluate::{JudgedScenario, evaluate};
 use crate::analysis::experiment::Experiment;
-use crate::analysis::summary::Summary;
+use crate::analysis::reasons::UnjudgedResults;
 use crate::manifest::{GateOverrides, Gates, Scenario};
-use crate::results::StoredBaseline;
-use crate::results::{Better, Metric, ResultsFolder, StoredResults, import};
-
-/// The error about having no case in common lists at most this many gaps.
-const MAX_LISTED_GAPS: usize = 6;
+use crate::results::import::{self, BenchmarkTool, ReadOptions};
+use crate::results::{Better, Metric, ResultsFolder, RunStatus, StoredBaseline, StoredResults};
 
 /// What to compare, and by which rules.
 pub struct CompareRequest {
@@ -22,6 +20,8 @@ pub struct CompareRequest {
     pub baseline: PathBuf,
     /// A results folder, or output of the same tool as the baseline's.
     pub candidate: PathBuf,
+    /// The tool that wrote both sides. It is detected if this is `None`.
+    pub tool: Option<BenchmarkTool>,
     /// A manifest whose gates are used. Any gate that is given replaces all the stored ones.
     pub gates_file: Option<PathBuf>,
     /// Regression gates, each as the name of a metric and a tolerance.
@@ -46,10 +46,14 @@ pub fn compare(request: &CompareRequest) -> Result<JudgedScenario> {
     } else {
         read_imports(request)?
     };
+    let mut cases = experiment.design.cases.clone();
+    if let Some(pairing) = experiment.baseline.pairing() {
+        cases.extend_from_slice(&pairing.missing_cases);
+        cases.extend_from_slice(&pairing.new_cases);
+    }
     let judged = evaluate(experiment);
-    ensure_shared_case(&judged.summary)?;
     if let Some(overrides) = overrides {
-        overrides.check(&judged.design.cases, &judged.summary.provenance.metrics)?;
+        overrides.check(&cases, &judged.summary.provenance.metrics)?;
     }
     Ok(judged)
 }
@@ -67,14 +71,26 @@ fn holds_results(path: &Path) -> Result<bool> {
 
 /// The experiment for a candidate that is a results folder, and the gates that replace its own.
 fn read_results(request: &CompareRequest) -> Result<(Experiment, Option<GateOverrides>)> {
+    ensure!(
+        request.tool.is_none(),
+        "--from is for another tool's files, and {} is a results folder",
+        request.candidate.display()
+    );
     let mut candidate = StoredResults::read(&request.candidate)?;
     let baseline = select_baseline(StoredBaseline::read(&request.baseline)?, &candidate);
+    ensure!(
+        !baseline.entries.is_empty(),
+        "the history {} has no entry of the scenario {} that is older than these results",
+        baseline.source,
+        candidate.scenario_name()
+    );
     override_directions(&mut candidate.provenance.metrics, request)?;
     let overrides = load_gate_overrides(request)?;
 
     let scenario = Scenario::from_resolved(&candidate.scenario)?;
     let mut experiment =
         adapters::from_stored_baseline(&scenario, &candidate, &baseline, CaseSelection::Shared);
+    ensure_shared_case(&experiment, CaseSource::Matrix)?;
     if let Some(overrides) = &overrides {
         experiment.design.gates = overrides.gates()?;
     }
@@ -88,9 +104,13 @@ fn read_imports(request: &CompareRequest) -> Result<(Experiment, Option<GateOver
         "{} is not a results folder, as the baseline is",
         request.candidate.display()
     );
-    let baseline = import::read(&request.baseline, &request.case_keys)?;
-    let candidate = import::read(&request.candidate, &request.case_keys)?;
-    let mut imports = import::pair(&baseline, &candidate, &request.case_keys)?;
+    let options = ReadOptions {
+        tool: request.tool,
+        case_keys: &request.case_keys,
+    };
+    let baseline = import::read(&request.baseline, options)?;
+    let candidate = import::read(&request.candidate, options)?;
+    let mut imports = import::pair(baseline, candidate, &request.case_keys)?;
     for name in override_directions(&mut imports.candidate.metrics, request)? {
         imports.candidate.guessed_directions.remove(&name);
     }
@@ -101,7 +121,10 @@ fn read_imports(request: &CompareRequest) -> Result<(Experiment, Option<GateOver
         None => Gates::new(),
     };
     let source = request.baseline.display().to_string();
-    Ok((adapters::from_imports(imports, source, gates), overrides))
+    let case_source = CaseSource::Tool(imports.tool);
+    let experiment = adapters::from_imports(imports, source, gates);
+    ensure_shared_case(&experiment, case_source)?;
+    Ok((experiment, overrides))
 }
 
 /// Sets the directions that `request` gives, and returns the full names of the metrics that it set.
@@ -155,15 +178,17 @@ fn gate_flags<'a>(
     limits.map(move |(metric, limit)| [flag, gate_key, metric, limit])
 }
 
-fn ensure_shared_case(summary: &Summary) -> Result<()> {
-    if !summary.runs.is_empty() {
-        return Ok(());
+/// Without a shared case there is nothing to judge, unless runs failed or could not be read. That
+/// may be why no case is shared, and the outcome reports it.
+fn ensure_shared_case(experiment: &Experiment, source: CaseSource) -> Result<()> {
+    let mut runs = experiment.runs.iter();
+    let has_failure = runs.any(|run| run.status == RunStatus::Failed);
+    if let Some(pairing) = experiment.baseline.pairing()
+        && experiment.design.cases.is_empty()
+        && !has_failure
+        && !pairing.unjudged.iter().any(UnjudgedResults::is_damage)
+    {
+        bail!(NoSharedCase::new(pairing, source));
     }
-    let gaps: String = summary
-        .not_covered
-        .iter()
-        .take(MAX_LISTED_GAPS)
-        .map(|gap| format!("\n  {} is {}", gap.subject, gap.reason))
-        .collect();
-    bail!("the two sides have no case in common; `--key` says which fields make a case{gaps}")
+    Ok(())
 }

@@ -5,6 +5,7 @@ mod compare;
 mod history;
 mod judged_results;
 mod ledger;
+mod no_shared_case;
 
 pub use compare::{CompareRequest, compare};
 pub use history::{add_to_history, scenario_folders};

@@ -7,6 +7,7 @@ mod mismatch;
 mod outcome;
 mod publication;
 pub mod serialize;
+mod unjudged;
 mod warning;
 
 pub use gap::{GapReason, GapSubject, RunCount};
@@ -14,4 +15,5 @@ pub use gate::{AllowedRegression, ChangeScale, GateReason, MeasuredChange, Prosp
 pub use mismatch::Mismatch;
 pub use outcome::{FailedRuns, GateNames, OutcomeReason};
 pub use publication::{PublicationBlocker, Shortfall};
+pub use unjudged::UnjudgedResults;
 pub use warning::Warning;

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::unjudged::UnjudgedResults;
 use crate::analysis::design::ComparisonSide;
 use crate::analysis::verdict::Outcome;
 use crate::results::Case;
@@ -22,6 +23,7 @@ pub enum OutcomeReason {
         arm: String,
         case: Case,
     },
+    ResultsUnjudged(UnjudgedResults),
     GatesUndecided(GateNames),
     /// There are gates, but none of them covers a metric and a case that the results have.
     NothingToJudge,
@@ -44,6 +46,7 @@ impl OutcomeReason {
             Self::Unfinished
             | Self::NoUsableRun { .. }
             | Self::MoreFailuresThanBaseline { .. }
+            | Self::ResultsUnjudged(_)
             | Self::GatesUndecided(_)
             | Self::NothingToJudge
             | Self::GatedCaseMissing { .. } => Outcome::Inconclusive,
@@ -66,6 +69,7 @@ impl fmt::Display for OutcomeReason {
                 let subject = case.qualify(arm);
                 write!(f, "{subject} failed more often than the baseline")
             }
+            Self::ResultsUnjudged(results) => results.fmt(f),
             Self::GatesUndecided(gates) => write!(f, "{gates} could not be decided"),
             Self::NothingToJudge => {
                 f.write_str("no gate applies to any metric and case in these results")

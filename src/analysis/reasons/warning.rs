@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::unjudged::UnjudgedResults;
 use crate::results::import::LabelDifference;
 use crate::results::{Better, Case};
 use crate::units::{Unit, format_value};
@@ -26,17 +27,27 @@ pub enum Warning {
         candidate: Unit,
     },
     /// The stored baseline is of a scenario with another name.
-    OtherScenario { name: String },
+    OtherScenario {
+        name: String,
+    },
     /// The manifest sections that say what is run differ from the stored baseline's.
-    LaunchDiffers { sections: Vec<&'static str> },
+    LaunchDiffers {
+        sections: Vec<&'static str>,
+    },
     /// The stored baseline has several arms, and only this one is compared with.
-    OneStoredArmUsed { arm: String },
+    OneStoredArmUsed {
+        arm: String,
+    },
     /// Another tool's files were made with different settings.
     SettingsDiffer(Vec<LabelDifference>),
     /// Another tool took all the samples of a side in one process.
     SamplesFromOneLaunch,
     /// A gate depends on a direction that was guessed from the metric's name.
-    GuessedDirection { metric: String, better: Better },
+    GuessedDirection {
+        metric: String,
+        better: Better,
+    },
+    Unjudged(UnjudgedResults),
 }
 
 impl fmt::Display for Warning {
@@ -82,17 +93,22 @@ impl fmt::Display for Warning {
             Self::SamplesFromOneLaunch => f.write_str(
                 "The samples of each side come from one launch, so the confidence intervals leave out the variation between launches.",
             ),
-            Self::GuessedDirection { metric, better } => {
-                let direction = match better {
-                    Better::Higher => "higher",
-                    Better::Lower => "lower",
-                    Better::Neither => "neither direction",
-                };
-                write!(
-                    f,
-                    "For {metric}, {direction} is assumed to be better. Use --higher or --lower to set the direction."
-                )
-            }
+            Self::GuessedDirection { metric, better } => write!(
+                f,
+                "For {metric}, {}. Use --higher or --lower to set the direction.",
+                assumed_direction(*better)
+            ),
+            Self::Unjudged(results) => write!(f, "Not judged: {results}."),
+        }
+    }
+}
+
+fn assumed_direction(better: Better) -> &'static str {
+    match better {
+        Better::Higher => "higher is assumed to be better",
+        Better::Lower => "lower is assumed to be better",
+        Better::Neither => {
+            "it is not known which direction is better, so a change in either counts as a regression"
         }
     }
 }

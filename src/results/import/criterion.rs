@@ -6,7 +6,8 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::json_fields::{array, number};
-use super::row::{BenchmarkTool, Import, ImportedRow, ImportedValue};
+use super::row::{Import, ImportedRow, ImportedValue};
+use super::tool::BenchmarkTool;
 use crate::results::Metric;
 use crate::units::Unit;
 
@@ -15,7 +16,7 @@ const NANOSECONDS_PER_SECOND: f64 = 1e9;
 /// Reads the latest samples in `target/criterion` or in a part of it, or else the samples in the
 /// folder of one saved baseline.
 pub fn read_folder(folder: &Path) -> Result<Import> {
-    let files = sample_files(folder);
+    let files = sample_files(folder)?;
     ensure!(
         !files.is_empty(),
         "it is neither a results folder nor one of criterion's"
@@ -32,19 +33,21 @@ pub fn read_folder(folder: &Path) -> Result<Import> {
     Ok(Import {
         tool: BenchmarkTool::Criterion,
         rows: all_rows,
+        unreadable: Vec::new(),
     })
 }
 
-fn sample_files(folder: &Path) -> Vec<PathBuf> {
+fn sample_files(folder: &Path) -> Result<Vec<PathBuf>> {
     let saved_baseline = folder.join("sample.json");
-    let mut files: Vec<PathBuf> = walkdir::WalkDir::new(folder)
-        .into_iter()
-        .flatten()
-        .map(walkdir::DirEntry::into_path)
-        .filter(|file| file.ends_with("new/sample.json") || *file == saved_baseline)
-        .collect();
+    let mut files = Vec::new();
+    for entry in walkdir::WalkDir::new(folder) {
+        let file = entry?.into_path();
+        if file.ends_with("new/sample.json") || file == saved_baseline {
+            files.push(file);
+        }
+    }
     files.sort();
-    files
+    Ok(files)
 }
 
 fn read_json(path: &Path) -> Result<Value> {
@@ -61,6 +64,7 @@ pub fn rows(samples: &Value, name: &str) -> Result<Vec<ImportedRow>> {
         times.len() == iteration_counts.len(),
         "`times` and `iters` differ in length"
     );
+    ensure!(!times.is_empty(), "`times` is empty");
     let metric = Metric::new("time", Unit::seconds(), "criterion, for one iteration");
     let mut rows = Vec::new();
     for (time, iterations) in times.iter().zip(iteration_counts) {

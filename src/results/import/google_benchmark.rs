@@ -1,17 +1,21 @@
 //! Imports Google Benchmark's JSON, which has a record for each repetition, mixed with aggregate
 //! records such as the mean. The aggregates are ignored.
 
+use std::collections::HashSet;
+
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
 
-use super::json_fields::{array, fields};
+use super::json_fields::{array, fields, number};
 use super::name_heuristics::guess_from_name;
-use super::row::{ImportedRow, ImportedValue};
+use super::row::{ImportedRow, ImportedValue, MissingValue, RowRemark, RowStatus};
 use crate::results::Metric;
 use crate::template::scalar_text;
 use crate::units::{Unit, WrittenUnit};
 
 const SOURCE: &str = "Google Benchmark";
+
+const TIME_FIELDS: [&str; 2] = ["real_time", "cpu_time"];
 
 /// Numeric fields that describe how a benchmark was run, and are not measurements.
 const BOOKKEEPING_FIELDS: [&str; 6] = [
@@ -36,21 +40,73 @@ pub fn rows(file: &Value) -> Result<Vec<ImportedRow>> {
         !rows.is_empty() || records.is_empty(),
         "it has aggregates only; leave out --benchmark_report_aggregates_only"
     );
-    Ok(rows)
+    let unrepeated = benchmarks_with_only_aggregates(file, records);
+    Ok([rows, unrepeated].concat())
+}
+
+/// A row without values for each benchmark that reports only aggregates, so that it does not vanish
+/// from a gate.
+fn benchmarks_with_only_aggregates(file: &Value, records: &[Value]) -> Vec<ImportedRow> {
+    let repetitions = records.iter().filter(|r| r["run_type"] != "aggregate");
+    let repeated: HashSet<_> = repetitions.map(|r| r["run_name"].as_str()).collect();
+    let mut rows = Vec::new();
+    for record in records {
+        if record["aggregate_name"] == "mean"
+            && let Some(name) = record["run_name"].as_str()
+            && !repeated.contains(&Some(name))
+        {
+            let mut row = labelled_row(file, name);
+            for metric in TIME_FIELDS.map(time_metric) {
+                let value = ImportedValue::absent(metric, MissingValue::AggregatesOnly);
+                row.values.push(value);
+            }
+            rows.push(row);
+        }
+    }
+    rows
 }
 
 fn row(file: &Value, record: &Value) -> Result<ImportedRow> {
-    let mut row = ImportedRow::named(record["name"].as_str().context("`name` is missing")?);
-    if let Some(host) = file["context"].get("host_name") {
-        row.labels.insert("host_name".into(), scalar_text(host));
-    }
-    if record["error_occurred"] == true {
-        let message = record["error_message"].as_str();
-        row.failure = Some(message.unwrap_or("the benchmark reported an error").into());
-    } else if record["skipped"] != true {
+    let mut row = labelled_row(file, record["name"].as_str().context("`name` is missing")?);
+    row.status = status(record);
+    if row.is_measured() {
         row.values = values(record)?;
     }
     Ok(row)
+}
+
+fn labelled_row(file: &Value, name: &str) -> ImportedRow {
+    let mut row = ImportedRow::named(name);
+    if let Some(host) = file["context"].get("host_name") {
+        row.labels.insert("host_name".into(), scalar_text(host));
+    }
+    row
+}
+
+fn status(record: &Value) -> RowStatus {
+    let remark = |flag: &str, message: &str| match record[message].as_str() {
+        Some(message) if !message.is_empty() => RowRemark::Message(message.into()),
+        _ => RowRemark::Field {
+            name: flag.into(),
+            value: true.to_string(),
+        },
+    };
+    if record["error_occurred"] == true {
+        return RowStatus::Failed(remark("error_occurred", "error_message"));
+    }
+    if record["skipped"] == true {
+        return RowStatus::Skipped(remark("skipped", "skip_message"));
+    }
+    // The scanner reads `NaN` and `Infinity` as null.
+    let is_null = |field: &&str| record.get(field).is_some_and(Value::is_null);
+    match TIME_FIELDS.into_iter().find(is_null) {
+        Some(field) => RowStatus::Failed(RowRemark::NotFinite(field)),
+        None => RowStatus::Measured,
+    }
+}
+
+fn time_metric(field: &str) -> Metric {
+    Metric::new(field, Unit::seconds(), SOURCE)
 }
 
 /// The two times of a repetition, and its user-defined counters.
@@ -62,12 +118,16 @@ fn values(record: &Value) -> Result<Vec<ImportedValue>> {
         .map_err(|error| anyhow!("{error}"))?;
     let mut values = Vec::new();
     for (key, value) in fields(record) {
-        let Some(value) = value.as_f64() else {
-            continue;
+        let value = match value {
+            Value::Number(_) => number(value, key)?,
+            Value::Null => f64::NAN,
+            _ => continue,
         };
-        if matches!(key.as_str(), "real_time" | "cpu_time") {
-            let metric = Metric::new(key, Unit::seconds(), SOURCE);
-            values.push(ImportedValue::new(metric, time_unit.to_base(value)));
+        if TIME_FIELDS.contains(&key.as_str()) {
+            values.push(ImportedValue::new(
+                time_metric(key),
+                time_unit.to_base(value),
+            ));
         } else if !BOOKKEEPING_FIELDS.contains(&key.as_str()) {
             values.push(guess_from_name(key, value, SOURCE));
         }

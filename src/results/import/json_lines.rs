@@ -1,19 +1,25 @@
 //! Imports plain JSON lines, with one object for each run. Texts are labels that identify the
 //! case, and numbers are metrics.
 
+use std::collections::HashSet;
+
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
+use super::json_status::{ReportedStatus, reported_status};
 use super::name_heuristics::guess_from_name;
-use super::row::{CASE_LABEL, ImportedRow};
+use super::row::{CASE_LABEL, ImportedRow, RowRemark, RowStatus};
 use crate::results::Metric;
 use crate::template::scalar_text;
+
+/// A field that names either the benchmark or the single run. Only its values can tell which.
+pub const ID_FIELD: &str = "id";
 
 /// Fields that differ from run to run, and neither identify a case nor measure anything.
 const IGNORED_FIELDS: [&str; 8] = [
     "timestamp",
     "date",
-    "id",
+    ID_FIELD,
     "run",
     "run_id",
     "repetition",
@@ -22,7 +28,7 @@ const IGNORED_FIELDS: [&str; 8] = [
 ];
 
 /// Numeric fields that are settings, and are therefore labels rather than metrics.
-const SETTING_FIELDS: [&str; 10] = [
+pub const SETTING_FIELDS: [&str; 10] = [
     "threads",
     "n_threads",
     "workers",
@@ -35,27 +41,35 @@ const SETTING_FIELDS: [&str; 10] = [
     "n_gen",
 ];
 
-/// The single row of `record`. The fields in `case_keys` are labels even if they are numbers.
+/// The single row of `record`. The fields in `case_keys` are labels, whatever their values are.
 pub fn rows(record: &Value, case_keys: &[String]) -> Result<Vec<ImportedRow>> {
     ensure!(record.is_object(), "a row should be an object");
     let mut row = ImportedRow::default();
     add_field(&mut row, "", record, case_keys);
+
+    let mut names = HashSet::new();
+    for value in &row.values {
+        let name = &value.metric.name;
+        ensure!(names.insert(name), "two fields have the name `{name}`");
+    }
     Ok(vec![row])
 }
 
 /// Adds the field `name` to `row`. Nested objects are flattened, so that `{"a": {"b": 1}}` gives
 /// the metric `a.b`. The record itself has the empty name.
 fn add_field(row: &mut ImportedRow, name: &str, value: &Value, case_keys: &[String]) {
-    if let Some(status) = reported_status(name, value) {
-        if status == ReportedStatus::Failed && row.failure.is_none() {
-            row.failure = Some(format!("`{name}` is {value}"));
-        }
-        return;
-    }
     let is_case_key = case_keys.iter().any(|key| key == name);
-    if name == CASE_LABEL || SETTING_FIELDS.contains(&name) || is_case_key {
+    let is_text_id = name == ID_FIELD && value.is_string();
+    if name == CASE_LABEL || SETTING_FIELDS.contains(&name) || is_case_key || is_text_id {
         row.labels.insert(name.into(), scalar_text(value));
         return;
+    }
+    if let Some(status) = reported_status(name, value) {
+        record_status(row, status, name, value);
+        // A number such as an exit code is a metric as well.
+        if !value.is_number() {
+            return;
+        }
     }
     if IGNORED_FIELDS.contains(&name) {
         return;
@@ -80,26 +94,44 @@ fn add_field(row: &mut ImportedRow, name: &str, value: &Value, case_keys: &[Stri
     }
 }
 
-/// What a field such as `"ok": false` says about its run.
-#[derive(PartialEq)]
-enum ReportedStatus {
-    Succeeded,
-    Failed,
-}
-
-/// `None` if the field is not a status. A numeric `error` is a metric, such as an error rate.
-fn reported_status(name: &str, value: &Value) -> Option<ReportedStatus> {
-    match (name, value) {
-        ("error", Value::Number(_)) => None,
-        ("error", Value::Null | Value::Bool(false)) => Some(ReportedStatus::Succeeded),
-        ("error", Value::String(text)) if text.is_empty() => Some(ReportedStatus::Succeeded),
-        ("error", _) => Some(ReportedStatus::Failed),
-        ("ok" | "success", Value::Bool(true)) => Some(ReportedStatus::Succeeded),
-        ("ok" | "success", Value::Bool(false)) => Some(ReportedStatus::Failed),
-        _ => None,
+/// The first field that reports a failure decides the status, whatever the others say.
+fn record_status(row: &mut ImportedRow, status: ReportedStatus, name: &str, value: &Value) {
+    if row.has_failed() {
+        return;
+    }
+    let remark = || RowRemark::Field {
+        name: name.into(),
+        value: value.to_string(),
+    };
+    match status {
+        ReportedStatus::Succeeded => {}
+        ReportedStatus::Failed => row.status = RowStatus::Failed(remark()),
+        ReportedStatus::Skipped => row.status = RowStatus::Skipped(remark()),
     }
 }
 
-fn is_timestamp(text: &str) -> bool {
-    text.parse::<jiff::Timestamp>().is_ok() || text.parse::<jiff::civil::DateTime>().is_ok()
+/// Whether `text` is a date with a time of day. A date alone may name a model or a data set.
+pub fn is_timestamp(text: &str) -> bool {
+    let has_date =
+        || text.parse::<jiff::Timestamp>().is_ok() || text.parse::<jiff::civil::DateTime>().is_ok();
+    text.contains([':', 'T']) && has_date()
+}
+
+/// Fails if a field is a number in some rows and a text, such as `"n/a"`, in another. The text
+/// would be a label, so its row would become a case of its own and drop out of the comparison.
+pub fn refuse_text_among_numbers(rows: &[ImportedRow]) -> Result<()> {
+    let metric_names: HashSet<&String> = rows
+        .iter()
+        .flat_map(|row| &row.values)
+        .map(|value| &value.metric.name)
+        .collect();
+    for (row, number) in rows.iter().zip(1..).filter(|(row, _)| row.is_measured()) {
+        for (name, text) in &row.labels {
+            ensure!(
+                !metric_names.contains(name),
+                "row {number}: `{name}` is the text `{text}`, and a number in other rows; null is for a missing number"
+            );
+        }
+    }
+    Ok(())
 }

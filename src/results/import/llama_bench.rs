@@ -1,11 +1,11 @@
 //! Imports the output of `llama-bench -o json` and `-o jsonl`, which has a record for each test
 //! with that test's samples.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::Value;
 
 use super::json_fields::{array, fields, number};
-use super::row::{ImportedRow, ImportedValue};
+use super::row::{ImportedRow, ImportedValue, RowRemark, RowStatus};
 use crate::results::{Better, Metric};
 use crate::template::scalar_text;
 use crate::units::Unit;
@@ -46,13 +46,18 @@ pub fn rows(record: &Value) -> Result<Vec<ImportedRow>> {
         better: Better::Higher,
         ..Metric::new(metric_name, Unit::tokens().per_second(), "llama-bench")
     };
+    let rates = array(record, "samples_ts")?;
+    ensure!(!rates.is_empty(), "`samples_ts` is empty");
     let mut rows = Vec::new();
-    for rate in array(record, "samples_ts")? {
-        let value = ImportedValue::new(metric.clone(), number(rate, "samples_ts")?);
-        rows.push(ImportedRow {
-            values: vec![value],
-            ..labelled.clone()
-        });
+    for rate in rates {
+        let mut row = labelled.clone();
+        if rate.is_null() {
+            row.status = RowStatus::Failed(RowRemark::NotFinite("samples_ts"));
+        } else {
+            let rate = number(rate, "samples_ts")?;
+            row.values.push(ImportedValue::new(metric.clone(), rate));
+        }
+        rows.push(row);
     }
     Ok(rows)
 }

@@ -1,20 +1,26 @@
 //! Reads the output of other benchmark tools, so that `runner compare` can judge it.
 //!
-//! Each tool has a file that turns its format into rows. `read` detects the format, and `pair`
-//! groups the rows of two files into the same cases and turns them into runs and metrics.
+//! Each tool has a file that turns its format into rows. `read` picks the format, and `pair` groups
+//! the rows of two files into the same cases and turns them into runs and metrics.
 
+mod case_labels;
 mod criterion;
 mod go;
 mod google_benchmark;
 mod hyperfine;
 mod json_fields;
 mod json_lines;
+mod json_status;
 mod llama_bench;
 mod name_heuristics;
 mod pair;
 mod read;
 mod row;
 mod runs;
+mod tool;
 
-pub use pair::{LabelDifference, PairedImports, pair};
-pub use read::read;
+pub use case_labels::{LabelDifference, SplitCase};
+pub use pair::{PairedImports, pair};
+pub use read::{ReadOptions, read};
+pub use row::{CASE_LABEL, UnreadableResult};
+pub use tool::BenchmarkTool;

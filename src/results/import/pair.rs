@@ -1,131 +1,101 @@
-//! Groups the rows of two imports into the same cases, and finds the labels in which they differ.
+//! Gives the rows of two imports the same cases and the same metrics.
 
-use std::fmt;
+use anyhow::{Result, ensure};
+use indexmap::IndexMap;
 
-use anyhow::{Result, bail, ensure};
-use indexmap::IndexSet;
-
-use super::row::{BenchmarkTool, CASE_LABEL, Import};
+use super::case_labels::{LabelDifference, LabelledSides, SplitCase};
+use super::row::Import;
 use super::runs::ImportedRuns;
-
-/// Labels that say where or on what a benchmark ran. If one differs between the two sides, then
-/// more than the build differs.
-const ENVIRONMENT_LABELS: [&str; 9] = [
-    "cpu",
-    "goos",
-    "goarch",
-    "cpu_info",
-    "gpu_info",
-    "model_type",
-    "model",
-    "host_name",
-    "host",
-];
+use super::tool::BenchmarkTool;
 
 /// Two imports whose runs are divided into cases by the same labels.
 pub struct PairedImports {
     pub tool: BenchmarkTool,
     pub baseline: ImportedRuns,
     pub candidate: ImportedRuns,
-    /// Differences in the host or the model, which make the two sides incomparable.
+    /// Differences in the host, the model or the unit, which make the two sides incomparable.
     pub environment_differences: Vec<LabelDifference>,
     /// Differences in any other label, which may be the very thing that is being compared.
     pub setting_differences: Vec<LabelDifference>,
-}
-
-/// A label that has one value throughout the baseline, and another throughout the candidate.
-#[derive(Clone, Debug)]
-pub struct LabelDifference {
-    label: String,
-    baseline: String,
-    candidate: String,
-}
-
-impl fmt::Display for LabelDifference {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            f,
-            "{} was {}, and is {}",
-            self.label, self.baseline, self.candidate
-        )
-    }
+    pub split_cases: Vec<SplitCase>,
 }
 
 /// Pairs two imports from the same tool. The labels in `case_keys` identify a case. If there are
-/// none, a case is identified by the benchmark's name and by every label that varies within a file.
-pub fn pair(baseline: &Import, candidate: &Import, case_keys: &[String]) -> Result<PairedImports> {
+/// none, a case is identified by the benchmark's name and by the labels that vary within a file.
+pub fn pair(
+    mut baseline: Import,
+    mut candidate: Import,
+    case_keys: &[String],
+) -> Result<PairedImports> {
     ensure!(
         baseline.tool == candidate.tool,
         "one file is from {} and the other from {}",
         baseline.tool,
         candidate.tool
     );
-    let rows = baseline.rows.iter().chain(&candidate.rows);
-    let labels: IndexSet<&String> = rows.flat_map(|row| row.labels.keys()).collect();
-    if let Some(unknown) = case_keys.iter().find(|key| !labels.contains(key)) {
-        bail!("--key: no row has the field `{unknown}`");
-    }
+    rename_colliding_metrics([&mut baseline, &mut candidate]);
 
-    let mut case_labels = Vec::new();
-    let mut environment_differences = Vec::new();
-    let mut setting_differences = Vec::new();
-    for label in labels {
-        let identifies_case = if case_keys.is_empty() {
-            identifies_case_by_default(label, baseline, candidate)
-        } else {
-            case_keys.contains(label)
-        };
-        if identifies_case {
-            case_labels.push(label.as_str());
-        }
-        if let Some(difference) = label_difference(label, baseline, candidate) {
-            if ENVIRONMENT_LABELS.contains(&label.as_str()) {
-                environment_differences.push(difference);
-            } else {
-                setting_differences.push(difference);
-            }
-        }
+    let sides = LabelledSides {
+        baseline: &baseline,
+        candidate: &candidate,
+    };
+    let case_labels;
+    let mut split_cases = Vec::new();
+    if case_keys.is_empty() {
+        case_labels = sides.inferred_case_labels();
+        split_cases = sides.split_cases(&case_labels);
+    } else {
+        case_labels = sides.given_case_labels(case_keys)?;
     }
+    let differences = sides.differences(&case_labels).into_iter();
+    let (environment_differences, setting_differences) =
+        differences.partition(LabelDifference::is_in_environment);
+
+    let baseline_runs = ImportedRuns::new(&baseline, &case_labels);
+    let mut candidate_runs = ImportedRuns::new(&candidate, &case_labels);
+    candidate_runs.adopt_definitions(&baseline_runs);
     Ok(PairedImports {
         tool: baseline.tool,
-        baseline: ImportedRuns::from_rows(&baseline.rows, &case_labels),
-        candidate: ImportedRuns::from_rows(&candidate.rows, &case_labels),
+        baseline: baseline_runs,
+        candidate: candidate_runs,
         environment_differences,
         setting_differences,
+        split_cases,
     })
 }
 
-fn identifies_case_by_default(label: &str, baseline: &Import, candidate: &Import) -> bool {
-    if varies(label, baseline) || varies(label, candidate) {
-        return true;
+/// Numbers the metrics that have one name but different sources, such as Go's `B/op` and a custom
+/// unit `bytes`, which becomes `bytes_2`. A metric that the format defines keeps its name.
+fn rename_colliding_metrics(imports: [&mut Import; 2]) {
+    let mut sources_by_name: IndexMap<String, Vec<(bool, String)>> = IndexMap::new();
+    let rows = imports.iter().flat_map(|import| &import.rows);
+    for metric in rows.flat_map(|row| &row.values).map(|value| &value.metric) {
+        let sources = sources_by_name.entry(metric.name.clone()).or_default();
+        if !sources.iter().any(|(_, source)| *source == metric.source) {
+            // Only the metrics that the format defines have a unit.
+            let is_custom = metric.unit == Default::default();
+            sources.push((is_custom, metric.source.clone()));
+        }
     }
-    if label != CASE_LABEL {
-        return false;
+
+    let mut new_names: IndexMap<(String, String), String> = IndexMap::new();
+    for (name, sources) in &sources_by_name {
+        let mut sources = sources.clone();
+        sources.sort();
+        let numbered = (2..).map(|number| format!("{name}_{number}"));
+        let free_names = numbered.filter(|new_name| !sources_by_name.contains_key(new_name));
+        for ((_, source), new_name) in sources.into_iter().skip(1).zip(free_names) {
+            new_names.insert((name.clone(), source), new_name);
+        }
     }
-    // hyperfine names a benchmark by its command, and `./old` against `./new` is a single case.
-    baseline.tool != BenchmarkTool::Hyperfine
-        || distinct_values(label, baseline) == distinct_values(label, candidate)
-}
-
-fn label_difference(label: &str, baseline: &Import, candidate: &Import) -> Option<LabelDifference> {
-    let before = baseline.rows.first()?.labels.get(label)?;
-    let after = candidate.rows.first()?.labels.get(label)?;
-    if before == after || varies(label, baseline) || varies(label, candidate) {
-        return None;
+    if new_names.is_empty() {
+        return;
     }
-    Some(LabelDifference {
-        label: label.into(),
-        baseline: before.clone(),
-        candidate: after.clone(),
-    })
-}
-
-fn varies(label: &str, import: &Import) -> bool {
-    distinct_values(label, import).len() > 1
-}
-
-/// The values that `label` has in the rows of `import`, with `None` if some row lacks the label.
-fn distinct_values<'a>(label: &str, import: &'a Import) -> IndexSet<Option<&'a String>> {
-    let rows = import.rows.iter();
-    rows.map(|row| row.labels.get(label)).collect()
+    let rows = imports.into_iter().flat_map(|import| &mut import.rows);
+    for value in rows.flat_map(|row| &mut row.values) {
+        let metric = &mut value.metric;
+        if let Some(new_name) = new_names.get(&(metric.name.clone(), metric.source.clone())) {
+            metric.name = new_name.clone();
+        }
+    }
 }

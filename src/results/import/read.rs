@@ -1,4 +1,4 @@
-//! Reads another tool's file or folder, and detects which tool wrote it.
+//! Reads another tool's file or folder.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -6,68 +6,114 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
-use super::row::{BenchmarkTool, Import, ImportedRow};
+use super::json_fields::fields;
+use super::row::{Import, ImportedRow, UnreadableResult};
+use super::tool::{BenchmarkTool, RecordLayout, detect_tool};
 use super::{criterion, go, google_benchmark, hyperfine, json_lines, llama_bench};
-use crate::results::JsonScanner;
+use crate::results::{JsonScanner, ScannedText};
 
 const MAX_FILE_BYTES: u64 = 256 << 20;
 
-/// Reads `path`. In JSON lines, the fields in `case_keys` are labels even if they are numbers.
-pub fn read(path: &Path, case_keys: &[String]) -> Result<Import> {
-    let import = if path.is_dir() {
-        criterion::read_folder(path)
-    } else {
-        read_file(path, case_keys)
-    };
-    let import = import.with_context(|| format!("cannot use {}", path.display()))?;
-    ensure!(
-        import.rows.iter().any(|row| !row.values.is_empty()),
-        "{} holds no measurement; a number in quotes is a text",
-        path.display()
-    );
-    Ok(import)
+/// What the user has said about a file.
+#[derive(Clone, Copy, Default)]
+pub struct ReadOptions<'a> {
+    /// The tool that wrote it. It is detected if this is `None`.
+    pub tool: Option<BenchmarkTool>,
+    /// The fields of JSON lines that are labels, even if they are numbers.
+    pub case_keys: &'a [String],
 }
 
-fn read_file(path: &Path, case_keys: &[String]) -> Result<Import> {
+/// It is an error if `path` has neither a measurement nor a failure.
+pub fn read(path: &Path, options: ReadOptions) -> Result<Import> {
+    let import = if path.is_dir() {
+        read_folder(path, options)
+    } else {
+        read_file(path, options)
+    };
+    let import = import.with_context(|| format!("cannot use {}", path.display()))?;
+    let has_result = |row: &ImportedRow| row.has_failed() || !row.values.is_empty();
+    if import.rows.iter().any(has_result) {
+        return Ok(import);
+    }
+
+    let path = path.display();
+    if let Some(unreadable) = import.unreadable.first() {
+        bail!("cannot use {path}: {unreadable}");
+    }
+    if import.tool == BenchmarkTool::JsonLines && import.measured_rows().next().is_some() {
+        bail!("{path} holds no measurement; a number in quotes is a text");
+    }
+    bail!("{path} holds no measurement from {}", import.tool)
+}
+
+fn read_folder(path: &Path, options: ReadOptions) -> Result<Import> {
+    match options.tool {
+        None | Some(BenchmarkTool::Criterion) => criterion::read_folder(path),
+        Some(tool) => bail!("it is a folder, and the results of {tool} are a file"),
+    }
+}
+
+fn read_file(path: &Path, options: ReadOptions) -> Result<Import> {
     ensure!(
         path.metadata()?.len() <= MAX_FILE_BYTES,
         "it is larger than 256 MiB"
     );
-    parse(&std::fs::read_to_string(path)?, case_keys)
+    parse(&std::fs::read_to_string(path)?, options)
 }
 
-/// Parses `text` as Go's benchmark output if it has a benchmark line, and otherwise as JSON.
-fn parse(text: &str, case_keys: &[String]) -> Result<Import> {
-    let go_rows = go::rows(text)?;
-    if !go_rows.is_empty() {
-        return Ok(Import {
-            tool: BenchmarkTool::Go,
-            rows: go_rows,
-        });
+/// Unless `options` name a tool, `text` is Go's output if it has a benchmark, and otherwise JSON.
+fn parse(text: &str, options: ReadOptions) -> Result<Import> {
+    match options.tool {
+        Some(BenchmarkTool::Go) => return go::parse(text),
+        None if go::has_benchmark(text) => return go::parse(text),
+        _ => {}
     }
 
-    let documents = JsonScanner::parse_all(text)?;
-    let records = split_into_records(&documents);
-    let Some(first) = records.first() else {
-        bail!(
-            "it is not from hyperfine, llama-bench, Go, Google Benchmark or criterion, and holds no JSON"
-        );
+    let scanned = JsonScanner::scan(text);
+    let records = split_into_records(&scanned.documents);
+    let objects: Vec<&Value> = records.iter().map(|record| record.json).collect();
+    if objects.is_empty() {
+        if let Some(error) = scanned.errors.first() {
+            bail!("{error}");
+        }
+        match options.tool {
+            Some(_) => bail!("it holds no JSON"),
+            None => bail!(
+                "it is not from hyperfine, llama-bench, Go, Google Benchmark or criterion, and holds no JSON"
+            ),
+        }
+    }
+    let tool = match options.tool {
+        Some(tool) => tool,
+        None => detect_tool(&objects, record_layout(&scanned))?,
     };
-    let tool = detect_tool(first.json)?;
     let mut rows = Vec::new();
     for LocatedRecord { location, json } in records {
-        let record_rows = match tool {
-            BenchmarkTool::Hyperfine => hyperfine::rows(json),
-            BenchmarkTool::GoogleBenchmark => google_benchmark::rows(json),
-            BenchmarkTool::Criterion => criterion::rows(json, "benchmark"),
-            BenchmarkTool::LlamaBench => llama_bench::rows(json),
-            // Go's output is not JSON, so `detect_tool` never answers `Go`.
-            BenchmarkTool::JsonLines | BenchmarkTool::Go => json_lines::rows(json, case_keys),
-        };
-        rows.extend(record_rows.context(location)?);
+        rows.extend(record_rows(tool, json, options).context(location)?);
     }
-    refuse_text_among_numbers(&rows)?;
-    Ok(Import { tool, rows })
+    if tool == BenchmarkTool::JsonLines {
+        json_lines::refuse_text_among_numbers(&rows)?;
+    }
+    Ok(Import {
+        tool,
+        rows,
+        unreadable: unreadable_results(&scanned, &objects),
+    })
+}
+
+fn record_rows(
+    tool: BenchmarkTool,
+    record: &Value,
+    options: ReadOptions,
+) -> Result<Vec<ImportedRow>> {
+    match tool {
+        BenchmarkTool::Hyperfine => hyperfine::rows(record),
+        BenchmarkTool::GoogleBenchmark => google_benchmark::rows(record),
+        BenchmarkTool::Criterion => criterion::rows(record, "benchmark"),
+        BenchmarkTool::LlamaBench => llama_bench::rows(record),
+        // Go's output is not JSON, so it has no records.
+        BenchmarkTool::JsonLines | BenchmarkTool::Go => json_lines::rows(record, options.case_keys),
+    }
 }
 
 /// A JSON document, or one item of a document that is an array.
@@ -98,64 +144,61 @@ fn split_into_records(documents: &[(usize, Value)]) -> Vec<LocatedRecord<'_>> {
     records
 }
 
-/// Recognises a tool by the fields of the first record in its file.
-fn detect_tool(record: &Value) -> Result<BenchmarkTool> {
-    let has = |key: &str| record.get(key).is_some();
-    if has("comparisons") || has("provenance") {
-        bail!("this is part of a runner's results; name their folder");
+fn record_layout(scanned: &ScannedText) -> RecordLayout {
+    match scanned.documents.as_slice() {
+        [(_, Value::Array(_))] => RecordLayout::OneArray,
+        [_] if scanned.has_multiline_document => RecordLayout::OneIndentedObject,
+        [_] => RecordLayout::OneLine,
+        _ => RecordLayout::SeveralDocuments,
     }
-    Ok(if has("results") {
-        BenchmarkTool::Hyperfine
-    } else if has("benchmarks") {
-        BenchmarkTool::GoogleBenchmark
-    } else if has("iters") && has("times") {
-        BenchmarkTool::Criterion
-    } else if has("avg_ts") {
-        BenchmarkTool::LlamaBench
-    } else {
-        BenchmarkTool::JsonLines
-    })
 }
 
-/// Fails if a field is a number in some rows and a text, such as `"n/a"`, in another. The text
-/// would be a label, so its row would become a case of its own and drop out of the comparison.
-fn refuse_text_among_numbers(rows: &[ImportedRow]) -> Result<()> {
-    let metric_names: HashSet<&String> = rows
-        .iter()
-        .flat_map(|row| &row.values)
-        .map(|value| &value.metric.name)
-        .collect();
-    for (row, number) in rows.iter().zip(1..) {
-        for (name, text) in &row.labels {
-            ensure!(
-                !metric_names.contains(name),
-                "row {number}: `{name}` is the text `{text}`, and a number in other rows; null is for a missing number"
-            );
+/// The damaged documents, and the lines that are not JSON but have a field of the `records` in
+/// them. Such a line is what is left of a record that was cut, or that a log line ran into.
+fn unreadable_results(scanned: &ScannedText, records: &[&Value]) -> Vec<UnreadableResult> {
+    let errors = scanned.errors.iter().cloned();
+    let mut unreadable: Vec<_> = errors.map(UnreadableResult::Json).collect();
+
+    let record_fields = records.iter().flat_map(|record| fields(record));
+    let field_names: HashSet<&str> = record_fields.map(|(name, _)| name.as_str()).collect();
+    for &(line, text) in &scanned.log_lines {
+        if quoted_keys(text).any(|key| field_names.contains(key)) {
+            unreadable.push(UnreadableResult::Line { line });
         }
     }
-    Ok(())
+    unreadable
+}
+
+/// Each `KEY` in `text` that is written as `"KEY":`, or as `'KEY':` in the way that Python prints.
+fn quoted_keys(text: &str) -> impl Iterator<Item = &str> {
+    const QUOTES: [char; 2] = ['"', '\''];
+    text.match_indices(':').filter_map(|(colon, _)| {
+        let before_quote = text[..colon].trim_end().strip_suffix(QUOTES)?;
+        before_quote.rsplit(QUOTES).next()
+    })
 }
 
 #[cfg(test)]
 mod tests {
     use super::super::pair::pair;
-    use super::parse;
+    use super::{ReadOptions, parse};
 
     proptest::proptest! {
         #![proptest_config(crate::seeded(2000))]
         #[test]
         fn no_file_panics(
             key in "results|benchmarks|iters|avg_ts|x_s",
-            inner in r#"times|measurements|samples_ts|real_time|name|run_type"#,
+            inner in r#"times|measurements|samples_ts|real_time|name|run_type|status"#,
             value in r#"1|-1e300|null|"é"|\[\]|\[0,"a"\]|\{\}|\[\{"a":\{"value":1\}\}\]"#,
-            go in "Benchmark[A-Z]?( +[-0-9.e]{0,4}| ns/op| MB/s| NaN){0,6}",
+            go in "((Benchmark[A-Z]?|--- FAIL: Benchmark|Unit|é:|FAIL)( +[-0-9.e]{0,4}|\t| ns/op| MB/s| NaN| a=b){0,6}\n?){1,3}",
         ) {
             let json = format!(
                 r#"{{"{key}": [{{"{inner}": {value}}}], "times": {value}, "{inner}": {value}}}"#
             );
             for text in [json, go] {
-                if let Ok(import) = parse(&text, &[]) {
-                    pair(&import, &import, &[]).unwrap();
+                let options = ReadOptions::default();
+                if let (Ok(old), Ok(new)) = (parse(&text, options), parse(&text, options)) {
+                    pair(old, new, &[]).unwrap();
                 }
             }
         }

@@ -1,10 +1,9 @@
 //! The common form into which every tool's output is parsed.
 
-use std::fmt;
-
 use indexmap::IndexMap;
 
-use crate::results::Metric;
+use super::tool::BenchmarkTool;
+use crate::results::{JsonScanError, Metric, Reading};
 
 /// The label that holds the name of a benchmark.
 pub const CASE_LABEL: &str = "case";
@@ -13,41 +12,23 @@ pub const CASE_LABEL: &str = "case";
 pub struct Import {
     pub tool: BenchmarkTool,
     pub rows: Vec<ImportedRow>,
+    pub unreadable: Vec<UnreadableResult>,
 }
 
-/// The tools, and the one generic format, whose output can be imported.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum BenchmarkTool {
-    Criterion,
-    Go,
-    GoogleBenchmark,
-    Hyperfine,
-    JsonLines,
-    LlamaBench,
-}
-
-impl BenchmarkTool {
-    /// Whether the tool takes all of its samples in one process. Such samples are not independent,
-    /// so confidence intervals that are computed from them are too narrow.
-    pub fn samples_one_launch(self) -> bool {
-        match self {
-            Self::Criterion | Self::GoogleBenchmark | Self::LlamaBench => true,
-            Self::Go | Self::Hyperfine | Self::JsonLines => false,
-        }
+impl Import {
+    /// The rows that neither failed nor were skipped.
+    pub fn measured_rows(&self) -> impl Iterator<Item = &ImportedRow> {
+        self.rows.iter().filter(|row| row.is_measured())
     }
 }
 
-impl fmt::Display for BenchmarkTool {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match self {
-            Self::Criterion => "criterion",
-            Self::Go => "Go",
-            Self::GoogleBenchmark => "Google Benchmark",
-            Self::Hyperfine => "hyperfine",
-            Self::JsonLines => "JSON lines",
-            Self::LlamaBench => "llama-bench",
-        })
-    }
+/// A part of a file that was meant to be a result, but gave no row.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum UnreadableResult {
+    #[error(transparent)]
+    Json(JsonScanError),
+    #[error("line {line} has a result that is damaged or incomplete")]
+    Line { line: usize },
 }
 
 /// One sample of one benchmark. It becomes one run.
@@ -56,8 +37,7 @@ pub struct ImportedRow {
     /// What was run and where, such as the benchmark's name, its settings and the CPU.
     pub labels: IndexMap<String, String>,
     pub values: Vec<ImportedValue>,
-    /// Why the sample failed, if the tool says that it did.
-    pub failure: Option<String>,
+    pub status: RowStatus,
 }
 
 impl ImportedRow {
@@ -68,6 +48,41 @@ impl ImportedRow {
             ..Self::default()
         }
     }
+
+    pub fn is_measured(&self) -> bool {
+        matches!(self.status, RowStatus::Measured)
+    }
+
+    pub fn has_failed(&self) -> bool {
+        matches!(self.status, RowStatus::Failed(_))
+    }
+}
+
+/// What the tool says about a sample.
+#[derive(Clone, Default)]
+pub enum RowStatus {
+    #[default]
+    Measured,
+    Failed(RowRemark),
+    Skipped(RowRemark),
+}
+
+/// How a file says that a sample failed or was skipped.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum RowRemark {
+    /// The tool's own words.
+    #[error("{0}")]
+    Message(String),
+    #[error("`{name}` is {value}")]
+    Field { name: String, value: String },
+    #[error("its exit code was {0}")]
+    ExitCode(f64),
+    #[error("it has no exit code, as when a signal ends a command")]
+    NoExitCode,
+    #[error("`{0}` is not a finite number")]
+    NotFinite(&'static str),
+    #[error("{marker} on line {line}")]
+    Line { marker: &'static str, line: usize },
 }
 
 /// One number of a row, with the metric that it is a value of.
@@ -75,7 +90,7 @@ impl ImportedRow {
 pub struct ImportedValue {
     pub metric: Metric,
     /// The value in the metric's base unit.
-    pub value: f64,
+    pub reading: Reading,
     /// Whether `metric.better` was guessed from the metric's name.
     pub direction_is_guessed: bool,
 }
@@ -85,8 +100,30 @@ impl ImportedValue {
     pub fn new(metric: Metric, value: f64) -> Self {
         Self {
             metric,
-            value,
+            reading: Reading::Exact(value),
             direction_is_guessed: false,
         }
     }
+
+    /// A metric that the tool's format has, but for which this row has no usable value.
+    pub fn absent(metric: Metric, reason: MissingValue) -> Self {
+        Self {
+            metric,
+            reading: Reading::absent(reason),
+            direction_is_guessed: false,
+        }
+    }
+}
+
+/// Why a row has no usable value for a metric.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub enum MissingValue {
+    #[error(
+        "hyperfine 1 reports the highest peak of all the commands that it has run so far, and not that of one run"
+    )]
+    CumulativePeak,
+    #[error("hyperfine reports a peak of 0, which is no measurement")]
+    ZeroPeak,
+    #[error("the file has only aggregates of this benchmark, such as its mean")]
+    AggregatesOnly,
 }

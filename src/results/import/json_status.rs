@@ -1,0 +1,115 @@
+//! Recognises the fields with which a row of JSON lines says that its run failed or was skipped.
+
+use serde_json::Value;
+
+const SUCCESS_WORDS: [&str; 9] = [
+    "ok",
+    "success",
+    "succeeded",
+    "pass",
+    "passed",
+    "done",
+    "complete",
+    "completed",
+    "finished",
+];
+
+const FAILURE_WORDS: [&str; 15] = [
+    "fail",
+    "failed",
+    "failure",
+    "error",
+    "errored",
+    "timeout",
+    "timedout",
+    "crash",
+    "crashed",
+    "killed",
+    "aborted",
+    "oom",
+    "panic",
+    "cancelled",
+    "canceled",
+];
+
+/// What a field such as `"ok": false` says about its run.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ReportedStatus {
+    Succeeded,
+    Failed,
+    Skipped,
+}
+
+impl ReportedStatus {
+    fn failed_if(has_failed: bool) -> Option<Self> {
+        Some(if has_failed {
+            Self::Failed
+        } else {
+            Self::Succeeded
+        })
+    }
+}
+
+/// `None` if the field says nothing about how the run ended. `path` is its dotted name.
+pub fn reported_status(path: &str, value: &Value) -> Option<ReportedStatus> {
+    let (parent, name) = path.rsplit_once('.').unwrap_or(("", path));
+    let name = normalise(name);
+    match (name.as_str(), value) {
+        ("status" | "result" | "outcome" | "state", Value::String(text)) => status_word(text),
+        ("status" | "statuscode" | "httpstatus", Value::Number(code)) => {
+            let is_http_error = (400..600).contains(&code.as_u64()?);
+            is_http_error.then_some(ReportedStatus::Failed)
+        }
+        ("exitcode" | "exitstatus" | "returncode" | "rc", Value::Number(code)) => {
+            ReportedStatus::failed_if(code.as_f64() != Some(0.0))
+        }
+        ("error" | "err" | "errormessage" | "exception", Value::String(text)) => {
+            ReportedStatus::failed_if(!text.is_empty())
+        }
+        // Below the top level, a flag is as likely to be a setting.
+        _ if !parent.is_empty() => None,
+        (name, value) => top_level_status(name, value),
+    }
+}
+
+/// A numeric `error` is a metric, such as an error rate.
+fn top_level_status(name: &str, value: &Value) -> Option<ReportedStatus> {
+    match (name, flag(value)) {
+        ("ok" | "success" | "succeeded" | "passed", Some(flag)) => ReportedStatus::failed_if(!flag),
+        ("ok" | "success", None) if value.as_u64() == Some(0) => Some(ReportedStatus::Failed),
+        ("skipped", Some(true)) => Some(ReportedStatus::Skipped),
+        ("skipped", Some(false)) => Some(ReportedStatus::Succeeded),
+        (name, Some(flag)) if FAILURE_WORDS.contains(&name) => ReportedStatus::failed_if(flag),
+        ("error" | "errors", None) => match value {
+            Value::Array(errors) => ReportedStatus::failed_if(!errors.is_empty()),
+            Value::Object(error) if name == "error" => ReportedStatus::failed_if(!error.is_empty()),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+/// A boolean, also if it is in quotes, as after a conversion from CSV.
+fn flag(value: &Value) -> Option<bool> {
+    match value {
+        Value::Bool(flag) => Some(*flag),
+        Value::String(text) => text.to_lowercase().parse().ok(),
+        _ => None,
+    }
+}
+
+fn status_word(text: &str) -> Option<ReportedStatus> {
+    // A reason may follow the word, as in `failed: out of memory`.
+    let (word, _reason) = text.split_once(':').unwrap_or((text, ""));
+    match normalise(word).as_str() {
+        "skip" | "skipped" => Some(ReportedStatus::Skipped),
+        word if SUCCESS_WORDS.contains(&word) => Some(ReportedStatus::Succeeded),
+        word if FAILURE_WORDS.contains(&word) => Some(ReportedStatus::Failed),
+        _ => None,
+    }
+}
+
+/// `exit_code`, `exitCode` and `Exit Code` all become `exitcode`.
+fn normalise(text: &str) -> String {
+    text.replace(['_', '-', ' '], "").to_lowercase()
+}
