@@ -169,3 +169,9 @@ fn a_revision_is_read_with_what_it_extended_then() {
         .exits(2)
         .says("cannot read nope:s/a.toml");
 }
+
+#[test]
+fn a_matrix_variable_may_be_called_kind() {
+    diff_after_replacing("matrix.m = [1, 2]", "matrix = { m = [1, 2], kind = ['a'] }")
+        .says("matrix.kind");
+}

@@ -141,7 +141,10 @@ fn empty_like(value: &Value) -> Option<Value> {
 /// Tables of different kinds have different keys, so one replaces the other as a whole. In `vars`,
 /// `kind` is an ordinary variable.
 fn is_same_variant(at: &KeyPath, old: &Map<String, Value>, new: &Map<String, Value>) -> bool {
-    old.get("kind") == new.get("kind") || at.last_key() == Some("vars")
+    // A matrix variable or a named table may be called `kind` too, but is not a text.
+    let old_kind = old.get("kind").and_then(Value::as_str);
+    let new_kind = new.get("kind").and_then(Value::as_str);
+    old_kind == new_kind || at.last_key() == Some("vars")
 }
 
 /// Whether the array at `at` is a set, in which the order does not matter.
