@@ -203,6 +203,28 @@ fn runs_do_not_leave_a_gate_for_a_case_of_their_own() {
 }
 
 #[test]
+fn a_status_that_the_baseline_does_not_have_prevents_a_pass() {
+    for [good, unknown] in [[r#""ok""#, r#""segfault""#], ["0", "1"]] {
+        let old = rows(&format!(r#""status":{good},"#), 1.0);
+        let fails_fast = rows(&format!(r#""status":{unknown},"#), 0.1);
+        compare(&old, &old, "--gate time_s=5%").exits(0);
+        compare(&old, &fails_fast, "--gate time_s=5%")
+            .exits(3)
+            .says("status was");
+        let fails_sometimes = first_lines(&old, 6) + &first_lines(&fails_fast, 2);
+        compare(&old, &fails_sometimes, "--gate time_s=5%").exits(3);
+    }
+}
+
+#[test]
+fn a_setting_is_the_same_with_and_without_a_decimal_point() {
+    let file = |one, two| rows(one, 1.0) + &rows(two, 2.0);
+    let integers = file(r#""threads":1,"#, r#""threads":2,"#);
+    let decimals = file(r#""threads":1.0,"#, r#""threads":2.0,"#);
+    compare(&integers, &decimals, "--gate time_s=5%").exits(0);
+}
+
+#[test]
 fn a_bound_applies_to_a_case_that_the_baseline_lacks() {
     let old = go("A", 10.0);
     let new = go("A", 10.0) + &go("B", 900.0);

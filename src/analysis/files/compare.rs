@@ -80,7 +80,7 @@ fn read_results(request: &CompareRequest) -> Result<(Experiment, Option<GateOver
     let baseline = select_baseline(StoredBaseline::read(&request.baseline)?, &candidate);
     ensure!(
         !baseline.entries.is_empty(),
-        "the history {} has no entry of the scenario {} that is older than these results",
+        "{} has no entry of the scenario {} that is older than these results",
         baseline.source,
         candidate.scenario_name()
     );

@@ -13,7 +13,7 @@ pub enum Mismatch {
     Protocol { keys: Vec<String> },
     /// An input file has another hash, or only one side has it.
     Input { name: String },
-    /// Another tool's files name a different host or model.
+    /// Another tool's files name a different host, model, unit or status.
     Environment(LabelDifference),
     /// A mismatch that a stored `baseline.json` records as a sentence.
     Recorded(String),

@@ -10,6 +10,7 @@ use anyhow::{Result, bail};
 use indexmap::{IndexMap, IndexSet};
 
 use super::json_lines::{ID_FIELD, SETTING_FIELDS};
+use super::json_status::is_status_field;
 use super::row::{CASE_LABEL, Import, ImportedRow};
 use super::tool::BenchmarkTool;
 use crate::results::Case;
@@ -42,8 +43,8 @@ pub struct LabelDifference {
 }
 
 impl LabelDifference {
-    pub(super) fn is_in_environment(&self) -> bool {
-        ENVIRONMENT_LABELS.contains(&self.label.as_str())
+    pub(super) fn prevents_comparison(&self) -> bool {
+        ENVIRONMENT_LABELS.contains(&self.label.as_str()) || is_status_field(&self.label)
     }
 }
 

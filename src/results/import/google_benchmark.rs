@@ -116,14 +116,20 @@ fn values(record: &Value) -> Result<Vec<ImportedValue>> {
         .context("`time_unit` is missing")?
         .parse()
         .map_err(|error| anyhow!("{error}"))?;
+    ensure!(
+        time_unit.base == Unit::seconds(),
+        "`time_unit` is {}, which is not a time",
+        record["time_unit"]
+    );
     let mut values = Vec::new();
     for (key, value) in fields(record) {
+        let is_time = TIME_FIELDS.contains(&key.as_str());
         let value = match value {
-            Value::Number(_) => number(value, key)?,
             Value::Null => f64::NAN,
+            _ if value.is_number() || is_time => number(value, key)?,
             _ => continue,
         };
-        if TIME_FIELDS.contains(&key.as_str()) {
+        if is_time {
             values.push(ImportedValue::new(
                 time_metric(key),
                 time_unit.to_base(value),

@@ -107,6 +107,11 @@ fn version_2_value(key: &str, quantity: &Value) -> Result<ImportedValue> {
         "memory_peak_resident" => PEAK_MEMORY,
         other => other,
     };
+    ensure!(
+        !key.starts_with("time_") || unit.base == Unit::seconds(),
+        "the unit of `{key}` is {}, which is not a time",
+        quantity["unit"]
+    );
     let amount = unit.to_base(number(&quantity["value"], key)?);
     let metric = metric(metric_name, unit.base);
     if metric_name == PEAK_MEMORY && amount == 0.0 {

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use super::json_status::{ReportedStatus, reported_status};
+use super::json_status::{ReportedStatus, is_status_field, reported_status};
 use super::name_heuristics::guess_from_name;
 use super::row::{CASE_LABEL, ImportedRow, RowRemark, RowStatus};
 use crate::results::Metric;
@@ -61,10 +61,20 @@ fn add_field(row: &mut ImportedRow, name: &str, value: &Value, case_keys: &[Stri
     let is_case_key = case_keys.iter().any(|key| key == name);
     let is_text_id = name == ID_FIELD && value.is_string();
     if name == CASE_LABEL || SETTING_FIELDS.contains(&name) || is_case_key || is_text_id {
-        row.labels.insert(name.into(), scalar_text(value));
+        row.labels.insert(name.into(), label_text(value));
         return;
     }
-    if let Some(status) = reported_status(name, value) {
+    let status = reported_status(name, value);
+    // No list has every word or code for a failure. As a label, one that the baseline does not have
+    // keeps the gates from passing.
+    if is_status_field(name) && (value.is_string() || value.is_number()) {
+        let text = match status {
+            Some(ReportedStatus::Succeeded) => "ok".into(),
+            _ => label_text(value),
+        };
+        row.labels.insert(name.into(), text);
+    }
+    if let Some(status) = status {
         record_status(row, status, name, value);
         // A number such as an exit code is a metric as well.
         if !value.is_number() {
@@ -91,6 +101,14 @@ fn add_field(row: &mut ImportedRow, name: &str, value: &Value, case_keys: &[Stri
             row.labels.insert(name.into(), scalar_text(value));
         }
         Value::Null | Value::Array(_) => {}
+    }
+}
+
+/// `4.0` and `4` are the same setting.
+fn label_text(value: &Value) -> String {
+    match value.as_f64() {
+        Some(number) if value.is_f64() => number.to_string(),
+        _ => scalar_text(value),
     }
 }
 
@@ -128,7 +146,7 @@ pub fn refuse_text_among_numbers(rows: &[ImportedRow]) -> Result<()> {
     for (row, number) in rows.iter().zip(1..).filter(|(row, _)| row.is_measured()) {
         for (name, text) in &row.labels {
             ensure!(
-                !metric_names.contains(name),
+                !metric_names.contains(name) || is_status_field(name),
                 "row {number}: `{name}` is the text `{text}`, and a number in other rows; null is for a missing number"
             );
         }

@@ -113,3 +113,12 @@ fn status_word(text: &str) -> Option<ReportedStatus> {
 fn normalise(text: &str) -> String {
     text.replace(['_', '-', ' '], "").to_lowercase()
 }
+
+/// Whether the field `path` is about how a run ended, even if its value is not one that is known.
+pub fn is_status_field(path: &str) -> bool {
+    let name = path.rsplit('.').next().unwrap_or(path);
+    matches!(
+        normalise(name).as_str(),
+        "status" | "outcome" | "statuscode" | "httpstatus"
+    )
+}

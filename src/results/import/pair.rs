@@ -13,7 +13,7 @@ pub struct PairedImports {
     pub tool: BenchmarkTool,
     pub baseline: ImportedRuns,
     pub candidate: ImportedRuns,
-    /// Differences in the host, the model or the unit, which make the two sides incomparable.
+    /// Differences in the host, the model, the unit or the status, which prevent a comparison.
     pub environment_differences: Vec<LabelDifference>,
     /// Differences in any other label, which may be the very thing that is being compared.
     pub setting_differences: Vec<LabelDifference>,
@@ -49,7 +49,7 @@ pub fn pair(
     }
     let differences = sides.differences(&case_labels).into_iter();
     let (environment_differences, setting_differences) =
-        differences.partition(LabelDifference::is_in_environment);
+        differences.partition(LabelDifference::prevents_comparison);
 
     let baseline_runs = ImportedRuns::new(&baseline, &case_labels);
     let mut candidate_runs = ImportedRuns::new(&candidate, &case_labels);

@@ -63,6 +63,7 @@ fn read_file(path: &Path, options: ReadOptions) -> Result<Import> {
 
 /// Unless `options` name a tool, `text` is Go's output if it has a benchmark, and otherwise JSON.
 fn parse(text: &str, options: ReadOptions) -> Result<Import> {
+    ensure!(!text.trim().is_empty(), "it is empty");
     match options.tool {
         Some(BenchmarkTool::Go) => return go::parse(text),
         None if go::has_benchmark(text) => return go::parse(text),

@@ -102,7 +102,7 @@ pub fn detect_tool(
 
 fn recognise(record: &Value) -> Result<Option<BenchmarkTool>, UnknownFormat> {
     let has = |pointer: &str| record.pointer(pointer).is_some();
-    if has("/provenance/format") || (record["comparisons"].is_array() && has("/scenario")) {
+    if has("/provenance/format") || record["comparisons"].is_array() {
         return Err(UnknownFormat::RunnerResults);
     }
     if has("/Action") && has("/Package") {

@@ -160,7 +160,8 @@ const FLAGS: &[&str] = &[
 /// Files that no importer can use.
 const IMPORTS: &[&str] = &[
     "Dear reader,",
-    "{\"a\": 1}\n{\"case\": \"cut",
+    "",
+    "{\"case\": \"cut",
     "{\"a\": 1}\n{\"a\": \"n/a\"}",
     r#"{"a": "1"}"#,
     "[1]",
@@ -169,6 +170,11 @@ const IMPORTS: &[&str] = &[
     r#"{"results": [{"command": "a", "times": ["x"]}]}"#,
     r#"{"benchmarks": [{"name": "a", "run_type": "aggregate"}]}"#,
     r#"{"benchmarks": [{"name": "a", "real_time": 1}]}"#,
+    r#"{"benchmarks": [{"name": "a", "real_time": 1, "time_unit": "ticks"}]}"#,
+    r#"{"benchmarks": [{"name": "a", "real_time": "n/a", "time_unit": "ns"}]}"#,
+    r#"{"results": [{"command": "a", "measurements": [{"time_wall_clock": {"value": 1}}]}]}"#,
+    r#"{"a.b": 1, "a": {"b": 2}}"#,
+    r#"{"Action": "pass", "Package": "a", "Elapsed": 1}"#,
     r#"{"iters": [1], "times": [1, 2]}"#,
     r#"{"avg_ts": 1, "n_prompt": 1, "n_gen": 0}"#,
     "BenchmarkA-2 10 fast ns/op",
