@@ -1,5 +1,7 @@
 //! The requests of the `llm` step: their connections, and how each one is stored.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use serde_json::{Value, json};
 
 use crate::support::llm_server::{Action, LlmServer, ScriptedRequest, answer_with};
@@ -123,4 +125,26 @@ fn a_request_that_timed_out_is_stored_and_no_gate_passes_on_the_others() {
     ));
     project.apply().exits(3).says("timed out after 2");
     assert_eq!(outcomes(&project), ["8 1 ok", "16 1 timed_out"]);
+}
+
+#[test]
+fn failed_tries_are_stored_and_make_the_metrics_partial_only_inside_a_phase() {
+    let requests = AtomicUsize::new(0);
+    let server =
+        LlmServer::start(
+            move |request| match requests.fetch_add(1, Ordering::SeqCst) % 2 {
+                0 => vec![Action::HangUp],
+                _ => answer(request),
+            },
+        );
+    let setup = format!(
+        "[[setup]]\n{}\nname = 'cold'\nretry = true",
+        server.step_keys
+    );
+    let project = scenario(&(setup + &server.phase("p", 1, "retry = true")));
+    let output = project.apply().exits(0);
+    assert_eq!(outcomes(&project), ["128 1 failed", "128 1 ok"].repeat(2));
+    let partial = &output.runs()[0]["partial"];
+    assert!(partial["p.ttft"].is_string() && partial["cold.ttft"].is_null());
+    assert!(output.metric("cold.ttft") > 0.0);
 }

@@ -5,21 +5,26 @@ use serde_json::Value;
 use crate::shipped::shipped_scenario;
 use crate::support::{Project, assert_between};
 
-/// The Ollama example, with a prompt of 5,000 tokens for a model whose context holds 256.
+/// The Ollama example with `overrides`, for a model whose context holds 512 tokens. It runs on one
+/// thread, because threads that wait for each other stall on a busy host.
+fn ollama_example(overrides: &str) -> Project {
+    let model_file = "FROM {{ inputs.model.path }}\nPARAMETER num_ctx 512\nPARAMETER num_thread 1";
+    let overrides = format!("files.Modelfile.content = '''{model_file}'''\n{overrides}");
+    shipped_scenario("examples/ollama-inference.toml", &overrides)
+}
+
 fn with_long_prompt(path: &str) -> Project {
-    let overrides = format!(
-        "files.Modelfile.content = \"FROM {{{{ inputs.model.path }}}}\\nPARAMETER num_ctx 256\"\n\
-        [[phases]]\nname = 'requests'\n[[phases.steps]]\nkind = 'llm'\nmodel = 'small'\n\
+    ollama_example(&format!(
+        "[[phases]]\nname = 'requests'\n[[phases.steps]]\nkind = 'llm'\nmodel = 'small'\n\
         url = 'http://127.0.0.1:{{{{ ports.server }}}}{path}'\nprompt_tokens = 5000\n\
         max_tokens = 4\nfollow_ups = ['Go on.']"
-    );
-    shipped_scenario("examples/ollama-inference.toml", &overrides)
+    ))
 }
 
 #[test]
 #[ignore = "needs examples/install.sh ollama"]
 fn our_rates_are_close_to_the_servers_own() {
-    let project = shipped_scenario("examples/ollama-inference.toml", "");
+    let project = ollama_example("vars.requests = 2");
     let output = project.apply().exits(0);
     assert!(output.metric("requests.uncached_tokens.256") >= 256.0);
     assert!(
@@ -54,7 +59,7 @@ fn a_prompt_that_exceeds_the_context_fails_the_run() {
         ("/api/chat", "exceeds the context length"),
         (
             "/v1/chat/completions",
-            "it counted 256 tokens for 5000 words",
+            "it counted 512 tokens for 5000 words",
         ),
     ] {
         let output = with_long_prompt(path).apply().exits(1);

@@ -91,7 +91,11 @@ impl StepRunner {
             self.keep(step, skipped.at, vec![skipped]);
             return Ok(IndexMap::new());
         };
-        let observations = self.store(&label, step, phase, &result);
+        let mut observations = self.store(&label, step, phase, &result);
+        // Outside a phase, `retry` waits for a server to come up, as a `ready` step does.
+        if phase.is_none() && result.result.is_ok() {
+            observations.retain(Observation::is_ok);
+        }
         match self.assess(&label, step, phase, &result) {
             StepVerdict::Succeeded | StepVerdict::Tolerated => {
                 self.keep(step, result.started, observations);
