@@ -8,6 +8,7 @@ mod apply;
 mod apply_abort;
 mod apply_state;
 mod busy_host;
+mod cache_dir;
 mod deadlines;
 mod event;
 mod fingerprint;
@@ -23,8 +24,9 @@ mod run;
 
 pub use apply::{ApplyJob, apply, check_requirements};
 pub use apply_abort::{ApplyAbort, Interrupted};
+pub use cache_dir::cache_dir;
 pub use event::{Event, Observer};
-pub use fingerprint::hash_file;
+pub use fingerprint::{HashCache, hash_file};
 pub use job_spec::JobSpec;
 pub use plan::{Plan, plan};
 pub use recovery::{describe_pending_teardowns, recover_first, watchdog};

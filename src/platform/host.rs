@@ -28,6 +28,11 @@ pub fn host_info() -> Host {
     }
 }
 
+/// The name that the kernel has for this host.
+pub fn host_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into()
+}
+
 /// The load averages over the last 1, 5 and 15 minutes.
 pub fn load_average() -> Option<[f64; 3]> {
     let load = System::load_average().ok()?;

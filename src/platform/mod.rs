@@ -39,13 +39,15 @@ mod tree_snapshot;
 pub use capabilities::Capabilities;
 pub use clock::{Moment, own_cpu_time, thread_cpu_time};
 pub use environment::set_environment;
-pub use host::{available_memory, busy_cpus, host_info, load_average, system_and_architecture};
+pub use host::{
+    available_memory, busy_cpus, host_info, host_name, load_average, system_and_architecture,
+};
 pub use nvml::{GpuDevice, NvmlFailure, VideoMemory, open_gpus};
 pub use os::{
     Cgroup, METRIC_SOURCES, TLS, TreeScanner, apply_pinning, become_keeper, capabilities,
     children_in_other_sessions, cpu_affinity, descendants, find_process, gpu_utilisation,
-    in_host_pid_namespace, keep_awake, list_processes, own_executable, power_source,
-    process_cpu_time, process_id_scope, reap, self_and_ancestors, set_cpu_affinity,
+    has_true_change_time, in_host_pid_namespace, keep_awake, list_processes, own_executable,
+    power_source, process_cpu_time, process_id_scope, reap, self_and_ancestors, set_cpu_affinity,
     set_process_name, set_subreaper, signal_process, spawn, tag_process, tagged_processes,
     time_suspended, topology,
 };

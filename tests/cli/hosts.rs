@@ -127,3 +127,11 @@ fn a_bundle_is_started_through_its_own_program_with_the_home_redirected() {
         .exits(2)
         .says("has no CFBundleExecutable");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_large_input_is_hashed_again_only_after_a_change() {
+    let project = crate::support::scenario_with_large_input();
+    crate::support::assert_model_is_hashed_only_when_changed(&project, &[]);
+    assert_eq!(project.count_entries("cache/perf-runner/hashes"), 1);
+}

@@ -5,6 +5,7 @@
 
 mod assertions;
 mod environment;
+mod large_input;
 pub mod llm_server;
 mod manifest_snippets;
 mod mock_server;
@@ -14,6 +15,7 @@ mod runner_output;
 
 pub use assertions::{assert_between, wait_until};
 pub use environment::{RUNNER, SOURCE_FLAGS, quick_or_thorough, repository};
+pub use large_input::{assert_model_is_hashed_only_when_changed, scenario_with_large_input};
 pub use manifest_snippets::{sample_app, shell};
 pub use mock_server::MockServer;
 pub use processes::{RunningProcess, kill_and_wait, send_signal};

@@ -160,6 +160,7 @@ impl Project {
             .env("TMPDIR", self.path("tmp"))
             // Each project has a host lock of its own, so that tests can run in parallel.
             .env("RUNNER_LOCK", self.path("lock"))
+            .env("XDG_CACHE_HOME", self.path("cache"))
             .env_remove("DISPLAY")
             .env_remove("WAYLAND_DISPLAY")
             .envs(self.env.clone())

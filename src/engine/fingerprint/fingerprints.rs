@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::file_stamps::FileStamps;
+use super::hash_cache::HashCache;
 use super::sha256::hash_path;
 use crate::engine::event::{Event, Observer};
 use crate::manifest::{ArmCase, HashedPath, Manifest, Problem};
@@ -43,8 +44,9 @@ impl HashedContents {
     fn read(path: &Path) -> Result<Self> {
         // The stamps are read first, so that a change during the hashing is noticed later.
         let stamps = FileStamps::read(path);
-        let (sha256, bytes) =
-            hash_path(path).with_context(|| format!("cannot hash {}", path.display()))?;
+        stamps.wait_for_next_tick();
+        let (sha256, bytes) = hash_path(path, &HashCache::of_user())
+            .with_context(|| format!("cannot hash {}", path.display()))?;
         Ok(Self {
             sha256,
             bytes,
@@ -59,7 +61,8 @@ impl HashedContents {
         if earlier_stamps == self.stamps {
             return None;
         }
-        if hash_path(path).is_ok_and(|(sha256, _)| sha256 == self.sha256) {
+        self.stamps.wait_for_next_tick();
+        if hash_path(path, &HashCache::of_user()).is_ok_and(|(sha256, _)| sha256 == self.sha256) {
             return None;
         }
         Some(FileChange {

@@ -2,7 +2,9 @@
 
 mod file_stamps;
 mod fingerprints;
+mod hash_cache;
 mod sha256;
 
 pub use fingerprints::{FileChange, Fingerprints};
+pub use hash_cache::HashCache;
 pub use sha256::hash_file;

@@ -8,6 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 
+use super::hash_cache::HashCache;
 use crate::engine::apply_abort::Interrupted;
 use crate::platform::files;
 use crate::process::wait;
@@ -15,22 +16,31 @@ use crate::process::wait;
 const READ_BUFFER_BYTES: usize = 256 * 1024;
 
 /// Returns the hash of a file or folder in hexadecimal, and its size in bytes.
-pub fn hash_path(path: &Path) -> Result<(String, u64)> {
+pub fn hash_path(path: &Path, cache: &HashCache) -> Result<(String, u64)> {
     if path.is_dir() {
-        hash_folder(path)
+        hash_folder(path, cache)
     } else {
-        hash_file(path)
+        hash_regular_file(path, cache)
     }
 }
 
-/// Returns the hash of a regular file in hexadecimal, and its size in bytes. A model can take
-/// minutes to read, so this fails with [`Interrupted`] as soon as the user asks us to stop.
+/// Returns the hash of a regular file in hexadecimal, and its size in bytes. The hash of a large
+/// file comes from the user's cache if it can.
 pub fn hash_file(path: &Path) -> Result<(String, u64)> {
+    hash_regular_file(path, &HashCache::of_user())
+}
+
+fn hash_regular_file(path: &Path, cache: &HashCache) -> Result<(String, u64)> {
     ensure!(
         fs::metadata(path)?.is_file(),
         "it is neither a file nor a folder"
     );
-    let mut file = File::open(path)?;
+    cache.get_or_compute(&File::open(path)?, hash_contents)
+}
+
+/// A model can take minutes to read, so this fails with [`Interrupted`] as soon as the user asks us
+/// to stop.
+fn hash_contents(mut file: &File) -> Result<(String, u64)> {
     let mut buffer = vec![0; READ_BUFFER_BYTES];
     let mut hasher = Sha256::new();
     let mut total_bytes = 0;
@@ -47,7 +57,7 @@ pub fn hash_file(path: &Path) -> Result<(String, u64)> {
 
 /// Hashes `KIND MODE PATH\0CONTENT\0` for each entry, in the byte order of the relative paths.
 /// Links are not followed. The size is that of the regular files.
-fn hash_folder(root: &Path) -> Result<(String, u64)> {
+fn hash_folder(root: &Path, cache: &HashCache) -> Result<(String, u64)> {
     let walk = walkdir::WalkDir::new(root).min_depth(1);
     let mut entries = walk.into_iter().collect::<Result<Vec<_>, _>>()?;
     entries.sort_by(|left, right| {
@@ -58,7 +68,7 @@ fn hash_folder(root: &Path) -> Result<(String, u64)> {
     let mut hasher = Sha256::new();
     let mut total_bytes = 0;
     for entry in entries {
-        let summary = EntrySummary::read(entry.path())?;
+        let summary = EntrySummary::read(entry.path(), cache)?;
         hasher.update(format!("{} {:o} ", summary.kind, summary.mode));
         hasher.update(entry.relative_path().as_os_str().as_encoded_bytes());
         hasher.update(b"\0");
@@ -79,7 +89,7 @@ struct EntrySummary {
 }
 
 impl EntrySummary {
-    fn read(path: &Path) -> Result<Self> {
+    fn read(path: &Path, cache: &HashCache) -> Result<Self> {
         let metadata = fs::symlink_metadata(path)?;
         if metadata.is_symlink() {
             return Ok(Self {
@@ -92,8 +102,8 @@ impl EntrySummary {
         }
         let mode = files::mode(&metadata);
         if metadata.is_file() {
-            let (sha256, bytes) =
-                hash_file(path).with_context(|| format!("cannot read {}", path.display()))?;
+            let (sha256, bytes) = hash_regular_file(path, cache)
+                .with_context(|| format!("cannot read {}", path.display()))?;
             return Ok(Self {
                 kind: "file",
                 mode,
@@ -123,7 +133,7 @@ mod tests {
         fs::write(root.path().join("lib/a"), "one").unwrap();
         files::symlink(Path::new("lib/a"), &root.path().join("current")).unwrap();
         change(root.path()).unwrap();
-        let (sha256, _) = hash_path(root.path()).unwrap();
+        let (sha256, _) = hash_path(root.path(), &HashCache::in_dir(None)).unwrap();
         sha256
     }
 

@@ -6,6 +6,7 @@ mod capabilities;
 mod cgroup;
 mod clocks;
 mod current_process;
+mod file_system;
 mod host_settings;
 mod kill;
 mod netlink;
@@ -29,6 +30,7 @@ pub use clocks::{process_cpu_time, time_suspended};
 pub use current_process::{
     in_host_pid_namespace, own_executable, own_thread_count, process_id_scope, set_process_name,
 };
+pub use file_system::has_true_change_time;
 pub use host_settings::host_settings;
 pub use kill::signal_process;
 pub use power_source::power_source;

@@ -4,6 +4,7 @@
 mod capabilities;
 mod clocks;
 mod current_process;
+mod file_system;
 mod gpu;
 mod keeper;
 mod kill;
@@ -21,6 +22,7 @@ pub use clocks::{process_cpu_time, time_suspended};
 pub use current_process::{
     in_host_pid_namespace, own_executable, own_thread_count, set_process_name,
 };
+pub use file_system::has_true_change_time;
 pub use gpu::gpu_utilisation;
 pub use keeper::{become_keeper, reap, spawn};
 pub use kill::signal_process;

@@ -82,6 +82,7 @@ impl Transcript {
             .env("RUNNER_HOST", "example");
         command
             .env("TMPDIR", self.project.path("tmp"))
+            .env("XDG_CACHE_HOME", self.project.path("cache"))
             .env("RUNNER_LOCK", self.project.path("lock"));
         // A zone other than UTC shows it if a report starts to print local times.
         let output = command.env("TZ", "EST5").output().unwrap();

@@ -2,7 +2,7 @@
 //! standard input, runs the engine, and sends events and results back on standard output.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::mpsc::{self, Receiver, Sender};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -32,7 +32,7 @@ pub fn serve_ssh_agent(catch_interrupts: fn() -> Result<()>) -> Result<()> {
         .context("cannot set the secrets as environment variables")?;
     catch_interrupts()?;
 
-    let cache_dir = user_cache_dir()?.join("perf-runner");
+    let cache_dir = engine::cache_dir().context("there is no home folder")?;
     let cache = ContentCache {
         dir: cache_dir.join("files"),
     };
@@ -55,20 +55,9 @@ pub fn serve_ssh_agent(catch_interrupts: fn() -> Result<()>) -> Result<()> {
 
     // Results stay here for `--resume` unless they are complete and the client has them all.
     if !results.is_started() || (is_finished && receipt.recv_timeout(SILENCE_TIMEOUT).is_ok()) {
-        engine::remove_folder(&work_dir);
+        cache.remove_tree(&request.files, &work_dir);
     }
     Ok(())
-}
-
-/// `$XDG_CACHE_HOME`, or else `~/.cache`.
-fn user_cache_dir() -> Result<PathBuf> {
-    if let Some(dir) = std::env::var_os("XDG_CACHE_HOME")
-        && !dir.is_empty()
-    {
-        return Ok(dir.into());
-    }
-    let home = std::env::home_dir().context("there is no home folder")?;
-    Ok(home.join(".cache"))
 }
 
 /// Mirrors the client's files in `work_dir`, and returns the job with its relative paths starting
@@ -88,7 +77,7 @@ fn set_up_files(
             "the remote host no longer has its copy of these results, so they cannot be resumed"
         );
         download_missing_files(&request.files, cache)?;
-        engine::remove_folder(work_dir);
+        cache.remove_tree(&request.files, work_dir);
         cache.build_tree(&request.files, &mirror)?;
     }
     Ok(JobSpec {

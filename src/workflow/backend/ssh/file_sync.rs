@@ -11,7 +11,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Event, Observer, hash_file};
+use crate::engine::{self, Event, HashCache, Observer, hash_file};
 use crate::manifest::Manifest;
 use crate::platform::files;
 
@@ -108,8 +108,8 @@ impl ContentCache {
         Some(self.dir.join(format!("{sha256}-{:o}", entry.mode)))
     }
 
-    /// Whether the entry is a file whose content the cache does not have. The cached file is hashed
-    /// again, because an app may have written to it through its hard link.
+    /// Whether the entry is a file whose content the cache does not have. The cached file's hash is
+    /// checked, because an app may have written to it through its hard link.
     pub fn lacks(&self, entry: &SyncEntry) -> bool {
         let SyncEntryKind::File { sha256 } = &entry.kind else {
             return false;
@@ -133,6 +133,22 @@ impl ContentCache {
 
     /// Recreates the client's files below `root`. The cache must have all their contents.
     pub fn build_tree(&self, entries: &[SyncEntry], root: &Path) -> Result<()> {
+        self.keeping_hashes(entries, || self.create_entries(entries, root))
+    }
+
+    /// Removes a folder that holds a tree of these entries.
+    pub fn remove_tree(&self, entries: &[SyncEntry], folder: &Path) {
+        self.keeping_hashes(entries, || engine::remove_folder(folder));
+    }
+
+    /// Adding or removing a hard link looks like a change to the file, which would then be hashed
+    /// again by every `apply`.
+    fn keeping_hashes<T>(&self, entries: &[SyncEntry], relink: impl FnOnce() -> T) -> T {
+        let paths = entries.iter().filter_map(|entry| self.content_path(entry));
+        HashCache::of_user().keep_while_relinking(paths, relink)
+    }
+
+    fn create_entries(&self, entries: &[SyncEntry], root: &Path) -> Result<()> {
         for entry in entries {
             let path = join_below(root, &entry.path)?;
             self.create_entry(entry, &path)
