@@ -6,7 +6,10 @@ use std::process::{Child, Command, Stdio};
 
 use rustix::process::Signal;
 
-use crate::support::{Project, RUNNER, kill_and_wait, scenario, send_signal, shell, wait_until};
+use crate::support::{
+    Project, RUNNER, assert_model_is_hashed_only_when_changed, kill_and_wait, scenario,
+    scenario_with_large_input, send_signal, shell, wait_until,
+};
 
 /// The flags that make `apply` connect to the project's `SshServer`.
 const SSH_FLAGS: [&str; 4] = ["--ssh", "box", "--ssh-config", "config"];
@@ -18,6 +21,11 @@ struct SshServer(Child);
 impl SshServer {
     /// Writes keys and configuration into the project, and waits until sshd accepts connections.
     fn start(project: &Project) -> Self {
+        Self::start_with(project, "", "")
+    }
+
+    /// Like `start`, with further lines for the configurations of the server and the client.
+    fn start_with(project: &Project, server_lines: &str, client_lines: &str) -> Self {
         let dir = project.path("").display().to_string();
         let port = unused_port();
         for key in ["host", "id"] {
@@ -34,8 +42,8 @@ impl SshServer {
             "Host box\nHostName 127.0.0.1\nPort {port}\nIdentityFile {dir}id\nIdentityAgent none\nUserKnownHostsFile {dir}known\n\
              StrictHostKeyChecking accept-new\nBatchMode yes\n"
         );
-        project.write("sshd_config", &server_config);
-        project.write("config", &client_config);
+        project.write("sshd_config", &(server_config + server_lines));
+        project.write("config", &(client_config + client_lines));
         // sshd needs this folder for privilege separation when it runs as root.
         let _ = std::fs::create_dir_all("/run/sshd");
         let sshd = Command::new("/usr/sbin/sshd")
@@ -184,4 +192,85 @@ fn however_the_connection_ends_nothing_stays_running_and_it_can_be_resumed() {
         let resumed = project.resume().exits(0);
         assert_eq!(resumed.statuses(), ["ok", "interrupted", "ok", "ok"]);
     }
+}
+
+#[test]
+#[ignore = "needs examples/install.sh ssh"]
+fn settings_for_logins_and_tunnels_do_not_get_in_the_way() {
+    for client_lines in [
+        "RemoteCommand tmux new -A\nRequestTTY force",
+        "SessionType none\nForkAfterAuthentication yes\nStdinNull yes",
+        "PermitLocalCommand yes\nLocalCommand head -c 100",
+        "IgnoreUnknown UseKeychain\nUseKeychain yes",
+    ] {
+        let project = scenario(&shell("true"));
+        let _server = SshServer::start_with(&project, "", client_lines);
+        let flags = [&SSH_FLAGS[..], &["--remote-runner", RUNNER]].concat();
+        assert_eq!(project.apply_with(&flags).exits(0).statuses(), ["ok"]);
+    }
+}
+
+#[test]
+#[ignore = "needs examples/install.sh ssh"]
+fn a_login_script_may_print_anything_before_and_after_the_command() {
+    let login = r#"printf 'caf\351\n{"a": 1}\nno newline'; sh -c "$SSH_ORIGINAL_COMMAND"; status=$?; echo bye; exit $status"#;
+    let project = scenario(&shell("true")).file("login", login);
+    let force = format!("ForceCommand sh {}", project.path("login").display());
+    let _server = SshServer::start_with(&project, &force, "");
+    project
+        .apply_with(&SSH_FLAGS)
+        .exits(0)
+        .says("sending the runner");
+    let repeated = project.apply_with(&SSH_FLAGS).exits(0);
+    assert!(!repeated.stderr.contains("sending"));
+
+    project.write("login", "echo this account is for git only");
+    project
+        .apply_with(&SSH_FLAGS)
+        .exits(2)
+        .says("box did not run our command");
+}
+
+#[test]
+#[ignore = "needs examples/install.sh ssh"]
+fn a_program_finds_its_libraries_if_the_artifact_is_the_folder_above_both() {
+    let project = scenario(
+        "artifacts.baseline.path = 'build'\nlaunch.command = ['{{ artifact.path }}/bin/app']",
+    )
+    .file("answer.c", "int answer(void) { return 42; }")
+    .file(
+        "app.c",
+        "int answer(void); int main(void) { return answer() != 42; }",
+    );
+    let build = "mkdir -p build/bin build/lib && cc -shared -fPIC answer.c -o build/lib/libanswer.so.1 \
+        && ln -s libanswer.so.1 build/lib/libanswer.so \
+        && cc app.c -Lbuild/lib -lanswer '-Wl,-rpath,$ORIGIN/../lib' -o build/bin/app";
+    let compiler = duct::cmd!("sh", "-c", build).dir(project.path(""));
+    compiler.run().unwrap();
+    let _server = SshServer::start(&project);
+    let flags = [&SSH_FLAGS[..], &["--remote-runner", RUNNER]].concat();
+    assert_eq!(project.apply_with(&flags).exits(0).statuses(), ["ok"]);
+
+    let program_alone = "extends = 'base.toml'\nartifacts.baseline.path = 'build/bin/app'\nlaunch.command = ['{{ artifact.path }}']";
+    project.write("scenario.toml", program_alone);
+    assert_eq!(project.apply().statuses(), ["ok"]);
+    assert_ne!(project.apply_with(&flags).statuses(), ["ok"]);
+}
+
+#[test]
+#[ignore = "needs examples/install.sh ssh"]
+fn the_remote_host_hashes_a_large_input_again_only_after_a_change() {
+    let project = scenario_with_large_input();
+    let _server = SshServer::start(&project);
+    let flags = [&SSH_FLAGS[..], &["--remote-runner", RUNNER]].concat();
+    assert_model_is_hashed_only_when_changed(&project, &flags);
+
+    // An app can write to the host's copy. The next `apply` must not measure that.
+    let spoil = r#"launch.command=["sh", "-c", "touch -r model time; echo x 1<> model; touch -r time model"]"#;
+    project
+        .apply_with(&[&flags[..], &["--set", spoil]].concat())
+        .exits(2)
+        .says("changed after it was hashed");
+    let repeated = project.apply_with(&flags).exits(0);
+    assert!(repeated.stderr.contains("sending"), "{}", repeated.stderr);
 }

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::client::SshClient;
 use crate::engine::{Event, Observer, hash_file};
@@ -10,6 +10,9 @@ use crate::platform;
 
 /// How many hex digits of the executable's SHA-256 name its folder on the host.
 const HASH_DIGITS: usize = 16;
+/// Starts the line on which the probe script answers. The user's shell may print other lines, both
+/// before and after it.
+const ANSWER_PREFIX: &str = "perf-runner-host: ";
 /// The word that the probe script prints last if the host has this runner already.
 const INSTALLED_MARKER: &str = "there";
 
@@ -51,12 +54,19 @@ pub fn install_runner(client: &SshClient, observer: &dyn Observer) -> Result<Str
 /// Asks the host whether `dir` holds a runner. Fails if the host has another operating system or
 /// architecture, on which this executable would not run.
 fn is_installed(client: &SshClient, dir: &str) -> Result<bool> {
-    // The first `echo` ends any line that a login script has begun. The answer is the last line,
-    // such as `Linux x86_64 there`.
-    let script =
-        format!("echo; echo $(uname -sm) $(test -x {dir}/runner && echo {INSTALLED_MARKER})");
+    // The first `echo` ends any line that a login script has begun. The answer is a line such as
+    // `perf-runner-host: Linux x86_64 there`.
+    let script = format!(
+        "echo; echo {ANSWER_PREFIX}$(uname -sm) $(test -x {dir}/runner && echo {INSTALLED_MARKER})"
+    );
     let output = client.run(&mut client.command(&script))?;
-    let answer = output.lines().last().unwrap_or_default();
+    let answer = output
+        .lines()
+        .find_map(|line| line.strip_prefix(ANSWER_PREFIX))
+        .with_context(|| {
+            let host = client.host;
+            format!("{host} did not run our command; its sshd or login script may force another")
+        })?;
     let local_platform = platform::system_and_architecture();
     ensure!(
         answer.starts_with(&local_platform),
