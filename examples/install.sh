@@ -18,7 +18,7 @@ usage: $0 PART...
   vocalinux  Vocalinux 0.18.5 with D-Bus and PulseAudio, and the desktop and whisper parts
   prometheus Prometheus's client library for Python
   ssh        OpenSSH's client and server
-  slurm      Slurm's daemons and commands
+  slurm      Slurm's daemons and commands, and MariaDB for its list of clusters
   taplo      taplo, which checks TOML against a schema as editors do
 Exits with $unavailable if a model cannot be downloaded.
 END
@@ -100,7 +100,7 @@ part_ssh() {
 }
 
 part_slurm() {
-  debian slurmctld slurmd slurm-client munge iproute2
+  debian slurmctld slurmd slurmdbd slurm-client munge mariadb-server-core iproute2
 }
 
 part_taplo() {

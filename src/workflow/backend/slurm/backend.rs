@@ -3,10 +3,14 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::commands::{self, SlurmQueue};
-use super::job::{JobEnding, SlurmJob, SubmittedJob};
+use super::commands;
+use super::job::SlurmJob;
+use super::job_files::JobEnding;
+use super::job_id::SlurmJobId;
 use super::merge::merge_results;
 use super::monitor::{CancelJobs, wait_for_jobs};
+use super::queue::SlurmQueue;
+use super::submitted_job::SubmittedJob;
 use crate::engine::{ApplyAbort, Event, Observer};
 use crate::process::wait;
 use crate::workflow::backend::interface::{Backend, ScenarioJob};
@@ -33,21 +37,33 @@ impl Backend for SlurmBackend {
     ) -> Result<Option<ApplyAbort>> {
         let jobs_by_scenario: Vec<Vec<SlurmJob>> =
             scenarios.iter().map(SlurmJob::one_per_case).collect();
-        let queue = commands::squeue()?;
+        let mut unfinished = Vec::new();
+        for job in jobs_by_scenario.iter().flatten() {
+            if !matches!(job.ending(), JobEnding::Finished) {
+                unfinished.push((job, job.last_id()?));
+            }
+        }
+        // Nothing is submitted again until Slurm has said that the earlier submission has ended.
+        let queue = match commands::squeue(unfinished.iter().flat_map(|(_, id)| id)) {
+            Ok(queue) => queue,
+            Err(error) => return Ok(Some(abort_without_answer(&error))),
+        };
 
         // Errors are held back until the submitted jobs have ended and their results are merged.
         let mut submitted = Vec::new();
-        let submission = self.submit_unfinished(&jobs_by_scenario, &queue, &mut submitted);
+        let submission = self.submit_unfinished(unfinished, &queue, &mut submitted);
         let cancel = match submission {
             Ok(()) => CancelJobs::OnInterrupt,
             Err(_) => CancelJobs::Immediately,
         };
-        let waiting = wait_for_jobs(&submitted, cancel, observer);
+        let waiting = wait_for_jobs(&mut submitted, cancel, observer);
         for (scenario, jobs) in scenarios.iter().zip(&jobs_by_scenario) {
             merge_results(jobs, &scenario.folder)?;
         }
         submission?;
-        waiting?;
+        if let Err(error) = waiting {
+            return Ok(Some(abort_without_answer(&error)));
+        }
 
         if wait::interrupted() {
             return Ok(Some(ApplyAbort::Interrupted));
@@ -64,38 +80,56 @@ impl Backend for SlurmBackend {
 }
 
 impl SlurmBackend {
-    /// Makes sure that every unfinished job is in the queue, and adds it to `submitted`. After an
-    /// error, `submitted` holds the jobs that came before it.
+    /// Makes sure that each job, given with its last id, is in the queue, and adds it to
+    /// `submitted`. After an error, `submitted` holds the jobs that came before it.
     fn submit_unfinished<'a>(
         &self,
-        jobs_by_scenario: &'a [Vec<SlurmJob<'a>>],
+        unfinished: Vec<(&'a SlurmJob<'a>, Option<SlurmJobId>)>,
         queue: &SlurmQueue,
         submitted: &mut Vec<SubmittedJob<'a>>,
     ) -> Result<()> {
-        for job in jobs_by_scenario.iter().flatten() {
-            if matches!(job.ending(), JobEnding::Finished) {
-                continue;
-            }
-            let id = match job.last_id() {
-                // An earlier `apply` submitted this job, and it is still waiting or running.
-                Some(id) if queue.contains_key(&id) => id,
+        for (job, last_id) in unfinished {
+            let id = match last_id {
+                Some(id) if is_still_expected(job, &id, queue) => id,
+                _ if wait::interrupted() => continue,
                 _ => job.submit(&self.sbatch_arguments)?,
             };
-            submitted.push(SubmittedJob { id, job });
+            submitted.push(SubmittedJob::new(id, job));
         }
         Ok(())
     }
 }
 
-/// Why a job that has left the queue did not finish, or `None` if it did.
-fn abort_of(SubmittedJob { id, job }: &SubmittedJob) -> Option<ApplyAbort> {
+/// Whether an earlier submission is still waiting or running, or has left files that have yet to
+/// arrive here.
+fn is_still_expected(job: &SlurmJob, id: &SlurmJobId, queue: &SlurmQueue) -> bool {
+    queue.get(id).is_some_and(|entry| {
+        let has_aborted = matches!(job.ending(), JobEnding::Aborted(_));
+        entry.is_active() || (entry.is_completed() && !has_aborted)
+    })
+}
+
+fn abort_without_answer(error: &anyhow::Error) -> ApplyAbort {
+    if wait::interrupted() {
+        return ApplyAbort::Interrupted;
+    }
+    ApplyAbort::Deferred(format!(
+        "Slurm does not answer, and the jobs may still be running: {error:#}"
+    ))
+}
+
+/// Why a job that is over did not finish, or `None` if it did.
+fn abort_of(submitted: &SubmittedJob) -> Option<ApplyAbort> {
+    let job = submitted.job;
     match job.ending() {
         JobEnding::Finished => None,
         // We were not interrupted, so an interrupted job was cancelled by someone else.
         JobEnding::Unknown | JobEnding::Aborted(ApplyAbort::Interrupted) => {
             Some(ApplyAbort::Deferred(format!(
-                "job {id}, {}, was lost or cancelled; its output is in {}",
+                "job {}, {}, was lost or cancelled ({}); its output is in {}",
+                submitted.id,
                 job.title,
+                submitted.state(),
                 job.log_path().display()
             )))
         }

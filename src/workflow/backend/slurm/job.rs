@@ -1,41 +1,21 @@
-//! One Slurm job, seen from the submitting machine: the files in its folder, and its submission.
+//! One Slurm job, seen from the submitting machine: what it measures, and its submission.
 
 use std::fs;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use super::commands;
-use crate::engine::{ApplyAbort, JobSpec};
+use super::job_files::{self, INSTRUCTIONS_FILE, JobEnding, JobInstructions, NODE_FILE};
+use super::job_id::SlurmJobId;
+use crate::engine::JobSpec;
 use crate::results::{Case, ResultsFolder, safe_file_name};
 use crate::workflow::backend::interface::ScenarioJob;
 
 /// The hidden subcommand that a job runs on its node.
 pub const SLURM_JOB_SUBCOMMAND: &str = "__job";
 
-/// Holds the [`JobInstructions`].
-pub const INSTRUCTIONS_FILE: &str = "job.json";
-/// Holds the name of the node on which the job measures.
-pub const NODE_FILE: &str = "node";
-/// Holds what the engine returned, as an `Option<ApplyAbort>`. The job writes it last.
-pub const ENDING_FILE: &str = "ending.json";
-/// Holds Slurm's id for the latest submission.
-const ID_FILE: &str = "job-id";
 const LOG_FILE: &str = "job.log";
-
-/// What a job is to measure: a scenario, and the index of one of its cases.
-#[derive(Serialize, Deserialize)]
-pub struct JobInstructions(pub JobSpec, pub usize);
-
-/// How a job ended, according to its [`ENDING_FILE`].
-pub enum JobEnding {
-    /// Every planned run took place.
-    Finished,
-    Aborted(ApplyAbort),
-    /// The job has not ended yet, or was killed before it could say how.
-    Unknown,
-}
 
 /// The job that measures one case of one scenario.
 pub struct SlurmJob<'a> {
@@ -67,47 +47,31 @@ impl<'a> SlurmJob<'a> {
         jobs
     }
 
-    fn read_file(&self, name: &str) -> Option<String> {
-        fs::read_to_string(self.folder.path().join(name)).ok()
-    }
-
     /// Slurm's id for the latest submission of this job, if there was one.
-    pub fn last_id(&self) -> Option<String> {
-        self.read_file(ID_FILE)
+    pub fn last_id(&self) -> Result<Option<SlurmJobId>> {
+        job_files::read_id(&self.folder)
     }
 
     pub fn log_path(&self) -> PathBuf {
         self.folder.path().join(LOG_FILE)
     }
 
-    pub fn stored_run_count(&self) -> usize {
-        self.read_file("runs.jsonl")
-            .map_or(0, |journal| journal.lines().count())
-    }
-
     pub fn ending(&self) -> JobEnding {
-        let Some(json) = self.read_file(ENDING_FILE) else {
-            return JobEnding::Unknown;
-        };
-        match serde_json::from_str(&json) {
-            Ok(None) => JobEnding::Finished,
-            Ok(Some(abort)) => JobEnding::Aborted(abort),
-            Err(_) => JobEnding::Unknown,
-        }
+        job_files::read_ending(&self.folder)
     }
 
     /// Writes the job's instructions and submits it. Returns Slurm's id for it.
-    pub fn submit(&self, user_arguments: &[String]) -> Result<String> {
+    pub fn submit(&self, user_arguments: &[String]) -> Result<SlurmJobId> {
+        let arguments = self.sbatch_arguments(user_arguments)?;
         self.folder.create()?;
         // An ending that is there already belongs to an earlier submission.
-        let _ = fs::remove_file(self.folder.path().join(ENDING_FILE));
+        job_files::remove_ending(&self.folder);
         let instructions = JobInstructions(self.spec.clone(), self.number - 1);
         self.folder
             .write(INSTRUCTIONS_FILE, &serde_json::to_string(&instructions)?)?;
 
-        let script = self.batch_script()?;
-        let id = commands::sbatch(&self.sbatch_arguments(user_arguments), &script)?;
-        self.folder.write(ID_FILE, &id)?;
+        let id = commands::sbatch(&arguments, &self.batch_script()?)?;
+        job_files::write_id(&self.folder, &id)?;
         Ok(id)
     }
 
@@ -123,7 +87,7 @@ impl<'a> SlurmJob<'a> {
     }
 
     /// The user's arguments, followed by ours so that ours take precedence.
-    fn sbatch_arguments(&self, user_arguments: &[String]) -> Vec<String> {
+    fn sbatch_arguments(&self, user_arguments: &[String]) -> Result<Vec<String>> {
         // In a file name, `sbatch` takes a single `%` for the start of a placeholder.
         let log_path = self.log_path().display().to_string().replace('%', "%%");
         let mut arguments = user_arguments.to_vec();
@@ -137,17 +101,14 @@ impl<'a> SlurmJob<'a> {
             format!("--output={log_path}"),
         ]);
         // Further runs must be made on the node that made the earlier ones.
-        if let Some(node) = self.read_file(NODE_FILE)
+        if let Ok(node) = fs::read_to_string(self.folder.path().join(NODE_FILE))
             && self.folder.has_results()
         {
             arguments.push(format!("--nodelist={node}"));
+            if let Some(cluster) = self.last_id()?.and_then(|id| id.cluster) {
+                arguments.push(format!("--clusters={cluster}"));
+            }
         }
-        arguments
+        Ok(arguments)
     }
-}
-
-/// A job that Slurm has accepted.
-pub struct SubmittedJob<'a> {
-    pub id: String,
-    pub job: &'a SlurmJob<'a>,
 }

@@ -6,9 +6,13 @@
 mod backend;
 mod commands;
 mod job;
+mod job_files;
+mod job_id;
 mod merge;
 mod monitor;
 mod node;
+mod queue;
+mod submitted_job;
 
 pub use backend::SlurmBackend;
 pub use job::SLURM_JOB_SUBCOMMAND;

@@ -5,16 +5,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::commands::{self, SlurmQueue};
-use super::job::SubmittedJob;
-use crate::engine::{Event, Observer};
+use super::commands::{self, MAX_CONTROLLER_OUTAGE};
+use super::job_id::SlurmJobId;
+use super::submitted_job::SubmittedJob;
+use crate::engine::{Event, Interrupted, Observer};
 use crate::platform::Moment;
 use crate::process::wait;
 
 const POLL_INTERVAL: Duration = Duration::from_secs(2);
-/// How long `squeue` may keep failing. Slurm's controller may be restarting, and the jobs keep
-/// running meanwhile.
-const MAX_CONTROLLER_OUTAGE: Duration = Duration::from_secs(300);
 
 /// When the jobs are to be cancelled.
 #[derive(Clone, Copy, PartialEq)]
@@ -23,58 +21,82 @@ pub enum CancelJobs {
     Immediately,
 }
 
-/// Waits until none of the jobs is in the queue, even if they are cancelled, because they still
-/// have to run their teardown. Only a second interrupt ends the wait early.
+/// Waits until the jobs are over, even if they are cancelled, because they still have to run their
+/// teardown. Only a second interrupt ends the wait early.
+///
+/// An error means that `squeue` has not answered for too long. The jobs may still be running then.
 pub fn wait_for_jobs(
-    jobs: &[SubmittedJob],
+    jobs: &mut [SubmittedJob],
     cancel: CancelJobs,
     observer: &dyn Observer,
 ) -> Result<()> {
-    let mut last_status_by_id = HashMap::new();
+    let must_cancel = || cancel == CancelJobs::Immediately || wait::interrupted();
+    let mut notices = ChangeNotices {
+        last_by_subject: HashMap::new(),
+        observer,
+    };
     let mut is_cancelled = false;
     let mut last_answer = Moment::now();
-    while !jobs.is_empty() && !wait::interrupted_twice() {
-        if !is_cancelled && (cancel == CancelJobs::Immediately || wait::interrupted()) {
-            is_cancelled = true;
-            let ids: Vec<String> = jobs.iter().map(|job| job.id.clone()).collect();
-            commands::scancel(&ids)?;
+    loop {
+        let handled_interrupts = wait::interrupt_count();
+        if must_cancel() && !is_cancelled {
+            let active = jobs.iter().filter(|job| job.may_be_active());
+            match commands::scancel(active.map(|job| &job.id)) {
+                Ok(()) => is_cancelled = true,
+                Err(error) => notices.report_failure(NoticeSubject::Scancel, &error),
+            }
         }
-        match commands::squeue() {
+        if wait::interrupted_twice() {
+            return Ok(());
+        }
+        match commands::squeue(jobs.iter().map(|job| &job.id)) {
             Ok(queue) => {
                 last_answer = Moment::now();
-                report_changes(jobs, &queue, &mut last_status_by_id, observer);
-                if !jobs.iter().any(|job| queue.contains_key(&job.id)) {
-                    break;
+                for job in jobs.iter_mut() {
+                    job.update(&queue);
+                    notices.report(NoticeSubject::Job(job.id.clone()), job.status_line());
+                }
+                // After we have cancelled the jobs, late files are left for `--resume` to merge.
+                let is_done =
+                    |job: &SubmittedJob| job.is_over() || (must_cancel() && !job.may_be_active());
+                if jobs.iter().all(is_done) {
+                    return Ok(());
                 }
             }
-            Err(error) if Moment::now() > last_answer + MAX_CONTROLLER_OUTAGE => return Err(error),
-            Err(_) => {}
+            Err(_) if jobs.iter().all(SubmittedJob::has_ending) => return Ok(()),
+            Err(error) if Moment::now() - last_answer > MAX_CONTROLLER_OUTAGE => return Err(error),
+            Err(error) => notices.report_failure(NoticeSubject::Squeue, &error),
         }
-        wait::until(Some(Moment::now() + POLL_INTERVAL), || {
-            let must_cancel = wait::interrupted() && !is_cancelled;
-            (must_cancel || wait::interrupted_twice()).then_some(())
+        wait::until_true(Some(Moment::now() + POLL_INTERVAL), || {
+            wait::interrupt_count() > handled_interrupts
         });
     }
-    Ok(())
 }
 
-/// Reports a status line for each job whose line differs from the last one reported.
-fn report_changes(
-    jobs: &[SubmittedJob],
-    queue: &SlurmQueue,
-    last_status_by_id: &mut HashMap<String, String>,
-    observer: &dyn Observer,
-) {
-    for SubmittedJob { id, job } in jobs {
-        let state = queue.get(id).map_or("ENDED", String::as_str);
-        let status = format!(
-            "job {id}, {}: {state}, runs stored: {}",
-            job.title,
-            job.stored_run_count()
-        );
-        if last_status_by_id.get(id) != Some(&status) {
-            last_status_by_id.insert(id.clone(), status.clone());
-            observer.on_event(Event::Notice(status));
+#[derive(PartialEq, Eq, Hash)]
+enum NoticeSubject {
+    Job(SlurmJobId),
+    Squeue,
+    Scancel,
+}
+
+/// Passes on a notice only if it differs from the last one on its subject.
+struct ChangeNotices<'a> {
+    last_by_subject: HashMap<NoticeSubject, String>,
+    observer: &'a dyn Observer,
+}
+
+impl ChangeNotices<'_> {
+    fn report(&mut self, subject: NoticeSubject, notice: String) {
+        let last = self.last_by_subject.insert(subject, notice.clone());
+        if last.as_ref() != Some(&notice) {
+            self.observer.on_event(Event::Notice(notice));
+        }
+    }
+
+    fn report_failure(&mut self, command: NoticeSubject, error: &anyhow::Error) {
+        if !error.is::<Interrupted>() {
+            self.report(command, format!("{error:#}; trying again"));
         }
     }
 }
