@@ -80,3 +80,14 @@ fn hashing_can_be_interrupted() {
     project.finish(runner).exits(130);
     assert!(!project.path("out").exists());
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_app_that_exits_cleanly_just_before_the_runner_is_signalled_is_no_fast_run() {
+    // A cancelled job signals the app first. Here, what the app leaves behind signals the runner.
+    let script = "set -- $(grep PPid /proc/$PPID/status); \
+        (trap \"kill $2; sleep 1; exit\" TERM; touch up; while :; do sleep 0.1; done) & \
+        until test -e up; do sleep 0.01; done";
+    let output = scenario(&shell(script)).apply().exits(130);
+    assert_eq!(output.statuses(), ["interrupted"]);
+}

@@ -65,7 +65,11 @@ fn perform_stages(apply: &ApplyContext, identity: &RunIdentity) -> Result<Finish
     lock(&context.background_trees).clear();
     // Production must not be restarted with the runner's restricted CPU affinity.
     drop(affinity_guard);
-    if matches!(outcome, Err(RunAbort::Failed(_))) && is_interrupted_soon() {
+    let may_be_cut_short = match &outcome {
+        Ok(()) => run.scenario.runs_to_exit(),
+        Err(abort) => matches!(abort, RunAbort::Failed(_)),
+    };
+    if may_be_cut_short && is_interrupted_soon() {
         outcome = Err(RunAbort::Interrupted);
     }
 
@@ -106,7 +110,7 @@ fn save_pending_teardown(
 }
 
 /// Waits a moment for an interrupt. When a whole job is ended, the app is signalled along with the
-/// runner and may die first. That is not the app's failure.
+/// runner and may end first. That is neither a failure nor, if it exits with 0, a fast run.
 fn is_interrupted_soon() -> bool {
     wait_for(Some(Moment::now() + ROOT_CAUSE_DELAY), wait::interrupted)
 }
