@@ -1,15 +1,19 @@
 //! The HTTP client of the `http` and `llm` steps and the `prometheus` collector.
 
 use std::fmt;
-use std::net::IpAddr;
 use std::time::Duration;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use ureq::http::{Request, Response, Uri, request};
+use ureq::http::{Request, Response, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
+use ureq::unversioned::resolver::DefaultResolver;
+use ureq::{Agent, AsSendBody, Body};
 
+use super::http_routing::{
+    PlainProxyConnector, RedirectError, RequestWithBody, UnusableProxy, follow_redirects, proxy_for,
+};
 use crate::platform::{self, Moment};
 use crate::template::{Scope, Template, TemplateError, secret};
 
@@ -50,6 +54,10 @@ pub enum HttpError {
     IncompleteBody(ureq::Error),
     #[error("the HTTP status was {status}{body}")]
     UnexpectedStatus { status: u16, body: BodyExcerpt },
+    #[error(transparent)]
+    Redirect(#[from] RedirectError),
+    #[error(transparent)]
+    Proxy(#[from] UnusableProxy),
 }
 
 impl HttpError {
@@ -93,7 +101,7 @@ fn is_json(text: &str) -> bool {
 
 /// A request that is ready to be sent. Clone it to send it more than once.
 #[derive(Clone)]
-pub struct HttpRequest(Request<Option<String>>);
+pub struct HttpRequest(RequestWithBody);
 
 /// A response that has been read to its end.
 pub struct HttpResponse {
@@ -114,25 +122,29 @@ impl HttpRequest {
         self.0.uri()
     }
 
-    /// The method, the URL and the headers.
-    pub(super) fn head(&self) -> request::Parts {
-        self.0.clone().into_parts().0
+    pub(super) fn with_body(&self, body: &str) -> RequestWithBody {
+        self.0.clone().map(|_| Some(body.into()))
     }
 
-    /// Sends the request over a new connection, and returns as soon as the response's headers have
-    /// arrived. No status counts as an error.
-    fn send(self, deadline: Option<Moment>) -> Result<Response<ureq::Body>, HttpError> {
-        let agent = new_agent(self.0.uri(), deadline);
-        let response = match self.0.into_parts() {
-            (head, Some(body)) => agent.run(Request::from_parts(head, body)),
-            (head, None) => agent.run(Request::from_parts(head, ())),
-        };
-        response.map_err(HttpError::NoResponse)
-    }
-
-    /// Sends the request and reads the whole response. The body may have up to 10 MB.
+    /// Sends the request over a new connection, follows any redirects, and reads the whole
+    /// response. No status counts as an error. The body may have up to 10 MB.
     pub fn fetch(self, deadline: Option<Moment>) -> Result<HttpResponse, HttpError> {
-        let mut response = self.send(deadline)?;
+        self.fetch_expecting(None, deadline)
+    }
+
+    /// Like [`fetch`](Self::fetch), but a redirect with `status` is returned and not followed.
+    pub fn fetch_expecting(
+        self,
+        status: Option<u16>,
+        deadline: Option<Moment>,
+    ) -> Result<HttpResponse, HttpError> {
+        let mut response = follow_redirects(&self.0, status, |request| {
+            let agent = new_agent(deadline);
+            match request.clone().into_parts() {
+                (head, Some(body)) => send_one(&agent, Request::from_parts(head, body)),
+                (head, None) => send_one(&agent, Request::from_parts(head, ())),
+            }
+        })?;
         let body = response
             .body_mut()
             .read_to_vec()
@@ -144,29 +156,35 @@ impl HttpRequest {
     }
 }
 
-/// Configures a client for requests to `uri`, which must end by `deadline`.
-pub(super) fn new_agent(uri: &Uri, deadline: Option<Moment>) -> ureq::Agent {
+/// Sends one request, through the proxy for its URL if there is one, and returns as soon as the
+/// response's headers have arrived.
+pub(super) fn send_one(
+    agent: &Agent,
+    request: Request<impl AsSendBody>,
+) -> Result<Response<Body>, HttpError> {
+    let proxy = proxy_for(request.uri())?;
+    let request = agent.configure_request(request).proxy(proxy).build();
+    agent.run(request).map_err(HttpError::NoResponse)
+}
+
+/// Configures a client for [`send_one`], whose requests must end by `deadline`.
+pub(super) fn new_agent(deadline: Option<Moment>) -> Agent {
     let tls = TlsConfig::builder()
         .provider(platform::TLS)
         .root_certs(RootCerts::PlatformVerifier)
         .build();
     let timeout = deadline.map(|deadline| deadline - Moment::now() + TIMEOUT_MARGIN);
-    let mut config = ureq::Agent::config_builder()
+    let config = Agent::config_builder()
         .http_status_as_error(false)
         .user_agent(concat!("runner/", env!("CARGO_PKG_VERSION")))
         .tls_config(tls)
-        .timeout_global(timeout);
-    // A proxy from the environment cannot reach this host's loopback interface, and would add its
-    // own latency.
-    if is_loopback(uri) {
-        config = config.proxy(None);
-    }
-    config.build().new_agent()
-}
-
-fn is_loopback(uri: &Uri) -> bool {
-    let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
+        .timeout_global(timeout)
+        // ureq's own rules for proxies and redirects differ from curl's.
+        .proxy(None)
+        .max_redirects(0)
+        .build();
+    let connector = PlainProxyConnector::new(config.clone());
+    Agent::with_parts(config, connector, DefaultResolver::default())
 }
 
 /// The start of a response's body with secrets redacted, for the end of an error message. It

@@ -7,7 +7,8 @@ use std::time::Duration;
 use ureq::http::{Request, Response, Uri};
 use ureq::{Body, SendBody};
 
-use super::http_client::{HttpError, HttpRequest, new_agent};
+use super::http_client::{HttpError, HttpRequest, new_agent, send_one};
+use super::http_routing::{RequestWithBody, follow_redirects};
 use crate::platform::Moment;
 use crate::process::wait::lock;
 
@@ -58,7 +59,7 @@ impl KeptConnection {
     fn new(uri: &Uri) -> Self {
         Self {
             uri: uri.clone(),
-            agent: new_agent(uri, None),
+            agent: new_agent(None),
             previous_response: Mutex::default(),
         }
     }
@@ -67,7 +68,8 @@ impl KeptConnection {
         self.uri.scheme() == uri.scheme() && self.uri.authority() == uri.authority()
     }
 
-    /// Sends `request` with `body`, which must not be empty. No status counts as an error.
+    /// Sends `request` with `body`, which must not be empty. No status counts as an error. The time
+    /// that redirects take counts as the server's.
     ///
     /// A server may close an idle connection just as a request is sent. llama-server closes it
     /// after every stream, although its headers promise to keep it. Such a request is sent once
@@ -79,13 +81,17 @@ impl KeptConnection {
 
         let started_at = Moment::now();
         let mut connect_time = Duration::ZERO;
-        let mut result = self.send_once(request, body, &mut connect_time);
-        let was_resent = may_be_open && result.as_ref().is_err_and(is_closed_by_server);
-        if was_resent {
-            result = self.send_once(request, body, &mut connect_time);
-        }
+        let mut was_resent = false;
+        let response = follow_redirects(&request.with_body(body), None, |request| {
+            let result = self.send_once(request, &mut connect_time);
+            if may_be_open && !was_resent && result.as_ref().is_err_and(is_closed_by_server) {
+                was_resent = true;
+                return self.send_once(request, &mut connect_time);
+            }
+            result
+        })?;
         Ok(StartedResponse {
-            response: result.map_err(HttpError::NoResponse)?,
+            response,
             connect_time,
             sent_at: started_at + connect_time,
             was_resent,
@@ -95,11 +101,13 @@ impl KeptConnection {
     /// Adds the time until the connection was ready for the body to `connect_time`.
     fn send_once(
         &self,
-        request: &HttpRequest,
-        body: &str,
+        request: &RequestWithBody,
         connect_time: &mut Duration,
-    ) -> Result<Response<Body>, ureq::Error> {
-        let mut head = request.head();
+    ) -> Result<Response<Body>, HttpError> {
+        let (mut head, body) = request.clone().into_parts();
+        let Some(body) = body else {
+            return send_one(&self.agent, Request::from_parts(head, ()));
+        };
         head.headers.insert("content-length", body.len().into());
         let mut body = TimedBody {
             unread: body.as_bytes(),
@@ -107,7 +115,7 @@ impl KeptConnection {
         };
         let started_at = Moment::now();
         let request = Request::from_parts(head, SendBody::from_reader(&mut body));
-        let result = self.agent.run(request);
+        let result = send_one(&self.agent, request);
         if let Some(connected_at) = body.first_read_at {
             *connect_time += connected_at - started_at;
         }
@@ -148,9 +156,9 @@ impl Drop for KeptConnection {
     }
 }
 
-fn is_closed_by_server(error: &ureq::Error) -> bool {
+fn is_closed_by_server(error: &HttpError) -> bool {
     use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
-    let ureq::Error::Io(error) = error else {
+    let HttpError::NoResponse(ureq::Error::Io(error)) = error else {
         return false;
     };
     matches!(

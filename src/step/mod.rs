@@ -14,6 +14,7 @@ mod desktop;
 mod detached_output;
 mod error;
 mod http_client;
+mod http_routing;
 mod invocation;
 mod kept_connection;
 mod kind;

@@ -16,6 +16,7 @@ mod gpu;
 mod guards;
 mod history;
 mod hosts;
+mod http_routing;
 mod imports;
 mod interruption;
 mod kills;

@@ -26,6 +26,14 @@ impl MockServer {
     /// `respond` is given the number of earlier requests and the body of this one, and returns
     /// the status and the body of the response.
     pub fn start(respond: impl Fn(usize, &Value) -> (u16, String) + Send + 'static) -> Self {
+        Self::start_raw(move |earlier_requests, request| {
+            let (status, body) = respond(earlier_requests, &request.body);
+            format!("HTTP/1.1 {status} X\r\nconnection: close\r\n\r\n{body}")
+        })
+    }
+
+    /// Like `start`, but `respond` is given the whole request and returns the whole response.
+    pub fn start_raw(respond: impl Fn(usize, &Request) -> String + Send + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self {
             url: format!("http://{}", listener.local_addr().unwrap()),
@@ -36,9 +44,9 @@ impl MockServer {
             for socket in listener.incoming().flatten() {
                 let request = read_request(&socket);
                 let earlier_requests = requests.lock().unwrap().len();
-                let (status, body) = respond(earlier_requests, &request.body);
+                let response = respond(earlier_requests, &request);
                 requests.lock().unwrap().push(request);
-                stream_response(socket, status, &body);
+                stream_response(socket, &response);
             }
         });
         server
@@ -65,8 +73,7 @@ pub(super) fn read_request(socket: &TcpStream) -> Request {
 }
 
 /// Sends the lines a millisecond apart, so that the client sees a stream.
-fn stream_response(mut socket: TcpStream, status: u16, body: &str) {
-    let response = format!("HTTP/1.1 {status} X\r\nconnection: close\r\n\r\n{body}");
+fn stream_response(mut socket: TcpStream, response: &str) {
     for line in response.split_inclusive('\n') {
         // The client may hang up before the end of a faulty stream.
         let _ = socket.write_all(line.as_bytes());

@@ -154,6 +154,9 @@ impl Project {
             command = Command::new(self.path("runner"));
             command.uid(NOBODY).gid(NOBODY);
         }
+        for name in ["http_proxy", "https_proxy", "all_proxy", "no_proxy"] {
+            command.env_remove(name).env_remove(name.to_uppercase());
+        }
         command
             .args(args)
             .current_dir(self.dir.path())

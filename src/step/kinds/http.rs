@@ -46,7 +46,8 @@ impl StepKind for HttpStep {
     fn perform(&self, attempt: &mut Attempt) -> Result<(), StepError> {
         let request = self.build_request(attempt.scope())?;
         let deadline = attempt.deadline();
-        let response = attempt.run_blocking(move || request.fetch(deadline))?;
+        let status = self.status;
+        let response = attempt.run_blocking(move || request.fetch_expecting(status, deadline))?;
 
         if !self.accepts_status(response.status) {
             return Err(HttpError::unexpected_status(response.status, &response.body).into());
