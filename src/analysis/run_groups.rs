@@ -65,6 +65,14 @@ impl<'a> RunGroups<'a> {
             .find_map(|(case, arm)| self.deficiency(case, arm))
     }
 
+    /// Whether some arm has not reached a planned look in some case, whatever else is amiss.
+    pub fn is_unfinished(&self) -> bool {
+        self.groups.keys().any(|(case, arm)| {
+            self.is_measured_now(arm)
+                && self.deficiency(case, arm) == Some(OutcomeReason::Unfinished)
+        })
+    }
+
     fn deficiency(&self, case: &Case, arm: &str) -> Option<OutcomeReason> {
         let runs = self.runs_of(case, arm);
         // A skipped arm is listed as not covered instead.

@@ -163,3 +163,37 @@ fn a_sweep_adds_to_the_ledger_whose_figures_come_from_stored_results() {
         .says("levers.toml:")
         .says("needs the `results`");
 }
+
+#[test]
+fn unfinished_results_are_refused_even_if_a_gate_has_failed() {
+    let rest = "artifacts = { baseline = {}, candidate = {} }\nprotocol.repetitions = 2\ngates.score.max = 5";
+    let project = scenario(&(shell("echo score 10") + SCORE_COLLECTOR + rest));
+    project.apply().exits(1);
+    let journal = project.read("out/runs.jsonl");
+    let first_round: String = journal.split_inclusive('\n').take(2).collect();
+    project.write("out/runs.jsonl", &first_round);
+    project
+        .run(&["report", "out"])
+        .says("the gate score failed");
+    for command in [
+        &["history", "add", "history", "out"][..],
+        &["history", "ledger", "levers.toml", "--add", "out"],
+    ] {
+        project.run(command).exits(2).says("is unfinished");
+    }
+}
+
+#[test]
+fn a_folder_with_a_suite_manifest_but_no_results_is_refused() {
+    let suite = "format = 1\nname = 'all'\nsuite.scenarios.one.path = 'one.toml'";
+    let project = Project::empty().file("perf/suite.toml", suite);
+    for command in [
+        &["report", "perf"][..],
+        &["history", "add", "history", "perf"],
+    ] {
+        project
+            .run(command)
+            .exits(2)
+            .says("no results of any scenario");
+    }
+}

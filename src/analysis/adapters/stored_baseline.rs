@@ -11,7 +11,7 @@ use super::merge_separate_results::{CaseSelection, SideData, as_stored_run, merg
 use crate::analysis::comparability::find_mismatches;
 use crate::analysis::design::{Arms, ComparisonSide, Design};
 use crate::analysis::experiment::{Baseline, Experiment, Pairing, StoredOrigin};
-use crate::analysis::reasons::{GapReason, GapSubject, Mismatch, OutcomeReason, Warning};
+use crate::analysis::reasons::{GapReason, GapSubject, Mismatch, Warning};
 use crate::analysis::run_groups::RunGroups;
 use crate::analysis::scenario_info::{ArtifactInfo, ScenarioInfo};
 use crate::analysis::series::EntryArm;
@@ -82,8 +82,7 @@ pub fn from_stored_baseline(
 
 /// Whether `results` lack some of the runs that their own design planned.
 fn is_unfinished(planned: &Design, results: &StoredResults) -> bool {
-    let groups = RunGroups::new(planned, &Baseline::Interleaved, &results.runs);
-    groups.first_deficiency() == Some(OutcomeReason::Unfinished)
+    RunGroups::new(planned, &Baseline::Interleaved, &results.runs).is_unfinished()
 }
 
 /// The variable that names the arm in a merged case. It is `arm`, with as many `_` after it as are

@@ -1,8 +1,8 @@
 //! Reads and judges a results folder, which holds one scenario or a whole suite.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use crate::analysis::evaluate::{JudgedScenario, judge};
 use crate::analysis::suite_outcome::{SuiteSummary, judge_suite};
@@ -26,6 +26,11 @@ pub struct ScenarioResults {
     /// The folder that has the samples of its runs, if it was read from one.
     pub folder: Option<ResultsFolder>,
 }
+
+/// A folder has a `suite.toml`, but no results of any scenario.
+#[derive(Debug, thiserror::Error)]
+#[error("{} has a suite.toml, but no results of any scenario", .0.display())]
+pub(super) struct NoScenarioResults(pub PathBuf);
 
 impl JudgedResults {
     pub fn read(folder: &ResultsFolder) -> Result<Self> {
@@ -58,10 +63,11 @@ impl JudgedResults {
     /// Reads a results folder, or the file of one entry of a history.
     pub fn read_folder_or_entry(path: &Path) -> Result<Self> {
         if path.is_file() {
-            Ok(judge(StoredResults::read(path)?)?.into())
-        } else {
-            Self::read(&ResultsFolder::at(path)?)
+            return Ok(judge(StoredResults::read(path)?)?.into());
         }
+        let results = Self::read(&ResultsFolder::at(path)?)?;
+        ensure!(!results.members.is_empty(), NoScenarioResults(path.into()));
+        Ok(results)
     }
 
     /// `None` unless these are the results of a suite.

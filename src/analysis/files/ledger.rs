@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
+use super::history::ensure_finished;
 use crate::analysis::evaluate::judge;
 use crate::analysis::summary::Comparison;
 use crate::analysis::sweep_decisions::{LeverMetricError, find_metric, levers_from_sweep};
@@ -30,6 +31,7 @@ impl<'a> LedgerUpdate<'a> {
             results.reference.is_none(),
             "a lever is decided by arms that were run in turns, and these were not"
         );
+        ensure_finished(&results, sweep)?;
         let mut levers = levers_from_sweep(&judge(results.clone())?, metric_name)?;
         ensure!(
             !levers.is_empty(),
