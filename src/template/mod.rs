@@ -19,7 +19,9 @@ mod undefined_name;
 pub use command_line::CommandLine;
 pub use condition::Condition;
 pub use error::TemplateError;
-pub use jinja::{check_condition, check_syntax, escape_literal, referenced_names};
+pub use jinja::{
+    bare_condition_as_template, check_condition, check_syntax, escape_literal, referenced_names,
+};
 pub use path::{PathTemplate, resolve_path};
 pub use pattern::Pattern;
 pub use scope::{PLACEHOLDER, Scope};

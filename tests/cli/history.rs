@@ -197,3 +197,23 @@ fn a_folder_with_a_suite_manifest_but_no_results_is_refused() {
             .says("no results of any scenario");
     }
 }
+
+#[test]
+fn a_variable_that_changes_the_protocol_makes_stored_results_incomparable() {
+    let project = scenario(
+        "vars = { n = 1, extra = false }\nartifacts = { baseline = {}, candidate.vars.n = 2 }\n\
+        gates.s.max_regression = '1 min'\nprotocol.repetitions = 4\n\
+        [[phases]]\nname = 'p'\nrepeat = '{{ vars.n }}'\n\
+        steps = [{ kind = 'sleep', duration = '1ms', name = 's' }, { kind = 'sleep', duration = '1ms', when = 'vars.extra' }]",
+    );
+    project
+        .run(&["apply", "scenario.toml", "--out", "old"])
+        .exits(0);
+    project.apply_with(&["--baseline", "old"]).exits(0);
+    for (key, value) in [("artifacts.candidate.vars.n", "3"), ("vars.extra", "true")] {
+        project
+            .apply_with(&["--baseline", "old", "--set", &format!("{key}={value}")])
+            .exits(3)
+            .says(&format!("the protocol differs in {key}"));
+    }
+}

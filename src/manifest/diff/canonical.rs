@@ -12,7 +12,7 @@ use crate::manifest::loading::Node;
 use crate::manifest::schema::match_rules;
 use crate::manifest::typed_strings::StringKind;
 use crate::platform::Signal;
-use crate::template::{referenced_names, scalar_text};
+use crate::template::{bare_condition_as_template, referenced_names, scalar_text};
 use crate::units::Quantity;
 
 /// Matches a template expression that is just a name, with any spacing, such as `{{vars.port}}`.
@@ -124,7 +124,17 @@ pub(super) fn template_references(value: &Value) -> Vec<String> {
     match value {
         Value::String(text) if text.contains("vars") => referenced_names(text),
         Value::Array(items) => items.iter().flat_map(template_references).collect(),
-        Value::Object(entries) => entries.values().flat_map(template_references).collect(),
+        Value::Object(entries) => entries.iter().flat_map(entry_references).collect(),
         _ => Vec::new(),
     }
+}
+
+/// The same for one entry of a table. A `when` is a template even without `{{ }}` around it.
+fn entry_references((key, value): (&String, &Value)) -> Vec<String> {
+    if key == "when"
+        && let Some(template) = value.as_str().and_then(bare_condition_as_template)
+    {
+        return referenced_names(&template);
+    }
+    template_references(value)
 }

@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::canonical::{CanonicalManifest, are_equivalent, template_references};
 use crate::manifest::loading::parse_toml;
 use crate::manifest::top_level_keys::{Comparability, ProtocolKey, Section};
+use crate::manifest::types::BASELINE;
 
 /// The tables in a collector whose entries each define metrics of their own. Adding or removing an
 /// entry does not change the others.
@@ -81,7 +82,9 @@ fn method_differences(old: &Value, new: &Value) -> Vec<String> {
             Comparability::Identity | Comparability::Launch | Comparability::Unaffected => {}
         }
     }
-    method_parts.extend(variables_used_in(new, &method_parts));
+    let variables = variables_used_in(new, &method_parts);
+    differing_parts.extend(changed_arm_variables(old, new, &variables));
+    method_parts.extend(variables);
     for pointer in method_parts {
         let old_value = old.pointer(&pointer).unwrap_or(&Value::Null);
         let new_value = new.pointer(&pointer).unwrap_or(&Value::Null);
@@ -103,9 +106,52 @@ fn variables_used_in(manifest: &Value, pointers: &[String]) -> Vec<String> {
         .iter()
         .filter_map(|pointer| manifest.pointer(pointer))
         .flat_map(template_references)
-        .filter(|name| name.starts_with("vars."))
+        .filter(|name| name == "vars" || name.starts_with("vars."))
         .map(|name| format!("/{}", name.replace('.', "/")))
         .collect()
+}
+
+/// The JSON pointers of those `variables` whose value for an arm of `new` is not that for the arm
+/// of `old` with which it is compared: the one of the same name, or else the only one.
+fn changed_arm_variables(old: &Value, new: &Value, variables: &[String]) -> Vec<String> {
+    let old_arms = arms(old);
+    let mut pointers = Vec::new();
+    for (name, new_arm) in arms(new) {
+        let namesake = old_arms.iter().find(|(old_name, _)| *old_name == name);
+        let old_arm = match (namesake, old_arms.as_slice()) {
+            (Some((_, old_arm)), _) | (None, [(_, old_arm)]) => *old_arm,
+            (None, _) => continue,
+        };
+        for variable in variables {
+            let is_set_by_an_arm = old_arm
+                .pointer(variable)
+                .or(new_arm.pointer(variable))
+                .is_some();
+            let old_value = value_for_arm(old, old_arm, variable);
+            let new_value = value_for_arm(new, new_arm, variable);
+            if is_set_by_an_arm && !are_equivalent(old_value, new_value) {
+                pointers.push(format!("/artifacts/{name}{variable}"));
+            }
+        }
+    }
+    pointers
+}
+
+/// The name and the table of each arm. A manifest without `artifacts` has a single arm.
+fn arms(manifest: &Value) -> Vec<(&str, &Value)> {
+    match manifest["artifacts"].as_object() {
+        Some(arms) if !arms.is_empty() => arms
+            .iter()
+            .map(|(name, arm)| (name.as_str(), arm))
+            .collect(),
+        _ => vec![(BASELINE, &Value::Null)],
+    }
+}
+
+/// The value of the variable at `pointer` in the runs of `arm`, which may override the manifest's.
+fn value_for_arm<'a>(manifest: &'a Value, arm: &'a Value, pointer: &str) -> &'a Value {
+    let value = arm.pointer(pointer).or(manifest.pointer(pointer));
+    value.unwrap_or(&Value::Null)
 }
 
 /// The names that are in both tables of definitions, but are defined differently.
