@@ -18,9 +18,8 @@ use crate::units::{Span, Unit};
 pub struct Step {
     #[serde(flatten)]
     pub action: StepAction,
-    /// The time limit for the step, including any retries. The default is 10 minutes for an `llm`
-    /// step, and no limit for a `sleep` step.
-    #[schemars(extend("default" = "30s"))]
+    /// The time limit for the step, including any retries. The default is 30 seconds, except
+    /// that an `llm` step has 10 minutes and a `sleep` step has no limit.
     pub timeout: Option<Templated<Span>>,
     /// The step is performed only if this condition is true.
     pub when: Option<Condition>,

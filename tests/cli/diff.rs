@@ -175,3 +175,27 @@ fn a_matrix_variable_may_be_called_kind() {
     diff_after_replacing("matrix.m = [1, 2]", "matrix = { m = [1, 2], kind = ['a'] }")
         .says("matrix.kind");
 }
+
+#[test]
+fn the_default_timeout_of_a_step_depends_on_its_kind() {
+    let exec = "kind = 'exec', command = ['true']";
+    let llm = "kind = 'llm', url = 'http://127.0.0.1:1/v1/completions'";
+    let sleep = "kind = 'sleep', duration = '1 min'";
+    for (step, timeout, message) in [
+        (exec, "30s", "No change."),
+        (exec, "10 min", "timeout changed from 30 s to 600 s"),
+        (llm, "10 min", "No change."),
+        (llm, "30s", "timeout changed from 600 s to 30 s"),
+        (sleep, "30s", "setup.0.timeout"),
+    ] {
+        let manifest = |keys: &str| format!("format = 1\nname = 'x'\nsetup = [{{ {keys} }}]");
+        Project::empty()
+            .file("old.toml", &manifest(step))
+            .file(
+                "new.toml",
+                &manifest(&format!("{step}, timeout = '{timeout}'")),
+            )
+            .run(&["diff", "old.toml", "new.toml"])
+            .says(message);
+    }
+}

@@ -5,13 +5,15 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::manifest::key_path::KeyPath;
 use crate::manifest::loading::Node;
-use crate::manifest::schema::match_rules;
+use crate::manifest::schema::{RuleMatch, match_rules};
 use crate::manifest::typed_strings::StringKind;
 use crate::platform::Signal;
+use crate::step::StepAction;
 use crate::template::{bare_condition_as_template, referenced_names, scalar_text};
 use crate::units::Quantity;
 
@@ -48,13 +50,15 @@ impl CanonicalManifest {
 
         let mut defaults = HashMap::new();
         for matched in &matches {
-            let Some(default) = matched.rule.get("default") else {
+            let schema_default = matched.rule.get("default").cloned();
+            let Some(default) = schema_default.or_else(|| default_step_timeout(root, matched))
+            else {
                 continue;
             };
             let pointer = matched.at.pointer();
             let kind = kinds_by_pointer.get(&pointer);
-            let spelling = kind.and_then(|kind| canonical_spelling(*kind, default));
-            let default = spelling.map_or_else(|| default.clone(), Value::from);
+            let spelling = kind.and_then(|kind| canonical_spelling(*kind, &default));
+            let default = spelling.map_or(default, Value::from);
             if json.pointer(&pointer) == Some(&default) {
                 remove_entry(&mut json, &matched.at);
             }
@@ -62,6 +66,25 @@ impl CanonicalManifest {
         }
         Self { json, defaults }
     }
+}
+
+/// The default of `matched`, if it is the `timeout` of a step. It depends on the step's kind, so the
+/// schema does not have it.
+fn default_step_timeout(root: &Node, matched: &RuleMatch) -> Option<Value> {
+    let is_timeout = matched.at.last_key() == Some("timeout")
+        && matches!(
+            StringKind::of_rule(matched.rule),
+            Some(StringKind::DurationTemplate)
+        );
+    if !is_timeout {
+        return None;
+    }
+    let step = root.nearest(&matched.at.parent()?).to_json();
+    let timeout = StepAction::deserialize(step)
+        .ok()?
+        .kind()
+        .default_timeout()?;
+    Some(timeout.to_string().into())
 }
 
 /// `None` if the kind has only one spelling, or if `value` is not valid for it.
