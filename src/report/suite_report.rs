@@ -36,7 +36,8 @@ impl SuiteReport {
             publishable: summary.publishable,
             missing: summary.missing.iter().map(ToString::to_string).collect(),
             minimums: manifest.suite.as_ref()?.minimums.to_string(),
-            overview: Table::new("Scenarios", &["Scenario", "Outcome", "Reason"], rows),
+            overview: Table::new("Scenarios", &["Scenario", "Outcome", "Reason"], rows)
+                .with_badge_column(1),
             notes: manifest.notes.entries(),
             not_covered: manifest.not_covered.clone(),
         })

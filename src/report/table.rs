@@ -14,6 +14,9 @@ pub struct Table {
     pub title: String,
     pub header: Vec<String>,
     pub rows: Vec<Vec<String>>,
+    /// The index of the column of verdicts or outcomes, which HTML shows as badges.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub badge_column: Option<usize>,
 }
 
 impl Table {
@@ -26,7 +29,14 @@ impl Table {
             title: title.into(),
             header: header.iter().map(|&cell| cell.into()).collect(),
             rows: rows.into_iter().collect(),
+            badge_column: None,
         }
+    }
+
+    /// Marks the column at `index` as the one that holds verdicts or outcomes.
+    pub fn with_badge_column(mut self, index: usize) -> Self {
+        self.badge_column = Some(index);
+        self
     }
 
     pub fn is_empty(&self) -> bool {
@@ -42,6 +52,11 @@ impl Table {
                 for row in &mut self.rows {
                     row.remove(column);
                 }
+                self.badge_column = match self.badge_column {
+                    Some(index) if index > column => Some(index - 1),
+                    Some(index) if index < column => Some(index),
+                    _ => None,
+                };
             }
         }
         self

@@ -6,6 +6,7 @@ mod architecture;
 mod authoring;
 mod compare;
 mod compatibility;
+mod conclusions;
 mod damaged_results;
 mod derived_metrics;
 mod diff;

@@ -55,7 +55,7 @@ fn change_points_table(trends: &[Trend]) -> Table {
         }
     }
     let header = ["At", "After", "Arm", "Metric", "Level", "Change", "Verdict"];
-    Table::new("Change points", &header, rows)
+    Table::new("Change points", &header, rows).with_badge_column(6)
 }
 
 fn scenario_and_arm(trend: &Trend) -> String {

@@ -49,7 +49,9 @@ fn decided_table<'a>(
     let header = [
         "Lever", "What", "Metric", "Result", "Verdict", "Measured", "Why",
     ];
-    Table::new(title, &header, rows).without_empty_columns()
+    Table::new(title, &header, rows)
+        .with_badge_column(4)
+        .without_empty_columns()
 }
 
 fn decided_row(name: &str, lever: &Lever, evidence: &LeverEvidence) -> Vec<String> {

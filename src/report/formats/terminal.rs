@@ -79,5 +79,6 @@ fn first_unusable_runs(table: &Table) -> Table {
         title,
         header: table.header.clone(),
         rows: rows.cloned().collect(),
+        badge_column: table.badge_column,
     }
 }

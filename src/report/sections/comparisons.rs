@@ -91,6 +91,7 @@ impl ArmColumns<'_> {
         let rows = metrics.iter().filter_map(|metric| self.row(metric));
         let table = Table {
             title: self.case.qualify(&subject),
+            badge_column: Some(header.len() - 1),
             header,
             rows: rows.collect(),
         };

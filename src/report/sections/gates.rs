@@ -27,5 +27,7 @@ pub fn gates_table(summary: &Summary) -> Table {
         ]);
     }
     let header = ["Gate", "Metric", "Arm", "Outcome", "Reason"];
-    Table::new("Gates", &header, rows).without_empty_columns()
+    Table::new("Gates", &header, rows)
+        .with_badge_column(3)
+        .without_empty_columns()
 }
