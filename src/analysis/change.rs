@@ -1,6 +1,7 @@
 //! Estimates the change between the baseline and one arm, and tests it against a tolerance.
 
 use super::experiment::Baseline;
+use super::fit_quality::interval_spans_zero;
 use super::power::PowerAnalysis;
 use super::reasons::{ChangeScale, MeasuredChange, Prospects};
 use super::sample::ArmSample;
@@ -59,6 +60,18 @@ pub struct SamplePair<'a> {
 impl<'a> SamplePair<'a> {
     pub fn metric(&self) -> &'a Metric {
         self.arm.metric
+    }
+
+    /// Whether the change can be stated as a percentage of the baseline. It cannot if the baseline
+    /// is zero, if a value is negative, or if a fit cannot tell a value from zero.
+    fn supports_percentage(&self) -> bool {
+        let has_known_sign = |sample: &ArmSample| {
+            sample.observations.iter().all(|run| run.value >= 0.0)
+                && !interval_spans_zero(sample.metric, sample.usable_runs())
+        };
+        median(&self.baseline.values()).is_some_and(|level| level > 0.0)
+            && has_known_sign(self.baseline)
+            && has_known_sign(self.arm)
     }
 }
 
@@ -119,7 +132,10 @@ pub struct EstimatedChange<'a> {
     estimator: Estimator,
     budget: ErrorBudget,
     /// Whether the numbers below are fractions of the baseline, and not in the metric's unit.
-    pub is_relative: bool,
+    is_relative: bool,
+    /// What the numbers below are divided by to give fractions of the baseline. `None` if the change
+    /// is reported as a difference.
+    fraction_divisor: Option<f64>,
     pub estimate: f64,
     /// The confidence interval at the level for ruling a change out. `None` with too few runs.
     pub interval: Option<[f64; 2]>,
@@ -128,26 +144,31 @@ pub struct EstimatedChange<'a> {
 }
 
 impl<'a> EstimatedChange<'a> {
-    /// Estimates the change on the scale of `tolerance`. Values that reach zero have no ratio, so
-    /// for them a relative tolerance is converted to a difference at the baseline's median.
+    /// Estimates the change on the scale of `tolerance`. For values that have no meaningful ratio, a
+    /// relative tolerance is converted to a difference at the baseline's median.
     ///
     /// Returns `None` if either side has no values.
     pub fn new(pair: SamplePair<'a>, tolerance: Tolerance, budget: ErrorBudget) -> Option<Self> {
-        let (estimator, tolerance) = match tolerance {
-            Tolerance::Absolute(_) => (Estimator::absolute(pair)?, tolerance),
-            Tolerance::Relative(fraction) => match Estimator::relative(pair) {
-                Some(estimator) => (estimator, tolerance),
-                None => {
-                    let amount = fraction * median(&pair.baseline.values())?.abs();
-                    (Estimator::absolute(pair)?, Tolerance::Absolute(amount))
+        let (estimator, tolerance, fraction_divisor) = match tolerance {
+            Tolerance::Absolute(_) => (Estimator::absolute(pair)?, tolerance, None),
+            Tolerance::Relative(fraction) => {
+                let supports_percentage = pair.supports_percentage();
+                if supports_percentage && let Some(estimator) = Estimator::relative(pair) {
+                    (estimator, tolerance, Some(1.0))
+                } else {
+                    let level = median(&pair.baseline.values())?;
+                    let amount = Tolerance::Absolute(fraction * level.abs());
+                    let divisor = supports_percentage.then_some(level);
+                    (Estimator::absolute(pair)?, amount, divisor)
                 }
-            },
+            }
         };
         let (Tolerance::Relative(limit) | Tolerance::Absolute(limit)) = tolerance;
         Some(Self {
             pair,
             budget,
             is_relative: matches!(tolerance, Tolerance::Relative(_)),
+            fraction_divisor,
             estimate: estimator.estimate(),
             interval: estimator.interval(pair.metric(), budget.alpha_to_pass),
             limit: limit * ROUNDING_MARGIN,
@@ -233,11 +254,24 @@ impl<'a> EstimatedChange<'a> {
         }
     }
 
+    /// `change`, which is on the scale of the estimate, as a fraction of the baseline. `None` if the
+    /// change is reported as a difference.
+    pub fn as_fraction(&self, change: f64) -> Option<f64> {
+        Some(change / self.fraction_divisor?)
+    }
+
+    /// `change` on the scale on which it is reported.
+    fn as_reported(&self, change: f64) -> f64 {
+        self.as_fraction(change).unwrap_or(change)
+    }
+
     /// The estimate and its interval, for a gate's reason.
     pub fn measured(&self) -> MeasuredChange {
         MeasuredChange {
-            estimate: self.estimate,
-            interval: self.interval,
+            estimate: self.as_reported(self.estimate),
+            interval: self
+                .interval
+                .map(|ends| ends.map(|end| self.as_reported(end))),
             alpha: self.budget.alpha_to_pass,
             scale: self.scale(),
         }
@@ -270,14 +304,14 @@ impl<'a> EstimatedChange<'a> {
         };
         let detectable = power.min_detectable_change(alpha_to_fail);
         Some(Prospects {
-            detectable: detectable.map(|change| change.max(self.limit)),
+            detectable: detectable.map(|change| self.as_reported(change.max(self.limit))),
             scale: self.scale(),
             runs_needed,
         })
     }
 
     fn scale(&self) -> ChangeScale {
-        if self.is_relative {
+        if self.fraction_divisor.is_some() {
             return ChangeScale::Relative;
         }
         ChangeScale::Absolute {

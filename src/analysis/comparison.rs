@@ -2,7 +2,6 @@
 
 use super::change::{DEFAULT_TOLERANCE, ErrorBudget, EstimatedChange, ROUNDING_MARGIN, SamplePair};
 use super::summary::Comparison;
-use super::verdict::Band;
 use crate::manifest::Tolerance;
 use crate::stats::median;
 
@@ -10,12 +9,11 @@ use crate::stats::median;
 ///
 /// The reported intervals are always uncorrected 95% intervals. The verdict uses `gate_tolerance`
 /// and `gate_budget` if a regression gate covers the metric, and otherwise the default tolerance
-/// without a correction.
+/// without a correction. The arm is not yet placed in the drift band.
 pub fn compare_samples(
     pair: SamplePair,
     gate_tolerance: Option<Tolerance>,
     gate_budget: ErrorBudget,
-    band: Option<Band>,
 ) -> Option<Comparison> {
     let baseline_median = median(&pair.baseline.values())?;
     let arm_median = median(&pair.arm.values())?;
@@ -26,14 +24,7 @@ pub fn compare_samples(
         gate_tolerance.and_then(|tolerance| EstimatedChange::new(pair, tolerance, gate_budget));
     let deciding = gated.as_ref().unwrap_or(&ungated);
 
-    // Values that reach zero have no ratio, so their difference is divided by the baseline's
-    // median.
-    let divisor = if ungated.is_relative {
-        1.0
-    } else {
-        baseline_median.abs()
-    };
-    let as_fraction = |change: f64| (divisor > 0.0).then(|| change / divisor);
+    let as_fraction = |change| ungated.as_fraction(change);
     let interval = ungated
         .interval
         .and_then(|[low, high]| Some([as_fraction(low)?, as_fraction(high)?]));
@@ -53,6 +44,6 @@ pub fn compare_samples(
         p: ungated.p_value(),
         verdict: deciding.verdict(),
         gated: gate_tolerance.is_some(),
-        band,
+        band: None,
     })
 }

@@ -195,7 +195,12 @@ impl MetricResults {
         }
         let drift = arms.control.as_ref().and_then(|control| {
             let control = groups.sample(metric, case, control);
-            measure_drift(&baseline, &control, rules.tolerance)
+            let pair = SamplePair {
+                baseline: &baseline,
+                arm: &control,
+                baseline_source: &experiment.baseline,
+            };
+            measure_drift(pair, &compare_samples(pair, None, budget)?, rules.tolerance)
         });
 
         for arm in arms.compared() {
@@ -227,10 +232,11 @@ impl MetricResults {
         budget: ErrorBudget,
         drift: Option<&Drift>,
     ) {
-        let band = drift.and_then(|drift| place_in_band(drift, pair));
-        let comparison = compare_samples(pair, gate_tolerance, budget, band);
         self.levels.extend(pair.arm.level());
-        self.comparisons.extend(comparison);
+        if let Some(mut comparison) = compare_samples(pair, gate_tolerance, budget) {
+            comparison.band = drift.and_then(|drift| place_in_band(drift, pair, &comparison));
+            self.comparisons.push(comparison);
+        }
         self.warnings.extend(unequal_work_warning(pair));
     }
 

@@ -16,6 +16,7 @@ mod equal_work;
 mod evaluate;
 mod experiment;
 mod files;
+mod fit_quality;
 mod gaps;
 mod gates;
 mod optional_steps;

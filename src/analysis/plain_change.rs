@@ -10,9 +10,9 @@ pub enum LevelChange {
 }
 
 impl LevelChange {
-    /// The change is relative if `from` is positive, and absolute otherwise.
+    /// The change is relative if `from` is positive and `to` is not negative, and absolute otherwise.
     pub fn between(from: f64, to: f64) -> Self {
-        if from > 0.0 {
+        if from > 0.0 && to >= 0.0 {
             Self::Relative(to / from - 1.0)
         } else {
             Self::Absolute(to - from)

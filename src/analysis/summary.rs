@@ -150,11 +150,6 @@ impl Level {
             Aggregate::Max => self.max,
         }
     }
-
-    /// The change from the baseline's representative value to this arm's.
-    pub fn change_from(&self, baseline: &Self, metric: &Metric) -> LevelChange {
-        LevelChange::between(baseline.figure(metric), self.figure(metric))
-    }
 }
 
 /// The comparison of one arm with the baseline, for a metric and a case in which both have values.
@@ -169,8 +164,9 @@ pub struct Comparison {
     pub n: [usize; 2],
     pub medians: [f64; 2],
     /// The relative change: the Hodges-Lehmann estimate of the ratio, minus one, so 0.05 means 5%
-    /// higher. If some values are zero or negative, it is `difference` divided by the baseline's
-    /// median, and null if that median is zero.
+    /// higher. If some values are zero, it is `difference` divided by the baseline's median. It is
+    /// null if that median is zero, if a value is negative, or if the metric is a coefficient of a
+    /// fit whose confidence interval contains zero.
     pub change: Option<f64>,
     /// The 95% confidence interval of `change`. Null if there are too few runs.
     pub interval: Option<[f64; 2]>,
@@ -221,15 +217,22 @@ pub struct Drift {
     pub baseline: f64,
     pub control: f64,
     /// The lower and upper edge of the drift band. It extends on both sides of the baseline by the
-    /// distance to the control, or by the tolerance if that is larger.
+    /// control's change, or by the tolerance if that is larger.
     pub band: [f64; 2],
+    /// Whether the band's width can be stated as a percentage of the baseline.
+    #[serde(skip)]
+    pub is_relative: bool,
 }
 
 impl Drift {
     /// The change from the baseline to the upper edge of the band.
     pub fn half_width(&self) -> LevelChange {
         let [_, upper_edge] = self.band;
-        LevelChange::between(self.baseline, upper_edge)
+        if self.is_relative {
+            LevelChange::between(self.baseline, upper_edge)
+        } else {
+            LevelChange::Absolute(upper_edge - self.baseline)
+        }
     }
 
     /// The same change, always as a fraction of the baseline.

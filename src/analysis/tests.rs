@@ -169,6 +169,25 @@ fn values_that_reach_zero_are_compared_by_difference() {
 }
 
 #[test]
+fn a_change_to_or_from_a_negative_value_has_no_percentage() {
+    for (baseline, candidate) in [(scaled(-1.0), BASE), (BASE, scaled(-1.0))] {
+        let summary = fixture(GATE, &baseline, &candidate).judge();
+        let comparison = &summary.comparisons[0];
+        assert_eq!((comparison.change, comparison.interval), (None, None));
+        assert_eq!(comparison.difference.abs(), 200.0);
+        assert!(summary.gates[0].reason.to_string().contains("200/s"));
+    }
+}
+
+#[test]
+fn a_gate_quotes_the_same_percentage_as_the_comparison_when_a_value_is_zero() {
+    let summary = fixture(GATE, &[0.0, 10.0, 10.0, 10.0, 10.0], &[20.0; 5]).judge();
+    assert_eq!(summary.comparisons[0].change, Some(1.0));
+    let reason = summary.gates[0].reason.to_string();
+    assert!(reason.starts_with("+100% (+100% to +200%)"), "{reason}");
+}
+
+#[test]
 fn too_few_runs_give_no_interval_unless_the_metric_is_deterministic() {
     let summary = fixture(GATE, &BASE[..3], &scaled(2.0)[..3]).judge();
     assert_eq!(

@@ -45,7 +45,10 @@ impl StoredResults {
         for run in &mut self.runs {
             run.windows.clear();
             run.warmups.clear();
-            run.fits.clear();
+            // The intervals stay, because they say whether a coefficient can be relied on.
+            for fit in &mut run.fits {
+                fit.points.clear();
+            }
             run.readings.absent.clear();
         }
         self.reference = None;

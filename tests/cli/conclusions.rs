@@ -13,3 +13,44 @@ fn a_users_name_is_not_shown_as_a_badge() {
     assert!(html.contains(r#"<td>worse</td><td><span class="badge pass">pass</span></td>"#));
     assert!(!html.contains("badge worse"));
 }
+
+#[test]
+fn every_format_shows_the_same_change_and_the_drift_band_judges_that_one() {
+    // The medians are 36% apart, but most pairs of runs are not.
+    let arms = "vars.v = [100, 101, 102, 140, 141]\nprotocol = { repetitions = 5, control = true }\n\
+        artifacts = { baseline = {}, candidate.vars.v = [100, 101, 139, 140, 141] }\n";
+    let script = "echo score {{ vars.v[run.repetition - 1] }}";
+    let project = scenario(&(shell(script) + arms + SCORE_COLLECTOR));
+    let output = project.apply().exits(0);
+    assert_eq!(output.summary["comparisons"][0]["change"], 0.0);
+    for format in ["text", "md", "html", "pr-comment"] {
+        let report = project.run(&["report", "out", "--format", format]);
+        assert!(!report.says("139 (0.0%, inside").stdout.contains("+36.3%"));
+    }
+}
+
+#[test]
+fn a_coefficient_whose_interval_spans_zero_has_no_percentage() {
+    let script = "for x in 10 20 30 40; do echo x $x y $((x * {{ vars.slope }} + x % 20 + {{ vars.fixed }})); done";
+    let rest = "vars = { slope = 10, fixed = 1 }\nprotocol.control = true\n\
+        artifacts = { baseline = {}, candidate.vars = { slope = 20, fixed = 6 } }\n\
+        collectors.x = { kind = 'log', pattern = 'x (\\d+)' }\n\
+        collectors.y = { kind = 'log', pattern = 'y (\\d+)', unit = 'ms' }\n\
+        derived.cost.fit = { x = 'x', y = 'y' }";
+    let project = scenario(&(shell(script) + rest));
+    let output = project
+        .apply()
+        .exits(0)
+        .says("16.0 ms (+5.00 ms, outside")
+        .says("(+102%, outside");
+    let entry = project
+        .run(&["history", "add", "history", "out"])
+        .exits(0)
+        .stdout;
+    let from_history = project.run(&["report", entry.trim(), "--format", "json"]);
+    for summary in [output.summary, from_history.stdout_json()] {
+        let mut comparisons = summary["comparisons"].as_array().unwrap().iter();
+        let fixed = comparisons.find(|comparison| comparison["metric"] == "cost.fixed");
+        assert!(fixed.unwrap()["change"].is_null());
+    }
+}

@@ -23,7 +23,8 @@ pub fn fit_plots(data: &ChartData, case: &Case) -> Vec<Plot> {
     let Some(run) = runs.find(|run| run.case == *case && !run.fits.is_empty()) else {
         return Vec::new();
     };
-    let fits = run.fits.iter();
+    // An entry of a history has no points to draw.
+    let fits = run.fits.iter().filter(|fit| !fit.points.is_empty());
     fits.filter_map(|fit| fit_plot(data, case, fit)).collect()
 }
 

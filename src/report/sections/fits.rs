@@ -2,7 +2,7 @@
 
 use crate::analysis::Summary;
 use crate::report::summary_index::{all_usable_runs, metric_named};
-use crate::report::table::Table;
+use crate::report::table::{NO_VALUE, Table};
 use crate::results::{FitRecord, RunRecord};
 use crate::units::{Scale, Unit};
 
@@ -20,7 +20,7 @@ pub fn fits_table(summary: &Summary) -> Table {
         "Fixed (95% CI)",
         "Per unit (95% CI)",
     ];
-    Table::new("Fits", &header, rows)
+    Table::new("Fits", &header, rows).without_empty_columns()
 }
 
 fn row(summary: &Summary, run: &RunRecord, fit: &FitRecord) -> Vec<String> {
@@ -29,10 +29,15 @@ fn row(summary: &Summary, run: &RunRecord, fit: &FitRecord) -> Vec<String> {
         let metric = metric_named(summary, &format!("{}.{coefficient}", fit.name));
         metric.map(|metric| metric.unit.clone()).unwrap_or_default()
     };
+    // An entry of a history has no points.
+    let point_count = match fit.points.len() {
+        0 => NO_VALUE.into(),
+        count => count.to_string(),
+    };
     vec![
         fit.name.clone(),
         run.case.qualify(&run.id),
-        fit.points.len().to_string(),
+        point_count,
         coefficient_cell(fit.fixed, fit.fixed_interval, &unit_of("fixed")),
         coefficient_cell(fit.per_unit, fit.per_unit_interval, &unit_of("per_unit")),
     ]

@@ -1,9 +1,9 @@
 //! The tables of a sweep, with a row for each arm and a column for each main metric.
 
-use crate::analysis::{Conclusion, Design, Level, LevelChange, Summary};
+use crate::analysis::{Conclusion, Design, LevelChange, Summary};
 use crate::report::summary_index::SummaryIndex;
 use crate::report::table::{NO_VALUE, Table};
-use crate::report::value_text::format_level;
+use crate::report::value_text::{format_change, format_level};
 use crate::results::{Case, Metric};
 use crate::units::{Scale, format_percent_change};
 
@@ -45,20 +45,10 @@ struct SweepCase<'a> {
     case: &'a Case,
 }
 
-/// A metric, with the baseline's value that the other arms are shown against.
+/// A metric, with the scale that suits the baseline's value.
 struct SweepColumn<'a> {
     metric: &'a Metric,
-    baseline: &'a Level,
     scale: Scale,
-}
-
-impl SweepColumn<'_> {
-    fn format_change(&self, change: LevelChange) -> String {
-        match change {
-            LevelChange::Relative(fraction) => format_percent_change(fraction),
-            LevelChange::Absolute(difference) => self.scale.format_difference(difference),
-        }
-    }
 }
 
 impl<'a> SweepCase<'a> {
@@ -68,7 +58,6 @@ impl<'a> SweepCase<'a> {
         let baseline = self.index.level(metric, self.case, baseline_arm)?;
         Some(SweepColumn {
             metric,
-            baseline,
             scale: Scale::new(&metric.unit, baseline.figure(metric)),
         })
     }
@@ -101,7 +90,7 @@ impl<'a> SweepCase<'a> {
         let Some(comparison) = self.index.comparison(metric, self.case, arm) else {
             return value;
         };
-        let mut remarks = vec![column.format_change(level.change_from(column.baseline, metric))];
+        let mut remarks = vec![format_change(comparison, metric)];
         // The control is the baseline's own build, so a verdict on it would mislead.
         if !self.design.arms.is_control(arm) {
             remarks.extend(conclusion_words(comparison.conclusion()));
@@ -111,10 +100,16 @@ impl<'a> SweepCase<'a> {
 
     /// For example: "±5.0%".
     fn drift_band_cell(&self, column: &SweepColumn) -> String {
-        match self.index.drift(column.metric, self.case) {
-            Some(drift) => column.format_change(drift.half_width()).replace('+', "±"),
-            None => NO_VALUE.into(),
-        }
+        let Some(drift) = self.index.drift(column.metric, self.case) else {
+            return NO_VALUE.into();
+        };
+        let half_width = match drift.half_width() {
+            LevelChange::Relative(fraction) => format_percent_change(fraction),
+            LevelChange::Absolute(difference) => {
+                Scale::new(&column.metric.unit, difference).format_difference(difference)
+            }
+        };
+        half_width.replace('+', "±")
     }
 }
 
