@@ -49,4 +49,4 @@ pub use scenario_info::ScenarioInfo;
 pub use suite_outcome::SuiteSummary;
 pub use summary::{Comparison, Drift, Level, Summary, schema};
 pub use trend::{Trend, select_trends};
-pub use verdict::{Band, Conclusion, Outcome, Verdict};
+pub use verdict::{Band, ChangeSide, Conclusion, Outcome, Verdict};

@@ -13,7 +13,7 @@ use super::design::ComparisonSide;
 use super::plain_change::LevelChange;
 use super::reasons::serialize::{as_text, as_texts};
 use super::reasons::{GapReason, GapSubject, GateReason, Mismatch, OutcomeReason, Warning};
-use super::verdict::{Band, Conclusion, Outcome, Verdict};
+use super::verdict::{Band, ChangeSide, Conclusion, Outcome, Verdict};
 use crate::manifest::Protocol;
 use crate::results::{Aggregate, Case, Metric, Provenance, RunRecord, RunStatus};
 
@@ -90,6 +90,18 @@ impl Summary {
         metrics
             .filter(|metric| !metric.detail || gated.contains(&metric.name))
             .collect()
+    }
+
+    /// Whether some comparison has enough runs for an interval, and so for a verdict.
+    pub fn has_tested_comparison(&self) -> bool {
+        let mut conclusions = self.comparisons.iter().map(Comparison::conclusion);
+        conclusions.any(|conclusion| matches!(conclusion, Conclusion::Tested { .. }))
+    }
+
+    /// Whether some comparison has too few runs for an interval, and only the drift band to go by.
+    pub fn has_drift_band_only_comparison(&self) -> bool {
+        let mut conclusions = self.comparisons.iter().map(Comparison::conclusion);
+        conclusions.any(|conclusion| matches!(conclusion, Conclusion::DriftBandOnly(_)))
     }
 
     /// Whether the baseline is the entries of a history.
@@ -198,6 +210,19 @@ impl Comparison {
             },
             (None, Some(band)) => Conclusion::DriftBandOnly(band),
             (None, None) => Conclusion::TooFewRuns,
+        }
+    }
+
+    /// The side of the baseline that the estimate is on. `metric` is the one that was compared.
+    pub fn side(&self, metric: &Metric) -> ChangeSide {
+        if metric
+            .better
+            .badness(self.change.unwrap_or(self.difference))
+            > 0.0
+        {
+            ChangeSide::Worse
+        } else {
+            ChangeSide::Better
         }
     }
 

@@ -44,7 +44,8 @@ pub enum Conclusion {
         verdict: Verdict,
         band: Option<Band>,
     },
-    /// There are too few runs for a confidence interval, so the drift band decides.
+    /// There are too few runs for a confidence interval, so only the drift band is known. That
+    /// is no statistical test.
     DriftBandOnly(Band),
     /// There is neither a confidence interval nor a drift band.
     TooFewRuns,
@@ -61,13 +62,11 @@ impl Conclusion {
     }
 }
 
-impl fmt::Display for Conclusion {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::DriftBandOnly(band) => write!(f, "{band} the drift band"),
-            Self::Tested { .. } | Self::TooFewRuns => f.write_str(&self.keyword()),
-        }
-    }
+/// The side of the baseline that an estimate is on, whether or not the change is significant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ChangeSide {
+    Better,
+    Worse,
 }
 
 // These three are displayed as the words that they are serialized to.

@@ -20,6 +20,12 @@ pub struct ScenarioReport {
     pub headline: String,
     /// Whether there is an arm besides the baseline.
     pub compared: bool,
+    /// Whether some comparison has enough runs for an interval and a verdict.
+    pub tested: bool,
+    /// Whether there is a control, and so a drift band.
+    pub has_drift_band: bool,
+    /// Whether some comparison has only the drift band to go by.
+    pub drift_band_only: bool,
     /// Whether the baseline is the entries of a history.
     pub against_history: bool,
     pub has_lower_bounds: bool,
@@ -66,6 +72,9 @@ impl ScenarioReport {
             outcome: summary.outcome,
             headline: sections::headline(summary),
             compared: design.arms.names().len() > 1,
+            tested: summary.has_tested_comparison(),
+            has_drift_band: !summary.drift.is_empty(),
+            drift_band_only: summary.has_drift_band_only_comparison(),
             against_history: summary.is_against_history(),
             has_lower_bounds: summary.levels.iter().any(|level| level.lower_bound),
             warnings: sections::warnings(summary),

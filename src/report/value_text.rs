@@ -1,6 +1,6 @@
 //! Puts values and changes into words, so that every table and chart writes them alike.
 
-use crate::analysis::{Comparison, Level};
+use crate::analysis::{Band, ChangeSide, Comparison, Conclusion, Level};
 use crate::results::{Better, Metric};
 use crate::units::{Scale, format_percent_change};
 
@@ -41,6 +41,35 @@ pub fn format_change_with_interval(comparison: &Comparison, metric: &Metric) -> 
         Some([low, high]) if low != high => format!("{estimate} ({low} to {high})"),
         _ => estimate,
     }
+}
+
+/// The verdict or, with too few runs for one, the arm's place in the drift band.
+pub fn format_conclusion(comparison: &Comparison, metric: &Metric) -> String {
+    match comparison.conclusion() {
+        Conclusion::DriftBandOnly(Band::Inside) => "inside the drift band (no test)".into(),
+        Conclusion::DriftBandOnly(Band::Outside) => {
+            let side = side_words(comparison.side(metric));
+            format!("outside the drift band, on the {side} (no test)")
+        }
+        conclusion => conclusion.keyword(),
+    }
+}
+
+pub fn side_words(side: ChangeSide) -> &'static str {
+    match side {
+        ChangeSide::Better => "better side",
+        ChangeSide::Worse => "worse side",
+    }
+}
+
+/// Joins the first `limit` of `items`, and ends in "and N more" if there are others.
+pub fn short_list(items: &[String], separator: &str, limit: usize) -> String {
+    if items.len() <= limit {
+        return items.join(separator);
+    }
+    let (listed, others) = items.split_at(limit);
+    let listed = listed.join(separator);
+    format!("{listed}{separator}and {} more", others.len())
 }
 
 /// The direction in which a metric improves: "lower", "higher" or "neither".

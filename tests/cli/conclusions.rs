@@ -54,3 +54,31 @@ fn a_coefficient_whose_interval_spans_zero_has_no_percentage() {
         assert!(fixed.unwrap()["change"].is_null());
     }
 }
+
+#[test]
+fn outside_the_drift_band_names_the_metric_and_the_side_and_is_no_test() {
+    let arms = "vars.score = 100\nprotocol.control = true\n\
+        artifacts = { baseline = {}, fast.vars.score = 70, slow.vars.score = 150 }\n";
+    let project = scenario(&(shell("echo score {{ vars.score }}") + arms + SCORE_COLLECTOR));
+    project
+        .apply()
+        .exits(0)
+        .says("Outside the drift band, fast is on the better side in score (-30.0%); slow is on the worse side in score (+50.0%).")
+        .says("With 1 run per arm, the drift band is no test");
+    let html = project.read("out/report.html");
+    assert!(html.contains("the shaded band is the drift band"));
+    assert!(!html.contains("95%"));
+
+    let output = project.apply_with(&["--set", "protocol.repetitions=4"]);
+    assert!(
+        !output
+            .says("fast is better in score (-30.0%)")
+            .stdout
+            .contains("no test")
+    );
+    assert!(
+        project
+            .read("out/report.html")
+            .contains("the bar is its 95% confidence interval")
+    );
+}

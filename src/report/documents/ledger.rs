@@ -6,7 +6,7 @@ use super::document::{Document, DocumentPart};
 use crate::analysis::LeverEvidence;
 use crate::manifest::{Ledger, Lever, LeverStatus};
 use crate::report::table::Table;
-use crate::report::value_text::format_change_with_interval;
+use crate::report::value_text::{format_change_with_interval, format_conclusion};
 use crate::units::Scale;
 
 /// Fails if the stored results of a kept or closed lever cannot be used. The error names every such
@@ -78,7 +78,7 @@ fn decided_row(name: &str, lever: &Lever, evidence: &LeverEvidence) -> Vec<Strin
         lever.what.clone().unwrap_or_default(),
         comparison.case.qualify(&metric.name),
         result,
-        comparison.conclusion().to_string(),
+        format_conclusion(comparison, metric),
         format!("{date} on {}, n={arm_run_count}", provenance.host_name()),
         lever.why.clone().unwrap_or_default(),
     ]

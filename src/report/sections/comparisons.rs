@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::analysis::{Comparison, Conclusion, Design, Level, Summary};
 use crate::report::summary_index::SummaryIndex;
 use crate::report::table::{NO_VALUE, Table};
-use crate::report::value_text::{format_change_with_interval, format_level};
+use crate::report::value_text::{format_change_with_interval, format_conclusion, format_level};
 use crate::results::{Case, Metric};
 use crate::units::Scale;
 
@@ -36,11 +36,14 @@ pub fn comparison_tables(
         compared_arms.push(None);
     }
 
-    let change_heading = if summary.is_against_history() {
-        "Change (95% prediction interval)"
-    } else {
-        "Change (95% CI)"
-    };
+    let change_heading =
+        if summary.has_drift_band_only_comparison() && !summary.has_tested_comparison() {
+            "Change"
+        } else if summary.is_against_history() {
+            "Change (95% prediction interval)"
+        } else {
+            "Change (95% CI)"
+        };
 
     let mut all_tables = Vec::new();
     for case in &design.cases {
@@ -163,6 +166,6 @@ fn comparison_cells(comparison: &Comparison, metric: &Metric) -> [String; 3] {
     [
         format_change_with_interval(comparison, metric),
         p_value,
-        conclusion.to_string(),
+        format_conclusion(comparison, metric),
     ]
 }

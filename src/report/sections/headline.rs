@@ -2,110 +2,137 @@
 
 use std::collections::HashMap;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 
-use crate::analysis::{Band, Summary, Verdict};
-use crate::report::value_text::format_change;
+use crate::analysis::{Band, ChangeSide, Comparison, Conclusion, Summary, Verdict};
+use crate::report::value_text::{format_change, short_list, side_words};
 use crate::results::Metric;
 
 /// A longer list of metrics or arms ends in "and N more".
 const MAX_LISTED_ITEMS: usize = 4;
 
-type MetricsByName<'a> = HashMap<&'a String, &'a Metric>;
+type MainComparison<'a> = (&'a Metric, &'a Comparison);
 
 /// For example: "the gate cpu failed. Compared with baseline, candidate is worse in cpu (+31.0%)."
 pub fn headline(summary: &Summary) -> String {
-    match describe_changes(summary) {
-        Some(changes) => format!("{}. {changes}", summary.reason),
-        None => format!("{}.", summary.reason),
+    let mut sentences = vec![format!("{}.", summary.reason)];
+    if let Some(first) = summary.comparisons.first() {
+        sentences.extend(describe_changes(summary, &first.baseline));
     }
+    sentences.join(" ")
 }
 
-/// Returns `None` if nothing was compared.
-fn describe_changes(summary: &Summary) -> Option<String> {
-    let baseline = &summary.comparisons.first()?.baseline;
-    let main_metrics: MetricsByName = summary
+fn describe_changes(summary: &Summary, baseline: &str) -> Vec<String> {
+    let comparisons = main_comparisons(summary);
+    let mut sentences = Vec::new();
+    let significant = list_changes(&comparisons, has_significant_change, verdict_word);
+    let outside = list_changes(&comparisons, is_only_outside_band, |side| {
+        format!("on the {}", side_words(side))
+    });
+    let fewest_untested_runs = fewest_untested_runs(&comparisons);
+
+    if let Some(changes) = &significant {
+        sentences.push(format!("Compared with {baseline}, {changes}."));
+    } else if fewest_untested_runs.is_none() {
+        sentences.push(format!(
+            "No main metric was shown to be better or worse than in {baseline}."
+        ));
+    }
+    match (outside, fewest_untested_runs) {
+        (Some(changes), Some(_)) => sentences.push(format!("Outside the drift band, {changes}.")),
+        (Some(changes), None) => sentences.push(format!(
+            "Outside the drift band, but not statistically significant: {changes}."
+        )),
+        (None, Some(_)) if significant.is_none() => {
+            sentences.push("No arm was found outside the drift band of a main metric.".into());
+        }
+        (None, _) => {}
+    }
+    if let Some(count) = fewest_untested_runs {
+        let runs = if count == 1 { "run" } else { "runs" };
+        sentences.push(format!(
+            "With {count} {runs} per arm, the drift band is no test: a change may be noise."
+        ));
+    }
+    sentences
+}
+
+fn main_comparisons(summary: &Summary) -> Vec<MainComparison<'_>> {
+    let main_metrics: HashMap<&String, &Metric> = summary
         .main_metrics()
         .into_iter()
         .map(|metric| (&metric.name, metric))
         .collect();
-    let clauses: Vec<String> = changes_by_arm(summary, &main_metrics)
+    let comparisons = summary.comparisons.iter();
+    comparisons
+        .filter_map(|comparison| Some((*main_metrics.get(&comparison.metric)?, comparison)))
+        .collect()
+}
+
+/// The fewest runs of any arm that has only the drift band to go by. `None` if no arm is like that.
+fn fewest_untested_runs(comparisons: &[MainComparison]) -> Option<usize> {
+    comparisons
         .iter()
-        .map(|(arm, changes)| format!("{arm} is {}", changes.describe()))
-        .collect();
-
-    let sentence = if !clauses.is_empty() {
-        format!("Compared with {baseline}, {}.", short_list(&clauses, "; "))
-    } else if !summary.drift.is_empty() {
-        describe_drift_bands(summary, &main_metrics)
-    } else {
-        format!("No main metric was shown to be better or worse than in {baseline}.")
-    };
-    Some(sentence)
+        .filter(|(_, comparison)| matches!(comparison.conclusion(), Conclusion::DriftBandOnly(_)))
+        .flat_map(|(_, comparison)| comparison.n)
+        .min()
 }
 
-/// The metrics that changed in one arm and case, each as in "cpu (+31.0%)".
-#[derive(Default)]
-struct ChangedMetrics {
-    worse: Vec<String>,
-    better: Vec<String>,
+fn has_significant_change(comparison: &Comparison) -> bool {
+    matches!(comparison.verdict, Verdict::Better | Verdict::Worse)
 }
 
-impl ChangedMetrics {
-    fn describe(&self) -> String {
+fn is_only_outside_band(comparison: &Comparison) -> bool {
+    comparison.band == Some(Band::Outside) && !has_significant_change(comparison)
+}
+
+fn verdict_word(side: ChangeSide) -> String {
+    match side {
+        ChangeSide::Better => Verdict::Better.to_string(),
+        ChangeSide::Worse => Verdict::Worse.to_string(),
+    }
+}
+
+/// The comparisons that `is_listed` selects, as in "fast is worse in rss (+9.0%), and better in cpu
+/// (-31.0%); slow is worse in cpu (+12.0%)". Returns `None` if there are none.
+fn list_changes(
+    comparisons: &[MainComparison],
+    is_listed: fn(&Comparison) -> bool,
+    describe_side: fn(ChangeSide) -> String,
+) -> Option<String> {
+    let mut by_arm: IndexMap<String, Vec<MainComparison>> = IndexMap::new();
+    for &(metric, comparison) in comparisons {
+        if is_listed(comparison) {
+            let arm = comparison.case.qualify(&comparison.arm);
+            by_arm.entry(arm).or_default().push((metric, comparison));
+        }
+    }
+    if by_arm.is_empty() {
+        return None;
+    }
+
+    let mut clauses = Vec::new();
+    for (arm, changes) in by_arm {
         let mut phrases = Vec::new();
-        if !self.worse.is_empty() {
-            phrases.push(format!("worse in {}", short_list(&self.worse, ", ")));
+        for side in [ChangeSide::Worse, ChangeSide::Better] {
+            let metrics = metrics_on_side(&changes, side);
+            if !metrics.is_empty() {
+                let metrics = short_list(&metrics, ", ", MAX_LISTED_ITEMS);
+                phrases.push(format!("{} in {metrics}", describe_side(side)));
+            }
         }
-        if !self.better.is_empty() {
-            phrases.push(format!("better in {}", short_list(&self.better, ", ")));
-        }
-        phrases.join(", and ")
+        clauses.push(format!("{arm} is {}", phrases.join(", and ")));
     }
+    Some(short_list(&clauses, "; ", MAX_LISTED_ITEMS))
 }
 
-/// Each key names an arm with its case. Arms in which nothing changed are left out.
-fn changes_by_arm(
-    summary: &Summary,
-    main_metrics: &MetricsByName,
-) -> IndexMap<String, ChangedMetrics> {
-    let mut by_arm: IndexMap<String, ChangedMetrics> = IndexMap::new();
-    for comparison in &summary.comparisons {
-        let Some(metric) = main_metrics.get(&comparison.metric) else {
-            continue;
-        };
-        let arm = comparison.case.qualify(&comparison.arm);
-        let list = match comparison.verdict {
-            Verdict::Worse => &mut by_arm.entry(arm).or_default().worse,
-            Verdict::Better => &mut by_arm.entry(arm).or_default().better,
-            Verdict::Same | Verdict::Inconclusive => continue,
-        };
-        let change = format_change(comparison, metric);
-        list.push(format!("{} ({change})", metric.name));
-    }
-    by_arm
-}
-
-fn describe_drift_bands(summary: &Summary, main_metrics: &MetricsByName) -> String {
-    let arms_outside: IndexSet<String> = summary
-        .comparisons
+/// Each as in "cpu (+31.0%)".
+fn metrics_on_side(changes: &[MainComparison], side: ChangeSide) -> Vec<String> {
+    changes
         .iter()
-        .filter(|comparison| comparison.band == Some(Band::Outside))
-        .filter(|comparison| main_metrics.contains_key(&comparison.metric))
-        .map(|comparison| comparison.case.qualify(&comparison.arm))
-        .collect();
-    if arms_outside.is_empty() {
-        return "Every arm is inside the drift band of every main metric.".into();
-    }
-    let arms = short_list(&Vec::from_iter(arms_outside), ", ");
-    format!("Arms outside the drift band of at least one main metric: {arms}.")
-}
-
-fn short_list(items: &[String], separator: &str) -> String {
-    if items.len() <= MAX_LISTED_ITEMS {
-        return items.join(separator);
-    }
-    let (listed, others) = items.split_at(MAX_LISTED_ITEMS);
-    let listed = listed.join(separator);
-    format!("{listed}{separator}and {} more", others.len())
+        .filter(|(metric, comparison)| comparison.side(metric) == side)
+        .map(|(metric, comparison)| {
+            format!("{} ({})", metric.name, format_change(comparison, metric))
+        })
+        .collect()
 }
