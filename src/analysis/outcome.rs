@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 
 use super::experiment::Experiment;
-use super::reasons::{FailedRuns, GateNames, OutcomeReason};
+use super::reasons::{FailedRuns, GateNames, OutcomeReason, SkippedSubjects};
 use super::run_groups::RunGroups;
 use super::summary::GateResult;
 use super::verdict::Outcome;
@@ -42,7 +42,7 @@ pub fn decide_outcome(
     }
 
     if !has_gates {
-        return OutcomeReason::NoGates;
+        return reason_to_pass(None, groups);
     }
     let Some(passed) = gates_with_outcome(gates, Outcome::Pass) else {
         return OutcomeReason::NothingToJudge;
@@ -53,7 +53,17 @@ pub fn decide_outcome(
             only_in: experiment.baseline.side(),
         };
     }
-    OutcomeReason::GatesPassed(passed)
+    reason_to_pass(Some(passed), groups)
+}
+
+/// `passed` is `None` if the scenario has no gates.
+fn reason_to_pass(passed: Option<GateNames>, groups: &RunGroups) -> OutcomeReason {
+    let skipped = groups.skipped();
+    if !skipped.is_empty() {
+        let skipped = SkippedSubjects(skipped);
+        return OutcomeReason::PassedWithSkips { passed, skipped };
+    }
+    passed.map_or(OutcomeReason::NoGates, OutcomeReason::GatesPassed)
 }
 
 /// The gates that have `outcome` on some metric, case or arm. `None` if there are none.

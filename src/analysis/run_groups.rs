@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::design::{Design, Look};
 use super::experiment::Baseline;
-use super::reasons::OutcomeReason;
+use super::reasons::{GapSubject, OutcomeReason};
 use super::sample::{ArmSample, count_with_status};
 use crate::results::{Case, Metric, RunRecord, RunStatus};
 
@@ -71,6 +71,29 @@ impl<'a> RunGroups<'a> {
             self.is_measured_now(arm)
                 && self.deficiency(case, arm) == Some(OutcomeReason::Unfinished)
         })
+    }
+
+    /// The cases that were skipped and, in the other cases, the arms that were.
+    pub fn skipped(&self) -> Vec<GapSubject> {
+        let mut arms = self.design.arms.names();
+        arms.retain(|arm| self.is_measured_now(arm));
+        let mut subjects = Vec::new();
+        for case in &self.design.cases {
+            let mut skipped_arms = arms.clone();
+            skipped_arms
+                .retain(|arm| count_with_status(self.runs_of(case, arm), RunStatus::Skipped) > 0);
+            if skipped_arms == arms && !case.is_empty() {
+                subjects.push(GapSubject::Case(case.clone()));
+                continue;
+            }
+            for arm in skipped_arms {
+                subjects.push(GapSubject::ArmInCase {
+                    arm: arm.into(),
+                    case: case.clone(),
+                });
+            }
+        }
+        subjects
     }
 
     fn deficiency(&self, case: &Case, arm: &str) -> Option<OutcomeReason> {

@@ -20,6 +20,10 @@ pub struct SuiteSummary<'a> {
     pub suite: String,
     /// The worst outcome of any scenario. A scenario that was not run counts as inconclusive.
     pub outcome: Outcome,
+    /// The scenarios that passed although some of their cases or arms were skipped.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(default)]
+    pub passed_with_skips: Vec<String>,
     pub publishable: bool,
     /// The reasons why the figures may not be published, one sentence for each.
     #[serde(serialize_with = "as_texts")]
@@ -50,7 +54,13 @@ pub fn judge_suite<'a>(
             });
         }
     }
+    let passed_with_skips = members
+        .iter()
+        .filter(|(_, judged)| !judged.summary.reason.skipped().is_empty())
+        .map(|(name, _)| name.to_string())
+        .collect();
     SuiteSummary {
+        passed_with_skips,
         format: FORMAT,
         suite: suite_name.into(),
         outcome: worst_outcome(&outcomes),

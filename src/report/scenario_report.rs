@@ -18,6 +18,8 @@ pub struct ScenarioReport {
     /// Says what decided the outcome, and which metrics changed.
     #[serde(rename = "sentence")]
     pub headline: String,
+    /// The cases and arms that a pass does not cover, because they were skipped.
+    pub skipped: Vec<String>,
     /// Whether there is an arm besides the baseline.
     pub compared: bool,
     /// Whether some comparison has enough runs for an interval and a verdict.
@@ -71,6 +73,12 @@ impl ScenarioReport {
             description: info.description.clone(),
             outcome: summary.outcome,
             headline: sections::headline(summary),
+            skipped: summary
+                .reason
+                .skipped()
+                .iter()
+                .map(ToString::to_string)
+                .collect(),
             compared: design.arms.names().len() > 1,
             tested: summary.has_tested_comparison(),
             has_drift_band: !summary.drift.is_empty(),

@@ -12,6 +12,8 @@ pub struct SuiteReport {
     pub name: String,
     pub description: Option<String>,
     pub outcome: Outcome,
+    /// What follows the outcome if cases were skipped, starting with a comma. Otherwise it is empty.
+    pub skip_note: String,
     pub publishable: bool,
     /// A sentence for each minimum that a scenario does not meet.
     pub missing: Vec<String>,
@@ -33,6 +35,7 @@ impl SuiteReport {
             name: manifest.name.clone(),
             description: manifest.description.clone(),
             outcome: summary.outcome,
+            skip_note: skip_note(&summary.passed_with_skips),
             publishable: summary.publishable,
             missing: summary.missing.iter().map(ToString::to_string).collect(),
             minimums: manifest.suite.as_ref()?.minimums.to_string(),
@@ -42,6 +45,13 @@ impl SuiteReport {
             not_covered: manifest.not_covered.clone(),
         })
     }
+}
+
+fn skip_note(scenario_names: &[String]) -> String {
+    if scenario_names.is_empty() {
+        return String::new();
+    }
+    format!(", with skipped cases in {}", scenario_names.join(", "))
 }
 
 fn overview_row(scenario: &ScenarioResults) -> Vec<String> {

@@ -82,3 +82,30 @@ fn outside_the_drift_band_names_the_metric_and_the_side_and_is_no_test() {
             .contains("the bar is its 95% confidence interval")
     );
 }
+
+#[test]
+fn a_pass_names_the_skipped_cases_in_every_format() {
+    let rest = "matrix.backend = ['cpu', 'cuda']\ngates.score = { max = 5, case.backend = 'cpu' }\n\
+        requires = [{ programs = ['no-such-driver'], when = \"case.backend == 'cuda'\" }]";
+    let suite = "format = 1\nname = 'all'\nsuite.scenarios.one.path = 'scenario.toml'";
+    let project =
+        scenario(&(shell("echo score 1") + SCORE_COLLECTOR + rest)).file("all.toml", suite);
+    project
+        .apply()
+        .exits(0)
+        .says("PASS: the gate score passed, but the case backend=cuda was skipped.");
+    project
+        .run(&["apply", "all.toml", "--out", "all"])
+        .exits(0)
+        .says("PASS (one: pass), with skipped cases in one.");
+    for folder in ["out", "all"] {
+        for format in ["text", "md", "html", "json", "pr-comment", "junit"] {
+            project
+                .run(&["report", folder, "--format", format])
+                .says("passed, but the case backend=cuda was skipped");
+        }
+    }
+    project
+        .run(&["report", "out", "--format", "junit"])
+        .says(r#"tests="3" errors="0" failures="0" skipped="1""#);
+}

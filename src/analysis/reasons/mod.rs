@@ -13,7 +13,7 @@ mod warning;
 pub use gap::{GapReason, GapSubject, RunCount};
 pub use gate::{AllowedRegression, ChangeScale, GateReason, MeasuredChange, Prospects, SampleFlaw};
 pub use mismatch::Mismatch;
-pub use outcome::{FailedRuns, GateNames, OutcomeReason};
+pub use outcome::{FailedRuns, GateNames, OutcomeReason, SkippedSubjects};
 pub use publication::{PublicationBlocker, Shortfall};
 pub use unjudged::UnjudgedResults;
 pub use warning::Warning;

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::gap::GapSubject;
 use super::unjudged::UnjudgedResults;
 use crate::analysis::design::ComparisonSide;
 use crate::analysis::verdict::Outcome;
@@ -34,6 +35,12 @@ pub enum OutcomeReason {
     },
     GatesPassed(GateNames),
     NoGates,
+    /// Nothing stands against a pass, but some cases or arms were not run on this host.
+    PassedWithSkips {
+        /// `None` if the scenario has no gates.
+        passed: Option<GateNames>,
+        skipped: SkippedSubjects,
+    },
 }
 
 impl OutcomeReason {
@@ -50,7 +57,15 @@ impl OutcomeReason {
             | Self::GatesUndecided(_)
             | Self::NothingToJudge
             | Self::GatedCaseMissing { .. } => Outcome::Inconclusive,
-            Self::GatesPassed(_) | Self::NoGates => Outcome::Pass,
+            Self::GatesPassed(_) | Self::NoGates | Self::PassedWithSkips { .. } => Outcome::Pass,
+        }
+    }
+
+    /// The cases and arms that a pass does not cover, because they were skipped.
+    pub fn skipped(&self) -> &[GapSubject] {
+        match self {
+            Self::PassedWithSkips { skipped, .. } => &skipped.0,
+            _ => &[],
         }
     }
 }
@@ -80,6 +95,25 @@ impl fmt::Display for OutcomeReason {
             }
             Self::GatesPassed(gates) => write!(f, "{gates} passed"),
             Self::NoGates => f.write_str("the scenario has no gates"),
+            Self::PassedWithSkips { passed, skipped } => match passed {
+                Some(gates) => write!(f, "{gates} passed, but {skipped}"),
+                None => write!(f, "{}, and {skipped}", Self::NoGates),
+            },
+        }
+    }
+}
+
+/// One or more cases or arms that were skipped, displayed as in "the case backend=cuda was skipped".
+#[derive(Clone, Debug, PartialEq)]
+pub struct SkippedSubjects(pub Vec<GapSubject>);
+
+impl fmt::Display for SkippedSubjects {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.0.as_slice() {
+            [] => f.write_str("nothing was skipped"),
+            [only] => write!(f, "{only} was skipped"),
+            [first, second] => write!(f, "{first} and {second} were skipped"),
+            [first, others @ ..] => write!(f, "{first} and {} more were skipped", others.len()),
         }
     }
 }

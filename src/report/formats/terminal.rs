@@ -24,7 +24,11 @@ fn suite_text(suite: &SuiteReport, reports: &[ScenarioReport]) -> String {
         outcomes.push(format!("{}: {}", report.name, report.outcome));
     }
     let suite_outcome = suite.outcome.to_string().to_uppercase();
-    text += &format!("{suite_outcome} ({}).\n", outcomes.join(", "));
+    text += &format!(
+        "{suite_outcome} ({}){}.\n",
+        outcomes.join(", "),
+        suite.skip_note
+    );
     if suite.publishable {
         text += "These results may be published.\n";
     } else {
