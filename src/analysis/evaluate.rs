@@ -51,6 +51,10 @@ pub fn evaluate(mut experiment: Experiment) -> JudgedScenario {
     if let Some(pairing) = experiment.baseline.pairing() {
         results.warnings.extend_from_slice(&pairing.warnings);
     }
+    let windows = &experiment.info.variable_windows;
+    for gate in windows.rate_gates(&experiment.design.gates, &experiment.provenance.metrics) {
+        results.warnings.push(Warning::GateOnRate(gate));
+    }
     let reason = decide_outcome(&experiment, &groups, &results.gates);
     let not_covered = find_gaps(&experiment);
 

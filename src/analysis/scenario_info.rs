@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use crate::manifest::{Artifact, Notes, Protocol, Scenario};
+use crate::manifest::{Artifact, Notes, Protocol, Scenario, VariableWindows};
 use crate::template::scalar_text;
 
 /// Describes what was measured. For another tool's files there is little more than a name.
@@ -17,6 +17,7 @@ pub struct ScenarioInfo {
     /// `None` for another tool's files.
     pub protocol: Option<Protocol>,
     pub has_phases: bool,
+    pub variable_windows: VariableWindows,
     /// Whether some check is required to pass in every run.
     pub checks_every_run: bool,
 }
@@ -37,6 +38,7 @@ impl ScenarioInfo {
             artifacts: artifacts.collect(),
             protocol: Some(scenario.protocol.clone()),
             has_phases: !scenario.phases.is_empty(),
+            variable_windows: VariableWindows::of_scenario(scenario),
             checks_every_run: has_unconditional_step || scenario.bound_checks().next().is_some(),
         }
     }

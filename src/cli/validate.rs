@@ -1,4 +1,4 @@
-//! `runner validate`: checks scenarios under every profile, and prints their errors.
+//! `runner validate`: checks scenarios under every profile, and prints their errors and warnings.
 
 use std::path::PathBuf;
 
@@ -7,10 +7,9 @@ use anyhow::Result;
 use super::console::{print_diagnostic, print_output, print_output_as};
 use super::exit_status::ExitStatus;
 use super::log_escape::OutputSyntax;
-use crate::manifest::Diagnostic;
 use crate::platform;
 use crate::report::strip_control_characters;
-use crate::workflow::{ValidationError, validate_with_every_profile};
+use crate::workflow::{MessageSeverity, ValidationMessage, validate_with_every_profile};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example: runner validate scenarios/*.toml --format github")]
@@ -35,43 +34,50 @@ pub fn run(args: ValidateArgs) -> Result<ExitStatus> {
     let host = platform::host_info();
     let mut status = ExitStatus::Pass;
     for file in &args.files {
-        let errors = validate_with_every_profile(file, &host);
-        if errors.is_empty() {
-            print_output(&format!("{}: ok\n", file.display()))?;
+        let messages = validate_with_every_profile(file, &host);
+        for message in &messages {
+            print_message(message, args.format)?;
         }
-        for error in &errors {
-            print_error(error, args.format)?;
+        let mut severities = messages.iter().map(|message| message.severity);
+        if severities.any(|severity| severity == MessageSeverity::Error) {
             status = ExitStatus::Refused;
+        } else {
+            print_output(&format!("{}: ok\n", file.display()))?;
         }
     }
     Ok(status)
 }
 
-fn print_error(error: &ValidationError, format: ErrorFormat) -> Result<()> {
-    let profile_note = match &error.profile {
+fn print_message(message: &ValidationMessage, format: ErrorFormat) -> Result<()> {
+    let profile_note = match &message.profile {
         Some(profile) => format!("with the profile {profile}:\n"),
         None => String::new(),
     };
-    let diagnostic = &error.diagnostic;
+    let rendered = &message.diagnostic.rendered;
     match format {
-        ErrorFormat::Text => print_diagnostic(&format!("{profile_note}{}\n", diagnostic.rendered)),
+        ErrorFormat::Text => print_diagnostic(&format!("{profile_note}{rendered}\n")),
         ErrorFormat::Github => {
-            let annotation = github_annotation(diagnostic, &profile_note);
+            let annotation = github_annotation(message, &profile_note);
             print_output_as(OutputSyntax::GithubCommands, &annotation)?;
         }
     }
     Ok(())
 }
 
-/// The workflow command that makes GitHub Actions show an error on a line of a pull request.
+/// The workflow command that makes GitHub Actions show a message on a line of a pull request.
 ///
 /// It does not quote the manifest's own lines. GitHub executes the commands that it finds in a log,
 /// and the manifest may come from a stranger.
-fn github_annotation(diagnostic: &Diagnostic, profile_note: &str) -> String {
+fn github_annotation(message: &ValidationMessage, profile_note: &str) -> String {
+    let command = match message.severity {
+        MessageSeverity::Error => "error",
+        MessageSeverity::Warning => "warning",
+    };
+    let diagnostic = &message.diagnostic;
     let file = escape_github_property(diagnostic.file.trim_start_matches("./"));
-    let message = escape_github_message(&format!("{profile_note}{}", diagnostic.message));
+    let text = escape_github_message(&format!("{profile_note}{}", diagnostic.message));
     format!(
-        "::error file={file},line={},col={}::{message}\n",
+        "::{command} file={file},line={},col={}::{text}\n",
         diagnostic.line, diagnostic.column
     )
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
+use crate::results::Metric;
 use crate::units::Unit;
 
 /// How the values of a polled metric become readings.
@@ -20,6 +21,15 @@ impl PolledValueKind {
             Self::Counter
         } else {
             Self::Level
+        }
+    }
+
+    /// `metric`, whose unit is that of the values, as the metric of their readings.
+    pub fn reading_metric(self, metric: Metric) -> Metric {
+        Metric {
+            unit: self.reading_unit(&metric.unit),
+            time_averaged: self == Self::Counter,
+            ..metric
         }
     }
 

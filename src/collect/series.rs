@@ -99,6 +99,7 @@ impl SeriesStatistic {
             metric.unit = Unit::count();
             metric.better = count_better;
             metric.deterministic = false;
+            metric.time_averaged = false;
         }
         metric
     }

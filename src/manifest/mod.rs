@@ -27,6 +27,7 @@ mod metric_catalog;
 mod optimisation_ledger;
 mod placement;
 mod problem;
+mod rate_gates;
 mod referenced_files;
 mod relative_paths;
 mod schema;
@@ -46,6 +47,7 @@ pub(crate) use key_path::key_path;
 pub use loading::{Diagnostic, FileSource, InvalidManifest, Overrides};
 pub use optimisation_ledger::{LEDGER_SCHEMA, Ledger, Lever, LeverStatus};
 pub use problem::Problem;
+pub use rate_gates::{RateGate, VariableWindows};
 pub use schema::{editor_schema, reference_page};
 pub use shadowed_names::ShadowedNames;
 pub use types::{

@@ -8,9 +8,11 @@ use serde::Deserialize;
 use super::arm_case::{ArmCase, base_scope};
 use super::checks;
 use super::dry_run;
-use super::loading::{InvalidManifest, Layers, Node, Overrides, SourceText};
+use super::key_path::key_path;
+use super::loading::{Diagnostic, InvalidManifest, Layers, Node, Overrides, SourceText};
 use super::metric_catalog::MetricCatalog;
 use super::problem::Problem;
+use super::rate_gates::VariableWindows;
 use super::relative_paths::rebase_paths;
 use super::schema::SCHEMA;
 use super::typed_strings::{TypedString, port_names};
@@ -179,6 +181,20 @@ impl Manifest {
     pub fn metrics(&self, capabilities: Option<&Capabilities>) -> Vec<Metric> {
         let scope = &self.arm_cases[0].scope;
         MetricCatalog::build(&self.scenario, capabilities, scope).metrics()
+    }
+
+    /// What is valid in the scenario, but unlikely to do what its author wants. A suite has none.
+    pub fn warnings(&self) -> Vec<Diagnostic> {
+        if self.arm_cases.is_empty() {
+            return Vec::new();
+        }
+        let windows = VariableWindows::of_scenario(&self.scenario);
+        let mut warnings = Vec::new();
+        for rate_gate in windows.rate_gates(&self.scenario.gates, &self.metrics(None)) {
+            let problem = Problem::in_key(key_path!["gates", &rate_gate.gate], &rate_gate);
+            warnings.push(self.layers.warn(&problem));
+        }
+        warnings
     }
 
     /// The scope of `arm_case`, with placeholders for the values that only a run knows.

@@ -97,6 +97,9 @@ pub struct Metric {
     /// Whether it counts the work that was done, such as tokens. The arms should do equal work.
     #[serde(default)]
     pub work: bool,
+    /// Whether it is an amount divided by the length of the window, as `cpu` and `wakeups` are.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub time_averaged: bool,
     /// Whether it is a placeholder for one metric `NAME.KEY` for each key that appears in the runs.
     #[serde(default)]
     pub keyed: bool,
@@ -118,6 +121,7 @@ impl Metric {
             deterministic: false,
             aggregate: Aggregate::Median,
             work: false,
+            time_averaged: false,
             keyed: false,
             family: None,
             by_prompt_length: None,
@@ -162,6 +166,19 @@ impl Metric {
             phase: phase.map(Into::into),
             ..self
         }
+    }
+
+    /// Marks the metric as an amount divided by the length of the window.
+    pub fn averaged_over_time(self) -> Self {
+        Self {
+            time_averaged: true,
+            ..self
+        }
+    }
+
+    /// Whether it is a cost per second, which stays the same if the same work takes twice as long.
+    pub fn is_cost_rate(&self) -> bool {
+        self.time_averaged && self.better == Better::Lower
     }
 
     pub fn name_without_phase(&self) -> &str {

@@ -21,4 +21,4 @@ pub use load::{LoadedScenarios, ScenarioSelection};
 pub use observer::ApplyObserver;
 pub use request::{ApplyRequest, NewApply, ResumedApply};
 pub use throwaway_run::{TrialRefused, run_trial};
-pub use validate::{ValidationError, validate_with_every_profile};
+pub use validate::{MessageSeverity, ValidationMessage, validate_with_every_profile};

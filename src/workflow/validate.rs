@@ -1,4 +1,4 @@
-//! Finding the errors in a manifest under each of its profiles, without running anything.
+//! Finding the errors and warnings in a manifest under each of its profiles, without running anything.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -8,45 +8,58 @@ use anyhow::Result;
 use crate::manifest::{Diagnostic, InvalidManifest, LoadPurpose, Manifest, Overrides};
 use crate::results::Host;
 
-/// One error in a manifest.
-pub struct ValidationError {
+/// One error or warning about a manifest.
+pub struct ValidationMessage {
+    pub severity: MessageSeverity,
     pub diagnostic: Diagnostic,
     /// The first profile under which it appears, or `None` if it appears without any.
     pub profile: Option<String>,
 }
 
-/// Checks the file without a profile, and then with each. Every error is returned only once.
-pub fn validate_with_every_profile(file: &Path, host: &Host) -> Vec<ValidationError> {
+/// Only an error makes a manifest invalid.
+#[derive(Clone, Copy, PartialEq)]
+pub enum MessageSeverity {
+    Error,
+    Warning,
+}
+
+/// Checks the file without a profile, and then with each. Every message is returned only once.
+pub fn validate_with_every_profile(file: &Path, host: &Host) -> Vec<ValidationMessage> {
     let mut profiles = vec![None];
     profiles.extend(Manifest::profiles(file).into_iter().map(Some));
 
     let mut seen = HashSet::new();
-    let mut errors = Vec::new();
+    let mut messages = Vec::new();
     for profile in profiles {
-        let Err(error) = check(file, profile.clone(), host) else {
-            continue;
+        let (severity, diagnostics) = match check(file, profile.clone(), host) {
+            Ok(warnings) => (MessageSeverity::Warning, warnings),
+            Err(error) => (MessageSeverity::Error, into_diagnostics(error, file)),
         };
-        for diagnostic in into_diagnostics(error, file) {
+        for diagnostic in diagnostics {
             if seen.insert(diagnostic.rendered.clone()) {
-                errors.push(ValidationError {
+                messages.push(ValidationMessage {
+                    severity,
                     diagnostic,
                     profile: profile.clone(),
                 });
             }
         }
     }
-    errors
+    messages
 }
 
-/// Loads the manifest and, if it is a suite, its scenarios.
-fn check(file: &Path, profile: Option<String>, host: &Host) -> Result<()> {
+/// Loads the manifest and, if it is a suite, its scenarios. Returns their warnings.
+fn check(file: &Path, profile: Option<String>, host: &Host) -> Result<Vec<Diagnostic>> {
     let overrides = Overrides {
         profile,
         ..Overrides::default()
     };
     let manifest = Manifest::load(file, &overrides, host, LoadPurpose::Check)?;
-    manifest.members(&overrides, host, LoadPurpose::Check)?;
-    Ok(())
+    let mut warnings = manifest.warnings();
+    for (_, member) in manifest.members(&overrides, host, LoadPurpose::Check)? {
+        warnings.extend(member.warnings());
+    }
+    Ok(warnings)
 }
 
 /// An error that has no place in the text, such as a file that cannot be read, is put at the start

@@ -109,3 +109,35 @@ fn a_pass_names_the_skipped_cases_in_every_format() {
         .run(&["report", "out", "--format", "junit"])
         .says(r#"tests="3" errors="0" failures="0" skipped="1""#);
 }
+
+#[test]
+fn a_gate_on_a_rate_warns_if_the_app_decides_the_length_of_the_window() {
+    let gates = "gates = { cpu.max = '1000%', wakeups.max = '1e9/s' }\n";
+    let project = scenario(&(shell("true") + gates));
+    for output in [
+        project.run(&["validate", "scenario.toml"]).exits(0),
+        project.apply(),
+    ] {
+        output
+            .says("The gate cpu can pass a build that takes twice as long")
+            .says("Gate cpu_time instead.")
+            .says("the derived metric `wakeups * wall_time`");
+    }
+    project
+        .run(&["validate", "scenario.toml", "--format", "github"])
+        .exits(0)
+        .says("::warning file=scenario.toml,line=3");
+
+    let phase = "[[phases]]\nname = 'p'\nsteps = [{ kind = 'exec', command = ['true'] }]\n";
+    let totals =
+        "derived.all.expr = 'wakeups * wall_time'\ngates = { cpu_time.max = '1s', all.max = 9 }";
+    for (rest, warns) in [
+        (format!("{gates}{phase}"), true),
+        (format!("{gates}{phase}steady = '1s'"), false),
+        (format!("{gates}protocol.steady = '1s'"), false),
+        (totals.into(), false),
+    ] {
+        let output = scenario(&(shell("true") + &rest)).run(&["validate", "scenario.toml"]);
+        assert_eq!(output.exits(0).stderr.contains("warning"), warns, "{rest}");
+    }
+}

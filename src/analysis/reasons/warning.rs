@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::unjudged::UnjudgedResults;
+use crate::manifest::RateGate;
 use crate::results::import::LabelDifference;
 use crate::results::{Better, Case};
 use crate::units::{Unit, format_value};
@@ -20,6 +21,8 @@ pub enum Warning {
         baseline: String,
         baseline_amount: f64,
     },
+    /// A gate is on a cost per second, and so cannot see that a build takes longer.
+    GateOnRate(RateGate),
     /// A metric has a different unit in the stored baseline.
     UnitChanged {
         metric: String,
@@ -68,6 +71,7 @@ impl fmt::Display for Warning {
                 format_value(*arm_amount, unit),
                 format_value(*baseline_amount, unit),
             ),
+            Self::GateOnRate(gate) => gate.fmt(f),
             Self::UnitChanged {
                 metric,
                 baseline,

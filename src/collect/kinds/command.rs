@@ -115,10 +115,10 @@ impl CollectorKind for CommandCollector {
         let source = format!("the output of `{program}`");
         let mut metrics = Vec::new();
         for (name, definition) in with_metric_names(name, &self.single_metric, &self.metrics) {
-            let unit = definition
-                .value_kind()
-                .reading_unit(&definition.unit().base);
-            let metric = definition.options.apply(Metric::new(name, unit, &source));
+            let as_read = Metric::new(name, definition.unit().base.clone(), &source);
+            let metric = definition
+                .options
+                .apply(definition.value_kind().reading_metric(as_read));
             match self.at {
                 CommandTiming::Interval => metrics.extend(series::metrics(metric)),
                 CommandTiming::End => metrics.push(metric),

@@ -95,7 +95,7 @@ impl CollectorKind for EnergyCollector {
             metrics.push(Metric::new(energy_name, Unit::joules(), domain.source()));
             metrics.push(Metric {
                 detail: true,
-                ..Metric::new(power_name, Unit::watts(), domain.source())
+                ..Metric::new(power_name, Unit::watts(), domain.source()).averaged_over_time()
             });
         }
         metrics

@@ -61,7 +61,8 @@ impl FileSizeProblem {
 impl CollectorKind for FileCollector {
     fn metrics(&self, name: &str, _: &MetricContext) -> Vec<Metric> {
         let source = format!("the size of {}", self.path.source());
-        let growth_rate = Metric::new(name, Unit::bytes().per_second(), &source);
+        let growth_rate =
+            Metric::new(name, Unit::bytes().per_second(), &source).averaged_over_time();
         let final_size = Metric {
             detail: true,
             ..Metric::new(format!("{name}.size"), Unit::bytes(), source)

@@ -25,7 +25,21 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
-    fn new(sources: &[SourceText], span: &SourceSpan, message: &str) -> Self {
+    fn locate(level: Level, sources: &[SourceText], root: &Node, problem: &Problem) -> Self {
+        let node = root.nearest(&problem.at);
+        let span = match problem.underline {
+            Underline::Key => &node.key_span,
+            Underline::Value => &node.value_span,
+        };
+        Self::new(level, sources, span, &problem.message)
+    }
+
+    /// A `problem` in the tree `root` that does not make the manifest invalid.
+    pub(super) fn warning(sources: &[SourceText], root: &Node, problem: &Problem) -> Self {
+        Self::locate(Level::WARNING, sources, root, problem)
+    }
+
+    fn new(level: Level, sources: &[SourceText], span: &SourceSpan, message: &str) -> Self {
         let source = &sources[span.source];
         let text = &source.text;
         let start = text.floor_char_boundary(span.range.start);
@@ -39,7 +53,7 @@ impl Diagnostic {
         let snippet = Snippet::source(text)
             .path(&source.name)
             .annotation(AnnotationKind::Primary.span(start..end));
-        let report = [Level::ERROR.primary_title(message).element(snippet)];
+        let report = [level.primary_title(message).element(snippet)];
 
         let (line, column) = line_and_column(text, start);
         Self {
@@ -69,7 +83,12 @@ pub struct InvalidManifest(pub Vec<Diagnostic>);
 impl InvalidManifest {
     /// A single mistake at `span`.
     pub(super) fn at(sources: &[SourceText], span: &SourceSpan, message: impl Display) -> Self {
-        Self(vec![Diagnostic::new(sources, span, &message.to_string())])
+        Self(vec![Diagnostic::new(
+            Level::ERROR,
+            sources,
+            span,
+            &message.to_string(),
+        )])
     }
 
     /// A single mistake at the byte `offset` of a text that must not be shown.
@@ -100,12 +119,7 @@ impl InvalidManifest {
             if problems[..index].contains(problem) {
                 continue;
             }
-            let node = root.nearest(&problem.at);
-            let span = match problem.underline {
-                Underline::Key => &node.key_span,
-                Underline::Value => &node.value_span,
-            };
-            let diagnostic = Diagnostic::new(sources, span, &problem.message);
+            let diagnostic = Diagnostic::locate(Level::ERROR, sources, root, problem);
             if !self.0.contains(&diagnostic) {
                 self.0.push(diagnostic);
             }

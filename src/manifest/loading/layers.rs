@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use serde_json::Value;
 
-use super::diagnostic::InvalidManifest;
+use super::diagnostic::{Diagnostic, InvalidManifest};
 use super::extends::read_with_parents;
 use super::merge::merge;
 use super::node::Node;
@@ -91,6 +91,11 @@ impl Layers {
         let mut invalid = InvalidManifest::default();
         invalid.add(&self.sources, &self.root, problems);
         invalid
+    }
+
+    /// The warning that underlines `problem` in its source text.
+    pub fn warn(&self, problem: &Problem) -> Diagnostic {
+        Diagnostic::warning(&self.sources, &self.root, problem)
     }
 
     /// `Ok` if there are no `problems`, and otherwise the error that underlines them.

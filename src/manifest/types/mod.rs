@@ -31,6 +31,7 @@ pub use gate::{Gate, Gates, Tolerance, gated_comparisons, gates_on};
 pub use home_file::HomeFile;
 pub use layer_keys::FORMAT_VERSION;
 pub use notes::Notes;
+pub use phase::Phase;
 pub use phase_plan::{PhaseError, PhasePlan};
 pub use placement::Placement;
 pub use preflight::Preflight;

@@ -87,6 +87,7 @@ impl GpuMetric {
         };
         Metric {
             better,
+            time_averaged: matches!(self, Self::Utilisation | Self::Power),
             detail: matches!(
                 self,
                 Self::UsedMemory | Self::FreeMemory | Self::TotalMemory

@@ -58,6 +58,7 @@ const GROUP_METRICS: [ProcessMetric; 9] = [
 pub fn tree_metrics(context: &MetricContext) -> Vec<Metric> {
     let to_metric = |metric: ProcessMetric| Metric {
         detail: !metric.is_main_for_tree(context),
+        time_averaged: metric.is_time_averaged(),
         ..Metric::new(metric.name(), metric.unit(), metric.tree_source(context))
     };
     TREE_METRICS.map(to_metric).into()
@@ -66,6 +67,7 @@ pub fn tree_metrics(context: &MetricContext) -> Vec<Metric> {
 pub fn group_metrics(group: &str, context: &MetricContext) -> Vec<Metric> {
     let to_metric = |metric: ProcessMetric| Metric {
         detail: !metric.is_main_for_group(context),
+        time_averaged: metric.is_time_averaged(),
         ..Metric::new(metric.name_in(group), metric.unit(), metric.source(context))
     };
     GROUP_METRICS.map(to_metric).into()
@@ -107,6 +109,10 @@ impl ProcessMetric {
             }
             Self::Processes => Unit::count(),
         }
+    }
+
+    fn is_time_averaged(self) -> bool {
+        matches!(self, Self::Cpu | Self::ChildCpu) || matches!(self.unit().parts(), (_, Some("s")))
     }
 
     /// Where the value comes from when it is added up from individual processes.

@@ -44,8 +44,8 @@ impl CollectorKind for PrometheusCollector {
         let mut metrics = Vec::new();
         for (name, selector) in with_metric_names(name, &self.single_metric, &self.metrics) {
             let source = format!("the Prometheus series {}", selector.series_name());
-            let unit = selector.expected_kind().reading_unit(&selector.unit().base);
-            let metric = Metric::new(name, unit, source);
+            let as_read = Metric::new(name, selector.unit().base.clone(), source);
+            let metric = selector.expected_kind().reading_metric(as_read);
             metrics.extend(series::metrics(selector.options.apply(metric)));
         }
         metrics
