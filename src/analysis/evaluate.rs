@@ -7,10 +7,10 @@ use super::change::{ErrorBudget, SamplePair};
 use super::comparison::compare_samples;
 use super::design::Design;
 use super::drift::{measure_drift, place_in_band};
-use super::equal_work::unequal_work_warning;
+use super::equal_work::{less_work, unequal_work_warning};
 use super::experiment::Experiment;
 use super::gaps::find_gaps;
-use super::gates::{decide_bound, decide_regression};
+use super::gates::{decide_bound, decide_regression, withhold_pass};
 use super::outcome::decide_outcome;
 use super::reasons::Warning;
 use super::run_groups::RunGroups;
@@ -223,7 +223,7 @@ impl MetricResults {
                 self.add_comparison(pair, None, budget, drift.as_ref());
             } else {
                 self.add_comparison(pair, rules.tolerance, budget, drift.as_ref());
-                self.add_gates(pair, &rules);
+                self.add_gates(pair, &rules, &experiment.provenance.metrics);
             }
         }
         self.drift.extend(drift);
@@ -245,12 +245,17 @@ impl MetricResults {
     }
 
     /// A gate that has both a tolerance and a bound gives a result for each.
-    fn add_gates(&mut self, pair: SamplePair, rules: &MetricRules) {
+    fn add_gates(&mut self, pair: SamplePair, rules: &MetricRules, all_metrics: &[Metric]) {
         for (name, gate) in &rules.gates {
             let regression = decide_regression(name, gate, pair, rules.budget);
             let bound = decide_bound(name, gate, pair.arm, Some(pair.baseline));
-            self.gates.extend(regression);
-            self.gates.extend(bound);
+            let work_flaw = less_work(pair, all_metrics, rules.tolerance);
+            for result in regression.into_iter().chain(bound) {
+                self.gates.push(match &work_flaw {
+                    Some(flaw) => withhold_pass(result, flaw),
+                    None => result,
+                });
+            }
         }
     }
 }

@@ -164,6 +164,20 @@ fn arm_flaw(sample: &ArmSample, baseline: Option<&ArmSample>) -> Option<SampleFl
     less_successful_step(sample, baseline)
 }
 
+/// Makes `result` inconclusive because of `flaw`, if it is a pass. A failure stands.
+pub fn withhold_pass(result: GateResult, flaw: &SampleFlaw) -> GateResult {
+    if result.outcome != Outcome::Pass {
+        return result;
+    }
+    let reason = GateReason::FlawedSample(flaw.clone());
+    GateResult {
+        outcome: reason.outcome(),
+        reason,
+        outliers: Vec::new(),
+        ..result
+    }
+}
+
 fn gate_result(name: &str, sample: &ArmSample, reason: GateReason) -> GateResult {
     GateResult {
         name: name.into(),

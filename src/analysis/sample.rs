@@ -59,6 +59,11 @@ impl<'a> ArmSample<'a> {
         }
     }
 
+    /// The values of another metric in the same runs.
+    pub fn for_metric(&self, metric: &'a Metric) -> Self {
+        Self::new(metric, self.case, self.arm, self.runs)
+    }
+
     pub fn values(&self) -> Vec<f64> {
         let observations = self.observations.iter();
         observations.map(|observation| observation.value).collect()

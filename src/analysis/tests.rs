@@ -57,6 +57,21 @@ impl TwoArmFixture {
         self
     }
 
+    /// Adds `metric`, which has the value 100 in the baseline and `candidate_value` in the candidate.
+    fn with_metric(mut self, metric: Metric, candidate_value: Option<f64>) -> Self {
+        for run in &mut self.runs {
+            let value = if run.arm == "baseline" {
+                Some(100.0)
+            } else {
+                candidate_value
+            };
+            let reading = value.map_or(Reading::absent("not sent"), Reading::Exact);
+            run.readings.insert(metric.name.clone(), reading);
+        }
+        self.metrics.push(metric);
+        self
+    }
+
     /// Plans looks from `min_rounds` up to `max_rounds`, and returns the resulting protocol.
     pub fn plan_rounds(&mut self, min_rounds: u32, max_rounds: u32) -> Protocol {
         self.scenario.protocol.repetitions = min_rounds;
@@ -344,4 +359,51 @@ fn the_drift_band_concludes_only_when_there_are_too_few_runs_for_an_interval() {
         without_control.comparisons[0].conclusion(),
         Conclusion::TooFewRuns
     );
+}
+
+#[test]
+fn a_candidate_that_did_less_work_can_fail_a_gate_but_not_pass_it() {
+    let judge = |gate, factor, name, amount| {
+        let tokens = Metric {
+            work: true,
+            ..Metric::new(name, Unit::tokens(), "")
+        };
+        fixture(gate, &BASE, &scaled(factor))
+            .with_metric(tokens, amount)
+            .judge()
+            .outcome
+    };
+    for (name, amount, outcome) in [
+        ("output_tokens", Some(50.0), Inconclusive),
+        ("output_tokens", None, Inconclusive),
+        ("output_tokens", Some(99.0), Pass),
+        ("output_tokens", Some(150.0), Pass),
+        ("chat.cached_tokens", Some(150.0), Inconclusive),
+        ("chat.cached_tokens", Some(50.0), Pass),
+    ] {
+        for gate in [GATE, "gates.x.max = 150"] {
+            assert_eq!(judge(gate, 0.5, name, amount), outcome, "{name} {amount:?}");
+            assert_eq!(judge(gate, 2.0, name, amount), Fail);
+        }
+    }
+}
+
+#[test]
+fn a_cost_per_second_does_not_pass_if_fewer_steps_were_completed_for_it() {
+    let judge = |is_cost_rate, completed| {
+        let count = Metric {
+            better: Better::Higher,
+            ..Metric::new("request.count", Unit::count(), "")
+        };
+        fixture(GATE, &BASE, &BASE)
+            .with(|fixture| fixture.metrics[0].time_averaged = is_cost_rate)
+            .with_metric(count, Some(completed))
+            .judge()
+    };
+    assert_eq!(
+        judge(true, 50.0).gates[0].reason.to_string(),
+        "candidate did less work than the baseline: request.count is 50 against 100"
+    );
+    assert_eq!(judge(true, 97.0).outcome, Pass);
+    assert_eq!(judge(false, 50.0).outcome, Pass);
 }

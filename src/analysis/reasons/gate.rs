@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::mismatch::Mismatch;
+use super::work::WorkDifference;
 use crate::analysis::verdict::Outcome;
 use crate::manifest::Tolerance;
 use crate::results::Aggregate;
@@ -180,6 +181,16 @@ pub enum SampleFlaw {
         unsuccessful: u64,
         total: u64,
     },
+    /// The arm did less than the baseline, so its costs are those of a smaller job.
+    LessWork {
+        arm: String,
+        difference: WorkDifference,
+    },
+    /// Only the baseline has a value for a metric that counts work.
+    UnknownWork {
+        arm: String,
+        metric: String,
+    },
     /// Failed runs have no values, and they may be the very runs that cost the most.
     MoreFailuresThanBaseline {
         arm: String,
@@ -216,6 +227,15 @@ impl fmt::Display for SampleFlaw {
                 "in {arm}, the optional step {step} failed or timed out {unsuccessful} of {total} \
                 times, which is more often than in the baseline"
             ),
+            Self::LessWork { arm, difference } => {
+                write!(f, "{arm} did less work than the baseline: {difference}")
+            }
+            Self::UnknownWork { arm, metric } => {
+                write!(
+                    f,
+                    "{arm} may have done less work than the baseline: it has no {metric}"
+                )
+            }
             Self::MoreFailuresThanBaseline { arm } => {
                 write!(f, "{arm} failed more often than the baseline")
             }

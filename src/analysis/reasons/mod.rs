@@ -9,6 +9,7 @@ mod publication;
 pub mod serialize;
 mod unjudged;
 mod warning;
+mod work;
 
 pub use gap::{GapReason, GapSubject, RunCount};
 pub use gate::{AllowedRegression, ChangeScale, GateReason, MeasuredChange, Prospects, SampleFlaw};
@@ -17,3 +18,4 @@ pub use outcome::{FailedRuns, GateNames, OutcomeReason, SkippedSubjects};
 pub use publication::{PublicationBlocker, Shortfall};
 pub use unjudged::UnjudgedResults;
 pub use warning::Warning;
+pub use work::WorkDifference;

@@ -3,23 +3,21 @@
 use std::fmt;
 
 use super::unjudged::UnjudgedResults;
+use super::work::WorkDifference;
 use crate::manifest::RateGate;
 use crate::results::import::LabelDifference;
 use crate::results::{Better, Case};
-use crate::units::{Unit, format_value};
+use crate::units::Unit;
 
 /// Something that a reader should know before trusting a comparison.
 #[derive(Clone, Debug)]
 pub enum Warning {
     /// Two arms differ in a metric that counts the work done, such as the number of tokens.
     UnequalWork {
-        metric: String,
-        unit: Unit,
         case: Case,
         arm: String,
-        arm_amount: f64,
         baseline: String,
-        baseline_amount: f64,
+        difference: WorkDifference,
     },
     /// A gate is on a cost per second, and so cannot see that a build takes longer.
     GateOnRate(RateGate),
@@ -57,19 +55,14 @@ impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::UnequalWork {
-                metric,
-                unit,
                 case,
                 arm,
-                arm_amount,
                 baseline,
-                baseline_amount,
+                difference,
             } => write!(
                 f,
-                "{} and {baseline} did different amounts of work: {metric} is {} against {}.",
+                "{} and {baseline} did different amounts of work: {difference}.",
                 case.qualify(arm),
-                format_value(*arm_amount, unit),
-                format_value(*baseline_amount, unit),
             ),
             Self::GateOnRate(gate) => gate.fmt(f),
             Self::UnitChanged {
