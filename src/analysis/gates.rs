@@ -152,7 +152,7 @@ fn baseline_flaw(pair: SamplePair) -> Option<SampleFlaw> {
 }
 
 /// Why no gate can pass on the values of the arm that is being judged.
-fn arm_flaw(sample: &ArmSample, baseline: Option<&ArmSample>) -> Option<SampleFlaw> {
+pub fn arm_flaw(sample: &ArmSample, baseline: Option<&ArmSample>) -> Option<SampleFlaw> {
     if let Some(flaw) = sample.flaw() {
         return Some(flaw);
     }

@@ -19,6 +19,7 @@ mod files;
 mod fit_quality;
 mod gaps;
 mod gates;
+mod lever_evidence;
 mod optional_steps;
 mod outcome;
 mod plain_change;
@@ -40,9 +41,10 @@ pub use comparability::select_baseline;
 pub use design::Design;
 pub use evaluate::{JudgedScenario, judge};
 pub use files::{
-    CompareRequest, JudgedResults, LedgerUpdate, LeverEvidence, ScenarioResults, add_to_history,
-    compare, scenario_folders,
+    CompareRequest, JudgedResults, LedgerUpdate, ScenarioResults, add_to_history, compare,
+    scenario_folders,
 };
+pub use lever_evidence::{LeverEvidence, LeverResult};
 pub use plain_change::LevelChange;
 pub use reasons::GapReason;
 pub use scenario_info::ScenarioInfo;

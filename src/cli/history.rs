@@ -46,16 +46,16 @@ pub enum HistoryCommand {
     /// Print a ledger of optimisations ("levers") that were kept, were rejected or are still
     /// untried
     #[command(
-        after_help = "Example: runner history ledger levers.toml --add results/sweep-20260301T120000Z"
+        after_help = "Example: runner history ledger levers.toml --add results/sweep-20260301T120000Z --metric ttft"
     )]
     Ledger {
         /// The ledger's TOML file
         ledger: PathBuf,
-        /// First add each arm of these results as a lever: `kept` if it is better, `untried` if the
-        /// results do not decide it, and `closed` otherwise
+        /// First add each arm of these results as a lever: `kept` if it is better, `closed` if it
+        /// is worse or the same, and `untried` if the evidence is weak
         #[arg(long, value_name = "RESULTS")]
         add: Option<PathBuf>,
-        /// The metric by which the added levers are judged [default: the first main metric]
+        /// The metric by which the added levers are judged [default: the gated metrics]
         #[arg(long, requires = "add")]
         metric: Option<String>,
         /// The output format

@@ -1,4 +1,4 @@
-//! Histories, `--baseline`, the ledger, and more rounds for an undecided gate.
+//! Histories, `--baseline`, and more rounds for an undecided gate.
 
 use serde_json::json;
 
@@ -133,35 +133,6 @@ fn more_rounds_are_made_only_while_a_gate_is_undecided() {
         .exits(0)
         .says("continuing to 10 rounds");
     assert_eq!(output.runs().len(), 20);
-}
-
-#[test]
-fn a_sweep_adds_to_the_ledger_whose_figures_come_from_stored_results() {
-    let arms = "vars.score = 100\nartifacts = { baseline = {}, fast.vars.score = 70, idle.vars.score = 101 }\nprotocol.control = true\n";
-    let ledger = "format = 1\nname = 'Knobs'\n# keep me\n[levers.fast]\nstatus = 'untried'\nwhat = 'a | b'\n\
-        [levers.later]\nstatus = 'untried'\nrank = 1\ncost = 'a day'\nfirst_test = 'one prompt'\n";
-    let body = shell("echo score {{ vars.score }}") + arms + SCORE_COLLECTOR.trim_end();
-    let project = scenario(&body).file("levers.toml", ledger);
-    project.apply().exits(0);
-    let added = project
-        .run(&["history", "ledger", "levers.toml", "--add", "out"])
-        .exits(0)
-        .says("1 kept, 1 closed, 1 untried")
-        .says(r"| fast | a \| b | score | 100 to 70, -30.0% | outside the drift band |")
-        .says("| 1 | later | a day | one prompt |");
-    std::fs::remove_dir_all(project.path("out")).unwrap();
-    assert_eq!(
-        project.run(&["history", "ledger", "levers.toml"]).stdout,
-        added.stdout
-    );
-    let text = project.read("levers.toml");
-    assert!(text.contains("# keep me"));
-    project.write("levers.toml", &text.replace("'untried'", "'kept'"));
-    project
-        .run(&["history", "ledger", "levers.toml"])
-        .exits(2)
-        .says("levers.toml:")
-        .says("needs the `results`");
 }
 
 #[test]

@@ -21,6 +21,7 @@ mod http_routing;
 mod imports;
 mod interruption;
 mod kills;
+mod ledger;
 mod llm;
 mod llm_requests;
 mod log_and_file_collectors;

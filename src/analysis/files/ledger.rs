@@ -6,10 +6,10 @@ use anyhow::{Result, ensure};
 
 use super::history::ensure_finished;
 use crate::analysis::evaluate::judge;
-use crate::analysis::summary::Comparison;
+use crate::analysis::lever_evidence::LeverEvidence;
 use crate::analysis::sweep_decisions::{LeverMetricError, find_metric, levers_from_sweep};
-use crate::manifest::{Ledger, Lever};
-use crate::results::{Case, Metric, Provenance, ResultsFolder, StoredResults, history};
+use crate::manifest::{Ledger, Lever, LeverStatus};
+use crate::results::{Case, ResultsFolder, StoredResults, history};
 
 /// The new text of a ledger, which has not been written yet.
 pub struct LedgerUpdate<'a> {
@@ -32,12 +32,13 @@ impl<'a> LedgerUpdate<'a> {
             "a lever is decided by arms that were run in turns, and these were not"
         );
         ensure_finished(&results, sweep)?;
-        let mut levers = levers_from_sweep(&judge(results.clone())?, metric_name)?;
+        let judged = judge(results.clone())?;
         ensure!(
-            !levers.is_empty(),
+            !judged.design.arms.candidates.is_empty(),
             "{} compares no arm with a baseline",
             sweep.display()
         );
+        let mut levers = levers_from_sweep(&judged, metric_name)?;
         // An invalid ledger must be refused before anything is copied.
         if path.exists() {
             Ledger::load(path)?;
@@ -69,13 +70,6 @@ fn parent_dir(path: &Path) -> &Path {
     path.parent().unwrap_or(path)
 }
 
-/// The measurement that decided a kept or closed lever.
-pub struct LeverEvidence {
-    pub metric: Metric,
-    pub comparison: Comparison,
-    pub provenance: Provenance,
-}
-
 /// Why a kept or closed lever has no evidence.
 #[derive(Debug, thiserror::Error)]
 pub enum LeverEvidenceError {
@@ -94,33 +88,25 @@ pub enum LeverEvidenceError {
 }
 
 impl LeverEvidence {
-    /// Reads and judges the results that `lever` cites. `name` is the lever's name in `ledger`.
+    /// Reads and judges the results that `lever` cites. `name` is the lever's name in `ledger`. Only
+    /// an untried lever may cite results that have no value for it.
     pub fn read(ledger: &Ledger, name: &str, lever: &Lever) -> Result<Self, LeverEvidenceError> {
         let (Some(results), Some(metric_name)) = (&lever.results, &lever.metric) else {
             return Err(LeverEvidenceError::NotCited);
         };
-        let summary = StoredResults::read(&ledger.dir().join(results))
+        let sweep = StoredResults::read(&ledger.dir().join(results))
             .and_then(judge)
-            .map_err(LeverEvidenceError::UnusableResults)?
-            .summary;
-        let metric = find_metric(&summary, metric_name)?.clone();
+            .map_err(LeverEvidenceError::UnusableResults)?;
+        let metric = find_metric(&sweep.summary, metric_name)?;
         let arm = lever.arm.as_deref().unwrap_or(name);
-        let comparison = summary.comparisons.into_iter().find(|comparison| {
-            comparison.metric == metric.name
-                && comparison.case == lever.case
-                && comparison.arm == arm
-        });
-        let Some(comparison) = comparison else {
+        let evidence = Self::new(&sweep, metric, &lever.case, arm);
+        if evidence.result.is_none() && lever.status != LeverStatus::Untried {
             return Err(LeverEvidenceError::NotCompared {
                 arm: arm.into(),
                 case: lever.case.clone(),
                 metric: metric_name.clone(),
             });
-        };
-        Ok(Self {
-            metric,
-            comparison,
-            provenance: summary.provenance,
-        })
+        }
+        Ok(evidence)
     }
 }

@@ -10,4 +10,4 @@ mod no_shared_case;
 pub use compare::{CompareRequest, compare};
 pub use history::{add_to_history, scenario_folders};
 pub use judged_results::{JudgedResults, ScenarioResults};
-pub use ledger::{LedgerUpdate, LeverEvidence};
+pub use ledger::LedgerUpdate;

@@ -3,6 +3,7 @@
 
 mod gap;
 mod gate;
+mod lever;
 mod mismatch;
 mod outcome;
 mod publication;
@@ -13,6 +14,7 @@ mod work;
 
 pub use gap::{GapReason, GapSubject, RunCount};
 pub use gate::{AllowedRegression, ChangeScale, GateReason, MeasuredChange, Prospects, SampleFlaw};
+pub use lever::LeverDoubt;
 pub use mismatch::Mismatch;
 pub use outcome::{FailedRuns, GateNames, OutcomeReason, SkippedSubjects};
 pub use publication::{PublicationBlocker, Shortfall};

@@ -72,13 +72,14 @@ fn ledger_add() {
     let mut transcript = Transcript::new();
     transcript.run("history ledger levers.toml --add sweep --metric took");
     transcript.show_file("levers.toml");
-    for name in ["sweep", "fail", "inconclusive"] {
+    for name in ["sweep", "fail", "pass", "inconclusive"] {
         transcript.run(&format!("history ledger {name}.toml --add {name}"));
         transcript.show_file(&format!("{name}.toml"));
     }
     for arguments in [
         "--add old",
         "--add tracked",
+        "--add unfinished",
         "--add sweep --metric tok",
         "--metric took",
     ] {
