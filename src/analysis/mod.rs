@@ -19,6 +19,7 @@ mod files;
 mod fit_quality;
 mod gaps;
 mod gates;
+mod history_changes;
 mod lever_evidence;
 mod optional_steps;
 mod outcome;
@@ -35,6 +36,7 @@ mod sweep_decisions;
 #[cfg(test)]
 mod tests;
 mod trend;
+mod trend_selection;
 mod verdict;
 
 pub use comparability::select_baseline;
@@ -44,11 +46,13 @@ pub use files::{
     CompareRequest, JudgedResults, LedgerUpdate, ScenarioResults, add_to_history, compare,
     scenario_folders,
 };
+pub use history_changes::{EntryChange, MetricChange, changes_by_entry};
 pub use lever_evidence::{LeverEvidence, LeverResult};
 pub use plain_change::LevelChange;
 pub use reasons::GapReason;
 pub use scenario_info::ScenarioInfo;
 pub use suite_outcome::SuiteSummary;
 pub use summary::{Comparison, Drift, Level, Summary, schema};
-pub use trend::{Trend, select_trends};
+pub use trend::{Prominence, Trend};
+pub use trend_selection::select_trends;
 pub use verdict::{Band, ChangeSide, Conclusion, Outcome, Verdict};

@@ -2,7 +2,8 @@
 
 use indexmap::IndexMap;
 
-use crate::results::{Aggregate, Case, Metric, Readings, RunRecord, RunStatus, StoredResults};
+use super::fit_quality::interval_spans_zero;
+use crate::results::{Aggregate, Case, Metric, RunRecord, RunStatus, StoredResults};
 use crate::stats::{change_points, median, quantile};
 
 /// One arm of one entry of a history.
@@ -19,10 +20,10 @@ impl<'a> EntryArm<'a> {
         self.entry.runs.iter().filter(move |run| run.arm == arm)
     }
 
-    fn usable_readings_by_case(&self) -> IndexMap<&'a Case, Vec<&'a Readings>> {
+    fn usable_runs_by_case(&self) -> IndexMap<&'a Case, Vec<&'a RunRecord>> {
         let mut by_case: IndexMap<_, Vec<_>> = IndexMap::new();
         for run in self.runs().filter(|run| run.status == RunStatus::Ok) {
-            by_case.entry(&run.case).or_default().push(&run.readings);
+            by_case.entry(&run.case).or_default().push(run);
         }
         by_case
     }
@@ -42,6 +43,8 @@ pub struct SeriesPoint {
     pub entry_index: usize,
     /// The median of the entry's runs, or their maximum if the metric asks for that.
     pub value: f64,
+    /// Whether the metric is a coefficient of a fit that cannot tell it from zero.
+    pub interval_spans_zero: bool,
     /// Why the value is only a lower bound, if it is.
     pub lower_bound_reason: Option<String>,
     /// Why the value comes from only some of the requests or events, if it does.
@@ -53,9 +56,10 @@ pub fn collect_series(entries: &[EntryArm]) -> Vec<MetricSeries> {
     let mut all_series: IndexMap<(&Case, String), MetricSeries> = IndexMap::new();
     for (entry_index, entry_arm) in entries.iter().enumerate() {
         let declared_metrics = &entry_arm.entry.provenance.metrics;
-        for (case, readings) in entry_arm.usable_readings_by_case() {
-            for metric in Metric::expand_keyed(declared_metrics, readings.iter().copied()) {
-                let Some(point) = SeriesPoint::new(entry_index, &metric, &readings) else {
+        for (case, runs) in entry_arm.usable_runs_by_case() {
+            let readings = runs.iter().map(|run| &run.readings);
+            for metric in Metric::expand_keyed(declared_metrics, readings) {
+                let Some(point) = SeriesPoint::new(entry_index, &metric, &runs) else {
                     continue;
                 };
                 let series = all_series
@@ -70,10 +74,10 @@ pub fn collect_series(entries: &[EntryArm]) -> Vec<MetricSeries> {
 
 impl SeriesPoint {
     /// Aggregates `metric` over the `runs` of one entry. Returns `None` if no run has a value.
-    fn new(entry_index: usize, metric: &Metric, runs: &[&Readings]) -> Option<Self> {
+    fn new(entry_index: usize, metric: &Metric, runs: &[&RunRecord]) -> Option<Self> {
         let values: Vec<f64> = runs
             .iter()
-            .filter_map(|run| run.metrics.get(&metric.name).copied())
+            .filter_map(|run| run.readings.metrics.get(&metric.name).copied())
             .collect();
         let value = match metric.aggregate {
             Aggregate::Median => median(&values)?,
@@ -81,11 +85,14 @@ impl SeriesPoint {
         };
         let lower_bound_reason = runs
             .iter()
-            .find_map(|run| run.lower_bounds.get(&metric.name));
-        let partial_reason = runs.iter().find_map(|run| run.partial.get(&metric.name));
+            .find_map(|run| run.readings.lower_bounds.get(&metric.name));
+        let partial_reason = runs
+            .iter()
+            .find_map(|run| run.readings.partial.get(&metric.name));
         Some(Self {
             entry_index,
             value,
+            interval_spans_zero: interval_spans_zero(metric, runs.iter().copied()),
             lower_bound_reason: lower_bound_reason.cloned(),
             partial_reason: partial_reason.cloned(),
         })

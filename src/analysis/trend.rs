@@ -7,6 +7,7 @@ use super::comparability::find_mismatches;
 use super::plain_change::LevelChange;
 use super::series::{EntryArm, MetricSeries, collect_series};
 use super::verdict::Verdict;
+use crate::manifest::{Scenario, gates_on};
 use crate::results::{Case, Metric, StoredResults};
 use crate::stats::median;
 
@@ -23,6 +24,21 @@ pub struct Trend {
     pub metric: Metric,
     pub points: Vec<TrendPoint>,
     pub changes: Vec<ChangePoint>,
+    #[serde(skip)]
+    pub prominence: Prominence,
+    /// Whether the arm is a control, which repeats the baseline.
+    #[serde(skip)]
+    pub is_control: bool,
+}
+
+/// How much a metric matters to the reader, from most to least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Prominence {
+    /// The latest entry gates it, or the user asked for it.
+    Chosen,
+    /// It is in the scenario's headline, or is otherwise a main metric.
+    Main,
+    Detail,
 }
 
 /// The value of a metric in one entry.
@@ -50,13 +66,15 @@ pub struct ChangePoint {
     pub from: f64,
     /// The median of the new level.
     pub to: f64,
+    #[serde(skip)]
+    pub size: LevelChange,
+    /// The position of the new level's first entry among the comparable entries. It differs from
+    /// `index` if some entries lack the metric.
+    #[serde(skip)]
+    pub entry_index: usize,
 }
 
 impl ChangePoint {
-    pub fn size(&self) -> LevelChange {
-        LevelChange::between(self.from, self.to)
-    }
-
     /// Whether the step made `metric` worse or better.
     pub fn verdict(&self, metric: &Metric) -> Verdict {
         if metric.better.badness(self.to - self.from) > 0.0 {
@@ -80,68 +98,26 @@ impl Trend {
         let later_levels = self.changes.iter().map(|change| (change.index, change.to));
         [(0, first_level)].into_iter().chain(later_levels).collect()
     }
-
-    /// Whether the trend is shown by default. A main metric always is. A detail, such as `rss.max`,
-    /// is shown only if it changed at an entry at which its main metric, `rss`, did not.
-    fn is_notable(&self, all_trends: &[Self]) -> bool {
-        if !self.metric.detail {
-            return true;
-        }
-        let main_trend = all_trends.iter().find(|trend| trend.is_main_trend_of(self));
-        let main_changes = main_trend.map_or(&[][..], |trend| &trend.changes);
-        self.changes
-            .iter()
-            .any(|change| main_changes.iter().all(|main| main.at != change.at))
-    }
-
-    fn is_main_trend_of(&self, detail: &Self) -> bool {
-        Metric::parent_name(&detail.metric.name) == Some(&self.metric.name)
-            && !self.metric.detail
-            && self.scenario == detail.scenario
-            && self.host == detail.host
-            && self.comparable_set == detail.comparable_set
-            && self.arm == detail.arm
-            && self.case == detail.case
-    }
 }
 
-/// A metric was asked for that no entry of the history has.
-#[derive(Debug, thiserror::Error)]
-#[error("the history has no metric `{0}`")]
-pub struct MetricNotInHistory(String);
-
-/// The trends of the metrics in `metric_names` or, if it is empty, the notable trends. `entries`
-/// are oldest first.
-pub fn select_trends(
-    entries: &[StoredResults],
-    metric_names: &[String],
-) -> Result<Vec<Trend>, MetricNotInHistory> {
-    let mut trends = all_trends(entries);
-    if metric_names.is_empty() {
-        let notable = trends.iter().filter(|trend| trend.is_notable(&trends));
-        return Ok(notable.cloned().collect());
-    }
-    for name in metric_names {
-        if !trends.iter().any(|trend| trend.metric.matches_name(name)) {
-            return Err(MetricNotInHistory(name.clone()));
-        }
-    }
-    let is_requested = |metric: &Metric| metric_names.iter().any(|name| metric.matches_name(name));
-    trends.retain(|trend| is_requested(&trend.metric));
-    Ok(trends)
-}
-
-fn all_trends(entries: &[StoredResults]) -> Vec<Trend> {
+/// The trend of every metric, arm and case in `entries`, which are oldest first. Those of one arm
+/// are in the order of their prominence.
+pub fn all_trends(entries: &[StoredResults]) -> Vec<Trend> {
     let mut trends = Vec::new();
     for set in comparable_sets(entries) {
         let runs = set.entries.iter().flat_map(|entry| &entry.runs);
         let arms: IndexSet<&str> = runs.map(|run| run.arm.as_str()).collect();
+        let latest = set.entries.last().unwrap_or(&set.first);
+        let scenario = Scenario::from_resolved(&latest.scenario).ok();
         for arm in arms {
             let entries = set.entries.iter();
             let entry_arms: Vec<_> = entries.map(|&entry| EntryArm { entry, arm }).collect();
-            for series in collect_series(&entry_arms) {
-                trends.push(set.trend(arm, series));
-            }
+            let mut arm_trends: Vec<Trend> = collect_series(&entry_arms)
+                .into_iter()
+                .map(|series| set.trend(arm, series, scenario.as_ref()))
+                .collect();
+            arm_trends.sort_by_key(|trend| trend.prominence);
+            trends.extend(arm_trends);
         }
     }
     trends
@@ -186,8 +162,9 @@ fn comparable_sets(entries: &[StoredResults]) -> Vec<ComparableSet<'_>> {
 }
 
 impl ComparableSet<'_> {
-    /// `series` must have been collected from the entries of this set.
-    fn trend(&self, arm: &str, series: MetricSeries) -> Trend {
+    /// `series` must have been collected from the entries of this set. `scenario` is that of the
+    /// latest entry, if its manifest can be read.
+    fn trend(&self, arm: &str, series: MetricSeries, scenario: Option<&Scenario>) -> Trend {
         let mut points = Vec::new();
         for point in &series.points {
             let provenance = &self.entries[point.entry_index].provenance;
@@ -199,7 +176,19 @@ impl ComparableSet<'_> {
                 partial: point.partial_reason.is_some(),
             });
         }
+        let is_gated = scenario.is_some_and(|scenario| {
+            gates_on(&scenario.gates, &series.metric, &series.case)
+                .next()
+                .is_some()
+        });
+        let prominence = match (is_gated, series.metric.detail) {
+            (true, _) => Prominence::Chosen,
+            (false, false) => Prominence::Main,
+            (false, true) => Prominence::Detail,
+        };
         Trend {
+            prominence,
+            is_control: scenario.and_then(Scenario::control) == Some(arm),
             scenario: self.scenario.clone(),
             host: self.host.into(),
             comparable_set: self.number,
@@ -225,7 +214,15 @@ fn describe_changes(series: &MetricSeries, points: &[TrendPoint]) -> Vec<ChangeP
             && let Some(from) = median(&values[old_start..new_start])
             && let Some(to) = median(&values[new_start..new_end])
         {
+            let mut both_levels = series.points[old_start..new_end].iter();
+            let size = if both_levels.any(|point| point.interval_spans_zero) {
+                LevelChange::Absolute(to - from)
+            } else {
+                LevelChange::between(from, to)
+            };
             changes.push(ChangePoint {
+                size,
+                entry_index: series.points[new_start].entry_index,
                 index: new_start,
                 at: points[new_start].label.clone(),
                 after: points[new_start - 1].label.clone(),

@@ -36,7 +36,8 @@ pub enum HistoryCommand {
     Show {
         /// The history folder
         history: PathBuf,
-        /// Show only this metric. Can be repeated [default: the main metrics, and any that changed]
+        /// Show only this metric. Can be repeated [default: the gated and the main metrics, and any that
+        /// changed on its own]
         #[arg(long)]
         metric: Vec<String>,
         /// The output format
@@ -106,7 +107,10 @@ fn show_trends(history_dir: &Path, metric_names: &[String], format: DocumentForm
     match format {
         // JSON has the trends themselves, which are of more use to a program than their tables.
         DocumentFormat::Json => print_json(&trends),
-        _ => format.print(&history_document(&trends, entries.len())),
+        _ => {
+            let changes = analysis::changes_by_entry(&trends);
+            format.print(&history_document(&trends, &changes, entries.len()))
+        }
     }
 }
 

@@ -188,3 +188,39 @@ fn a_variable_that_changes_the_protocol_makes_stored_results_incomparable() {
             .says(&format!("the protocol differs in {key}"));
     }
 }
+
+#[test]
+fn history_show_has_one_row_for_each_change_and_leads_with_the_gated_metric() {
+    let body = shell("echo size {{ vars.size }} score {{ vars.score }} rare {{ vars.rare }}")
+        + "vars = { size = 0, score = 0, rare = 0 }\nheadline = ['size']\nprotocol.control = true\n\
+        collectors.size = { kind = 'log', pattern = 'size (\\d+)' }\n\
+        collectors.score = { kind = 'log', pattern = 'score (\\d+)' }\n\
+        collectors.rare = { kind = 'log', pattern = 'rare (\\d+)' }\n\
+        derived.echo.expr = 'size + score'\ngates.score.max = 1000";
+    let project = scenario(&body);
+    let levels = [[10, 100, 1], [20, 100, 1], [30, 130, 1], [30, 130, 2]];
+    for (entry, [size, score, rare]) in levels.iter().flat_map(|level| [level; 2]).enumerate() {
+        let values = format!("vars={{ size = {size}, score = {score}, rare = {rare} }}");
+        project
+            .apply_with(&["--set", &values, "--commit", &format!("c{entry}")])
+            .exits(0);
+        project.run(&["history", "add", "history", "out"]).exits(0);
+    }
+    let show = |flags: &[&str]| {
+        project.run(&[&["history", "show", "history", "--format", "md"], flags].concat())
+    };
+    let output = show(&[])
+        .says("Entries: 8. Change points: 2.")
+        .says(
+            "| c4 | c3 | test: baseline | score | 100 to 130 | +30.0% | worse | size (+50.0%, worse) |\n\
+            | c2 | c1 | test: baseline | size | 10 to 20 | +100% | worse |  |\n\n\
+            ## Changes in details only",
+        )
+        .says("| c6 | c5 | test: baseline | rare | 1 to 2 |");
+    for echo in ["echo", ".p95", "control"] {
+        assert!(!output.stdout.contains(echo), "{}", output.stdout);
+    }
+    show(&["--metric", "echo"])
+        .says("110 to 120")
+        .says("120 to 160");
+}

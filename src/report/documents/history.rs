@@ -1,22 +1,30 @@
 //! The document of `runner history show`: the change points, and then the trend of each metric.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::document::{Document, DocumentPart};
-use crate::analysis::{LevelChange, Trend};
+use crate::analysis::{EntryChange, LevelChange, MetricChange, Prominence, Trend};
 use crate::report::charts::{Plot, history_plot, sparkline};
-use crate::report::table::{NO_VALUE, Table};
+use crate::report::table::Table;
 use crate::report::value_text::{mark_lower_bound, mark_partial};
 use crate::units::{Scale, format_percent_change};
 
 /// A sparkline shows this many of the latest entries.
 const SPARKLINE_ENTRIES: usize = 30;
 
-pub fn history_document(trends: &[Trend], entry_count: usize) -> Document {
-    let change_points = change_points_table(trends);
+/// `changes` are those of `trends`.
+pub fn history_document(trends: &[Trend], changes: &[EntryChange], entry_count: usize) -> Document {
+    let (detail_changes, main_changes): (Vec<_>, Vec<_>) = changes
+        .iter()
+        .partition(|change| change.lead.trend.prominence == Prominence::Detail);
+    // An entry at which several arms or cases changed has a row for each, but counts once.
+    let changed_entries: IndexSet<_> = main_changes
+        .iter()
+        .map(|change| (&change.lead.trend.scenario, change.lead.started()))
+        .collect();
     let lead = format!(
         "Entries: {entry_count}. Change points: {}.",
-        change_points.rows.len()
+        changed_entries.len()
     );
 
     // Two comparable sets can have the same title, if their first entries are of the same commit.
@@ -25,37 +33,65 @@ pub fn history_document(trends: &[Trend], entry_count: usize) -> Document {
         let key = (trend.comparable_set, group_title(trend));
         groups.entry(key).or_default().push(trend);
     }
-    let mut parts = vec![DocumentPart::from(change_points)];
+    let mut parts = vec![
+        DocumentPart::from(changes_table("Change points", &main_changes)),
+        DocumentPart::from(changes_table("Changes in details only", &detail_changes)),
+    ];
     for ((_, title), group) in groups {
         parts.push(trends_part(title, &group));
     }
     Document::new("History".into(), lead, parts)
 }
 
-fn change_points_table(trends: &[Trend]) -> Table {
+fn changes_table(title: &str, changes: &[&EntryChange]) -> Table {
     let mut rows = Vec::new();
-    for trend in trends {
-        for change in &trend.changes {
-            let scale = Scale::new(&trend.metric.unit, change.from.abs().max(change.to.abs()));
-            let from = scale.format(change.from);
-            let to = scale.format(change.to);
-            let size = match change.size() {
-                LevelChange::Relative(fraction) => format_percent_change(fraction),
-                LevelChange::Absolute(_) => NO_VALUE.into(),
-            };
-            rows.push(vec![
-                change.at.clone(),
-                change.after.clone(),
-                scenario_and_arm(trend),
-                trend.metric.name.clone(),
-                format!("{from} to {to}"),
-                size,
-                change.verdict(&trend.metric).to_string(),
-            ]);
+    for change in changes {
+        let MetricChange { trend, point } = change.lead;
+        let scale = Scale::new(&trend.metric.unit, point.from.abs().max(point.to.abs()));
+        let others: Vec<String> = change.others.iter().map(describe_other_change).collect();
+        rows.push(vec![
+            point.at.clone(),
+            point.after.clone(),
+            scenario_and_arm(trend),
+            trend.metric.name.clone(),
+            format!("{} to {}", scale.format(point.from), scale.format(point.to)),
+            format_size(&change.lead),
+            change.lead.verdict().to_string(),
+            others.join(", "),
+        ]);
+    }
+    let header = [
+        "At",
+        "After",
+        "Arm",
+        "Metric",
+        "Level",
+        "Change",
+        "Verdict",
+        "Also changed",
+    ];
+    Table::new(title, &header, rows)
+        .with_badge_column(6)
+        .without_empty_columns()
+}
+
+/// For example: "rss (+12.0%, worse)".
+fn describe_other_change(change: &MetricChange) -> String {
+    format!(
+        "{} ({}, {})",
+        change.trend.metric.name,
+        format_size(change),
+        change.verdict()
+    )
+}
+
+fn format_size(change: &MetricChange) -> String {
+    match change.point.size {
+        LevelChange::Relative(fraction) => format_percent_change(fraction),
+        LevelChange::Absolute(difference) => {
+            Scale::new(&change.trend.metric.unit, difference).format_difference(difference)
         }
     }
-    let header = ["At", "After", "Arm", "Metric", "Level", "Change", "Verdict"];
-    Table::new("Change points", &header, rows).with_badge_column(6)
 }
 
 fn scenario_and_arm(trend: &Trend) -> String {
