@@ -3,7 +3,7 @@
 use super::change::{DEFAULT_TOLERANCE, ErrorBudget, EstimatedChange, SamplePair};
 use super::reasons::{SampleFlaw, Warning, WorkDifference};
 use super::verdict::Verdict;
-use crate::manifest::Tolerance;
+use crate::manifest::{Tolerance, VariableWindows};
 use crate::results::{Better, Metric};
 
 /// Arms did unequal work if their counts differ by more than this fraction, and by more than 1.
@@ -19,28 +19,24 @@ pub fn unequal_work_warning(pair: SamplePair) -> Option<Warning> {
     })
 }
 
-/// Why the arm of `pair` may look cheaper only because it did less than the baseline. `metrics` are
-/// all those of the experiment, and `gate_tolerance` is that of the metric of `pair`.
+/// Why the arm of `pair` may look cheaper only because it did less than the baseline. `metrics` and
+/// `windows` are those of the experiment, and `gate_tolerance` is that of the metric of `pair`.
 pub fn less_work(
     pair: SamplePair,
     metrics: &[Metric],
+    windows: &VariableWindows,
     gate_tolerance: Option<Tolerance>,
 ) -> Option<SampleFlaw> {
     for metric in metrics {
-        if !metric.work && !counts_work_behind(metric, pair.metric()) {
-            continue;
-        }
-        let baseline = pair.baseline.for_metric(metric);
-        let arm = pair.arm.for_metric(metric);
-        let amounts = SamplePair {
-            baseline: &baseline,
-            arm: &arm,
-            ..pair
-        };
         let flaw = if metric.work {
-            smaller_amount(amounts)
+            on_metric(pair, metric, smaller_amount)
+                .or_else(|| some_cut_short(pair, metric, metrics))
+        } else if counts_work_behind(metric, pair.metric(), windows) {
+            on_metric(pair, metric, |counts| {
+                fewer_completions(counts, gate_tolerance)
+            })
         } else {
-            fewer_completions(amounts, gate_tolerance)
+            None
         };
         if flaw.is_some() {
             return flaw;
@@ -49,13 +45,40 @@ pub fn less_work(
     None
 }
 
-/// Whether `count` is the number of steps that were completed for the cost per second `cost`. Under
-/// a load that repeats until the window closes, a slower app completes fewer at the same `cpu`.
-fn counts_work_behind(count: &Metric, cost: &Metric) -> bool {
-    cost.is_cost_rate()
-        && count.phase == cost.phase
-        && count.better == Better::Higher
+/// Applies `check` to the values that the runs of `pair` have for `metric`.
+fn on_metric<T>(pair: SamplePair, metric: &Metric, check: impl FnOnce(SamplePair) -> T) -> T {
+    check(SamplePair {
+        baseline: &pair.baseline.for_metric(metric),
+        arm: &pair.arm.for_metric(metric),
+        baseline_source: pair.baseline_source,
+    })
+}
+
+/// Finds requests that were cut short but are too few to move the median of `work`. It does so only
+/// if the baseline's smallest request is as large as its typical one, since a minimum is otherwise
+/// too noisy.
+fn some_cut_short(pair: SamplePair, work: &Metric, metrics: &[Metric]) -> Option<SampleFlaw> {
+    let minimum_name = format!("{}.min", work.name);
+    let minimum = metrics.iter().find(|metric| metric.name == minimum_name)?;
+    let typical = on_metric(pair, work, amounts_of)?;
+    let difference = on_metric(pair, minimum, amounts_of)?;
+    let is_cut_short = !counts_savings(work)
+        && difference.baseline_amount == typical.baseline_amount
+        && difference.arm_amount < difference.baseline_amount
+        && is_unequal(&difference);
+    let arm = pair.arm.arm.into();
+    is_cut_short.then_some(SampleFlaw::LessWork { arm, difference })
+}
+
+/// Whether `count` is the number of steps or items that were completed for `cost`.
+///
+/// Under a load that repeats until a fixed window closes, a slower app completes fewer at the same
+/// `cpu`. In a window that lasts as long as the work does, leaving some out lowers every cost.
+fn counts_work_behind(count: &Metric, cost: &Metric, windows: &VariableWindows) -> bool {
+    count.better == Better::Higher
         && last_name_part(&count.name) == "count"
+        && count.phase == cost.phase
+        && (cost.is_cost_rate() || windows.contain(cost))
 }
 
 /// The number of completions is as noisy as their durations, so it is tested like any other metric.
@@ -77,9 +100,7 @@ fn fewer_completions(counts: SamplePair, gate_tolerance: Option<Tolerance>) -> O
 
 fn smaller_amount(amounts: SamplePair) -> Option<SampleFlaw> {
     let metric = amounts.metric();
-    // Cached tokens are the only count of work that was saved, and not of work that was done.
-    let counts_savings =
-        last_name_part(metric.family.as_ref().unwrap_or(&metric.name)) == "cached_tokens";
+    let counts_savings = counts_savings(metric);
     let arm = amounts.arm.arm.into();
     if amounts.arm.is_empty() && !amounts.baseline.is_empty() && !counts_savings {
         let metric = metric.name.clone();
@@ -100,9 +121,17 @@ fn unequal_amounts(pair: SamplePair) -> Option<WorkDifference> {
         return None;
     }
     let amounts = amounts_of(pair)?;
+    is_unequal(&amounts).then_some(amounts)
+}
+
+fn is_unequal(amounts: &WorkDifference) -> bool {
     let allowed = (MAX_WORK_DIFFERENCE * amounts.baseline_amount).max(1.0);
-    let is_unequal = (amounts.arm_amount - amounts.baseline_amount).abs() > allowed;
-    is_unequal.then_some(amounts)
+    (amounts.arm_amount - amounts.baseline_amount).abs() > allowed
+}
+
+/// Cached tokens are the only count of work that was saved, and not of work that was done.
+fn counts_savings(work: &Metric) -> bool {
+    last_name_part(work.family.as_ref().unwrap_or(&work.name)) == "cached_tokens"
 }
 
 fn amounts_of(pair: SamplePair) -> Option<WorkDifference> {

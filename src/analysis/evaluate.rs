@@ -223,7 +223,7 @@ impl MetricResults {
                 self.add_comparison(pair, None, budget, drift.as_ref());
             } else {
                 self.add_comparison(pair, rules.tolerance, budget, drift.as_ref());
-                self.add_gates(pair, &rules, &experiment.provenance.metrics);
+                self.add_gates(pair, &rules, experiment);
             }
         }
         self.drift.extend(drift);
@@ -245,11 +245,13 @@ impl MetricResults {
     }
 
     /// A gate that has both a tolerance and a bound gives a result for each.
-    fn add_gates(&mut self, pair: SamplePair, rules: &MetricRules, all_metrics: &[Metric]) {
+    fn add_gates(&mut self, pair: SamplePair, rules: &MetricRules, experiment: &Experiment) {
+        let metrics = &experiment.provenance.metrics;
+        let windows = &experiment.info.variable_windows;
         for (name, gate) in &rules.gates {
             let regression = decide_regression(name, gate, pair, rules.budget);
             let bound = decide_bound(name, gate, pair.arm, Some(pair.baseline));
-            let work_flaw = less_work(pair, all_metrics, rules.tolerance);
+            let work_flaw = less_work(pair, metrics, windows, rules.tolerance);
             for result in regression.into_iter().chain(bound) {
                 self.gates.push(match &work_flaw {
                     Some(flaw) => withhold_pass(result, flaw),

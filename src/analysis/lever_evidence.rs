@@ -125,7 +125,8 @@ fn doubt_about_values(sweep: &JudgedScenario, pair: SamplePair) -> Option<LeverD
             return Some(LeverDoubt::UnequalWork(difference.clone()));
         }
     }
-    if let Some(flaw) = less_work(pair, &sweep.summary.provenance.metrics, None) {
+    let windows = &sweep.info.variable_windows;
+    if let Some(flaw) = less_work(pair, &sweep.summary.provenance.metrics, windows, None) {
         return Some(LeverDoubt::FlawedSample(flaw));
     }
     for sample in [pair.arm, pair.baseline] {
@@ -137,7 +138,7 @@ fn doubt_about_values(sweep: &JudgedScenario, pair: SamplePair) -> Option<LeverD
             return Some(LeverDoubt::FitSpansZero { arm });
         }
     }
-    let is_hidden = sweep.info.variable_windows.hide_cost_of(metric);
+    let is_hidden = windows.hide_cost_of(metric);
     is_hidden.then_some(LeverDoubt::RateHidesCost)
 }
 

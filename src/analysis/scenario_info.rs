@@ -1,4 +1,4 @@
-//! The facts about a scenario that reports show, but that have no bearing on its outcome.
+//! The facts about a scenario that reports show, and that are not part of its design.
 
 use indexmap::IndexMap;
 use serde_json::Value;

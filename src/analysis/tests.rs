@@ -389,21 +389,41 @@ fn a_candidate_that_did_less_work_can_fail_a_gate_but_not_pass_it() {
 }
 
 #[test]
-fn a_cost_per_second_does_not_pass_if_fewer_steps_were_completed_for_it() {
-    let judge = |is_cost_rate, completed| {
+fn a_cost_does_not_pass_if_fewer_steps_were_completed_for_it() {
+    let judge = |protocol, is_cost_rate, completed| {
         let count = Metric {
             better: Better::Higher,
             ..Metric::new("request.count", Unit::count(), "")
         };
-        fixture(GATE, &BASE, &BASE)
+        fixture(&format!("{protocol}\n{GATE}"), &BASE, &BASE)
             .with(|fixture| fixture.metrics[0].time_averaged = is_cost_rate)
             .with_metric(count, Some(completed))
             .judge()
     };
+    let fixed_window = "protocol.steady = '1s'";
     assert_eq!(
-        judge(true, 50.0).gates[0].reason.to_string(),
+        judge(fixed_window, true, 50.0).gates[0].reason.to_string(),
         "candidate did less work than the baseline: request.count is 50 against 100"
     );
-    assert_eq!(judge(true, 97.0).outcome, Pass);
-    assert_eq!(judge(false, 50.0).outcome, Pass);
+    assert_eq!(judge(fixed_window, true, 97.0).outcome, Pass);
+    assert_eq!(judge(fixed_window, false, 50.0).outcome, Pass);
+    let run_to_exit = "";
+    assert_eq!(judge(run_to_exit, false, 50.0).outcome, Inconclusive);
+}
+
+#[test]
+fn a_few_answers_that_were_cut_short_block_a_pass() {
+    let judge = |shortest| {
+        let tokens = Metric {
+            work: true,
+            ..Metric::new("output_tokens", Unit::tokens(), "")
+        };
+        let minimum = Metric::new("output_tokens.min", Unit::tokens(), "");
+        fixture(GATE, &BASE, &BASE)
+            .with_metric(tokens, Some(100.0))
+            .with_metric(minimum, Some(shortest))
+            .judge()
+            .outcome
+    };
+    assert_eq!([judge(100.0), judge(10.0)], [Pass, Inconclusive]);
 }

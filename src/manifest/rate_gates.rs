@@ -23,9 +23,14 @@ impl VariableWindows {
         Self(phases.map(|phase| Some(phase.name.clone())).collect())
     }
 
+    /// Whether `metric` is measured in one of these windows.
+    pub fn contain(&self, metric: &Metric) -> bool {
+        self.0.contains(&metric.phase)
+    }
+
     /// Whether `metric` stays the same if the app takes longer, although its cost is then higher.
     pub fn hide_cost_of(&self, metric: &Metric) -> bool {
-        metric.is_cost_rate() && self.0.contains(&metric.phase)
+        metric.is_cost_rate() && self.contain(metric)
     }
 
     /// One entry for each gate and each of `metrics` on which it can miss a slower build.
