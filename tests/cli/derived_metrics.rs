@@ -104,5 +104,5 @@ fn the_control_closes_each_round_and_sets_the_drift_band() {
         .says("115 MB (+15.0%, inside)")
         .says("70 MB (-30.0%, outside)")
         .says("±20.0%")
-        .says("of at least one main metric: far.");
+        .says("Outside the drift band, far is on the better side in peak (-30.0%).");
 }
