@@ -129,7 +129,7 @@ fn is_unequal(amounts: &WorkDifference) -> bool {
     (amounts.arm_amount - amounts.baseline_amount).abs() > allowed
 }
 
-/// Cached tokens are the only count of work that was saved, and not of work that was done.
+/// Some stored results mark the cached tokens as work, although they count work that was saved.
 fn counts_savings(work: &Metric) -> bool {
     last_name_part(work.family.as_ref().unwrap_or(&work.name)) == "cached_tokens"
 }
