@@ -29,7 +29,7 @@ fn scenario_with_each_client(url: &str) -> Project {
          collectors.c = {{ kind = 'prometheus', url = '{url}/metrics', metrics.busy.name = 'busy', {headers} }}\n\
          [[phases]]\nname = 'p'\nsteps = [\n\
          {{ kind = 'http', url = '{url}/step', body = '[1]', {headers} }},\n\
-         {{ kind = 'llm', url = '{url}/v1/chat/completions', api_key_env = 'KEY', {headers} }},\n\
+         {{ kind = 'llm', url = '{url}/v1/chat/completions', prompt_tokens = 8, api_key_env = 'KEY', {headers} }},\n\
          {{ kind = 'sleep', duration = '300ms' }}]"
     );
     scenario(&body).with_env("KEY", "sk-hush-hush")
