@@ -72,6 +72,11 @@ impl PolledMetric {
 pub trait ProbeError: Display + Send {
     /// Whether an app that is still starting, or is exiting, would cause this.
     fn may_mean_app_is_down(&self) -> bool;
+
+    /// Whether the source gave no answer within its time limit.
+    fn is_timeout(&self) -> bool {
+        false
+    }
 }
 
 pub struct PolledValue<E> {

@@ -10,6 +10,10 @@ use super::polled_value::{PolledMetric, PolledValue, ProbeError};
 use super::window::WindowReadings;
 use crate::platform::Moment;
 
+/// A probe that times out this many times in a row has stalled, and is not read again in the run.
+/// Each further attempt would hold up the edge of a window for a whole timeout.
+const MAX_TIMEOUTS_IN_A_ROW: u32 = 2;
+
 /// Something that can be asked for the current values of a fixed list of metrics.
 pub trait Probe: Send + 'static {
     type Error: ProbeError;
@@ -40,6 +44,23 @@ pub struct Poller<P: Probe> {
     /// Whether the window lasts from the app's launch to its exit, so that the app is not running
     /// at either end of it.
     covers_whole_life: bool,
+    timeouts_in_a_row: u32,
+    /// Once the probe has stalled, this is the result of every sample.
+    stall: Option<ProbeStalled>,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error(
+    "{last_timeout}; that happened {MAX_TIMEOUTS_IN_A_ROW} times in a row, so it was not asked again"
+)]
+struct ProbeStalled {
+    last_timeout: String,
+}
+
+impl ProbeError for ProbeStalled {
+    fn may_mean_app_is_down(&self) -> bool {
+        false
+    }
 }
 
 impl<P: Probe> Poller<P> {
@@ -50,6 +71,8 @@ impl<P: Probe> Poller<P> {
             schedule,
             series: None,
             covers_whole_life: false,
+            timeouts_in_a_row: 0,
+            stall: None,
         }
     }
 }
@@ -61,7 +84,23 @@ impl<P: Probe> RunningCollector for Poller<P> {
 
     fn sample(&mut self) -> RawSample {
         let all_series = self.series.as_mut()?;
+        if let Some(stall) = &self.stall {
+            for series in all_series {
+                series.add(Moment::now(), Err(stall.clone()));
+            }
+            return None;
+        }
         let results = self.probe.read();
+        match results.first() {
+            Some(Err(error)) if error.is_timeout() => {
+                self.timeouts_in_a_row += 1;
+                if self.timeouts_in_a_row >= MAX_TIMEOUTS_IN_A_ROW {
+                    let last_timeout = error.to_string();
+                    self.stall = Some(ProbeStalled { last_timeout });
+                }
+            }
+            _ => self.timeouts_in_a_row = 0,
+        }
         let now = Moment::now();
         let mut raw_sample = serde_json::Map::with_capacity(self.metrics.len());
         for ((metric, series), result) in self.metrics.iter().zip(all_series).zip(results) {

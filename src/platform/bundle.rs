@@ -1,10 +1,15 @@
 //! Finds the executable inside a macOS `.app` bundle.
 
+use std::io::{self, BufReader};
 use std::path::{Path, PathBuf};
+
+use crate::results::regular_file;
 
 /// Why a bundle's executable is unknown. Each variant holds the path of its `Info.plist`.
 #[derive(Debug, thiserror::Error)]
 pub enum BundleError {
+    #[error("cannot read {}: {error}", plist.display())]
+    MissingPlist { plist: PathBuf, error: io::Error },
     #[error("cannot read {}: {error}", plist.display())]
     UnreadablePlist { plist: PathBuf, error: plist::Error },
     #[error("{} has no CFBundleExecutable key", plist.display())]
@@ -28,7 +33,11 @@ fn is_bundle(path: &Path) -> bool {
 
 fn bundle_executable(bundle: &Path) -> Result<PathBuf, BundleError> {
     let plist = bundle.join("Contents/Info.plist");
-    let contents = match plist::Value::from_file(&plist) {
+    let file = match regular_file::open(&plist) {
+        Ok(file) => BufReader::new(file),
+        Err(error) => return Err(BundleError::MissingPlist { plist, error }),
+    };
+    let contents = match plist::Value::from_reader(file) {
         Ok(contents) => contents,
         Err(error) => return Err(BundleError::UnreadablePlist { plist, error }),
     };

@@ -19,7 +19,7 @@ pub mod wait;
 
 pub use file_follower::FileFollower;
 pub use keeper::Program;
-pub use output::{CapturedOutput, LastLines, LineSplitter, OutputLine, Stream};
+pub use output::{CapturedOutput, LastLines, LineSplitter, LogFileError, OutputLine, Stream};
 pub use process_tree::{LaunchError, ProcessTree};
 pub use target::{AttachedTarget, LaunchedTarget, StopPolicy, Target, TargetScanner};
 pub use tree_status::UnexpectedExit;

@@ -267,7 +267,7 @@ impl ResultsFolder {
     /// Reads and parses one of the folder's files, and names it in any error.
     fn parse_file<T>(&self, name: &str, parse: impl FnOnce(Vec<u8>) -> Result<T>) -> Result<T> {
         let path = self.0.join(name);
-        let bytes = fs::read(&path)
+        let bytes = super::regular_file::read(&path)
             .with_context(|| format!("not a results folder: cannot read {}", path.display()))?;
         parse(bytes).with_context(|| format!("cannot use {}", path.display()))
     }

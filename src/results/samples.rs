@@ -1,6 +1,5 @@
 //! Reads a run's `samples.jsonl`, from which reports draw timelines.
 
-use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
@@ -20,7 +19,7 @@ struct SampleLine {
 /// out of a chart.
 pub fn read_samples(run_dir: &Path) -> IndexMap<String, Vec<[f64; 2]>> {
     let mut series: IndexMap<String, Vec<[f64; 2]>> = IndexMap::new();
-    let Ok(file) = File::open(run_dir.join("samples.jsonl")) else {
+    let Ok(file) = super::regular_file::open(&run_dir.join("samples.jsonl")) else {
         return series;
     };
     for line in BufReader::new(file).lines().map_while(Result::ok) {

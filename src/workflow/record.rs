@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::backend::BackendConfig;
 use crate::engine::JobSpec;
+use crate::results::regular_file;
 use crate::results::{FORMAT, ResultsFolder};
 
 const RECORD_FILE: &str = "apply.json";
@@ -50,7 +51,7 @@ impl ApplyRecord {
 
     fn read_file(path: &Path) -> Result<Self> {
         // The format is checked first, because a newer record may not deserialize at all.
-        let json: serde_json::Value = serde_json::from_slice(&fs::read(path)?)?;
+        let json: serde_json::Value = serde_json::from_slice(&regular_file::read(path)?)?;
         let format = json["format"].as_u64().unwrap_or_default();
         ensure!(
             format <= u64::from(FORMAT),

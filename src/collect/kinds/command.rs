@@ -102,10 +102,11 @@ enum CommandSampleError {
 impl ProbeError for CommandSampleError {
     /// While the app is down, a command may fail or print anything. It has no reason to hang.
     fn may_mean_app_is_down(&self) -> bool {
-        let Self::Command(error) = self else {
-            return true;
-        };
-        !matches!(**error, CommandOutputError::TimedOut(_))
+        !self.is_timeout()
+    }
+
+    fn is_timeout(&self) -> bool {
+        matches!(self, Self::Command(error) if matches!(**error, CommandOutputError::TimedOut(_)))
     }
 }
 

@@ -163,6 +163,8 @@ pub enum RunExclusion {
     Guard { name: String, reason: FailureCause },
     #[error("the sampler stalled for {0} during a measurement window")]
     SamplerStalled(Span),
+    #[error("another collector stalled, and kept `{name}` {delay} away from the edge of a window")]
+    CollectorDelayed { name: String, delay: Span },
     #[error("the machine slept for {0} during a measurement window")]
     MachineSlept(Span),
 }

@@ -6,10 +6,12 @@ use std::path::PathBuf;
 
 use crate::manifest::Attach;
 use crate::platform::{self, Pid, ProcessId};
+use crate::results::regular_file;
 use crate::template::{Scope, TemplateError, Templated};
 
 /// How many processes the message about an ambiguous pattern lists.
 const MAX_LISTED_MATCHES: usize = 5;
+const MAX_PID_FILE_MIB: u64 = 1;
 
 /// Why there is no process to attach to.
 #[derive(Debug, thiserror::Error)]
@@ -51,7 +53,7 @@ pub fn find_process_to_attach(attach: &Attach, scope: &Scope) -> Result<ProcessI
 }
 
 fn read_pid_file(path: PathBuf) -> Result<u32, AttachError> {
-    let text = match std::fs::read_to_string(&path) {
+    let text = match regular_file::read_text(&path, MAX_PID_FILE_MIB) {
         Ok(text) => text,
         Err(error) => return Err(AttachError::UnreadablePidFile { path, error }),
     };

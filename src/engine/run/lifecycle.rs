@@ -18,8 +18,8 @@ use super::teardown::Teardown;
 use super::teardown_error::TeardownError;
 use crate::engine::deadlines::wait_for;
 use crate::platform::{self, Moment, process_control};
-use crate::process::launch_log;
 use crate::process::wait::{self, lock};
+use crate::process::{LogFileError, launch_log};
 use crate::step::StepContext;
 
 /// Performs one run. An error is a problem of this host, such as a full disk. Whatever goes wrong
@@ -73,6 +73,12 @@ fn perform_stages(apply: &ApplyContext, identity: &RunIdentity) -> Result<Finish
         outcome = Err(RunAbort::Interrupted);
     }
 
+    for note in services.log_notes() {
+        measurements.add_note(note);
+    }
+    if let Some(note) = LogFileError::of_full_log(&context.log_path) {
+        measurements.add_note(note);
+    }
     match pending_teardown {
         Some(pending) => {
             finished.teardown_error = run_teardown(apply, &run, pending, services).err()

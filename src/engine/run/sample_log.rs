@@ -11,6 +11,8 @@ use crate::collect::RawSample;
 use crate::platform::Moment;
 use crate::process::wait::lock;
 
+const MAX_FILE_MIB: usize = 256;
+
 /// Marks a sample that was taken as a window opened or closed.
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -20,11 +22,27 @@ pub enum WindowEdge {
 }
 
 /// The file, or the first error in writing to it. Nothing is written after an error.
-pub struct SampleLog(Mutex<Result<File, Arc<io::Error>>>);
+pub struct SampleLog(Mutex<Result<SampleFile, Arc<io::Error>>>);
+
+struct SampleFile {
+    file: File,
+    length: usize,
+}
+
+impl SampleFile {
+    fn write_line(&mut self, line: String) -> io::Result<()> {
+        self.length += line.len();
+        if self.length > MAX_FILE_MIB << 20 {
+            let message = format!("it reached the limit of {MAX_FILE_MIB} MiB");
+            return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
+        }
+        self.file.write_all(line.as_bytes())
+    }
+}
 
 impl SampleLog {
     pub fn new(file: File) -> Self {
-        Self(Mutex::new(Ok(file)))
+        Self(Mutex::new(Ok(SampleFile { file, length: 0 })))
     }
 
     /// Writes one line, unless `sample` is empty. Its time is rounded to milliseconds.
@@ -37,7 +55,7 @@ impl SampleLog {
         }
         let mut log = lock(&self.0);
         if let Ok(file) = log.as_mut()
-            && let Err(error) = file.write_all((line.to_string() + "\n").as_bytes())
+            && let Err(error) = file.write_line(line.to_string() + "\n")
         {
             *log = Err(Arc::new(error));
         }

@@ -26,6 +26,9 @@ use crate::units::Span;
 
 /// A thread that is later than this was not given a CPU, and then the app may not have been either.
 const MAX_LATENESS: Duration = Duration::from_secs(1);
+/// How far other collectors may push a collector's first or last sample from the window's edge.
+/// Beyond this, its values would cover too much time outside the window.
+const MAX_EDGE_DELAY: Duration = Duration::from_secs(5);
 /// The shortest time between two samples at the start of a run to exit.
 const MIN_EARLY_INTERVAL: Duration = Duration::from_millis(10);
 
@@ -117,12 +120,18 @@ impl Sampler {
     pub fn open_window(&self, length: WindowLength, phase: Option<&str>) -> Moment {
         let at_launch = length == WindowLength::LaunchToExit;
         let mut opened = Moment::now();
+        let mut first_sampled = None;
         for collector in self.collectors_in(phase).rev() {
             let mut running = lock(&collector.running);
             let sample = running.open_window(at_launch);
             let edge = Some(WindowEdge::Open);
             self.state.log.append(&collector.name, edge, sample);
             opened = Moment::now();
+            if let Some((delayed, sampled)) = first_sampled {
+                self.state.exclude_run_if_delayed(delayed, opened - sampled);
+            } else if collector.polls {
+                first_sampled = Some((collector, opened));
+            }
 
             let mut schedule = lock(&collector.schedule);
             *schedule = SampleSchedule::for_window(opened, length);
@@ -143,7 +152,15 @@ impl Sampler {
         for collector in &self.state.collectors {
             lock(&collector.schedule).leave_window();
         }
-        for collector in self.collectors_in(phase) {
+        // A collector that does not poll may run a long command now, so it must not come first.
+        let mut collectors: Vec<_> = self.collectors_in(phase).collect();
+        collectors.sort_by_key(|collector| !collector.polls);
+        let closed = Moment::now();
+        for collector in collectors {
+            if collector.polls {
+                self.state
+                    .exclude_run_if_delayed(collector, Moment::now() - closed);
+            }
             let mut own = WindowReadings::default();
             let sample = lock(&collector.running).close_window(&mut own);
             collector.add_readings(own, readings);
@@ -232,6 +249,16 @@ impl SamplerState {
         }
     }
 
+    /// Excludes the run if other collectors have kept this one too far from an edge of the window.
+    fn exclude_run_if_delayed(&self, collector: &ScheduledCollector, delay: Duration) {
+        if delay > MAX_EDGE_DELAY {
+            let name = collector.name.clone();
+            let delay = Span(delay);
+            self.cancellation
+                .cancel(RunExclusion::CollectorDelayed { name, delay }.into());
+        }
+    }
+
     /// Excludes the run if the collector's next sample is long overdue inside a window.
     fn exclude_run_if_stalled(&self, collector: &ScheduledCollector) {
         let schedule = *lock(&collector.schedule);
@@ -247,6 +274,7 @@ impl SamplerState {
 /// A running collector and its schedule. Where both are locked, `running` is locked first.
 struct ScheduledCollector {
     name: String,
+    polls: bool,
     during: During,
     phases: PhaseFilter,
     shadowed: ShadowedNames,
@@ -265,6 +293,7 @@ impl ScheduledCollector {
         };
         Self {
             name: collector.name.to_owned(),
+            polls: collector.running.polls(),
             during: collector.config.kind().during(),
             phases: collector.config.phases.clone(),
             shadowed: collector.shadowed,

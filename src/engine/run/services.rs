@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::abort::{RunAbort, RunFailure, ServiceError};
 use super::context::RunContext;
@@ -180,6 +180,14 @@ impl<'a> Services<'a> {
     pub fn any_exited(&self) -> bool {
         let mut statuses = self.running.iter().map(|(_, tree)| tree.status());
         statuses.any(|status| status.empty || status.keeper_lost)
+    }
+
+    /// A note for each service's log that is incomplete. Both of its streams may report the same.
+    pub fn log_notes(&self) -> IndexSet<String> {
+        self.outputs
+            .values()
+            .flat_map(CapturedOutput::notes)
+            .collect()
     }
 
     /// Stops the services, the last one first.

@@ -138,7 +138,7 @@ impl CaptureState {
         ipc::set_nonblocking(&descriptor)?;
         let duplicate = descriptor.try_clone()?;
         let log_file = match self.log_path(stream) {
-            Some(path) => Some(OutputLogFile::open(path, stream)?),
+            Some(path) => Some(OutputLogFile::open(path)?),
             None => None,
         };
         self.readers

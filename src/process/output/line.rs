@@ -13,15 +13,6 @@ pub enum Stream {
     Stderr,
 }
 
-impl Stream {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Stdout => "stdout",
-            Self::Stderr => "stderr",
-        }
-    }
-}
-
 /// One line, as subscribers receive it.
 pub struct OutputLine<'a> {
     /// The text, without its line ending, escape sequences and secrets. It is never empty.

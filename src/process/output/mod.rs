@@ -13,3 +13,4 @@ pub use captured_output::CapturedOutput;
 pub use last_lines::LastLines;
 pub use line::{OutputLine, Stream};
 pub use line_splitter::LineSplitter;
+pub use log_file::LogFileError;

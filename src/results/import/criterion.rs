@@ -52,7 +52,7 @@ fn sample_files(folder: &Path) -> Result<Vec<PathBuf>> {
 
 fn read_json(path: &Path) -> Result<Value> {
     let location = || path.display().to_string();
-    let bytes = std::fs::read(path).with_context(location)?;
+    let bytes = crate::results::regular_file::read(path).with_context(location)?;
     serde_json::from_slice(&bytes).with_context(location)
 }
 

@@ -10,7 +10,7 @@ use super::json_fields::fields;
 use super::row::{Import, ImportedRow, UnreadableResult};
 use super::tool::{BenchmarkTool, RecordLayout, detect_tool};
 use super::{criterion, go, google_benchmark, hyperfine, json_lines, llama_bench};
-use crate::results::{JsonScanner, ScannedText};
+use crate::results::{JsonScanner, ScannedText, regular_file};
 
 const MAX_FILE_BYTES: u64 = 256 << 20;
 
@@ -58,7 +58,10 @@ fn read_file(path: &Path, options: ReadOptions) -> Result<Import> {
         path.metadata()?.len() <= MAX_FILE_BYTES,
         "it is larger than 256 MiB"
     );
-    parse(&std::fs::read_to_string(path)?, options)
+    parse(
+        &std::io::read_to_string(regular_file::open(path)?)?,
+        options,
+    )
 }
 
 /// Unless `options` name a tool, `text` is Go's output if it has a benchmark, and otherwise JSON.

@@ -1,6 +1,5 @@
 //! The `file` step, which waits for a file to exist, to contain a matching line, or to be gone.
 
-use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
@@ -8,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::process::LineSplitter;
+use crate::results::regular_file;
 use crate::step::attempt::{Attempt, StateCheck};
 use crate::step::error::StepError;
 use crate::step::kind::StepKind;
@@ -94,11 +94,7 @@ impl FileStep {
 
 /// Reads the file in chunks, and stops at the first chunk that completes a matching line.
 fn has_matching_line(path: &Path, pattern: &Pattern) -> io::Result<bool> {
-    // Opening a named pipe would block until it has a writer.
-    if !path.is_file() {
-        return Err(io::Error::other("it is not a regular file"));
-    }
-    let mut file = File::open(path)?;
+    let mut file = regular_file::open(path)?;
     let mut buffer = vec![0; READ_BUFFER_BYTES];
     let mut splitter = LineSplitter::default();
     let mut matched = false;

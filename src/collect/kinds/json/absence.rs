@@ -1,6 +1,8 @@
 //! The reasons why a metric of the `json` collector can have no value.
 
+use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use crate::collect::json_path::NonNumericValue;
 use crate::results::JsonScanError;
@@ -16,6 +18,11 @@ pub enum JsonAbsence {
     FileMissing(PathBuf),
     #[error("{} was not written during this run", .0.display())]
     FileUnchanged(PathBuf),
+    #[error("cannot read {}: {error}", .path.display())]
+    UnreadableFile {
+        path: PathBuf,
+        error: Arc<io::Error>,
+    },
     /// The JSON scanner could not parse part of the file.
     #[error("{}: {error}", .path.display())]
     InvalidFile { path: PathBuf, error: JsonScanError },

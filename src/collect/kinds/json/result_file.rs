@@ -1,12 +1,16 @@
 //! Reading the JSON that the app wrote to a file during this run, without what was there before.
 
+use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use serde_json::Value;
 
 use super::absence::JsonAbsence;
-use crate::results::JsonScanner;
+use crate::results::{JsonScanner, regular_file};
+
+const MAX_FILE_MIB: u64 = 256;
 
 /// A file that the app is expected to write, rewrite or append to.
 pub struct JsonResultFile {
@@ -18,21 +22,21 @@ pub struct JsonResultFile {
 struct FileContents {
     /// It is empty if the file could not be read.
     text: String,
+    error: Option<Arc<io::Error>>,
     /// It is `None` if the file did not exist.
     modified: Option<SystemTime>,
 }
 
 impl FileContents {
     fn read(path: &Path) -> Self {
-        // Opening a named pipe would block until it has a writer.
-        let text = if path.is_file() {
-            std::fs::read_to_string(path).unwrap_or_default()
-        } else {
-            String::new()
+        let (text, error) = match regular_file::read_text(path, MAX_FILE_MIB) {
+            Ok(text) => (text, None),
+            Err(error) => (String::new(), Some(Arc::new(error))),
         };
         let modified = path.metadata().and_then(|metadata| metadata.modified());
         Self {
             text,
+            error,
             modified: modified.ok(),
         }
     }
@@ -53,6 +57,9 @@ impl JsonResultFile {
         let current = FileContents::read(&path);
         if current.modified.is_none() {
             return Err(JsonAbsence::FileMissing(path));
+        }
+        if let Some(error) = current.error {
+            return Err(JsonAbsence::UnreadableFile { path, error });
         }
         let new_text = match current.text.strip_prefix(&self.before_launch.text) {
             Some("") if current.modified == self.before_launch.modified => {

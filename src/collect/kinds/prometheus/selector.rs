@@ -82,6 +82,17 @@ pub enum ScrapeError {
 }
 
 impl ProbeError for ScrapeError {
+    fn is_timeout(&self) -> bool {
+        let Self::Http(error) = self else {
+            return false;
+        };
+        matches!(
+            **error,
+            HttpError::NoResponse(ureq::Error::Timeout(_))
+                | HttpError::IncompleteBody(ureq::Error::Timeout(_))
+        )
+    }
+
     fn may_mean_app_is_down(&self) -> bool {
         let Self::Http(error) = self else {
             return false;

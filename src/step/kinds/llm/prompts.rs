@@ -8,12 +8,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::results::regular_file;
 use crate::step::config_error::StepConfigError;
 use crate::step::context::StepContext;
 use crate::template::{PathTemplate, Scope, Template, TemplateError, Templated};
 
 const DEFAULT_PROMPT_TOKENS: u32 = 128;
 const MAX_PROMPT_TOKENS: u32 = 2_000_000;
+const MAX_PROMPT_FILE_MIB: u64 = 256;
 /// How many words at the start of a generated prompt encode its number.
 const NUMBERING_WORDS: u32 = 4;
 /// Prompts that start with this many equal bytes may share much of their work in the server's cache.
@@ -232,7 +234,7 @@ fn generate_text(seed: u64, offset: u64, number: u64, length: u32) -> String {
 
 /// Reads a prompt from each line that is not blank. There must be at least one.
 fn read_prompt_file(path: PathBuf) -> Result<Vec<String>, PromptError> {
-    let content = match std::fs::read_to_string(&path) {
+    let content = match regular_file::read_text(&path, MAX_PROMPT_FILE_MIB) {
         Ok(content) => content,
         Err(error) => return Err(PromptError::UnreadableFile { path, error }),
     };
