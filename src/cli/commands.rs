@@ -11,6 +11,7 @@ use super::console::{print_diagnostic, print_output};
 use super::exit_status::ExitStatus;
 use super::interrupts::catch_interrupts;
 use super::progress::ProgressDisplay;
+use super::runaway_guard::refuse_runaway_templates;
 use super::{
     apply, compare, diff, doctor, history, init, make_sample, plan, report, schema, validate,
 };
@@ -114,6 +115,9 @@ fn parse_and_run_command() -> Result<ExitStatus> {
 }
 
 fn run_command(command: CliCommand) -> Result<ExitStatus> {
+    if let CliCommand::Validate(_) | CliCommand::Plan(_) | CliCommand::Diff(_) = command {
+        refuse_runaway_templates()?;
+    }
     match command {
         CliCommand::Init(args) => init::run(args),
         CliCommand::Apply(args) => apply::run(args),

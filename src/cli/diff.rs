@@ -9,6 +9,7 @@ use super::output::DocumentFormat;
 use crate::manifest::FileSource;
 use crate::manifest::diff::{self, Differences};
 use crate::report::{Document, DocumentPart};
+use crate::template::budget;
 
 #[derive(clap::Args)]
 #[command(
@@ -33,11 +34,13 @@ pub struct DiffArgs {
 pub fn run(args: DiffArgs) -> Result<ExitStatus> {
     let (old_source, old_path) = parse_version(&args.old, args.file.as_deref());
     let (new_source, new_path) = parse_version(&args.new, args.file.as_deref());
-    let by_profile = diff::between(
-        (&old_source, old_path),
-        (&new_source, new_path),
-        args.profile.as_ref(),
-    )?;
+    let by_profile = budget::within(|| {
+        diff::between(
+            (&old_source, old_path),
+            (&new_source, new_path),
+            args.profile.as_ref(),
+        )
+    })?;
     let title = format!(
         "From {} to {}",
         old_source.name(old_path),

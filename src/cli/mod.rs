@@ -19,6 +19,7 @@ mod override_args;
 mod plan;
 mod progress;
 mod report;
+mod runaway_guard;
 mod schema;
 mod validate;
 

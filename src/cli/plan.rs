@@ -12,7 +12,8 @@ use crate::engine;
 use crate::manifest::{LoadPurpose, Manifest};
 use crate::report::Document;
 use crate::report::documents::{format_duration, minimum_duration, plan_document};
-use crate::workflow::LoadedScenarios;
+use crate::template::budget;
+use crate::workflow::{LoadedScenarios, ScenarioSelection};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example: runner plan scenarios/tray.toml --profile release")]
@@ -28,15 +29,18 @@ pub struct PlanArgs {
 
 pub fn run(args: PlanArgs) -> Result<ExitStatus> {
     let selection = args.overrides.into_selection(args.scenario);
-    let loaded = selection.load(LoadPurpose::Check)?;
-    let document = if loaded.is_suite() {
-        describe_suite(&loaded)
-    } else {
-        let (document, _duration) = describe_scenario(&loaded.root);
-        document
-    };
+    let document = budget::within(|| describe(&selection))?;
     args.format.print(&document)?;
     Ok(ExitStatus::Pass)
+}
+
+fn describe(selection: &ScenarioSelection) -> Result<Document> {
+    let loaded = selection.load(LoadPurpose::Check)?;
+    if loaded.is_suite() {
+        return Ok(describe_suite(&loaded));
+    }
+    let (document, _duration) = describe_scenario(&loaded.root);
+    Ok(document)
 }
 
 /// The plan of one scenario, and the least time that it will take.

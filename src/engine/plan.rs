@@ -44,7 +44,7 @@ pub fn plan(manifest: &Manifest) -> Plan<'_> {
         }
         let mut duration = run_durations[slot.arm_case];
         if !runs.is_empty() {
-            duration += scenario.protocol.cooldown.0;
+            duration = duration.saturating_add(scenario.protocol.cooldown.0);
         }
         runs.push(PlannedRun {
             arm_case: &manifest.arm_cases[slot.arm_case],

@@ -1,6 +1,7 @@
 //! One arm in one case: its variables, artifact, inputs and placement, and the template scope that
 //! holds them.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
@@ -13,7 +14,13 @@ use super::types::{Placement, Scenario};
 use crate::platform::topology::{CpuList, Topology};
 use crate::platform::{self, process_control};
 use crate::results::{Case, Host};
+use crate::template::budget::{self, Resource};
 use crate::template::{PLACEHOLDER, Scope, resolve_path};
+
+/// What it costs the budget to look at one file.
+const STEPS_PER_FILE: usize = 50;
+/// No WAV file is shorter. The files in `/proc` claim a size of zero, and reading one can block.
+const WAV_HEADER_BYTES: u64 = 44;
 
 /// An artifact or an input: a file or folder whose hash is recorded with the results.
 #[derive(Clone, Debug)]
@@ -71,12 +78,14 @@ impl ArmCase {
         // The topology is read once, and only if the scenario needs it.
         let mut topology = None;
         let mut arm_cases = Vec::new();
+        let mut sizes_by_path = HashMap::new();
+        let arms = scenario.arms();
         for case in scenario.cases() {
-            for arm in scenario.arms() {
+            for arm in &arms {
                 let mut arm_case = Self::new(scenario, base_scope, &case, arm)?;
                 if let Some(requested) = &scenario.placement {
                     let topology = topology.get_or_insert_with(|| read_topology(host));
-                    arm_case = arm_case.with_placement(requested, topology)?;
+                    arm_case = arm_case.with_placement(requested, topology, &mut sizes_by_path)?;
                 }
                 arm_cases.push(arm_case);
             }
@@ -133,6 +142,7 @@ impl ArmCase {
         mut self,
         requested: &Placement,
         topology: &Result<Topology, PlacementError>,
+        sizes_by_path: &mut HashMap<PathBuf, u64>,
     ) -> Result<Self, Problem> {
         let cpus = requested_cpus(requested, &self.scope)?;
         let auto_input = self
@@ -141,10 +151,12 @@ impl ArmCase {
             .find(|input| requested.auto.as_ref() == Some(&input.name));
         let placement = match (topology, auto_input) {
             (Err(error), _) => Err(error.clone()),
-            (Ok(topology), Some(input)) => Ok(ResolvedPlacement::for_input_size(
-                total_file_size(&input.path),
-                topology,
-            )),
+            (Ok(topology), Some(input)) => {
+                let size = sizes_by_path
+                    .entry(input.path.clone())
+                    .or_insert_with(|| total_file_size(&input.path));
+                Ok(ResolvedPlacement::for_input_size(*size, topology))
+            }
             (Ok(topology), None) => ResolvedPlacement::as_requested(requested, cpus, topology),
         };
         let values = placement.clone().unwrap_or_default().template_values();
@@ -208,6 +220,7 @@ fn locate_artifact(rendered: &str, scope: &Scope) -> PathBuf {
 fn resolve_inputs(scenario: &Scenario, scope: &Scope) -> Result<Vec<HashedPath>, Problem> {
     let mut inputs = Vec::new();
     for (name, input) in &scenario.inputs {
+        budget::record(Resource::Steps, STEPS_PER_FILE);
         let at = key_path!["inputs", name];
         let path = input
             .path
@@ -244,6 +257,9 @@ fn input_template_values(path: &Path) -> Value {
 /// `None` for anything but a complete WAV file. The header of a streamed or truncated one claims
 /// more samples than the file holds.
 fn wav_duration_seconds(path: &Path, file_size: u64) -> Option<f64> {
+    if file_size < WAV_HEADER_BYTES {
+        return None;
+    }
     let wav = hound::WavReader::open(path).ok()?;
     let claimed_bytes = u64::from(wav.len()) * u64::from(wav.spec().bits_per_sample) / 8;
     if claimed_bytes == 0 || claimed_bytes >= file_size {
@@ -278,11 +294,16 @@ fn requested_cpus(requested: &Placement, scope: &Scope) -> Result<Option<CpuList
 
 /// The size in bytes of a file, or of all files in a folder. Unreadable ones count as empty.
 fn total_file_size(path: &Path) -> u64 {
-    walkdir::WalkDir::new(path)
-        .into_iter()
-        .flatten()
-        .filter_map(|entry| entry.path().metadata().ok())
-        .filter(|metadata| metadata.is_file())
-        .map(|metadata| metadata.len())
-        .sum()
+    let mut size = 0;
+    for entry in walkdir::WalkDir::new(path).into_iter().flatten() {
+        if budget::spend(Resource::Steps, STEPS_PER_FILE).is_err() {
+            break;
+        }
+        if let Ok(metadata) = entry.path().metadata()
+            && metadata.is_file()
+        {
+            size += metadata.len();
+        }
+    }
+    size
 }

@@ -1,12 +1,13 @@
 //! Lists the commands that a scenario would run and the URLs that it would request, for `plan`.
 
+use std::collections::HashSet;
+
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::arm_case::ArmCase;
 use super::key_path::KeyPath;
-use super::loading::Node;
 use super::schema::{RuleMatch, direct_reference, match_rules};
 use super::top_level_keys::Section;
 use super::typed_strings::StringKind;
@@ -16,76 +17,76 @@ use crate::template::{CommandLine, Scope, scalar_text};
 /// The name of [`CommandLine`]'s definition in the schema.
 const COMMAND_DEFINITION: &str = "Command";
 
-/// A command or a URL with its templates rendered.
-struct RenderedCommand {
-    /// The table that has the `command` or `url` key, such as `setup.0`.
-    table: KeyPath,
-    /// A program and its arguments, or a single URL.
-    words: Vec<String>,
+/// The commands and URLs of a manifest, which are found once and rendered for each arm and case.
+pub struct CommandList<'a> {
+    manifest: &'a Manifest,
+    /// In the order of a run. Each has the table with its `command` or `url` key, such as `setup.0`.
+    commands: Vec<(KeyPath, CommandLine)>,
+    /// The tables that have a `when`, each with that condition.
+    conditions: Vec<(KeyPath, String)>,
 }
 
-impl Manifest {
-    /// Each command and URL of `arm_case`, with the dotted path of its table. A value that only a
-    /// run knows is shown by its name, as in `--port=<ports.http>`.
-    pub fn commands(&self, arm_case: &ArmCase) -> Vec<(String, Vec<String>)> {
-        let placeholder_scope = self.dry_run_scope(arm_case);
+impl<'a> CommandList<'a> {
+    pub fn of(manifest: &'a Manifest) -> Self {
+        let mut commands = Vec::new();
+        let mut conditions = Vec::new();
+        for matched in match_rules(&manifest.layers.root) {
+            let Some(table) = matched.at.parent() else {
+                continue;
+            };
+            if StringKind::of_rule(matched.rule) == Some(StringKind::Condition) {
+                conditions.push((table, scalar_text(&matched.node.to_json())));
+            } else if let Some(command) = as_command_line(&matched) {
+                commands.push((table, command));
+            }
+        }
+        commands
+            .sort_by_key(|(table, _)| Section::containing(table).and_then(Section::command_rank));
+        Self {
+            manifest,
+            commands,
+            conditions,
+        }
+    }
+
+    /// The words of each command and URL of `arm_case`, with the dotted path of its table. Those
+    /// that cannot be rendered are left out, and so are those in a table whose `when` is false.
+    pub fn render(&self, arm_case: &ArmCase) -> Vec<(String, Vec<String>)> {
+        let placeholder_scope = self.manifest.dry_run_scope(arm_case);
+        let mut skipped_tables = HashSet::new();
+        for (table, condition) in &self.conditions {
+            if placeholder_scope.evaluate_condition(condition) == Ok(false) {
+                skipped_tables.insert(table.clone());
+            }
+        }
+
+        let label_scope = self.with_labels(placeholder_scope.clone());
+        let mut rendered = Vec::new();
+        for (table, command) in &self.commands {
+            if table.is_inside_any(&skipped_tables) {
+                continue;
+            }
+            // A template that does arithmetic on a port cannot be rendered with a label in its
+            // place, and is shown with the placeholder number.
+            let labelled = command.render(&label_scope);
+            if let Ok(words) = labelled.or_else(|_| command.render(&placeholder_scope)) {
+                rendered.push((table.dotted(), words));
+            }
+        }
+        rendered
+    }
+
+    /// Shows each value that only a run knows by its name, as in `--port=<ports.http>`.
+    fn with_labels(&self, scope: Scope) -> Scope {
         let port_labels: IndexMap<&String, String> = self
+            .manifest
             .ports
             .iter()
             .map(|name| (name, format!("<ports.{name}>")))
             .collect();
         let run_labels = json!({"dir": "<run.dir>", "home": "<run.home>", "repetition": 1});
-        let label_scope = placeholder_scope
-            .clone()
-            .with("ports", port_labels)
-            .with("run", run_labels);
-
-        let labelled = render_commands(&self.layers.root, &label_scope);
-        let mut commands = Vec::new();
-        for command in render_commands(&self.layers.root, &placeholder_scope) {
-            // A template that does arithmetic on a port cannot be rendered with a label in its
-            // place, and is shown with the placeholder number.
-            let with_labels = labelled.iter().find(|other| other.table == command.table);
-            let shown = with_labels.unwrap_or(&command);
-            commands.push((shown.table.dotted(), shown.words.clone()));
-        }
-        commands
+        scope.with("ports", port_labels).with("run", run_labels)
     }
-}
-
-/// The commands and URLs under `root`, in the order of a run. Those that cannot be rendered in
-/// `scope` are left out, and so are those in a table whose `when` is false.
-fn render_commands(root: &Node, scope: &Scope) -> Vec<RenderedCommand> {
-    let mut commands = Vec::new();
-    let mut skipped_tables = Vec::new();
-    for matched in match_rules(root) {
-        let Some(table) = matched.at.parent() else {
-            continue;
-        };
-        if is_false_condition(&matched, scope) {
-            skipped_tables.push(table);
-        } else if let Some(command) = as_command_line(&matched)
-            && let Ok(words) = command.render(scope)
-        {
-            commands.push(RenderedCommand { table, words });
-        }
-    }
-    commands.retain(|command| {
-        !skipped_tables
-            .iter()
-            .any(|skipped| command.table.starts_with(skipped))
-    });
-    commands
-        .sort_by_key(|command| Section::containing(&command.table).and_then(Section::command_rank));
-    commands
-}
-
-fn is_false_condition(matched: &RuleMatch, scope: &Scope) -> bool {
-    if StringKind::of_rule(matched.rule) != Some(StringKind::Condition) {
-        return false;
-    }
-    let condition = scalar_text(&matched.node.to_json());
-    matches!(scope.evaluate_condition(&condition), Ok(false))
 }
 
 /// The matched value if it is a command. A URL counts as a command of one word.

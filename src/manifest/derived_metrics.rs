@@ -7,9 +7,13 @@ use super::key_path::key_path;
 use super::problem::{Problem, suggest};
 use super::types::{Derived, Fit, Scenario};
 use crate::collect::series::SeriesStatistic;
-use crate::results::{ByPromptLength, Metric};
+use crate::results::{ByPromptLength, Metric, MetricIndex};
+use crate::template::budget::{self, Resource};
 use crate::template::{Scope, TemplateError};
 use crate::units::{EvaluationError, Expression, Quantity, Term, Unit, WrittenUnit};
+
+/// What it costs the budget to resolve one byte of a formula in one phase.
+const STEPS_PER_BYTE: usize = 4;
 
 /// Why an entry of `derived` is invalid.
 #[derive(Debug, thiserror::Error)]
@@ -48,6 +52,17 @@ pub fn find_operand<'a>(
             .find(|metric| metric.name == full_name && !metric.keyed)
     };
     find_exact(&Metric::full_name(phase, name)).or_else(|| find_exact(name))
+}
+
+/// The same as [`find_operand`], for metrics that are indexed.
+fn find_indexed_operand<'a>(
+    known: &'a MetricIndex,
+    phase: Option<&str>,
+    name: &str,
+) -> Option<&'a Metric> {
+    known
+        .concrete(&Metric::full_name(phase, name))
+        .or_else(|| known.concrete(name))
 }
 
 /// The value of a name in an expression that refers to the template scope, such as `vars.tokens` or
@@ -106,6 +121,14 @@ impl Derived {
         }
         operands
     }
+
+    /// Whether it uses a value such as `vars.tokens`, which can differ between arms and cases.
+    pub(super) fn uses_constants(&self) -> bool {
+        let is_constant = |name: &str| ConstantKind::of_name(name).is_some();
+        self.expr
+            .as_ref()
+            .is_some_and(|expression| expression.names().any(is_constant))
+    }
 }
 
 /// The two ways to define a derived metric.
@@ -118,7 +141,7 @@ enum DerivedFormula<'a> {
 pub fn declare_derived(
     scenario: &Scenario,
     name: &str,
-    known: &[Metric],
+    known: &MetricIndex,
     scope: &Scope,
 ) -> Result<Vec<Metric>, Problem> {
     let derived = &scenario.derived[name];
@@ -136,6 +159,15 @@ pub fn declare_derived(
         DerivedFormula::Fit(_) => "fit",
     };
     let to_problem = |error: DerivedError| Problem::new(at.join(formula_key), error);
+    let length = derived
+        .expr
+        .as_ref()
+        .map_or(1, |expression| expression.source().len());
+    budget::spend(
+        Resource::Steps,
+        length * STEPS_PER_BYTE * scenario.phases.len().max(1),
+    )
+    .map_err(|exceeded| Problem::new(at.clone(), exceeded))?;
 
     let mut metrics = Vec::new();
     for phase in phases_with_operands(scenario, &derived.operands(), known).map_err(to_problem)? {
@@ -161,12 +193,12 @@ pub fn declare_derived(
 fn phases_with_operands<'a>(
     scenario: &'a Scenario,
     operands: &[&str],
-    known: &[Metric],
+    known: &MetricIndex,
 ) -> Result<Vec<Option<&'a str>>, DerivedError> {
     let has_all_operands = |phase: Option<&str>| {
         operands
             .iter()
-            .all(|name| find_operand(known, phase, name).is_some())
+            .all(|name| find_indexed_operand(known, phase, name).is_some())
     };
     if has_all_operands(None) {
         return Ok(vec![None]);
@@ -185,12 +217,8 @@ fn phases_with_operands<'a>(
 
 /// Says why no phase has all `operands`: one of them does not exist, or they are in different
 /// phases.
-fn explain_unresolved_operands(operands: &[&str], known: &[Metric]) -> DerivedError {
-    let exists = |name: &str| {
-        known
-            .iter()
-            .any(|metric| metric.matches_name(name) && !metric.keyed)
-    };
+fn explain_unresolved_operands(operands: &[&str], known: &MetricIndex) -> DerivedError {
+    let exists = |name: &str| known.matching(name).any(|metric| !metric.keyed);
     let Some(&name) = operands.iter().find(|name| !exists(name)) else {
         return DerivedError::NoCommonPhase;
     };
@@ -198,7 +226,7 @@ fn explain_unresolved_operands(operands: &[&str], known: &[Metric]) -> DerivedEr
     let hint = if name.contains('-') {
         "; to subtract, put spaces around the `-`".into()
     } else {
-        suggest(name, Metric::known_names(known))
+        suggest(name, Metric::known_names(known.all()))
     };
     DerivedError::UnknownMetric {
         name: name.into(),
@@ -208,7 +236,7 @@ fn explain_unresolved_operands(operands: &[&str], known: &[Metric]) -> DerivedEr
 
 /// The metrics and constants that a formula can use in one phase.
 struct PhaseOperands<'a> {
-    known: &'a [Metric],
+    known: &'a MetricIndex,
     phase: Option<&'a str>,
     scope: &'a Scope,
 }
@@ -276,9 +304,11 @@ impl PhaseOperands<'_> {
     }
 
     fn metric(&self, name: &str) -> Result<&Metric, DerivedError> {
-        find_operand(self.known, self.phase, name).ok_or_else(|| DerivedError::UnknownMetric {
-            name: name.into(),
-            hint: String::new(),
+        find_indexed_operand(self.known, self.phase, name).ok_or_else(|| {
+            DerivedError::UnknownMetric {
+                name: name.into(),
+                hint: String::new(),
+            }
         })
     }
 }

@@ -1,12 +1,14 @@
 //! Renders every template for every arm and case before anything runs, to find mistakes early.
 //! Placeholders stand in for the values that only a run knows, such as its ports.
 
+use std::collections::HashSet;
+
 use indexmap::IndexMap;
 use serde_json::json;
 
 use super::arm_case::ArmCase;
 use super::key_path::{KeyPath, key_path};
-use super::problem::Problem;
+use super::problem::{MAX_REPORTED_PROBLEMS, Problem};
 use super::top_level_keys::Section;
 use super::typed_strings::{StringKind, TypedString, TypedStringError};
 use super::types::{PhaseError, Scenario, Service};
@@ -17,6 +19,8 @@ use crate::units::Span;
 /// The dry run stops once this many arm cases have had problems. The rest are likely to have the
 /// same ones, and finding each may be slow.
 const MAX_FAILED_ARM_CASES: usize = 8;
+/// This keeps the sum over all runs, and every deadline, far from overflow.
+const MAX_RUN_DURATION: Span = Span::seconds(10 * 366 * 86_400);
 /// A port's placeholder is a number, because templates may do arithmetic on it.
 const PLACEHOLDER_PORT: u16 = 1;
 
@@ -61,9 +65,15 @@ pub fn check_templates(
     arm_cases: &[ArmCase],
     port_names: &[String],
 ) -> Vec<Problem> {
+    // Each artifact's path was already rendered, with the variables of its own arm.
+    let strings: Vec<&TypedString> = strings
+        .iter()
+        .filter(|string| Section::containing(&string.at) != Some(Section::Artifacts))
+        .filter(|string| string.kind == StringKind::Condition || string.has_template_syntax())
+        .collect();
     arm_cases
         .iter()
-        .map(|arm_case| check_arm_case(scenario, strings, arm_case, port_names))
+        .map(|arm_case| check_arm_case(scenario, &strings, arm_case, port_names))
         .filter(|problems| !problems.is_empty())
         .take(MAX_FAILED_ARM_CASES)
         .flatten()
@@ -72,14 +82,14 @@ pub fn check_templates(
 
 fn check_arm_case(
     scenario: &Scenario,
-    strings: &[TypedString],
+    strings: &[&TypedString],
     arm_case: &ArmCase,
     port_names: &[String],
 ) -> Vec<Problem> {
     let mut dry_run = DryRun {
         before_run: &arm_case.scope,
         during_run: placeholder_scope(scenario, arm_case, port_names),
-        skipped_tables: Vec::new(),
+        skipped_tables: HashSet::new(),
         problems: Vec::new(),
     };
     dry_run.evaluate_conditions(strings);
@@ -97,7 +107,7 @@ struct DryRun<'a> {
     before_run: &'a Scope,
     during_run: Scope,
     /// The tables whose `when` does not hold. Their templates may use values that this case lacks.
-    skipped_tables: Vec<KeyPath>,
+    skipped_tables: HashSet<KeyPath>,
     problems: Vec<Problem>,
 }
 
@@ -113,7 +123,7 @@ impl DryRun<'_> {
     }
 
     /// Evaluates each `when`, and skips its table unless it is true.
-    fn evaluate_conditions(&mut self, strings: &[TypedString]) {
+    fn evaluate_conditions(&mut self, strings: &[&TypedString]) {
         for string in strings {
             if string.kind != StringKind::Condition {
                 continue;
@@ -126,14 +136,15 @@ impl DryRun<'_> {
                 }
             };
             if !holds && let Some(table) = string.at.parent() {
-                self.skipped_tables.push(table);
+                self.skipped_tables.insert(table);
             }
         }
     }
 
-    fn render_templates(&mut self, strings: &[TypedString]) {
+    fn render_templates(&mut self, strings: &[&TypedString]) {
         for string in strings {
-            if self.needs_rendering(string)
+            if self.problems.len() < MAX_REPORTED_PROBLEMS
+                && self.needs_rendering(string)
                 && let Err(error) = self.render_and_check(string)
             {
                 self.problems.push(Problem::new(string.at.clone(), error));
@@ -142,17 +153,7 @@ impl DryRun<'_> {
     }
 
     fn needs_rendering(&self, string: &TypedString) -> bool {
-        if !string.kind.is_rendered_per_run() || !string.has_template_syntax() {
-            return false;
-        }
-        // Each artifact's path was already rendered, with the variables of its own arm.
-        if Section::containing(&string.at) == Some(Section::Artifacts) {
-            return false;
-        }
-        !self
-            .skipped_tables
-            .iter()
-            .any(|table| string.at.starts_with(table))
+        string.kind.is_rendered_per_run() && !string.at.is_inside_any(&self.skipped_tables)
     }
 
     fn render_and_check(&self, string: &TypedString) -> Result<(), TypedStringError> {
@@ -177,6 +178,10 @@ fn check_durations(scenario: &Scenario, scope: &Scope) -> Result<(), Problem> {
         ));
     }
     let planned = Span(scenario.run_duration(scope));
+    if planned > MAX_RUN_DURATION {
+        let message = "one run would take longer than the limit of 10 years";
+        return Err(Problem::in_key(key_path!["phases"], message));
+    }
     if let Some(timeout) = scenario.protocol.timeout
         && timeout <= planned
     {

@@ -11,7 +11,7 @@ use super::loading::{Layers, Overrides, SourceText, toml_string};
 use super::schema::{SCHEMA, validate_against_schema};
 use super::typed_strings::{check_typed_strings, find_typed_strings, render_constants};
 use super::types::{FORMAT_VERSION, Gates};
-use crate::results::{Case, Metric};
+use crate::results::{Case, Metric, MetricIndex};
 
 /// A `gates` table whose syntax is valid, with its source text for later errors.
 pub struct GateOverrides {
@@ -63,7 +63,7 @@ impl GateOverrides {
 
     /// Checks that each gate covers one of `cases`, and names one of `metrics` with a fitting unit.
     pub fn check(&self, cases: &[Case], metrics: &[Metric]) -> Result<()> {
-        let problems = check_gates(&self.gates()?, cases, metrics);
+        let problems = check_gates(&self.gates()?, cases, &MetricIndex::of(metrics));
         Ok(self.layers.fail_on_problems(&problems)?)
     }
 }

@@ -1,7 +1,10 @@
 //! The address of a value in a manifest, such as `phases.0.steady`.
 
+use std::borrow::Borrow;
+use std::collections::HashSet;
+
 /// The keys and array indexes that lead from the top of a manifest to a value.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct KeyPath(pub Vec<String>);
 
 impl KeyPath {
@@ -41,9 +44,15 @@ impl KeyPath {
         self.0.last().map(String::as_str)
     }
 
-    /// Whether this path is `ancestor` itself or leads to something inside it.
-    pub fn starts_with(&self, ancestor: &Self) -> bool {
-        self.0.starts_with(&ancestor.0)
+    /// Whether this path is one of `tables` or leads to something inside one.
+    pub fn is_inside_any(&self, tables: &HashSet<Self>) -> bool {
+        !tables.is_empty() && (0..=self.0.len()).any(|length| tables.contains(&self.0[..length]))
+    }
+}
+
+impl Borrow<[String]> for KeyPath {
+    fn borrow(&self) -> &[String] {
+        &self.0
     }
 }
 

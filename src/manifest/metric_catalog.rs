@@ -1,18 +1,23 @@
 //! Lists the metrics that a scenario will produce, before anything runs.
 
+use std::collections::HashMap;
+
 use super::derived_metrics::declare_derived;
 use super::key_path::{KeyPath, key_path};
-use super::problem::Problem;
+use super::problem::{MAX_REPORTED_PROBLEMS, Problem};
 use super::shadowed_names::ShadowedNames;
 use super::types::{Scenario, StepPosition};
 use crate::collect::{During, MetricContext, series};
 use crate::platform::Capabilities;
-use crate::results::{Better, Metric};
+use crate::results::{Better, Metric, MetricIndex};
 use crate::step::Step;
 use crate::template::Scope;
+use crate::template::budget::{self, Resource};
+
+/// Roughly the memory of a metric in the catalog and in its index.
+const BYTES_PER_METRIC: usize = 1024;
 
 /// A metric, with the collector, step or `derived` entry that produces it.
-#[derive(PartialEq)]
 pub struct DeclaredMetric {
     pub declared_at: KeyPath,
     pub metric: Metric,
@@ -26,6 +31,8 @@ pub struct MetricCatalog {
     /// The mistakes in `derived`. An entry with a mistake adds no metrics.
     pub problems: Vec<Problem>,
     shadowed: ShadowedNames,
+    /// It has the same order as `entries`, until those are sorted.
+    index: MetricIndex,
 }
 
 impl MetricCatalog {
@@ -43,7 +50,10 @@ impl MetricCatalog {
             catalog.add_keyed_instances(name);
         }
         for name in scenario.derived.keys() {
-            match declare_derived(scenario, name, &catalog.metrics(), scope) {
+            if catalog.problems.len() >= MAX_REPORTED_PROBLEMS {
+                break;
+            }
+            match declare_derived(scenario, name, &catalog.index, scope) {
                 Ok(metrics) => catalog.add(&key_path!["derived", name], metrics),
                 Err(problem) => catalog.problems.push(problem),
             }
@@ -63,6 +73,15 @@ impl MetricCatalog {
 
     fn add(&mut self, declared_at: &KeyPath, metrics: impl IntoIterator<Item = Metric>) {
         for metric in metrics {
+            if budget::spend(
+                Resource::ExpandedData,
+                BYTES_PER_METRIC + metric.source.len(),
+            )
+            .is_err()
+            {
+                return;
+            }
+            self.index.push(metric.clone());
             let declared_at = declared_at.clone();
             self.entries.push(DeclaredMetric {
                 declared_at,
@@ -92,6 +111,9 @@ impl MetricCatalog {
                 continue;
             }
             for phase in &scenario.phases {
+                if budget::spend(Resource::Steps, 1).is_err() {
+                    return;
+                }
                 if collector.phases.covers(Some(&phase.name)) {
                     self.add_in_phase(&at, Some(&phase.name), metrics.clone());
                 }
@@ -128,23 +150,26 @@ impl MetricCatalog {
     /// A keyed metric is a family whose members are only discovered during a run. This adds the
     /// members that `name` refers to, so that they are reported as absent if they never appear.
     fn add_keyed_instances(&mut self, name: &str) {
-        let mut instances = Vec::new();
-        for entry in &self.entries {
+        let Some((family_name, _key)) = name.rsplit_once('.') else {
+            return;
+        };
+        for position in self.index.positions(family_name).to_vec() {
+            let entry = &self.entries[position];
             let family = &entry.metric;
             let name_in_phase = Metric::full_name(family.phase.as_deref(), name);
             let instance = family
                 .keyed_instance(name)
                 .or_else(|| family.keyed_instance(&name_in_phase));
-            if let Some(metric) = instance {
+            if let Some(metric) = instance
+                && !self
+                    .index
+                    .matching(&metric.name)
+                    .any(|known| *known == metric)
+            {
                 let declared_at = entry.declared_at.clone();
-                instances.push(DeclaredMetric {
-                    declared_at,
-                    metric,
-                });
+                self.add(&declared_at, [metric]);
             }
         }
-        instances.retain(|instance| !self.entries.contains(instance));
-        self.entries.extend(instances);
     }
 
     /// Puts the metrics that `headline` names first, in its order, and marks all others as details.
@@ -153,23 +178,25 @@ impl MetricCatalog {
         if headline.is_empty() {
             return;
         }
-        let rank = |metric: &Metric| headline.iter().position(|name| metric.matches_name(name));
+        let mut ranks = HashMap::new();
+        for (rank, name) in headline.iter().enumerate() {
+            for metric in self.index.matching(name) {
+                ranks.entry(&metric.name).or_insert(rank);
+            }
+        }
         for entry in &mut self.entries {
-            entry.metric.detail = rank(&entry.metric).is_none();
+            entry.metric.detail = !ranks.contains_key(&entry.metric.name);
         }
         self.entries
-            .sort_by_key(|entry| rank(&entry.metric).unwrap_or(usize::MAX));
+            .sort_by_cached_key(|entry| *ranks.get(&entry.metric.name).unwrap_or(&usize::MAX));
     }
 
     /// Puts the metrics of the whole run first, and then those of each phase. The sort is stable.
     fn sort_by_phase(&mut self, scenario: &Scenario) {
-        self.entries.sort_by_key(|entry| {
-            let phase_name = entry.metric.phase.as_ref()?;
-            scenario
-                .phases
-                .iter()
-                .position(|phase| phase.name == *phase_name)
-        });
+        let phase_names = scenario.phases.iter().map(|phase| &phase.name);
+        let positions: HashMap<&String, usize> = phase_names.zip(0..).collect();
+        self.entries
+            .sort_by_cached_key(|entry| positions.get(entry.metric.phase.as_ref()?).copied());
     }
 }
 

@@ -20,6 +20,7 @@ mod command_list;
 mod derived_metrics;
 pub mod diff;
 mod dry_run;
+mod expansion_cost;
 mod gate_overrides;
 pub(crate) mod key_path;
 mod loading;
@@ -39,6 +40,7 @@ mod types;
 mod validated_manifest;
 
 pub use arm_case::{ArmCase, HashedPath};
+pub use command_list::CommandList;
 pub use derived_metrics::{DerivedError, derived_constant, find_operand};
 pub use diff::{launch_changes, method_changes};
 pub use gate_overrides::GateOverrides;

@@ -7,6 +7,8 @@ use serde_json::Value;
 use super::key_path::KeyPath;
 use crate::template::closest_match;
 
+/// Further problems of a manifest are not reported, so a check may stop when it has this many.
+pub const MAX_REPORTED_PROBLEMS: usize = 50;
 /// A message lists at most this many of the valid names.
 const MAX_LISTED_NAMES: usize = 30;
 

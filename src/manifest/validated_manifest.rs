@@ -8,7 +8,8 @@ use serde::Deserialize;
 use super::arm_case::{ArmCase, base_scope};
 use super::checks;
 use super::dry_run;
-use super::key_path::key_path;
+use super::expansion_cost::pay_for_expansion;
+use super::key_path::{KeyPath, key_path};
 use super::loading::{Diagnostic, InvalidManifest, Layers, Node, Overrides, SourceText};
 use super::metric_catalog::MetricCatalog;
 use super::problem::Problem;
@@ -19,7 +20,7 @@ use super::typed_strings::{TypedString, port_names};
 use super::types::Scenario;
 use crate::platform::Capabilities;
 use crate::results::{Host, Metric};
-use crate::template::{Scope, secret};
+use crate::template::{Scope, budget, secret};
 
 /// A scenario that has passed every check that can be made without running anything.
 pub struct Manifest {
@@ -51,12 +52,10 @@ impl Manifest {
         host: &Host,
         purpose: LoadPurpose,
     ) -> Result<Self> {
-        Self::from_layers(
-            Layers::read(path, overrides, &SCHEMA)?,
-            overrides,
-            host,
-            purpose,
-        )
+        budget::within(|| {
+            let layers = Layers::read(path, overrides, &SCHEMA)?;
+            Self::from_layers(layers, overrides, host, purpose)
+        })
     }
 
     /// Loads the text that [`Self::resolved`] returned, with its relative paths starting at `dir`.
@@ -127,6 +126,9 @@ impl Manifest {
         // A huge matrix is refused before its cases are listed.
         if let Err(problem) = checks::check_run_count(scenario) {
             return vec![problem];
+        }
+        if let Err(exceeded) = pay_for_expansion(&self.layers.root, scenario, self.ports.len()) {
+            return vec![Problem::new(KeyPath::default(), exceeded)];
         }
         let mut problems = checks::check_structure(scenario);
 

@@ -1,7 +1,7 @@
 //! Receiving and ignoring signals in this process.
 
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use signal_hook::iterator::Signals;
 
@@ -48,6 +48,38 @@ pub fn survive_signals(signals: &[Signal]) -> io::Result<()> {
         signal_hook::flag::register(signal.0, Arc::default())?;
     }
     Ok(())
+}
+
+/// What [`exit_on_stack_overflow`] was given.
+static STACK_OVERFLOW_EXIT: OnceLock<(&str, i32)> = OnceLock::new();
+
+/// Makes a stack overflow print `message` to stderr and exit with `code`, instead of aborting. Any
+/// other invalid access to memory does the same.
+pub fn exit_on_stack_overflow(message: &'static str, code: i32) -> io::Result<()> {
+    STACK_OVERFLOW_EXIT.get_or_init(|| (message, code));
+    // SAFETY: `sigaction` is plain data, for which all zeroes is a valid value.
+    let mut action: libc::sigaction = unsafe { std::mem::zeroed() };
+    action.sa_sigaction = print_and_exit as extern "C" fn(libc::c_int) as usize;
+    // The standard library gives each thread a second stack for this purpose.
+    action.sa_flags = libc::SA_ONSTACK;
+    // macOS can report an overflow with either signal.
+    for signal in [libc::SIGSEGV, libc::SIGBUS] {
+        // SAFETY: `action` is initialised, and its handler is async-signal-safe.
+        if unsafe { libc::sigaction(signal, &action, std::ptr::null_mut()) } != 0 {
+            return Err(io::Error::last_os_error());
+        }
+    }
+    Ok(())
+}
+
+extern "C" fn print_and_exit(_signal: libc::c_int) {
+    let (message, code) = STACK_OVERFLOW_EXIT.get().copied().unwrap_or(("", 1));
+    // SAFETY: the pointer and the length are those of a static string, and both functions are
+    // async-signal-safe.
+    unsafe {
+        libc::write(libc::STDERR_FILENO, message.as_ptr().cast(), message.len());
+        libc::_exit(code);
+    }
 }
 
 /// Whether this process ignores SIGHUP, as it does when it was started under `nohup`.

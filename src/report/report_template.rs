@@ -11,6 +11,8 @@ use regex::Regex;
 use serde::Serialize;
 
 use super::escape::{escape_html, escape_markdown, strip_control_characters};
+use crate::results::regular_file;
+use crate::template::check_depth;
 use crate::units::{WrittenUnit, format_percent_change, format_value};
 
 /// Pairs the name of each file in `templates/` with its text.
@@ -37,6 +39,11 @@ const BUILT_IN_TEMPLATES: &[(&str, &str)] = &embed_templates![
 /// The most instructions that one rendering may execute. This is many times what 10,000 runs need,
 /// and it stops a template that loops forever within seconds.
 const MAX_INSTRUCTIONS: u64 = 100_000_000;
+/// An instruction also pays for 64 bytes of memory. So a user's template gets only this many, and
+/// this many more for each value in the results.
+const BASE_USER_INSTRUCTIONS: u64 = 2_000_000;
+const USER_INSTRUCTIONS_PER_VALUE: u64 = 500;
+const MAX_FILE_MIB: u64 = 1;
 
 /// The language of a template's output, which decides how values are escaped.
 #[derive(Clone, Copy, PartialEq)]
@@ -95,8 +102,9 @@ impl ReportTemplate {
     /// Reads a user's template. Its language is that of the built-in template that it extends, or
     /// else the one that its file name shows.
     pub fn read(path: &Path) -> Result<Self> {
-        let source = std::fs::read_to_string(path)
+        let source = regular_file::read_text(path, MAX_FILE_MIB)
             .with_context(|| format!("cannot read {}", path.display()))?;
+        check_depth(&source).with_context(|| format!("cannot use {}", path.display()))?;
         let extends_tag = Regex::new(r#"\{%[-+]?\s*extends\s*["']([^"']*)"#)?;
         let language = extends_tag
             .captures(&source)
@@ -124,10 +132,15 @@ impl ReportTemplate {
 
     /// The fields of `context` are the template's variables.
     pub fn render(&self, context: impl Serialize) -> Result<String> {
-        let jinja = jinja_environment(self.language)?;
+        let mut jinja = jinja_environment(self.language)?;
         let context = Value::from(Serde(context));
         let rendered = match &self.user_source {
-            Some(source) => jinja.render_named_str(&self.name, source, context),
+            Some(source) => {
+                let fuel =
+                    BASE_USER_INSTRUCTIONS + USER_INSTRUCTIONS_PER_VALUE * count_values(&context);
+                jinja.set_fuel(Some(fuel.min(MAX_INSTRUCTIONS)));
+                jinja.render_named_str(&self.name, source, context)
+            }
             None => jinja
                 .get_template(&self.name)
                 .and_then(|template| template.render(context)),
@@ -136,6 +149,16 @@ impl ReportTemplate {
         // and includes that led there.
         rendered.map_err(|error| anyhow!("{}", anyhow::Error::new(error).root_cause()))
     }
+}
+
+/// The number of values in `value` at any depth, including itself.
+fn count_values(value: &Value) -> u64 {
+    let children = value.as_object().and_then(|object| object.try_iter_pairs());
+    let counts = children
+        .into_iter()
+        .flatten()
+        .map(|(_, child)| count_values(&child));
+    1 + counts.sum::<u64>()
 }
 
 fn jinja_environment(language: OutputLanguage) -> Result<Environment<'static>> {

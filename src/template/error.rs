@@ -1,5 +1,7 @@
 //! Why a template could not be rendered.
 
+use super::budget::BudgetExceeded;
+
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum TemplateError {
     #[error("`{name}` is not defined here{}", did_you_mean(.suggestion))]
@@ -11,6 +13,12 @@ pub enum TemplateError {
     VariableNotSet(String),
     #[error("the template exceeds the limit of {0} evaluation steps")]
     TooManySteps(u64),
+    #[error("an expression in the template exceeds the limit of {0} words and symbols")]
+    ExpressionTooLong(usize),
+    #[error("the template exceeds the limit of {0} `elif` tags")]
+    TooManyBranches(usize),
+    #[error(transparent)]
+    OverBudget(#[from] BudgetExceeded),
     #[error("{kind} in the template{}", after_colon(.detail))]
     Jinja {
         kind: minijinja::ErrorKind,

@@ -7,10 +7,13 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::value::ValueKind;
 use minijinja::{Environment, ErrorKind, UndefinedBehavior};
 
+use super::depth::check_depth;
+use super::engine_calls::watched;
 use super::error::TemplateError;
 
-/// This is far more than any command line needs, yet an endless template reaches it at once.
-const MAX_INSTRUCTIONS: u64 = 100_000;
+/// This is far more than any command line needs, yet an endless template reaches it at once. The
+/// engine also charges an instruction for every 64 bytes that it creates, which limits its memory.
+pub const MAX_INSTRUCTIONS: u64 = 100_000;
 
 /// The engine. An undefined name is an error, and a trailing newline is kept.
 pub static JINJA: LazyLock<Environment<'static>> = LazyLock::new(create_engine);
@@ -43,7 +46,10 @@ pub fn to_template_error(error: &minijinja::Error) -> TemplateError {
 /// The dotted names, such as `vars.port`, that a template takes from its scope. A template with a
 /// syntax error has none.
 pub fn referenced_names(source: &str) -> Vec<String> {
-    let Ok(template) = JINJA.template_from_str(source) else {
+    if check_depth(source).is_err() {
+        return Vec::new();
+    }
+    let Ok(template) = watched(|| JINJA.template_from_str(source)) else {
         return Vec::new();
     };
     let include_attributes = true;
@@ -52,7 +58,8 @@ pub fn referenced_names(source: &str) -> Vec<String> {
 }
 
 pub fn check_syntax(source: &str) -> Result<(), TemplateError> {
-    match JINJA.template_from_str(source) {
+    check_depth(source)?;
+    match watched(|| JINJA.template_from_str(source)) {
         Ok(_) => Ok(()),
         Err(error) => Err(to_template_error(&error)),
     }

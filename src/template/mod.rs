@@ -3,9 +3,13 @@
 //! Each kind of template has its own type, named for what it renders to. All of them are rendered
 //! against a [`Scope`].
 
+pub mod budget;
 mod command_line;
 mod condition;
+mod depth;
+mod engine_calls;
 mod error;
+mod evaluation;
 mod jinja;
 mod path;
 mod pattern;
@@ -18,6 +22,8 @@ mod undefined_name;
 
 pub use command_line::CommandLine;
 pub use condition::Condition;
+pub use depth::check_depth;
+pub use engine_calls::current_engine_call;
 pub use error::TemplateError;
 pub use jinja::{
     bare_condition_as_template, check_condition, check_syntax, escape_literal, referenced_names,

@@ -1,14 +1,17 @@
 //! The values that templates can refer to, and rendering with them.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use indexmap::IndexMap;
 use minijinja::Value;
-use minijinja::value::{Object, Serde, ValueKind};
+use minijinja::value::{Enumerator, Object, Serde, ValueKind};
 use serde::{Deserialize, Serialize};
 
+use super::budget::{self, Resource};
 use super::error::TemplateError;
-use super::jinja::{JINJA, bare_condition_as_template, to_template_error};
+use super::evaluation::evaluate;
+use super::jinja::{bare_condition_as_template, to_template_error};
 use super::undefined_name::{explain_render_error, find_undefined_part};
 
 /// The most arguments that one list may expand to.
@@ -20,9 +23,20 @@ pub const PLACEHOLDER: &str = "<unknown>";
 /// The values that a template can refer to, and the folder that relative paths start from.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Scope {
-    values: serde_json::Map<String, serde_json::Value>,
+    /// A scope is copied for each arm and case, and the copies share what they do not replace.
+    values: Arc<IndexMap<String, Arc<ScopeValue>>>,
     dir: PathBuf,
     hide_env: bool,
+}
+
+/// One top-level value of a scope.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(transparent)]
+struct ScopeValue {
+    json: serde_json::Value,
+    /// The same value for the engine. It is converted when a template first uses it.
+    #[serde(skip)]
+    converted: OnceLock<Value>,
 }
 
 impl Scope {
@@ -30,7 +44,7 @@ impl Scope {
     /// value [`PLACEHOLDER`].
     pub fn new(dir: &Path, hide_env: bool) -> Self {
         Self {
-            values: serde_json::Map::new(),
+            values: Arc::default(),
             dir: dir.into(),
             hide_env,
         }
@@ -51,8 +65,11 @@ impl Scope {
 
     /// Adds or replaces the top-level value `name`.
     pub fn with(mut self, name: &str, value: impl Serialize) -> Self {
-        let value = serde_json::to_value(value).unwrap_or_default();
-        self.values.insert(name.into(), value);
+        let value = ScopeValue {
+            json: serde_json::to_value(value).unwrap_or_default(),
+            converted: OnceLock::new(),
+        };
+        Arc::make_mut(&mut self.values).insert(name.into(), Arc::new(value));
         self
     }
 
@@ -72,7 +89,7 @@ impl Scope {
 
     fn look_up(&self, dotted_name: &str) -> Option<&serde_json::Value> {
         let mut keys = dotted_name.split('.');
-        let mut value = self.values.get(keys.next()?)?;
+        let mut value = &self.values.get(keys.next()?)?.json;
         for key in keys {
             value = value.get(key)?;
         }
@@ -81,12 +98,16 @@ impl Scope {
 
     pub fn render(&self, source: &str) -> Result<String, TemplateError> {
         // All Jinja syntax starts with a brace, and most strings have none.
-        if !source.contains('{') {
-            return Ok(source.into());
-        }
-        JINJA
-            .render_str(source, self.jinja_context())
-            .map_err(|error| explain_render_error(&error, source, &self.jinja_context()))
+        let text = if source.contains('{') {
+            evaluate(source, |engine| {
+                engine.render_str(source, self.jinja_context())
+            })?
+            .map_err(|error| explain_render_error(&error, source, &self.jinja_context()))?
+        } else {
+            source.into()
+        };
+        budget::spend(Resource::ExpandedData, text.len())?;
+        Ok(text)
     }
 
     /// Renders one item of a command line. If the item is a single expression that gives a list, as
@@ -109,12 +130,16 @@ impl Scope {
         if is_several_expressions {
             return None;
         }
-        let compiled = JINJA.compile_expression_owned(expression.to_owned()).ok()?;
-        let value = compiled.eval(self.jinja_context()).ok()?;
-        if !matches!(value.kind(), ValueKind::Seq | ValueKind::Iterable) {
-            return None;
-        }
-        Some(value.try_iter().ok()?.take(MAX_ARGUMENTS + 1).collect())
+        let elements = evaluate(source, |engine| {
+            let compiled = engine.compile_expression_owned(expression.to_owned())?;
+            let value = compiled.eval(self.jinja_context())?;
+            if !matches!(value.kind(), ValueKind::Seq | ValueKind::Iterable) {
+                return Ok(None);
+            }
+            Ok(Some(value.try_iter()?.take(MAX_ARGUMENTS + 1).collect()))
+        });
+        // After an error the item is rendered as text, which reports the error.
+        elements.ok()?.ok()?
     }
 
     /// Evaluates a condition. Without braces it follows Jinja's rules for what is true. With braces
@@ -132,22 +157,48 @@ impl Scope {
 
     /// The values of this scope and `env`, in the form that the engine takes.
     fn jinja_context(&self) -> Value {
-        let env = Value::from_object(EnvironmentVariables {
-            is_hidden: self.hide_env,
-        });
-        let values = self
-            .values
-            .iter()
-            .map(|(name, value)| (name.as_str(), Value::from(Serde(value))));
-        Value::from_pairs(values.chain([("env", env)]))
+        Value::from_object(JinjaContext {
+            values: self.values.clone(),
+            hide_env: self.hide_env,
+        })
     }
 }
 
 /// Formats a value exactly as a template would.
 fn render_value(item: Value) -> Result<String, TemplateError> {
-    JINJA
-        .render_str("{{ item }}", minijinja::context! { item })
-        .map_err(|error| to_template_error(&error))
+    let source = "{{ item }}";
+    let context = minijinja::context! { item };
+    let text = evaluate(source, |engine| engine.render_str(source, context.clone()))?
+        .map_err(|error| to_template_error(&error))?;
+    budget::spend(Resource::ExpandedData, text.len())?;
+    Ok(text)
+}
+
+/// The top-level names of a template.
+#[derive(Debug)]
+struct JinjaContext {
+    values: Arc<IndexMap<String, Arc<ScopeValue>>>,
+    hide_env: bool,
+}
+
+impl Object for JinjaContext {
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        let name = key.as_str()?;
+        if name == "env" {
+            let is_hidden = self.hide_env;
+            return Some(Value::from_object(EnvironmentVariables { is_hidden }));
+        }
+        let value = self.values.get(name)?;
+        let converted = value
+            .converted
+            .get_or_init(|| Value::from(Serde(&value.json)));
+        Some(converted.clone())
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        let names = self.values.keys().map(String::as_str).chain(["env"]);
+        Enumerator::Values(names.map(Value::from).collect())
+    }
 }
 
 /// The `env` table. It cannot be listed, so a template gets only the variables that it names.

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use crate::manifest::{LoadPurpose, Manifest, Overrides};
 use crate::platform;
 use crate::results::ResultsFolder;
-use crate::template::Scope;
+use crate::template::{Scope, budget};
 
 /// Which manifest to load, and what to change in it.
 #[derive(Default)]
@@ -41,11 +41,13 @@ impl ScenarioSelection {
             artifacts: self.artifacts.clone(),
             ..Overrides::default()
         };
-        let root = Manifest::load(&self.path, &overrides, &host, purpose)?;
-        let suite_members = root.members(&overrides, &host, purpose)?;
-        Ok(LoadedScenarios {
-            root,
-            suite_members,
+        budget::within(|| {
+            let root = Manifest::load(&self.path, &overrides, &host, purpose)?;
+            let suite_members = root.members(&overrides, &host, purpose)?;
+            Ok(LoadedScenarios {
+                root,
+                suite_members,
+            })
         })
     }
 

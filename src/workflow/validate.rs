@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use crate::manifest::{Diagnostic, InvalidManifest, LoadPurpose, Manifest, Overrides};
 use crate::results::Host;
+use crate::template::budget;
 
 /// One error or warning about a manifest.
 pub struct ValidationMessage {
@@ -25,12 +26,29 @@ pub enum MessageSeverity {
 
 /// Checks the file without a profile, and then with each. Every message is returned only once.
 pub fn validate_with_every_profile(file: &Path, host: &Host) -> Vec<ValidationMessage> {
+    match budget::within(|| Ok(check_every_profile(file, host))) {
+        Ok(messages) => messages,
+        Err(exceeded) => into_diagnostics(exceeded.context(file.display().to_string()), file)
+            .into_iter()
+            .map(|diagnostic| ValidationMessage {
+                severity: MessageSeverity::Error,
+                diagnostic,
+                profile: None,
+            })
+            .collect(),
+    }
+}
+
+fn check_every_profile(file: &Path, host: &Host) -> Vec<ValidationMessage> {
     let mut profiles = vec![None];
     profiles.extend(Manifest::profiles(file).into_iter().map(Some));
 
     let mut seen = HashSet::new();
     let mut messages = Vec::new();
     for profile in profiles {
+        if budget::is_exceeded() {
+            break;
+        }
         let (severity, diagnostics) = match check(file, profile.clone(), host) {
             Ok(warnings) => (MessageSeverity::Warning, warnings),
             Err(error) => (MessageSeverity::Error, into_diagnostics(error, file)),

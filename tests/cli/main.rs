@@ -22,6 +22,7 @@ mod imports;
 mod interruption;
 mod kills;
 mod ledger;
+mod limits;
 mod llm;
 mod llm_requests;
 mod log_and_file_collectors;

@@ -4,7 +4,14 @@ use std::path::PathBuf;
 
 use super::program_lookup::{ProgramNotRunnable, check_runnable};
 use crate::manifest::{Manifest, Problem, Requirement, key_path};
+use crate::template::budget::{self, Resource};
 use crate::template::{Condition, Scope, TemplateError};
+
+/// What it costs the budget of `plan` to look for a file, and for a program in each folder of PATH.
+const STEPS_PER_FILE: usize = 20;
+const STEPS_PER_PROGRAM: usize = 200;
+/// A message is kept as a reason and as a problem, and then printed.
+const COPIES_OF_MESSAGE: usize = 4;
 
 /// Why one entry of `requires` is not met.
 #[derive(Debug, thiserror::Error)]
@@ -57,10 +64,15 @@ impl RequirementsCheck {
         for arm_case in &manifest.arm_cases {
             let mut first_unmet = None;
             for (index, requirement) in manifest.scenario.requires.iter().enumerate() {
+                if budget::is_exceeded() {
+                    break;
+                }
                 let Err(reason) = check_requirement(requirement, &arm_case.scope) else {
                     continue;
                 };
-                let problem = Problem::in_key(key_path!["requires", index], &reason);
+                let message = reason.to_string();
+                budget::record(Resource::ExpandedData, message.len() * COPIES_OF_MESSAGE);
+                let problem = Problem::in_key(key_path!["requires", index], message);
                 if requirement.when.is_some() {
                     conditional_problems.push(problem);
                 } else {
@@ -89,12 +101,14 @@ fn check_requirement(requirement: &Requirement, scope: &Scope) -> Result<(), Unm
         missing.push(MissingPrerequisite::Platform);
     }
     for program in &requirement.programs {
+        budget::record(Resource::Steps, STEPS_PER_PROGRAM);
         let program = program.render(scope)?;
         if let Err(error) = check_runnable(&program, std::env::var_os("PATH"), scope.dir()) {
             missing.push(MissingPrerequisite::Program(error));
         }
     }
     for file in &requirement.files {
+        budget::record(Resource::Steps, STEPS_PER_FILE);
         let path = file.render(scope)?;
         if !path.exists() {
             missing.push(MissingPrerequisite::File(path));

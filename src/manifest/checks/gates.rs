@@ -2,15 +2,18 @@
 //! its unit, and that a regression could be detected with the planned number of runs.
 
 use crate::manifest::key_path::{KeyPath, key_path};
-use crate::manifest::problem::{Problem, suggest};
+use crate::manifest::problem::{MAX_REPORTED_PROBLEMS, Problem, suggest};
 use crate::manifest::types::{Bound, Gates, Scenario, Tolerance, gated_comparisons};
-use crate::results::{Case, Metric};
+use crate::results::{Case, Metric, MetricIndex};
 use crate::stats::{SIGNIFICANCE_LEVEL, min_runs_for_significance};
 
 /// Checks the entries of `checks` that put a bound on a metric.
-pub(super) fn check_bound_checks(scenario: &Scenario, metrics: &[Metric]) -> Vec<Problem> {
+pub(super) fn check_bound_checks(scenario: &Scenario, metrics: &MetricIndex) -> Vec<Problem> {
     let mut problems = Vec::new();
     for (name, metric_name, bound) in scenario.bound_checks() {
+        if problems.len() >= MAX_REPORTED_PROBLEMS {
+            break;
+        }
         let at = key_path!["checks", name];
         if bound.is_empty() {
             let message = "a check needs either a `kind`, to perform a step, or `max` or `min`, \
@@ -26,9 +29,12 @@ pub(super) fn check_bound_checks(scenario: &Scenario, metrics: &[Metric]) -> Vec
 
 /// Checks that each gate has a limit, covers one of `cases`, and names one of `metrics` whose unit
 /// its limits fit.
-pub fn check_gates(gates: &Gates, cases: &[Case], metrics: &[Metric]) -> Vec<Problem> {
+pub fn check_gates(gates: &Gates, cases: &[Case], metrics: &MetricIndex) -> Vec<Problem> {
     let mut problems = Vec::new();
     for (name, gate) in gates {
+        if problems.len() >= MAX_REPORTED_PROBLEMS {
+            break;
+        }
         let at = key_path!["gates", name];
         if gate.max_regression.is_none() && gate.bound.is_empty() {
             let message = "a gate needs `max_regression`, `max` or `min`";
@@ -61,9 +67,14 @@ pub fn check_gates(gates: &Gates, cases: &[Case], metrics: &[Metric]) -> Vec<Pro
 
 /// Checks that each regression gate could fail: there must be an arm to compare with the baseline,
 /// and enough rounds for a difference to be statistically significant.
-pub(super) fn check_gates_can_fail(scenario: &Scenario, metrics: &[Metric]) -> Vec<Problem> {
+pub(super) fn check_gates_can_fail(scenario: &Scenario, metrics: &MetricIndex) -> Vec<Problem> {
     let candidates = scenario.candidates().count();
-    let comparisons = gated_comparisons(&scenario.gates, metrics, &scenario.cases(), candidates);
+    let comparisons = gated_comparisons(
+        &scenario.gates,
+        metrics.all(),
+        &scenario.cases(),
+        candidates,
+    );
     let planned_rounds = scenario.protocol.max_rounds();
     // The last look gets its share of the significance level, which the comparisons then split.
     let last_look_alpha =
@@ -78,8 +89,8 @@ pub(super) fn check_gates_can_fail(scenario: &Scenario, metrics: &[Metric]) -> V
         let at = key_path!["gates", name, "max_regression"];
         // A deterministic metric is compared directly, so a single run can fail its gate.
         let needs_significance_test = metrics
-            .iter()
-            .any(|metric| metric.matches_name(gate.metric(name)) && !metric.deterministic);
+            .matching(gate.metric(name))
+            .any(|metric| !metric.deterministic);
         if candidates == 0 {
             let message = "there is only one arm, so `max_regression` has no baseline to compare \
                 it with; add a second artifact or a `history`, or use `max` instead";
@@ -105,15 +116,12 @@ pub(super) fn check_gates_can_fail(scenario: &Scenario, metrics: &[Metric]) -> V
 /// is a problem of the gate or check at `at` if there are none, or if `bound` does not fit their
 /// unit.
 fn find_bounded_metrics<'a>(
-    metrics: &'a [Metric],
+    metrics: &'a MetricIndex,
     metric_name: &str,
     bound: &Bound,
     at: &KeyPath,
 ) -> Result<Vec<&'a Metric>, Problem> {
-    let matching: Vec<&Metric> = metrics
-        .iter()
-        .filter(|metric| metric.matches_name(metric_name))
-        .collect();
+    let matching: Vec<&Metric> = metrics.matching(metric_name).collect();
     if matching.is_empty() {
         let message = unknown_metric_message(metric_name, metrics);
         // Without a `metric` key, the table's own key is the metric's name.
@@ -130,7 +138,7 @@ fn find_bounded_metrics<'a>(
     Ok(matching)
 }
 
-pub(super) fn unknown_metric_message(name: &str, metrics: &[Metric]) -> String {
-    let hint = suggest(name, Metric::known_names(metrics));
+pub(super) fn unknown_metric_message(name: &str, metrics: &MetricIndex) -> String {
+    let hint = suggest(name, Metric::known_names(metrics.all()));
     format!("there is no metric `{name}`{hint}")
 }

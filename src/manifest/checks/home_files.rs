@@ -1,5 +1,6 @@
 //! Checks the `files` section, above all that nothing is written outside a run's fresh home.
 
+use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 
 use crate::manifest::key_path::key_path;
@@ -7,12 +8,14 @@ use crate::manifest::problem::Problem;
 use crate::manifest::types::Scenario;
 
 pub(super) fn check_home_files(scenario: &Scenario, problems: &mut Vec<Problem>) {
-    let links: Vec<(&String, PathBuf)> = scenario
-        .files
-        .iter()
-        .filter(|(_, file)| file.link.is_some())
-        .filter_map(|(name, _)| Some((name, path_inside_home(name)?)))
-        .collect();
+    let mut links_by_path: HashMap<PathBuf, Vec<&String>> = HashMap::new();
+    for (name, file) in &scenario.files {
+        if file.link.is_some()
+            && let Some(path) = path_inside_home(name)
+        {
+            links_by_path.entry(path).or_default().push(name);
+        }
+    }
     for (name, file) in &scenario.files {
         let at = key_path!["files", name];
         let path = path_inside_home(name);
@@ -29,9 +32,11 @@ pub(super) fn check_home_files(scenario: &Scenario, problems: &mut Vec<Problem>)
             problems.push(Problem::in_key(at.clone(), message));
         }
         if let Some(path) = &path
-            && links
-                .iter()
-                .any(|(link_name, link_path)| *link_name != name && path.starts_with(link_path))
+            && path
+                .ancestors()
+                .filter_map(|ancestor| links_by_path.get(ancestor))
+                .flatten()
+                .any(|link_name| *link_name != name)
         {
             let message = "this path is inside a `link`, so it would be written outside the \
                 run's home directory";

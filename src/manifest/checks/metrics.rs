@@ -6,9 +6,9 @@ use crate::manifest::arm_case::ArmCase;
 use crate::manifest::derived_metrics::declare_derived;
 use crate::manifest::key_path::key_path;
 use crate::manifest::metric_catalog::MetricCatalog;
-use crate::manifest::problem::Problem;
+use crate::manifest::problem::{MAX_REPORTED_PROBLEMS, Problem};
 use crate::manifest::types::Scenario;
-use crate::results::Metric;
+use crate::results::MetricIndex;
 
 /// What the candidates will be compared with.
 #[derive(Clone, Copy, PartialEq)]
@@ -37,7 +37,7 @@ pub fn check_metrics(
     if !catalog.problems.is_empty() {
         return problems;
     }
-    let metrics = catalog.metrics();
+    let metrics = MetricIndex::of(&catalog.metrics());
     problems.extend(check_derived(scenario, &metrics, other_arm_cases));
     problems.extend(check_headline(scenario, &metrics));
     problems.extend(check_bound_checks(scenario, &metrics));
@@ -50,9 +50,16 @@ pub fn check_metrics(
 
 /// A derived metric may use variables, which differ between arms and cases. This reports the first
 /// of `arm_cases` in which each one is invalid.
-fn check_derived(scenario: &Scenario, metrics: &[Metric], arm_cases: &[ArmCase]) -> Vec<Problem> {
+fn check_derived(
+    scenario: &Scenario,
+    metrics: &MetricIndex,
+    arm_cases: &[ArmCase],
+) -> Vec<Problem> {
     let mut problems = Vec::new();
-    for name in scenario.derived.keys() {
+    for (name, derived) in &scenario.derived {
+        if !derived.uses_constants() {
+            continue;
+        }
         for arm_case in arm_cases {
             if let Err(problem) = declare_derived(scenario, name, metrics, &arm_case.scope) {
                 problems.push(problem);
@@ -63,10 +70,10 @@ fn check_derived(scenario: &Scenario, metrics: &[Metric], arm_cases: &[ArmCase])
     problems
 }
 
-fn check_headline(scenario: &Scenario, metrics: &[Metric]) -> Vec<Problem> {
+fn check_headline(scenario: &Scenario, metrics: &MetricIndex) -> Vec<Problem> {
     let mut problems = Vec::new();
     for (index, name) in scenario.headline.iter().enumerate() {
-        if !metrics.iter().any(|metric| metric.matches_name(name)) {
+        if metrics.positions(name).is_empty() && problems.len() < MAX_REPORTED_PROBLEMS {
             let message = unknown_metric_message(name, metrics);
             problems.push(Problem::new(key_path!["headline", index], message));
         }

@@ -1,6 +1,8 @@
 //! Checks each step, guard, check and collector: that its own keys are consistent, and that the
 //! app, service, phase or step that it refers to exists when it is needed.
 
+use indexmap::IndexSet;
+
 use super::timing::MIN_INTERVAL;
 use crate::collect::{During, PhaseFilter};
 use crate::manifest::key_path::{KeyPath, key_path};
@@ -86,7 +88,7 @@ fn check_guard_step(
 }
 
 pub(super) fn check_collectors(scenario: &Scenario, problems: &mut Vec<Problem>) {
-    let step_names: Vec<&str> = scenario
+    let step_names: IndexSet<&str> = scenario
         .steps()
         .into_iter()
         .filter_map(|(_, step, _)| step.name.as_deref())
@@ -123,7 +125,10 @@ fn check_phases_exist(
     table: &KeyPath,
     problems: &mut Vec<Problem>,
 ) {
-    let phase_names: Vec<&str> = scenario
+    if filter.is_all() {
+        return;
+    }
+    let phase_names: IndexSet<&str> = scenario
         .phases
         .iter()
         .map(|phase| phase.name.as_str())

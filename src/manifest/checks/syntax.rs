@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use crate::manifest::loading::{InvalidManifest, Layers, Node};
-use crate::manifest::problem::Problem;
-use crate::manifest::schema::{SCHEMA, validate_against_schema};
+use crate::manifest::problem::{MAX_REPORTED_PROBLEMS, Problem};
+use crate::manifest::schema::validate_manifest;
 use crate::manifest::typed_strings::{
     TypedString, check_typed_strings, find_typed_strings, render_constants,
 };
@@ -22,7 +22,7 @@ pub fn check_and_repair_syntax(
     mistakes: &mut InvalidManifest,
 ) -> Result<Option<Vec<TypedString>>> {
     for _ in 0..MAX_PASSES {
-        let mut problems = validate_against_schema(&layers.root.to_json(), &SCHEMA)?;
+        let mut problems = validate_manifest(&layers.root.to_json())?;
         let mut strings = find_typed_strings(&layers.root);
         let vars = layers.vars_scope();
         problems.extend(render_constants(&mut layers.root, &mut strings, &vars));
@@ -31,7 +31,7 @@ pub fn check_and_repair_syntax(
             return Ok(Some(strings));
         }
         mistakes.add(&layers.sources, &layers.root, &problems);
-        if !apply_repairs(&mut layers.root, &problems) {
+        if problems.len() >= MAX_REPORTED_PROBLEMS || !apply_repairs(&mut layers.root, &problems) {
             break;
         }
     }

@@ -1,5 +1,6 @@
 //! One value that differs between two manifests, and how it is put into words.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use serde_json::Value;
@@ -10,7 +11,7 @@ use crate::template::scalar_text;
 use crate::units::{Quantity, Scale, Unit};
 
 /// A value that was added, removed or replaced.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct ValueChange {
     pub at: KeyPath,
     pub old: Option<Value>,
@@ -67,7 +68,10 @@ impl ValueChange {
             return false;
         };
         match &self.new {
-            Some(Value::Array(new_items)) => old_items.iter().any(|item| !new_items.contains(item)),
+            Some(Value::Array(new_items)) => {
+                let kept: HashSet<&Value> = new_items.iter().collect();
+                old_items.iter().any(|item| !kept.contains(item))
+            }
             _ => !old_items.is_empty(),
         }
     }

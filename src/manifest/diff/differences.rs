@@ -9,7 +9,7 @@ use super::canonical::CanonicalManifest;
 use super::change::ValueChange;
 use super::comparability::incomparable_keys;
 use super::find_changes::find_changes;
-use super::warning_rules::warning_for;
+use super::warning_rules::{VariableUses, warning_for};
 use crate::manifest::loading::{FileSource, Layers, Overrides};
 use crate::manifest::relative_paths::rebase_paths;
 use crate::manifest::schema::SCHEMA;
@@ -46,6 +46,7 @@ pub fn between(
         return Ok(vec![base]);
     }
 
+    let base_changes: IndexSet<ValueChange> = base_changes.into_iter().collect();
     let mut by_profile = Vec::new();
     let profiles: IndexSet<&String> = old_profiles.iter().chain(&new_profiles).collect();
     for profile in profiles {
@@ -78,7 +79,7 @@ pub fn between(
 fn load_canonical(
     (file_source, path): ManifestLocation,
     profile: Option<&String>,
-) -> Result<(CanonicalManifest, Vec<String>)> {
+) -> Result<(CanonicalManifest, IndexSet<String>)> {
     let overrides = Overrides {
         place: file_source.clone(),
         profile: profile.cloned(),
@@ -90,7 +91,10 @@ fn load_canonical(
     // Its problems are ignored: a template that cannot be rendered is compared as it is written.
     render_constants(&mut layers.root, &mut strings, &vars);
     rebase_paths(&mut layers, &mut strings);
-    Ok((CanonicalManifest::new(&layers.root), layers.profiles))
+    Ok((
+        CanonicalManifest::new(&layers.root),
+        layers.profiles.into_iter().collect(),
+    ))
 }
 
 fn describe(
@@ -104,8 +108,9 @@ fn describe(
         incomparable: incomparable_keys(&old.json, &new.json),
         ..Differences::default()
     };
+    let variable_uses = VariableUses::in_either(&old.json, &new.json);
     for change in changes {
-        match warning_for(change, &old.json, &new.json) {
+        match warning_for(change, &old.json, &variable_uses) {
             Some(warning) => differences.warnings.push(format!("{warning}: {change}.")),
             None => differences.other_changes.push(format!("{change}.")),
         }

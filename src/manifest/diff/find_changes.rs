@@ -158,7 +158,7 @@ fn is_unordered(at: &KeyPath) -> bool {
 }
 
 fn have_same_items(a: &[Value], b: &[Value]) -> bool {
-    a.iter().all(|item| b.contains(item)) && b.iter().all(|item| a.contains(item))
+    a.iter().collect::<IndexSet<_>>() == b.iter().collect::<IndexSet<_>>()
 }
 
 /// An array of the keys of `table` that `other` has too, in the order of `table`.

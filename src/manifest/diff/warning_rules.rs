@@ -4,6 +4,8 @@
 //! "Command changed", which applies in any section. A general one, such as "Steps changed", is
 //! last.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::canonical::template_references;
@@ -18,14 +20,18 @@ const FILE_KEYS: [&str; 2] = ["path", "content"];
 /// The keys that set the length of a measured window.
 const WINDOW_KEYS: [&str; 2] = ["steady", "repeat"];
 
-/// The warning for `change`, which is one of those between the canonical manifests `old` and `new`.
-pub(super) fn warning_for(change: &ValueChange, old: &Value, new: &Value) -> Option<DiffWarning> {
+/// The warning for `change`, which is one of those made to the canonical manifest `old`.
+pub(super) fn warning_for(
+    change: &ValueChange,
+    old: &Value,
+    variable_uses: &VariableUses,
+) -> Option<DiffWarning> {
     let path = change.at.keys();
     let rules = WarningRules {
         change,
         keys: path.get(1..).unwrap_or_default(),
         old_manifest: old,
-        new_manifest: new,
+        variable_uses,
     };
     match Section::containing(&change.at) {
         Some(section) => rules.warning_in_section(section),
@@ -39,7 +45,7 @@ struct WarningRules<'a> {
     /// The path of the change inside its section: `["cpu", "max"]` for `gates.cpu.max`.
     keys: &'a [&'a str],
     old_manifest: &'a Value,
-    new_manifest: &'a Value,
+    variable_uses: &'a VariableUses,
 }
 
 impl WarningRules<'_> {
@@ -299,17 +305,14 @@ impl WarningRules<'_> {
     /// A changed variable gets the warning of the keys whose templates use it.
     fn for_variable(&self, name: &str, numeric_change: NumericChange) -> Option<DiffWarning> {
         let is_decrease = numeric_change == NumericChange::Decreased;
-        let is_used_in = |keys: &[&str]| {
-            uses_variable(self.old_manifest, keys, name)
-                || uses_variable(self.new_manifest, keys, name)
-        };
-        if is_decrease && is_used_in(&WINDOW_KEYS) {
+        let uses = self.variable_uses;
+        if is_decrease && uses.in_windows.contains(name) {
             Some(DiffWarning::ShorterWindow)
-        } else if is_decrease && is_used_in(&["warmup"]) {
+        } else if is_decrease && uses.in_warmups.contains(name) {
             Some(DiffWarning::ShorterWarmup)
-        } else if is_used_in(&COMMAND_KEYS) || is_used_in(&FILE_KEYS) {
+        } else if uses.in_commands.contains(name) || uses.in_files.contains(name) {
             Some(DiffWarning::CommandChanged)
-        } else if is_used_in(&[Section::Guards.key(), Section::Checks.key()]) {
+        } else if uses.in_guards_and_checks.contains(name) {
             Some(DiffWarning::GuardOrCheckChanged)
         } else {
             None
@@ -317,13 +320,52 @@ impl WarningRules<'_> {
     }
 }
 
-/// Whether a template under one of `keys` uses the variable `name`. A template that uses `vars` as
-/// a whole, as in `vars[key]`, may use any variable.
-fn uses_variable(manifest: &Value, keys: &[&str], name: &str) -> bool {
-    values_under_keys(manifest, keys)
-        .into_iter()
-        .flat_map(template_references)
-        .any(|reference| reference == "vars" || reference.split('.').nth(1) == Some(name))
+/// Which variables the templates of two manifests use, by the kind of key that they are under.
+pub(super) struct VariableUses {
+    in_windows: UsedVariables,
+    in_warmups: UsedVariables,
+    in_commands: UsedVariables,
+    in_files: UsedVariables,
+    in_guards_and_checks: UsedVariables,
+}
+
+impl VariableUses {
+    pub fn in_either(old: &Value, new: &Value) -> Self {
+        let under = |keys: &[&str]| UsedVariables::under_keys([old, new], keys);
+        Self {
+            in_windows: under(&WINDOW_KEYS),
+            in_warmups: under(&["warmup"]),
+            in_commands: under(&COMMAND_KEYS),
+            in_files: under(&FILE_KEYS),
+            in_guards_and_checks: under(&[Section::Guards.key(), Section::Checks.key()]),
+        }
+    }
+}
+
+#[derive(Default)]
+struct UsedVariables {
+    names: HashSet<String>,
+    /// A template that uses `vars` as a whole, as in `vars[key]`, may use any variable.
+    may_use_any: bool,
+}
+
+impl UsedVariables {
+    fn under_keys(manifests: [&Value; 2], keys: &[&str]) -> Self {
+        let mut used = Self::default();
+        for manifest in manifests {
+            let values = values_under_keys(manifest, keys);
+            for reference in values.into_iter().flat_map(template_references) {
+                used.may_use_any |= reference == "vars";
+                used.names
+                    .extend(reference.split('.').nth(1).map(str::to_owned));
+            }
+        }
+        used
+    }
+
+    fn contains(&self, name: &str) -> bool {
+        self.may_use_any || self.names.contains(name)
+    }
 }
 
 /// The values at any depth in `value` whose key is one of `keys`.

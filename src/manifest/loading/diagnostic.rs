@@ -6,10 +6,7 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
 use super::node::Node;
 use super::source::{SourceSpan, SourceText};
-use crate::manifest::problem::{Problem, Underline};
-
-/// Further problems of a manifest are not reported.
-const MAX_DIAGNOSTICS: usize = 50;
+use crate::manifest::problem::{MAX_REPORTED_PROBLEMS, Problem, Underline};
 
 /// One mistake, with its position in a file.
 #[derive(Clone, Debug, PartialEq)]
@@ -112,7 +109,7 @@ impl InvalidManifest {
     /// Finds each of `problems` in the tree `root` and adds it, unless it is a duplicate.
     pub fn add(&mut self, sources: &[SourceText], root: &Node, problems: &[Problem]) {
         for (index, problem) in problems.iter().enumerate() {
-            if self.0.len() >= MAX_DIAGNOSTICS {
+            if self.0.len() >= MAX_REPORTED_PROBLEMS {
                 break;
             }
             // Rendering is slow, so repeats are skipped before it as well as after it.

@@ -11,8 +11,11 @@ use super::merge::merge;
 use super::node::{Node, NodeContent};
 use super::parse::parse_toml;
 use super::source::{FileSource, NamedBy, SourceText, relative_to_working_dir, working_dir};
+use crate::template::budget::{self, Resource};
 
 const MAX_FILES: usize = 32;
+/// A smaller file counts as this large in the budget, because finding and checking it takes time too.
+const MIN_CHARGED_BYTES: usize = 8 << 10;
 
 /// Why an entry of `extends` is refused.
 #[derive(Debug, thiserror::Error)]
@@ -72,6 +75,7 @@ impl ExtendsReader<'_> {
             .file_source
             .read(path)
             .with_context(|| format!("cannot read {name}"))?;
+        budget::spend(Resource::ManifestText, text.len().max(MIN_CHARGED_BYTES))?;
         let dir = path.parent().unwrap_or(path);
         let source = SourceText {
             name,

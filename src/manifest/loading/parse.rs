@@ -11,6 +11,8 @@ use super::source::{SourceSpan, SourceText};
 
 /// The tree is processed recursively, so its depth is limited to protect the stack.
 const MAX_NESTING_DEPTH: usize = 32;
+/// A key is copied into the path of every value below it.
+const MAX_KEY_BYTES: usize = 1024;
 
 /// Why a text cannot be parsed, and where.
 #[derive(Debug, thiserror::Error)]
@@ -39,6 +41,8 @@ enum TomlErrorKind {
     Syntax(String),
     #[error("tables and arrays can be nested at most {MAX_NESTING_DEPTH} levels deep")]
     NestedTooDeeply,
+    #[error("a key can be at most {MAX_KEY_BYTES} bytes long")]
+    KeyTooLong,
     #[error("the number is too large")]
     IntegerTooLarge,
     #[error("a number must be finite")]
@@ -116,6 +120,12 @@ fn convert_table(entries: DeTable, source: usize, depth: usize) -> Result<NodeCo
     for (key, value) in entries {
         let mut node = convert_value(value, source, depth + 1)?;
         node.key_span.range = key.span();
+        if key.get_ref().len() > MAX_KEY_BYTES {
+            return Err(TomlError {
+                span: node.key_span,
+                kind: TomlErrorKind::KeyTooLong,
+            });
+        }
         nodes.insert(String::from(key.into_inner()), node);
     }
     Ok(NodeContent::Table(nodes))

@@ -15,5 +15,5 @@ pub use editor::editor_schema;
 pub use generate::{SCHEMA, generate_schema};
 pub use reference::reference_page;
 pub use rules::{direct_reference, to_toml};
-pub use validate::validate_against_schema;
+pub use validate::{validate_against_schema, validate_manifest};
 pub use walk::{RuleMatch, match_rules};

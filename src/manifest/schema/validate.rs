@@ -1,13 +1,16 @@
 //! Validates a document against its JSON Schema, and words the errors for people who write TOML.
 
+use std::sync::LazyLock;
+
 use anyhow::{Result, anyhow};
-use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind as ErrorKind;
+use jsonschema::{ValidationError, Validator};
 use serde_json::{Number, Value};
 
+use super::generate::SCHEMA;
 use super::rules::{entries, items};
 use crate::manifest::key_path::{KeyPath, key_path};
-use crate::manifest::problem::{Problem, Repair, suggest};
+use crate::manifest::problem::{MAX_REPORTED_PROBLEMS, Problem, Repair, suggest};
 use crate::manifest::types::FORMAT_VERSION;
 use crate::template::{closest_match, scalar_text};
 
@@ -17,6 +20,24 @@ const MAX_EXAMPLE_WORDS: usize = 6;
 
 /// The ways in which `document` breaks `schema`. An error means that the schema itself is invalid.
 pub fn validate_against_schema(document: &Value, schema: &Value) -> Result<Vec<Problem>> {
+    find_problems(document, schema, &jsonschema::validator_for(schema))
+}
+
+/// The ways in which `manifest` breaks the schema of a scenario. A suite or a manifest with profiles
+/// is validated many times, so this compiles the schema only once.
+pub fn validate_manifest(manifest: &Value) -> Result<Vec<Problem>> {
+    static VALIDATOR: LazyLock<CompiledSchema> =
+        LazyLock::new(|| jsonschema::validator_for(&SCHEMA));
+    find_problems(manifest, &SCHEMA, &VALIDATOR)
+}
+
+type CompiledSchema = Result<Validator, ValidationError<'static>>;
+
+fn find_problems(
+    document: &Value,
+    schema: &Value,
+    compiled: &CompiledSchema,
+) -> Result<Vec<Problem>> {
     // Errors about the keys of a newer format would only mislead.
     if let Some(format) = document["format"].as_u64()
         && format > FORMAT_VERSION
@@ -27,11 +48,13 @@ pub fn validate_against_schema(document: &Value, schema: &Value) -> Result<Vec<P
         );
         return Ok(vec![Problem::new(key_path!["format"], message)]);
     }
-    let validator = jsonschema::validator_for(schema)
+    let validator = compiled
+        .as_ref()
         .map_err(|error| anyhow!("the schema is broken: {error}"))?;
     Ok(validator
         .iter_errors(document)
         .flat_map(|error| explain(&error, schema))
+        .take(MAX_REPORTED_PROBLEMS)
         .collect())
 }
 
@@ -42,6 +65,7 @@ fn explain(error: &ValidationError, schema: &Value) -> Vec<Problem> {
         ErrorKind::AdditionalProperties { unexpected } => {
             return unexpected
                 .iter()
+                .take(MAX_REPORTED_PROBLEMS)
                 .map(|key| violation.unknown_key(key))
                 .collect();
         }

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::bound::Bound;
-use crate::results::{ByPromptLength, Case, Metric};
+use crate::results::{ByPromptLength, Case, Metric, MetricIndex};
 use crate::units::{Quantity, Unit, UnitMismatch};
 
 /// A limit on one metric that decides the exit code. Set `max_regression` to limit the change from
@@ -100,11 +100,14 @@ pub fn gates_on<'a>(
     metric: &'a Metric,
     case: &'a Case,
 ) -> impl Iterator<Item = (&'a String, &'a Gate)> + Clone {
-    // A pooled value can hide a regression at one length, so each length is gated in its place.
-    let is_pooled = metric.by_prompt_length == Some(ByPromptLength::Pooled);
     gates.iter().filter(move |(name, gate)| {
-        !is_pooled && metric.matches_name(gate.metric(name)) && gate.covers(case)
+        can_be_gated(metric) && metric.matches_name(gate.metric(name)) && gate.covers(case)
     })
+}
+
+/// A pooled value can hide a regression at one prompt length, so each length is gated in its place.
+fn can_be_gated(metric: &Metric) -> bool {
+    metric.by_prompt_length != Some(ByPromptLength::Pooled)
 }
 
 /// How many statistical tests the regression gates make on `candidates` arms. The significance
@@ -115,12 +118,20 @@ pub fn gated_comparisons(
     cases: &[Case],
     candidates: usize,
 ) -> usize {
-    let mut per_candidate = 0;
-    for metric in metrics.iter().filter(|metric| !metric.deterministic) {
-        for case in cases {
-            if gates_on(gates, metric, case).any(|(_, gate)| gate.max_regression.is_some()) {
-                per_candidate += 1;
+    let index = MetricIndex::of(metrics);
+    let mut gates_by_metric = vec![Vec::new(); metrics.len()];
+    for (name, gate) in gates {
+        if gate.max_regression.is_some() {
+            for position in index.positions(gate.metric(name)) {
+                gates_by_metric[*position].push(gate);
             }
+        }
+    }
+    let mut per_candidate = 0;
+    for (metric, gates) in metrics.iter().zip(gates_by_metric) {
+        if !gates.is_empty() && !metric.deterministic && can_be_gated(metric) {
+            let is_gated = |case: &&Case| gates.iter().any(|gate| gate.covers(case));
+            per_candidate += cases.iter().filter(is_gated).count();
         }
     }
     per_candidate * candidates

@@ -82,8 +82,11 @@ impl<'a> PhasePlan<'a> {
         let period = self.every.max(one_iteration);
         // The last iteration does not wait for the rest of its period.
         let full_periods = self.repeat.unwrap_or(1).saturating_sub(1);
-        let all_iterations = period.saturating_mul(full_periods) + one_iteration;
-        planned_duration(self.before, scope) + self.warmup + self.steady.unwrap_or(all_iterations)
+        let all_iterations = period
+            .saturating_mul(full_periods)
+            .saturating_add(one_iteration);
+        let lead_in = planned_duration(self.before, scope) + self.warmup;
+        lead_in.saturating_add(self.steady.unwrap_or(all_iterations))
     }
 }
 

@@ -216,11 +216,21 @@ impl Scenario {
     /// Every combination of the matrix's values, with the last variable changing fastest. A
     /// scenario without a matrix has one empty case.
     pub fn cases(&self) -> Vec<Case> {
-        let mut cases = vec![Case::default()];
+        let count = self.matrix.values().map(Vec::len).product();
+        (0..count).map(|index| self.case_at(index, count)).collect()
+    }
+
+    /// The case at `index` among all `count` cases.
+    fn case_at(&self, index: usize, count: usize) -> Case {
+        let mut case = Case::default();
+        // This many cases in a row have the same value of the variable.
+        let mut stride = count;
         for (variable, values) in &self.matrix {
-            cases = combine_cases(&cases, variable, values);
+            stride /= values.len();
+            let value = &values[index / stride % values.len()];
+            case.0.insert(variable.clone(), value.clone());
         }
-        cases
+        case
     }
 
     /// The checks that are steps, with their names.
@@ -240,17 +250,4 @@ impl Scenario {
             Check::Step(_) => None,
         })
     }
-}
-
-/// Combines each of `cases` with each value of one more variable.
-fn combine_cases(cases: &[Case], variable: &str, values: &[Value]) -> Vec<Case> {
-    let mut combined = Vec::new();
-    for case in cases {
-        for value in values {
-            let mut extended = case.clone();
-            extended.0.insert(variable.into(), value.clone());
-            combined.push(extended);
-        }
-    }
-    combined
 }

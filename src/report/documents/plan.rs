@@ -6,10 +6,11 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::document::{Document, DocumentPart};
 use crate::engine::Plan;
-use crate::manifest::{Manifest, Scenario};
+use crate::manifest::{CommandList, Manifest, Scenario};
 use crate::report::table::Table;
 use crate::report::value_text::direction_word;
-use crate::results::Metric;
+use crate::results::{Metric, MetricIndex};
+use crate::template::budget::{self, Resource};
 use crate::units::Span;
 
 pub fn plan_document(manifest: &Manifest, plan: &Plan, metrics: &[Metric]) -> Document {
@@ -132,11 +133,16 @@ fn runs_table(scenario: &Scenario, plan: &Plan) -> Table {
 /// cases that run it are named unless all of them do.
 fn commands_list(manifest: &Manifest) -> DocumentPart {
     let mut by_key: IndexMap<String, IndexMap<String, Vec<String>>> = IndexMap::new();
+    let commands = CommandList::of(manifest);
     for arm_case in &manifest.arm_cases {
-        for (key, argv) in manifest.commands(arm_case) {
+        let label = arm_case.case.qualify(&arm_case.arm);
+        for (key, argv) in commands.render(arm_case) {
+            if budget::spend(Resource::ExpandedData, key.len() + label.len()).is_err() {
+                break;
+            }
             let arms_by_line = by_key.entry(key).or_default();
             let arms = arms_by_line.entry(shell_line(&argv)).or_default();
-            arms.push(arm_case.case.qualify(&arm_case.arm));
+            arms.push(label.clone());
         }
     }
     let mut items = Vec::new();
@@ -160,14 +166,15 @@ fn shell_line(argv: &[String]) -> String {
 }
 
 fn metrics_table(scenario: &Scenario, metrics: &[Metric]) -> Table {
+    let index = MetricIndex::of(metrics);
+    let mut gates_by_metric = vec![Vec::new(); metrics.len()];
+    for (name, gate) in &scenario.gates {
+        for position in index.positions(gate.metric(name)) {
+            gates_by_metric[*position].push(name.as_str());
+        }
+    }
     let mut rows = Vec::new();
-    for metric in metrics {
-        let gate_names: Vec<&str> = scenario
-            .gates
-            .iter()
-            .filter(|(name, gate)| metric.matches_name(gate.metric(name)))
-            .map(|(name, _)| name.as_str())
-            .collect();
+    for (metric, gate_names) in metrics.iter().zip(gates_by_metric) {
         // The keys of a keyed metric are known only after a run.
         let wildcard = if metric.keyed { ".*" } else { "" };
         rows.push(vec![
