@@ -21,7 +21,9 @@ pub struct MetricSources {
     /// The name of the operating system.
     pub system: &'static str,
     pub cpu: &'static str,
+    pub private: &'static str,
     pub footprint: &'static str,
+    pub isolated_footprint: &'static str,
     pub rss: &'static str,
     pub peak_rss: &'static str,
     pub wakeups: &'static str,

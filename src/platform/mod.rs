@@ -57,8 +57,8 @@ pub use pty::open_pty;
 pub use signal::Signal;
 pub use signal_handlers::ignores_hangup;
 pub use tree_snapshot::{
-    IoCounters, ProcessSample, ReapResult, ReapedProcess, Snapshot, TaskExit, ThreadSamples,
-    TreeCounter, TreeRoot,
+    Footprint, HiddenProcesses, IoCounters, ProcessSample, ReapResult, ReapedProcess, Snapshot,
+    TaskExit, ThreadSamples, TreeCounter, TreeRoot,
 };
 
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]

@@ -50,10 +50,33 @@ pub struct ProcessSample {
     /// `None` without permission to read it.
     pub rss: Option<u64>,
     pub peak_rss: u64,
-    /// Only valid if [`Snapshot::has_footprint`] is set. `None` without permission to read it.
-    pub footprint: Option<u64>,
+    /// Only valid if [`Snapshot::has_footprint`] is set.
+    pub footprint: Footprint,
     /// `None` unless the threads were read again for this snapshot.
     pub threads: Option<ThreadSamples>,
+}
+
+/// The memory of one process, in which a page that several processes map is divided among them. A
+/// size is `None` if it could not be read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Footprint {
+    /// All its memory. Processes outside the tree take their share of the pages that they map too.
+    pub total: Option<u64>,
+    /// Its anonymous memory, shared memory and swap, without the pages of files.
+    pub private: Option<u64>,
+    /// What `total` would be if no process outside the tree mapped the same pages.
+    pub isolated: Option<u64>,
+}
+
+impl Footprint {
+    /// A footprint that has no file pages, and that no other process shares.
+    pub fn all_private(size: Option<u64>) -> Self {
+        Self {
+            total: size,
+            private: size,
+            isolated: size,
+        }
+    }
 }
 
 /// One reading of the threads of a process.
@@ -118,6 +141,12 @@ pub struct Snapshot {
     pub processes: Vec<ProcessSample>,
     /// The CPU time of the whole tree since its launch, if the kernel keeps that total in a cgroup.
     pub total_cpu: Option<u64>,
+    /// How much `total_cpu` grew while the processes were searched for and read. Their counters may
+    /// differ from it by this much. It is measured only at the edge of a window.
+    pub total_cpu_skew: u64,
+    /// A process of the tree is outside the cgroup. This is checked only at the edge of a window.
+    pub outside_cgroup: bool,
+    pub hidden: HiddenProcesses,
     /// Some process on the host may have forked since the previous snapshot.
     pub forked: bool,
     /// The `footprint` of each process is up to date.
@@ -126,6 +155,15 @@ pub struct Snapshot {
     pub reaping_loses_writes: bool,
     /// Counters that the backend keeps for the whole tree, each with the name of its metric.
     pub totals: Vec<(&'static str, TreeCounter)>,
+}
+
+/// The processes of the tree that are known to exist, but that the system does not let us read.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct HiddenProcesses {
+    pub count: usize,
+    /// One was reaped or became visible since the previous snapshot. All that it has used since it
+    /// started then appears in the tree's counters at once.
+    pub some_left: bool,
 }
 
 /// A count for the whole tree since its launch.

@@ -42,6 +42,7 @@ impl ProcessLabel {
 pub struct ProcessCosts {
     pub count: Option<ProcessCost>,
     pub cpu: Option<ProcessCost>,
+    pub private: Option<ProcessCost>,
     pub footprint: Option<ProcessCost>,
     pub rss: Option<ProcessCost>,
     pub wakeups: Option<ProcessCost>,
@@ -49,7 +50,7 @@ pub struct ProcessCosts {
 
 impl ProcessCosts {
     fn from_row(row: &ProcessRow) -> Self {
-        let [count, cpu, footprint, rss, wakeups] = ProcessRow::METRICS.map(|metric| {
+        let [count, cpu, private, footprint, rss, wakeups] = ProcessRow::METRICS.map(|metric| {
             let reading = row.readings.get(metric);
             Some(ProcessCost {
                 value: reading.value()?,
@@ -59,6 +60,7 @@ impl ProcessCosts {
         Self {
             count,
             cpu,
+            private,
             footprint,
             rss,
             wakeups,
@@ -68,6 +70,7 @@ impl ProcessCosts {
     fn add(&mut self, other: &Self) {
         self.count = sum(self.count, other.count);
         self.cpu = sum(self.cpu, other.cpu);
+        self.private = sum(self.private, other.private);
         self.footprint = sum(self.footprint, other.footprint);
         self.rss = sum(self.rss, other.rss);
         self.wakeups = sum(self.wakeups, other.wakeups);
@@ -77,6 +80,7 @@ impl ProcessCosts {
         let costs = [
             &mut self.count,
             &mut self.cpu,
+            &mut self.private,
             &mut self.footprint,
             &mut self.rss,
             &mut self.wakeups,

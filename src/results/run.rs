@@ -121,13 +121,13 @@ pub struct ProcessRow {
     pub name: Option<String>,
     /// The groups that these processes belong to.
     pub groups: Vec<String>,
-    /// `cpu`, `wakeups`, `rss`, `footprint` and `processes`, in the units of those metrics.
+    /// `cpu`, `wakeups`, `rss`, `private`, `footprint` and `processes`, in the units of those metrics.
     #[serde(flatten)]
     pub readings: Readings,
 }
 
 impl ProcessRow {
-    pub const METRICS: [&str; 5] = ["processes", "cpu", "footprint", "rss", "wakeups"];
+    pub const METRICS: [&str; 6] = ["processes", "cpu", "private", "footprint", "rss", "wakeups"];
 }
 
 /// A linear regression on one run's individual values, with 95% confidence intervals.

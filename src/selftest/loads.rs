@@ -48,7 +48,7 @@ const fn target(
     }
 }
 
-pub const LOADS: [SelfTestLoad; 8] = [
+pub const LOADS: [SelfTestLoad; 9] = [
     SelfTestLoad {
         name: "idle-tree",
         description: "17 processes of 8 threads, near 1% of a core in all",
@@ -107,6 +107,15 @@ pub const LOADS: [SelfTestLoad; 8] = [
                 host.exit_records.is_ok().then_some(0.03)
             }),
         ],
+    },
+    SelfTestLoad {
+        name: "private-memory",
+        description: "8 processes of 25 MB each",
+        flags: "--workers=7 --threads=0 --memory=25MB",
+        sample_interval: "1s",
+        targets: &[target("private", GroundTruth::AddedBytes(200e6), |_| {
+            Some(0.03)
+        })],
     },
     SelfTestLoad {
         name: "shared-memory",

@@ -21,6 +21,7 @@ pub fn describe_sources(capabilities: &Capabilities) -> Vec<(&'static str, Strin
     vec![
         ("process: total CPU", total_cpu),
         ("process: exits between samples", exits),
+        ("process: private", METRIC_SOURCES.private.into()),
         ("process: footprint", METRIC_SOURCES.footprint.into()),
         ("process: wakeups", METRIC_SOURCES.wakeups.into()),
         ("process: idle_wakeups", METRIC_SOURCES.idle_wakeups.into()),

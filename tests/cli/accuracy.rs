@@ -11,7 +11,7 @@ fn assert_self_test_holds(project: &Project, extra_args: &[&str]) {
     let args = [&["doctor", "--json", "--window", "3s"], extra_args].concat();
     let report = project.run(&args).stdout_json();
     let trials = report.as_array().unwrap();
-    assert_eq!(trials.len(), 13);
+    assert_eq!(trials.len(), 14);
     for trial in trials {
         if trial["tolerance"].as_f64().is_none() {
             assert_eq!(trial["met"], true, "{trial}");

@@ -11,7 +11,9 @@ use crate::platform::capabilities::{Capabilities, CapabilityError, MetricSources
 pub const METRIC_SOURCES: MetricSources = MetricSources {
     system: "Linux",
     cpu: "process CPU clocks, reaped-child counters",
+    private: "anonymous, shared and swapped memory, with each page counted once",
     footprint: "PSS and swapped PSS",
+    isolated_footprint: "private memory and mapped file pages, with each page counted once",
     rss: "VmRSS, summed",
     peak_rss: "VmRSS and VmHWM",
     wakeups: "voluntary context switches of each thread",
@@ -32,7 +34,9 @@ enum MissingCapability {
         "cannot create a child cgroup ({0}); run as root, or under `systemd-run --user --scope -p Delegate=yes`"
     )]
     Cgroup(io::Error),
-    #[error("taskstats is not available ({0}); it needs CAP_NET_ADMIN, outside any container")]
+    #[error(
+        "taskstats is not available ({0}); it needs CAP_NET_ADMIN, outside any container or network namespace"
+    )]
     Taskstats(io::Error),
 }
 

@@ -1,6 +1,7 @@
 //! A cgroup (v2) for the app, below the runner's own. It gives the exact CPU total of the app's
 //! process tree, and a way to kill the tree that no process escapes.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -12,6 +13,7 @@ use walkdir::WalkDir;
 
 use super::procfs;
 use crate::platform::files;
+use crate::platform::process_id::Pid;
 
 /// A cgroup cannot be removed until its processes have left, which gets about five seconds.
 const MAX_REMOVE_ATTEMPTS: u32 = 500;
@@ -58,6 +60,22 @@ impl Cgroup {
         File::open(self.0.join("cpu.stat")).map(CgroupCpuStat)
     }
 
+    /// Whether all of `pids` that still exist are in this cgroup, or in one below it. An app can
+    /// leave it, as Chromium does when it asks systemd for a scope of its own.
+    pub(super) fn holds_all(&self, pids: impl Iterator<Item = Pid>) -> bool {
+        let listing = fs::read_to_string(self.0.join("cgroup.procs")).unwrap_or_default();
+        let listed: HashSet<Pid> = listing.lines().filter_map(|pid| pid.parse().ok()).collect();
+        pids.filter(|pid| !listed.contains(pid))
+            .filter_map(|pid| fs::read_to_string(format!("/proc/{pid}/cgroup")).ok())
+            .all(|membership| self.is_on_path_of(&membership))
+    }
+
+    /// `membership` is a process's `cgroup` file. The name of this cgroup is unique on the host.
+    fn is_on_path_of(&self, membership: &str) -> bool {
+        unified_path(membership)
+            .is_some_and(|path| path.iter().any(|name| Some(name) == self.0.file_name()))
+    }
+
     /// Kills every process in the cgroup.
     pub fn kill(&self) {
         let _ = fs::write(self.0.join("cgroup.kill"), "1");
@@ -99,14 +117,19 @@ impl CgroupCpuStat {
 
 /// The folder of this process's v2 cgroup, given its `mountinfo` and `cgroup` files from `/proc`.
 fn own_cgroup_folder(mountinfo: &str, membership: &str) -> Option<PathBuf> {
-    // The line for the v2 hierarchy reads `0::/user.slice/a.scope`.
-    let cgroup_path = membership
-        .lines()
-        .find_map(|line| line.strip_prefix("0::"))?;
+    let cgroup_path = unified_path(membership)?;
     mountinfo
         .lines()
         .filter(|line| line.contains(" - cgroup2 "))
-        .find_map(|line| folder_in_mount(line, Path::new(cgroup_path)))
+        .find_map(|line| folder_in_mount(line, cgroup_path))
+}
+
+/// The path of a process's v2 cgroup, from the line `0::/user.slice/a.scope` of its `cgroup` file.
+fn unified_path(membership: &str) -> Option<&Path> {
+    let mut lines = membership.lines();
+    lines
+        .find_map(|line| line.strip_prefix("0::"))
+        .map(Path::new)
 }
 
 /// Where a cgroup appears in the mount that a `mountinfo` line describes, if it does. In a
@@ -123,6 +146,13 @@ fn folder_in_mount(mountinfo_line: &str, cgroup_path: &Path) -> Option<PathBuf> 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_process_in_a_nested_cgroup_has_not_left() {
+        let cgroup = Cgroup("/sys/fs/cgroup/a.scope/runner-7-0a".into());
+        assert!(cgroup.is_on_path_of("1:cpu:/\n0::/a.scope/runner-7-0a/workers\n"));
+        assert!(!cgroup.is_on_path_of("1:cpu:/runner-7-0a\n0::/app-chromium.scope\n"));
+    }
 
     #[test]
     fn the_cgroup_folder_is_found_on_hybrid_hosts_and_in_containers() {

@@ -2,6 +2,7 @@
 
 use rustix::process::{self, PidfdFlags};
 
+use super::hidden_processes::{UNKNOWN_START, is_hidden, is_own_child};
 use super::process_table::identify;
 use crate::platform::process_id::ProcessId;
 use crate::platform::signal::Signal;
@@ -18,7 +19,11 @@ pub fn signal_process(id: ProcessId, signal: Signal) -> bool {
     // A pidfd keeps referring to the process that had the pid when it was opened. So the order
     // matters: the check after opening it proves that it refers to the right process.
     let pidfd = process::pidfd_open(pid, PidfdFlags::empty());
-    if identify(id.pid).ok() != Some(id) {
+    // A hidden process has no start time to compare. But the pid of a child is not reused until
+    // this process has reaped it.
+    let is_hidden_child =
+        || (id.start == UNKNOWN_START || is_hidden(id.pid)) && is_own_child(id.pid);
+    if identify(id.pid).ok() != Some(id) && !is_hidden_child() {
         return false;
     }
     match pidfd {

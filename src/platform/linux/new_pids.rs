@@ -49,7 +49,8 @@ impl NewPidFinder {
     }
 
     pub fn search(&mut self, search: PidSearch, buffer: &mut Vec<u8>) -> PidCandidates {
-        let latest = self.read_latest_pid(buffer);
+        let loadavg = self.loadavg.as_ref();
+        let latest = loadavg.and_then(|file| read_latest_pid(file, buffer));
         let range_to_probe = match search {
             PidSearch::Recent => self.recently_allocated(latest),
             PidSearch::Exhaustive => None,
@@ -85,12 +86,12 @@ impl NewPidFinder {
         }
         Some(oldest + 1..=latest)
     }
+}
 
-    /// The pid that the kernel allocated most recently.
-    fn read_latest_pid(&self, buffer: &mut Vec<u8>) -> Option<Pid> {
-        let text = procfs::read_file(self.loadavg.as_ref()?, buffer).ok()?;
-        let pid = procfs::nth_number(text, LOADAVG_LATEST_PID_INDEX)? as Pid;
-        // Some container runtimes always show zero here.
-        (pid > 0).then_some(pid)
-    }
+/// The pid that the kernel allocated most recently. `loadavg` is the open `/proc/loadavg`.
+pub fn read_latest_pid(loadavg: &File, buffer: &mut Vec<u8>) -> Option<Pid> {
+    let text = procfs::read_file(loadavg, buffer).ok()?;
+    let pid = procfs::nth_number(text, LOADAVG_LATEST_PID_INDEX)? as Pid;
+    // Some container runtimes always show zero here.
+    (pid > 0).then_some(pid)
 }

@@ -21,6 +21,17 @@ pub enum ProcFile {
     Io,
 }
 
+impl ProcFile {
+    fn path(self, pid: Pid) -> String {
+        let name = match self {
+            Self::Stat => "stat",
+            Self::Status => "status",
+            Self::Io => "io",
+        };
+        format!("/proc/{pid}/{name}")
+    }
+}
+
 /// The files that are being kept open for one process.
 #[derive(Default)]
 pub struct OpenProcFiles {
@@ -54,21 +65,25 @@ impl ProcReader {
         file: ProcFile,
         open_files: &mut OpenProcFiles,
     ) -> io::Result<&[u8]> {
-        let (name, slot) = match file {
-            ProcFile::Stat => ("stat", &mut open_files.stat),
-            ProcFile::Status => ("status", &mut open_files.status),
-            ProcFile::Io => ("io", &mut open_files.io),
+        let slot = match file {
+            ProcFile::Stat => &mut open_files.stat,
+            ProcFile::Status => &mut open_files.status,
+            ProcFile::Io => &mut open_files.io,
         };
         if let Some(open_file) = slot {
             return procfs::read_file(open_file, &mut self.buffer);
         }
-        let path = format!("/proc/{pid}/{name}");
         if self.spare_descriptors == 0 {
-            return procfs::read_path(&path, &mut self.buffer);
+            return self.read_once(pid, file);
         }
-        let open_file = slot.insert(File::open(path)?);
+        let open_file = slot.insert(File::open(file.path(pid))?);
         self.spare_descriptors -= 1;
         procfs::read_file(open_file, &mut self.buffer)
+    }
+
+    /// Reads a file of a process or a thread, and does not keep it open.
+    pub fn read_once(&mut self, pid: Pid, file: ProcFile) -> io::Result<&[u8]> {
+        procfs::read_path(&file.path(pid), &mut self.buffer)
     }
 
     /// Closes the files of one process, so that their descriptors can be used for others.

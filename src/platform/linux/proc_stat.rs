@@ -107,9 +107,26 @@ impl ProcStat {
         self.exiting && self.threads <= 1
     }
 
+    /// A thread of the process that is not exiting, or `None` if there is none.
+    ///
+    /// Once the main thread has exited, `/proc/PID` shows neither the memory nor the command line
+    /// of the process. The folder `/proc/THREAD` of any other thread does.
+    pub fn live_thread(&self) -> Option<Pid> {
+        if !self.exiting {
+            return Some(self.id.pid);
+        }
+        if self.has_ended() {
+            return None;
+        }
+        let threads = procfs::list_ids(&format!("/proc/{}/task", self.id.pid));
+        let is_live = |thread: &Pid| Self::read(*thread).is_some_and(|stat| !stat.exiting);
+        threads.into_iter().find(is_live)
+    }
+
     /// Reads the command line of the process, and returns it with the full name.
     pub fn read_identity(&self) -> ProcessIdentity {
-        let cmdline = std::fs::read(format!("/proc/{}/cmdline", self.id.pid)).unwrap_or_default();
+        let thread = self.live_thread().unwrap_or(self.id.pid);
+        let cmdline = std::fs::read(format!("/proc/{thread}/cmdline")).unwrap_or_default();
         parse_identity(&self.name, &cmdline)
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::io;
 
+use super::hidden_processes::{UNKNOWN_START, is_hidden, own_hidden_children, session_of};
 use super::proc_stat::ProcStat;
 use super::procfs;
 use crate::platform::process_id::{Pid, ProcessId, ProcessIdentity, own_pid};
@@ -11,6 +12,15 @@ use crate::platform::process_id::{Pid, ProcessId, ProcessIdentity, own_pid};
 pub fn identify(pid: Pid) -> io::Result<ProcessId> {
     let stat = ProcStat::read(pid).ok_or_else(|| io::Error::other("cannot read /proc"))?;
     Ok(stat.id)
+}
+
+/// Like [`identify`], for a child of this process, which `/proc` may hide.
+pub fn identify_child(pid: Pid) -> io::Result<ProcessId> {
+    if is_hidden(pid) {
+        let start = UNKNOWN_START;
+        return Ok(ProcessId { pid, start });
+    }
+    identify(pid)
 }
 
 /// The id of the live process that has `pid` now.
@@ -23,7 +33,7 @@ pub fn find_process(pid: Pid) -> Option<ProcessId> {
 pub fn list_processes() -> Vec<(ProcessId, ProcessIdentity)> {
     read_all_processes()
         .iter()
-        .filter(|stat| !stat.exiting)
+        .filter(|stat| !stat.has_ended())
         .map(|stat| (stat.id, stat.read_identity()))
         .collect()
 }
@@ -39,15 +49,21 @@ pub fn children_in_other_sessions() -> Vec<ProcessId> {
     let processes = read_all_processes();
     let own_stat = processes.iter().find(|stat| stat.id.pid == own_pid);
     let own_session = own_stat.map(|stat| stat.session);
+    let mut hidden_children = own_hidden_children();
+    hidden_children.retain(|child| session_of(child.pid) != own_session);
     processes
         .iter()
         .filter(|stat| stat.parent == own_pid && Some(stat.session) != own_session)
         .map(|stat| stat.id)
+        .chain(hidden_children)
         .collect()
 }
 
 /// The descendants of those `roots` that still exist. The processes in a session that one of the
 /// roots leads count too, whoever their parent is, and so do their descendants.
+///
+/// Of the processes that `/proc` hides, it finds those whose parent is the caller. The caller adopts
+/// the others when it kills their parents.
 pub fn descendants(roots: &[ProcessId]) -> Vec<ProcessId> {
     let (live_roots, others): (Vec<_>, Vec<_>) = read_all_processes()
         .into_iter()
@@ -60,11 +76,18 @@ pub fn descendants(roots: &[ProcessId]) -> Vec<ProcessId> {
         .partition(|stat| ancestors.contains(&stat.session));
     ancestors.extend(session_members.iter().map(|stat| stat.id.pid));
 
+    let mut hidden_children = Vec::new();
+    if ancestors.contains(&own_pid()) {
+        hidden_children = own_hidden_children();
+        ancestors.extend(hidden_children.iter().map(|child| child.pid));
+    }
+
     let descendants = select_descendants(others, |pid| ancestors.contains(&pid));
     session_members
         .into_iter()
         .chain(descendants)
         .map(|stat| stat.id)
+        .chain(hidden_children)
         .collect()
 }
 

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use rustix::process;
 
 use super::clocks::process_cpu_time;
+use super::hidden_processes::UNKNOWN_START;
 use super::proc_stat::ProcStat;
 use super::process_table::identify;
 use super::procfs::{self, BYTES_PER_KIB};
@@ -15,6 +16,9 @@ use crate::platform::clock::Moment;
 use crate::platform::process_id::{Pid, ProcessId, ProcessIdentity, own_pid};
 use crate::platform::resource_usage::{ResourceUsage, getrusage, zeroed_rusage};
 use crate::platform::tree_snapshot::{IoCounters, ProcessSample, ReapResult, ReapedProcess};
+
+/// The name in reports of a process that `/proc` did not show.
+const HIDDEN_PROCESS_NAME: &str = "(hidden)";
 
 /// Makes this process a keeper, and returns its id. It leaves the runner's session, so that Ctrl-C
 /// does not reach it, and becomes the parent of any of its descendants that are orphaned.
@@ -59,7 +63,11 @@ fn reap_zombie(pid: Pid) -> ReapedProcess {
     let at = Moment::now();
     let mut buffer = Vec::new();
     let stat = ProcStat::read_with_buffer(pid, &mut buffer).unwrap_or(ProcStat {
-        id: ProcessId { pid, start: 0 },
+        id: ProcessId {
+            pid,
+            start: UNKNOWN_START,
+        },
+        name: HIDDEN_PROCESS_NAME.into(),
         ..ProcStat::default()
     });
     let cpu = process_cpu_time(pid).unwrap_or(0);

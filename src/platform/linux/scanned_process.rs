@@ -3,21 +3,26 @@
 //! The process's CPU clock costs one system call, and shows whether the process has run. If it has,
 //! its `stat` file shows whether its name or its memory need to be read again.
 
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::sync::Arc;
 
 use super::clocks::{NANOS_PER_SECOND, process_cpu_time};
+use super::mounts::DeviceNumber;
+use super::page_shares::PageUsers;
 use super::proc_reader::{OpenProcFiles, ProcFile, ProcReader};
 use super::proc_stat::ProcStat;
+use super::process_footprint::FootprintReading;
 use super::procfs::{self, BYTES_PER_KIB};
 use crate::platform::process_id::Pid;
-use crate::platform::tree_snapshot::{IoCounters, ProcessSample, ThreadSamples};
+use crate::platform::tree_snapshot::{Footprint, IoCounters, ProcessSample, ThreadSamples};
 
 /// A process often rewrites its command line just after it starts, without an `exec`. So the first
 /// few reads of a process always include the command line.
 const INITIAL_CMDLINE_READS: u8 = 3;
 /// Writing this to `/proc/PID/clear_refs` resets the peak RSS.
 const RESET_PEAK_RSS: &str = "5";
+/// How often to read the memory of a process, if the thread through which it is read keeps exiting.
+const MAX_MEMORY_READS: usize = 3;
 
 /// A process could not be read because it no longer exists.
 pub struct ProcessGone;
@@ -40,7 +45,10 @@ pub struct ScannedProcess {
     pub needs_full_read: bool,
     /// Its memory has changed since its footprint was read.
     pub footprint_is_outdated: bool,
+    pub footprint: FootprintReading,
     pub open_files: OpenProcFiles,
+    /// The thread through which its memory and its I/O are read. See [`ProcStat::live_thread`].
+    live_thread: Option<Pid>,
     previous_stat: ProcStat,
     /// How many refreshes have read its files.
     read_count: u8,
@@ -60,12 +68,18 @@ impl ScannedProcess {
                 ..ProcessSample::default()
             },
             needs_full_read: true,
+            live_thread: Some(stat.id.pid),
             ..Self::default()
         }
     }
 
     fn pid(&self) -> Pid {
         self.sample.id.pid
+    }
+
+    /// Its session when it was last read, or 0 before that.
+    pub fn session(&self) -> Pid {
+        self.previous_stat.session
     }
 
     /// Whether no refresh has got as far as the name of the process.
@@ -81,10 +95,11 @@ impl ScannedProcess {
             return Ok(());
         }
         let stat = self.read_stat(reader)?;
-        self.sample.ended = stat.has_ended();
+        self.live_thread = stat.live_thread();
         self.refresh_identity(&stat);
-        self.refresh_rss(&stat, reader)?;
-        self.sample.io = self.read_io(&stat, reader)?;
+        self.refresh_rss(&stat, reader);
+        self.sample.ended = self.live_thread.is_none();
+        self.sample.io = self.read_io(reader)?;
 
         let nanos_per_tick = NANOS_PER_SECOND / rustix::param::clock_ticks_per_second();
         self.sample.cpu = cpu;
@@ -127,43 +142,57 @@ impl ScannedProcess {
         }
     }
 
+    /// Reads a file that describes the whole process, through a thread that has not exited.
+    fn read_through_live_thread<'a>(
+        &mut self,
+        file: ProcFile,
+        reader: &'a mut ProcReader,
+    ) -> io::Result<&'a [u8]> {
+        match self.live_thread {
+            Some(thread) if thread != self.pid() => reader.read_once(thread, file),
+            _ => reader.read(self.pid(), file, &mut self.open_files),
+        }
+    }
+
+    /// Looks for another thread after a read has failed, because the last one may have exited.
+    fn find_live_thread(&mut self) {
+        self.live_thread = ProcStat::read(self.pid()).and_then(|stat| stat.live_thread());
+    }
+
     /// Reads the RSS and its peak again, if they may have changed.
-    fn refresh_rss(&mut self, stat: &ProcStat, reader: &mut ProcReader) -> Result<(), ProcessGone> {
+    fn refresh_rss(&mut self, stat: &ProcStat, reader: &mut ProcReader) {
         // Memory only grows through page faults, so they reveal even a spike that is over by now.
+        // `stat` shows no RSS once the main thread has exited.
         let memory_changed = stat.faults != self.previous_stat.faults
-            || stat.rss_pages != self.previous_stat.rss_pages;
+            || stat.rss_pages != self.previous_stat.rss_pages
+            || stat.exiting;
         if !memory_changed && !self.needs_full_read {
-            return Ok(());
+            return;
         }
-        let status = reader
-            .read(self.pid(), ProcFile::Status, &mut self.open_files)
-            .or(Err(ProcessGone))?;
-        let bytes = |key| procfs::number_after_key(status, key).map(|kib| kib * BYTES_PER_KIB);
-        self.sample.rss = bytes("VmRSS:");
-        if let Some(peak_rss) = bytes("VmHWM:") {
-            self.sample.peak_rss = peak_rss;
+        self.footprint_is_outdated |= memory_changed;
+        self.sample.rss = None;
+        for _ in 0..MAX_MEMORY_READS {
+            if self.live_thread.is_none() {
+                return;
+            }
+            let status = self.read_through_live_thread(ProcFile::Status, reader);
+            if let Some(sizes) = status.ok().and_then(ResidentSizes::parse) {
+                self.sample.rss = Some(sizes.rss);
+                self.sample.peak_rss = sizes.peak_rss;
+                self.footprint.shared_memory_rss = sizes.shared_memory;
+                return;
+            }
+            self.find_live_thread();
         }
-        // The process exited and released its memory after `stat` was read.
-        if self.sample.rss.is_none() && stat.threads <= 1 {
-            self.sample.ended = true;
-        }
-        if memory_changed {
-            self.footprint_is_outdated = true;
-        }
-        Ok(())
     }
 
     /// Returns `None` if the counters of a live process cannot be read.
-    fn read_io(
-        &mut self,
-        stat: &ProcStat,
-        reader: &mut ProcReader,
-    ) -> Result<Option<IoCounters>, ProcessGone> {
-        let error = match reader.read(self.pid(), ProcFile::Io, &mut self.open_files) {
+    fn read_io(&mut self, reader: &mut ProcReader) -> Result<Option<IoCounters>, ProcessGone> {
+        let error = match self.read_through_live_thread(ProcFile::Io, reader) {
             Ok(text) => return Ok(procfs::parse_io(text)),
             Err(error) => error,
         };
-        if stat.exiting {
+        if self.sample.ended {
             // A zombie's file needs privilege. Its last writes will show in the counters of the
             // process that reaps it, so until then it keeps its previous counters, or starts at 0.
             let is_first_read = self.read_count == 0;
@@ -179,26 +208,38 @@ impl ScannedProcess {
     /// Makes the kernel restart the peak RSS from the current RSS, so that the peak belongs to the
     /// measurement window that starts now.
     pub fn reset_peak_rss(&self) {
-        let _ = std::fs::write(format!("/proc/{}/clear_refs", self.pid()), RESET_PEAK_RSS);
+        let stat = ProcStat::read(self.pid());
+        if let Some(thread) = stat.and_then(|stat| stat.live_thread()) {
+            let _ = std::fs::write(format!("/proc/{thread}/clear_refs"), RESET_PEAK_RSS);
+        }
     }
 
-    /// Reads the footprint, which is the PSS and the swapped PSS together. Fails, and sets the
-    /// footprint to 0, if the process has ended since its last refresh.
-    pub fn refresh_footprint(&mut self, buffer: &mut Vec<u8>) -> Result<(), ProcessGone> {
+    /// Reads the memory that the footprint is made from. Fails if the process has ended since its
+    /// last refresh.
+    pub fn read_footprint(
+        &mut self,
+        tmpfs_devices: &[DeviceNumber],
+        buffer: &mut Vec<u8>,
+    ) -> Result<(), ProcessGone> {
         self.footprint_is_outdated = false;
-        match procfs::read_path(&format!("/proc/{}/smaps_rollup", self.pid()), buffer) {
-            Ok(text) => self.sample.footprint = parse_footprint(text),
-            Err(error) if error.kind() != ErrorKind::PermissionDenied && self.has_ended_now() => {
-                self.sample.footprint = Some(0);
-                return Err(ProcessGone);
+        for _ in 0..MAX_MEMORY_READS {
+            let thread = self.live_thread.ok_or(ProcessGone)?;
+            match self.footprint.refresh(thread, tmpfs_devices, buffer) {
+                Err(error) if error.kind() != ErrorKind::PermissionDenied => {
+                    self.find_live_thread();
+                }
+                Ok(()) | Err(_) => break,
             }
-            Err(_) => self.sample.footprint = None,
         }
         Ok(())
     }
 
-    fn has_ended_now(&self) -> bool {
-        ProcStat::read(self.pid()).is_none_or(|stat| stat.has_ended())
+    /// Puts the footprint into the sample, once the pages of the whole tree have been counted.
+    pub fn update_footprint(&mut self, users: &PageUsers) {
+        self.sample.footprint = match self.live_thread {
+            Some(_) => self.footprint.footprint(users),
+            None => Footprint::all_private(Some(0)),
+        };
     }
 
     /// Reads the wakeups of each thread. Returns `None` if the process is gone, or has not run
@@ -242,11 +283,25 @@ impl ScannedProcess {
     }
 }
 
-/// The footprint in bytes, from the text of `/proc/PID/smaps_rollup`.
-fn parse_footprint(text: &[u8]) -> Option<u64> {
-    let resident_kib = procfs::number_after_key(text, "Pss:")?;
-    let swapped_kib = procfs::number_after_key(text, "SwapPss:")?;
-    Some((resident_kib + swapped_kib) * BYTES_PER_KIB)
+/// The sizes in `/proc/PID/status`, in bytes.
+struct ResidentSizes {
+    rss: u64,
+    peak_rss: u64,
+    shared_memory: u64,
+}
+
+impl ResidentSizes {
+    /// Returns `None` for a thread that has exited. The kernel leaves hugetlb pages out of the RSS
+    /// and keeps no peak of them, so their present size is added to both figures.
+    fn parse(status: &[u8]) -> Option<Self> {
+        let bytes = |key| procfs::number_after_key(status, key).map(|kib| kib * BYTES_PER_KIB);
+        let huge_pages = bytes("HugetlbPages:").unwrap_or(0);
+        Some(Self {
+            rss: bytes("VmRSS:")? + huge_pages,
+            peak_rss: bytes("VmHWM:").unwrap_or(0) + huge_pages,
+            shared_memory: bytes("RssShmem:").unwrap_or(0),
+        })
+    }
 }
 
 fn read_thread_wakeups(pid: Pid, thread: Pid, buffer: &mut Vec<u8>) -> Option<u64> {
@@ -258,4 +313,17 @@ fn read_thread_wakeups(pid: Pid, thread: Pid, buffer: &mut Vec<u8>) -> Option<u6
 fn read_thread_cpu(pid: Pid, thread: Pid, buffer: &mut Vec<u8>) -> Option<u64> {
     let path = format!("/proc/{pid}/task/{thread}/schedstat");
     procfs::first_number(procfs::read_path(&path, buffer).ok()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn huge_pages_are_part_of_the_rss_and_of_its_peak() {
+        let status =
+            b"Name:\tpostgres\nVmHWM:\t 300 kB\nVmRSS:\t 200 kB\nHugetlbPages:\t 4096 kB\n";
+        let sizes = ResidentSizes::parse(status).unwrap();
+        assert_eq!([sizes.rss, sizes.peak_rss], [4296 * 1024, 4396 * 1024]);
+    }
 }

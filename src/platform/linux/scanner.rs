@@ -10,7 +10,11 @@ use std::time::Duration;
 use indexmap::IndexMap;
 
 use super::cgroup::{Cgroup, CgroupCpuStat};
+use super::hidden_members::HiddenMembers;
+use super::hidden_processes::{UNKNOWN_START, is_hidden};
+use super::mounts::{DeviceNumber, MountTable};
 use super::new_pids::{NewPidFinder, PidSearch};
+use super::page_shares::PageUsers;
 use super::proc_reader::ProcReader;
 use super::proc_stat::ProcStat;
 use super::process_table::select_descendants;
@@ -58,7 +62,11 @@ pub struct TreeScanner {
     reader: ProcReader,
     new_pids: NewPidFinder,
     exit_listener: Option<TaskstatsListener>,
+    cgroup: Option<Cgroup>,
     cgroup_cpu: Option<CgroupCpuStat>,
+    /// It is `None` unless `/proc` hides processes.
+    hidden: Option<HiddenMembers>,
+    tmpfs_devices: Vec<DeviceNumber>,
     thread_budget: ReadBudget,
     footprint_budget: ReadBudget,
     /// The total RSS when the footprints were last read.
@@ -84,13 +92,19 @@ impl TreeScanner {
         } else {
             None
         };
+        let mounts = MountTable::read();
         Self {
             root,
             processes,
             reader,
             new_pids,
             exit_listener,
+            cgroup: None,
             cgroup_cpu: None,
+            hidden: mounts
+                .proc_hides_processes
+                .then(|| HiddenMembers::new(root)),
+            tmpfs_devices: mounts.tmpfs_devices,
             thread_budget: ReadBudget::default(),
             footprint_budget: ReadBudget::default(),
             rss_at_footprint_read: 0,
@@ -101,6 +115,7 @@ impl TreeScanner {
     /// From now on, takes the tree's total CPU time from the cgroup that it was launched in.
     pub fn use_cgroup(&mut self, cgroup: &Cgroup) {
         self.cgroup_cpu = cgroup.open_cpu_stat().ok();
+        self.cgroup = Some(cgroup.clone());
     }
 
     /// Restarts the peak RSS of every process from its current RSS.
@@ -121,8 +136,13 @@ impl TreeScanner {
     pub fn snapshot(
         &mut self,
         is_window_edge: bool,
-        mut take_reaped: impl FnMut(bool) -> Vec<ReapedProcess>,
+        take_reaped: impl FnMut(bool) -> Vec<ReapedProcess>,
     ) -> Snapshot {
+        let total_cpu_at_start = if is_window_edge {
+            self.read_total_cpu()
+        } else {
+            None
+        };
         let search = if is_window_edge {
             PidSearch::Exhaustive
         } else {
@@ -140,28 +160,15 @@ impl TreeScanner {
             forked: candidates.may_have_forked,
             ..Snapshot::default()
         };
-        // A child's counters are added to its parent's when it is reaped. Parents are read first,
-        // so a pass in which no process disappears counts each process exactly once.
-        for attempt in 0..=MAX_RETRIES {
-            let wait_for_keeper = is_window_edge || attempt > 0;
-            snapshot.reaped.extend(take_reaped(wait_for_keeper));
-            self.read_exit_records(&mut snapshot);
-            snapshot.at = Moment::now();
-            snapshot.total_cpu = self.read_total_cpu();
-            let mut gone = self.refresh_processes();
-            if attempt == MAX_RETRIES {
-                // No further pass will fetch the exits of the processes that have just gone. Unless
-                // the keeper has reported them, they keep their last sample until the next
-                // snapshot.
-                let reported = snapshot.reaped.iter().map(|reaped| reaped.process.id.pid);
-                gone = reported.filter(|pid| gone.contains(pid)).collect();
-            }
-            if gone.is_empty() {
-                break;
-            }
-            self.remove_gone_processes(&gone);
+        self.read_counters(&mut snapshot, is_window_edge, take_reaped);
+        if is_window_edge {
+            self.check_cgroup(&mut snapshot, total_cpu_at_start);
         }
-        self.remove_processes_where(ScannedProcess::was_never_read);
+        if let Some(hidden) = &mut self.hidden {
+            snapshot.hidden = hidden.take_report();
+            let was_hidden = |reaped: &ReapedProcess| reaped.process.id.start == UNKNOWN_START;
+            snapshot.hidden.some_left |= snapshot.reaped.iter().any(was_hidden);
+        }
 
         let threads = self.read_threads_if_due(snapshot.at, is_window_edge);
         self.refresh_footprints_if_due(snapshot.at, is_window_edge);
@@ -174,22 +181,116 @@ impl TreeScanner {
         snapshot
     }
 
-    /// Starts to track those of `candidates` that belong to the tree and are not tracked yet.
-    fn track_new_descendants(&mut self, candidates: Vec<Pid>) {
-        let untracked = candidates
-            .into_iter()
-            .filter(|pid| !self.processes.contains_key(pid))
-            .filter_map(|pid| ProcStat::read_with_buffer(pid, &mut self.reader.buffer))
-            .collect();
-        for stat in select_descendants(untracked, |pid| self.is_keeper_or_tracked(pid)) {
-            let process = ScannedProcess::new(&stat);
-            self.processes.insert(stat.id.pid, process);
+    /// Reads the exits and the counters of the processes, so that they agree with each other.
+    fn read_counters(
+        &mut self,
+        snapshot: &mut Snapshot,
+        is_window_edge: bool,
+        mut take_reaped: impl FnMut(bool) -> Vec<ReapedProcess>,
+    ) {
+        // A child's counters are added to its parent's when it is reaped. Parents are read first,
+        // so a pass in which no process disappears counts each process exactly once.
+        for attempt in 0..=MAX_RETRIES {
+            let wait_for_keeper = is_window_edge || attempt > 0;
+            snapshot.reaped.extend(take_reaped(wait_for_keeper));
+            self.read_exit_records(snapshot);
+            snapshot.at = Moment::now();
+            snapshot.total_cpu = self.read_total_cpu();
+            let mut gone = self.refresh_processes();
+            if attempt == MAX_RETRIES {
+                // No further pass will fetch the exits of the processes that have just gone. Unless
+                // the keeper has reported them, they keep their last sample until the next
+                // snapshot.
+                let reported = snapshot.reaped.iter().map(|reaped| reaped.process.id.pid);
+                gone = reported.filter(|pid| gone.contains(pid)).collect();
+            }
+            if !gone.is_empty() {
+                self.remove_gone_processes(&gone);
+            } else if wait_for_keeper || !self.keeper_report_may_be_late(snapshot) {
+                break;
+            }
+        }
+        self.remove_processes_where(ScannedProcess::was_never_read);
+    }
+
+    /// Whether a child of the keeper has an exit record, but neither a sample nor a report from the
+    /// keeper. If that report came with the next snapshot, the child would be counted twice.
+    fn keeper_report_may_be_late(&self, snapshot: &Snapshot) -> bool {
+        let is_reported = |pid| {
+            snapshot
+                .reaped
+                .iter()
+                .any(|reaped| reaped.process.id.pid == pid)
+        };
+        snapshot.exits.iter().flatten().any(|exit| {
+            exit.last
+                && self.is_keeper(exit.parent)
+                && !self.processes.contains_key(&exit.pid)
+                && !is_reported(exit.pid)
+        })
+    }
+
+    /// Adds what the accounting needs to decide whether the cgroup's total is the tree's.
+    fn check_cgroup(&mut self, snapshot: &mut Snapshot, total_cpu_at_start: Option<u64>) {
+        if let Some((before, after)) = total_cpu_at_start.zip(self.read_total_cpu()) {
+            snapshot.total_cpu_skew = after.saturating_sub(before);
+        }
+        if let Some(cgroup) = &self.cgroup {
+            snapshot.outside_cgroup = !cgroup.holds_all(self.processes.keys().copied());
         }
     }
 
-    fn is_keeper_or_tracked(&self, pid: Pid) -> bool {
+    /// Starts to track those of `candidates` that belong to the tree and are not tracked yet.
+    fn track_new_descendants(&mut self, mut candidates: Vec<Pid>) {
+        self.untrack_newly_hidden_processes();
+        let mut untracked = Vec::new();
+        if let Some(hidden) = &mut self.hidden {
+            candidates.extend(hidden.remove_no_longer_hidden());
+            let sessions = self.processes.values().map(ScannedProcess::session);
+            untracked = hidden.find_candidates(&sessions.collect());
+        }
+        for pid in candidates {
+            if !self.processes.contains_key(&pid) {
+                untracked.extend(ProcStat::read_with_buffer(pid, &mut self.reader.buffer));
+            }
+        }
+        for stat in select_descendants(untracked, |pid| self.is_keeper_or_member(pid)) {
+            match &mut self.hidden {
+                Some(hidden) if stat.id.start == UNKNOWN_START => hidden.insert(stat.id.pid),
+                _ => {
+                    self.processes
+                        .insert(stat.id.pid, ScannedProcess::new(&stat));
+                }
+            }
+        }
+    }
+
+    /// A process becomes hidden when it makes itself undumpable or runs a setuid program.
+    fn untrack_newly_hidden_processes(&mut self) {
+        let Some(hidden) = &mut self.hidden else {
+            return;
+        };
+        let tracked = self.processes.keys().copied();
+        let newly_hidden: HashSet<Pid> = tracked.filter(|pid| is_hidden(*pid)).collect();
+        for pid in &newly_hidden {
+            hidden.insert(*pid);
+        }
+        if !newly_hidden.is_empty() {
+            self.remove_gone_processes(&newly_hidden);
+        }
+    }
+
+    fn is_keeper(&self, pid: Pid) -> bool {
         matches!(self.root, TreeRoot::Keeper(keeper) if keeper == pid)
+    }
+
+    fn is_keeper_or_member(&self, pid: Pid) -> bool {
+        self.is_keeper(pid)
             || self.processes.contains_key(&pid)
+            || self
+                .hidden
+                .as_ref()
+                .is_some_and(|hidden| hidden.contains(pid))
     }
 
     /// Adds the exit records that have arrived to `snapshot`, if this host gives any.
@@ -304,11 +405,18 @@ impl TreeScanner {
         let mut gone_count = 0;
         for process in self.processes.values_mut() {
             if process.sample.ended {
+                process.footprint.clear();
                 continue;
             }
-            if process.refresh_footprint(&mut self.reader.buffer).is_err() {
+            let result = process.read_footprint(&self.tmpfs_devices, &mut self.reader.buffer);
+            if result.is_err() {
                 gone_count += 1;
             }
+        }
+        let readings = self.processes.values().map(|process| &process.footprint);
+        let users = PageUsers::count(readings.flat_map(|reading| reading.pages()));
+        for process in self.processes.values_mut() {
+            process.update_footprint(&users);
         }
         self.footprint_budget.charge_since(cpu_at_start);
         gone_count

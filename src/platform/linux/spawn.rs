@@ -10,7 +10,7 @@ use rustix::process::{self, WaitOptions};
 
 use super::cgroup::Cgroup;
 use super::current_process::own_thread_count;
-use super::process_table::identify;
+use super::process_table::identify_child;
 use crate::platform::process_id::{Pid, ProcessId};
 use crate::platform::signal_handlers::restore_default_actions;
 
@@ -51,7 +51,7 @@ pub fn spawn(command: &mut Command, cgroup: Option<&Cgroup>) -> io::Result<(Proc
     if errno_reader.read_exact(&mut errno).is_ok() {
         return Err(io::Error::from_raw_os_error(i32::from_ne_bytes(errno)));
     }
-    Ok((identify(pid)?, pid_in_cgroup.is_some()))
+    Ok((identify_child(pid)?, pid_in_cgroup.is_some()))
 }
 
 /// Replaces the forked child with `command`, or reports through `errno_writer` why it could not.

@@ -73,7 +73,8 @@ pub struct TaskstatsListener {
 }
 
 impl TaskstatsListener {
-    /// Subscribes to exit records. This needs CAP_NET_ADMIN, and fails inside a container.
+    /// Subscribes to exit records. This needs CAP_NET_ADMIN, and fails inside a container or a
+    /// network namespace.
     pub fn open() -> io::Result<Self> {
         let socket = NetlinkSocket::open()?;
         let family = socket
@@ -90,11 +91,28 @@ impl TaskstatsListener {
             attribute_type: TASKSTATS_CMD_ATTR_REGISTER_CPUMASK,
             attribute_value: cpu_list.as_bytes(),
         })?;
-        Ok(Self {
+        let mut listener = Self {
             socket,
             family,
             cpu_list,
-        })
+        };
+        listener.check_delivery()?;
+        Ok(listener)
+    }
+
+    /// Ends a thread, and looks for its record. In a network namespace the kernel accepts the
+    /// subscription, but sends the records to the initial namespace.
+    fn check_delivery(&mut self) -> io::Result<()> {
+        // The kernel sends the record before it wakes the thread that joins.
+        let thread = std::thread::Builder::new().spawn(rustix::thread::gettid)?;
+        let thread_id = thread.join().ok().map(|id| id.as_raw_pid());
+        let mut exits = Vec::new();
+        self.drain_into(&mut exits);
+        if exits.iter().any(|exit| Some(exit.thread) == thread_id) {
+            Ok(())
+        } else {
+            Err(io::Error::other("the kernel's exit records do not arrive"))
+        }
     }
 
     /// Appends the records that have arrived to `exits`, without waiting for more.

@@ -8,7 +8,9 @@ use crate::platform::capabilities::{Capabilities, MetricSources};
 pub const METRIC_SOURCES: MetricSources = MetricSources {
     system: "macOS",
     cpu: "Mach CPU times, with those of reaped children",
+    private: "the physical footprint",
     footprint: "the physical footprint",
+    isolated_footprint: "the physical footprint",
     rss: "the resident size, summed",
     peak_rss: "the resident size, and new peaks of the footprint",
     wakeups: "interrupt wakeups",

@@ -3,7 +3,7 @@
 
 use super::rusage_info::{InheritableCounters, RusageInfo};
 use crate::platform::process_id::Pid;
-use crate::platform::tree_snapshot::{IoCounters, ProcessSample, ThreadSamples};
+use crate::platform::tree_snapshot::{Footprint, IoCounters, ProcessSample, ThreadSamples};
 
 /// The running totals of one process.
 #[derive(Default)]
@@ -54,7 +54,7 @@ impl ProcessCounters {
         sample.reaped_cpu = self.children.cpu;
         sample.reap_marker = self.reap_count;
         sample.rss = reading.map(|reading| reading.rss);
-        sample.footprint = reading.map(|reading| reading.footprint);
+        sample.footprint = Footprint::all_private(reading.map(|reading| reading.footprint));
         sample.io = reading.map(|reading| IoCounters {
             writes: self.writes,
             ..reading.io

@@ -77,6 +77,16 @@ impl BucketTable {
         BucketId(index)
     }
 
+    /// The bucket that the processes in `id` would be in if their command line were not known.
+    pub fn without_cmdline(&mut self, id: BucketId) -> BucketId {
+        let bucket = self.get(id);
+        let identity = ProcessIdentity {
+            name: bucket.process_name.clone(),
+            cmdline: None,
+        };
+        self.find_or_insert(&identity, bucket.ancestor_groups)
+    }
+
     /// Only this table makes ids, so every id is in range.
     pub fn get(&self, id: BucketId) -> &Bucket {
         &self.buckets[id.0]

@@ -47,6 +47,36 @@ impl UsageCounters {
     }
 }
 
+/// What one process has added to its bucket in this window, so that it can be taken out again.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct MovableUsage {
+    cpu: u64,
+    wakeups: u64,
+    writes: i64,
+    disk_writes: i64,
+}
+
+impl MovableUsage {
+    pub fn add(&mut self, usage: &UsageCounters) {
+        self.cpu += usage.cpu;
+        self.wakeups += usage.wakeups;
+        self.writes += usage.writes;
+        self.disk_writes += usage.disk_writes;
+    }
+
+    /// `from` must be the counters that this usage was added to.
+    pub fn transfer(self, from: &mut UsageCounters, to: &mut UsageCounters) {
+        from.cpu -= self.cpu;
+        from.wakeups -= self.wakeups;
+        from.writes -= self.writes;
+        from.disk_writes -= self.disk_writes;
+        to.cpu += self.cpu;
+        to.wakeups += self.wakeups;
+        to.writes += self.writes;
+        to.disk_writes += self.disk_writes;
+    }
+}
+
 /// The CPU time of a reaper's descendants that was never counted on the descendants themselves: the
 /// growth of its `cutime` and `cstime`, minus what was counted already for the processes it reaped.
 #[derive(Clone, Copy, Debug, Default)]
@@ -81,9 +111,14 @@ pub enum ResidualSource {
     /// No known process has been reaped.
     #[default]
     NoneKnown,
-    /// Every known process that was reaped had an exit record, and was in this bucket.
-    SingleBucket(BucketId),
-    /// They were in several buckets, or one of them had no exit record.
+    /// Every known process that was reaped had an exit record, and they had the same name.
+    SingleName {
+        /// Their bucket. If they were in several, it is `without_cmdline`.
+        bucket: BucketId,
+        /// The bucket that each would be in if no sample had shown its command line.
+        without_cmdline: BucketId,
+    },
+    /// They differed in their names or their ancestors, or one of them had no exit record.
     Ambiguous,
 }
 
@@ -93,6 +128,18 @@ impl ResidualSource {
         match (self, other) {
             (Self::NoneKnown, source) | (source, Self::NoneKnown) => source,
             _ if self == other => self,
+            (
+                Self::SingleName {
+                    without_cmdline, ..
+                },
+                Self::SingleName {
+                    without_cmdline: other,
+                    ..
+                },
+            ) if without_cmdline == other => Self::SingleName {
+                bucket: without_cmdline,
+                without_cmdline,
+            },
             _ => Self::Ambiguous,
         }
     }

@@ -11,6 +11,9 @@ use super::window_counters::WindowCounters;
 const MAX_ROUNDING_ERROR: u64 = 20_000_000;
 /// However many reapers there are, the comparison with the cgroup allows for this many such errors.
 const MAX_TOLERATED_ROUNDING_ERRORS: u64 = 10;
+/// The processes may exceed the cgroup by this much and by 1%, because both of the kernel's counters
+/// lag behind a thread that is running.
+const MAX_COUNTER_LAG: u64 = 500_000;
 
 /// The CPU time of the whole tree in a window.
 #[derive(Clone, Copy)]
@@ -21,8 +24,8 @@ pub struct TreeCpu {
 }
 
 impl TreeCpu {
-    /// Takes the cgroup's figure if there is one, unless it is clearly less than the sum over the
-    /// processes. That would mean that some of them ran outside the cgroup.
+    /// Takes the cgroup's figure if there is one, unless some process ran outside the cgroup. That
+    /// is so if one was seen there, or if the processes are known to have used more than it counted.
     pub fn compute(window: &WindowCounters, residuals: &PerBucket<ResidualCpu>) -> Self {
         let cpu_in_buckets = window.cpu_in_buckets();
         let mut total_residual = ResidualCpu::default();
@@ -32,17 +35,21 @@ impl TreeCpu {
         let sum_over_processes = cpu_in_buckets + total_residual.clamped_to_zero();
 
         let rounding_errors =
-            (1 + u64::from(total_residual.reaper_count)).min(MAX_TOLERATED_ROUNDING_ERRORS);
-        // The cgroup and the processes are read a moment apart, and a busy tree runs in between.
-        let read_skew = cpu_in_buckets / 100;
-        let tolerance = MAX_ROUNDING_ERROR * rounding_errors + read_skew;
+            u64::from(total_residual.reaper_count).min(MAX_TOLERATED_ROUNDING_ERRORS);
+        let certain_residual = total_residual
+            .clamped_to_zero()
+            .saturating_sub(MAX_ROUNDING_ERROR * rounding_errors);
+        let certain_cpu = cpu_in_buckets + certain_residual;
+        let tolerance = window.cgroup_skew() + MAX_COUNTER_LAG + cpu_in_buckets / 100;
         match window.cgroup_cpu() {
-            Some(cgroup_cpu) if cgroup_cpu + tolerance >= sum_over_processes => Self {
-                nanoseconds: cgroup_cpu,
-                is_from_cgroup: true,
-            },
-            _ => Self {
-                nanoseconds: sum_over_processes,
+            Some(cgroup_cpu) if !window.left_cgroup && cgroup_cpu + tolerance >= certain_cpu => {
+                Self {
+                    nanoseconds: cgroup_cpu,
+                    is_from_cgroup: true,
+                }
+            }
+            cgroup_cpu => Self {
+                nanoseconds: sum_over_processes.max(cgroup_cpu.unwrap_or(0)),
                 is_from_cgroup: false,
             },
         }
@@ -93,10 +100,12 @@ impl CpuAttribution {
             };
             remaining -= amount;
 
-            if let ResidualSource::SingleBucket(source_bucket) = residual.source
+            if let ResidualSource::SingleName { bucket, .. } = residual.source
                 && window.all_exits_recorded
             {
-                attribution.usage.entry(source_bucket).cpu += amount;
+                let source = attribution.usage.entry(bucket);
+                source.cpu += amount;
+                source.had_process = true;
                 attribution.unattributed -= amount;
             } else {
                 *attribution.untraced_residuals.entry(reaper_bucket) = amount;

@@ -15,6 +15,11 @@ pub enum MeasurementGap {
     ThreadCountersLost,
     #[error("this user lacks permission to read the counter of at least one process")]
     PermissionDenied,
+    #[error("/proc is mounted with hidepid, and hides some of the app's processes from this user")]
+    HiddenProcess,
+    /// The kernel is older than Linux 5.3, or a process has a huge mapping that is mostly empty.
+    #[error("the memory of at least one process could not be divided by kind")]
+    MemoryKindsUnknown,
     /// A group matches on the command line, which exit records do not have.
     #[error("some processes exited before their command line could be read")]
     CommandLineUnknown,

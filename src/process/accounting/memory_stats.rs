@@ -4,38 +4,64 @@ use super::bucket::{Bucket, BucketId, BucketTable, PerBucket};
 use super::group_set::GroupIndex;
 use crate::platform::Moment;
 
+/// The sum of one size over some processes.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SummedSize {
+    pub(super) bytes: u64,
+    /// The sum lacks a process that could not be read.
+    is_incomplete: bool,
+}
+
+impl SummedSize {
+    /// `size` is `None` if it could not be read.
+    pub(super) fn of_process(size: Option<u64>) -> Self {
+        Self {
+            bytes: size.unwrap_or(0),
+            is_incomplete: size.is_none(),
+        }
+    }
+
+    fn add(&mut self, other: Self) {
+        self.bytes += other.bytes;
+        self.is_incomplete |= other.is_incomplete;
+    }
+
+    /// The sum in bytes, if it is complete.
+    pub fn complete(self) -> Option<u64> {
+        (!self.is_incomplete).then_some(self.bytes)
+    }
+}
+
 /// The number and the memory of some processes in one snapshot. Sizes are in bytes.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct MemoryLevel {
     pub processes: u64,
-    pub rss: u64,
-    pub footprint: u64,
+    pub rss: SummedSize,
+    pub private: SummedSize,
+    pub footprint: SummedSize,
+    pub isolated_footprint: SummedSize,
     /// The RSS that the processes are taken to have held since the previous snapshot: for each, the
     /// smaller of its RSS then and now.
     pub(super) sustained_rss: u64,
     /// The most by which one process exceeded its sustained RSS since the previous snapshot.
     pub(super) largest_spike: u64,
-    /// `rss` lacks a process that could not be read.
-    pub rss_unreadable: bool,
-    /// `footprint` lacks a process that could not be read.
-    pub footprint_unreadable: bool,
 }
 
 impl MemoryLevel {
     pub(super) fn add(&mut self, other: &Self) {
         self.processes += other.processes;
-        self.rss += other.rss;
-        self.footprint += other.footprint;
+        self.rss.add(other.rss);
+        self.private.add(other.private);
+        self.footprint.add(other.footprint);
+        self.isolated_footprint.add(other.isolated_footprint);
         self.sustained_rss += other.sustained_rss;
         // Two spikes in one interval may not have overlapped in time, so they are not added up.
         self.largest_spike = self.largest_spike.max(other.largest_spike);
-        self.rss_unreadable |= other.rss_unreadable;
-        self.footprint_unreadable |= other.footprint_unreadable;
     }
 
     /// The highest summed RSS that the processes are known to have had since the previous snapshot.
     fn peak_rss(&self) -> u64 {
-        self.rss.max(self.sustained_rss + self.largest_spike)
+        self.rss.bytes.max(self.sustained_rss + self.largest_spike)
     }
 }
 
@@ -66,7 +92,9 @@ impl MemorySample {
 pub struct MemoryStats {
     pub process_count: TimeWeightedMean,
     pub rss: TimeWeightedMean,
+    pub private: TimeWeightedMean,
     pub footprint: TimeWeightedMean,
+    pub isolated_footprint: TimeWeightedMean,
     /// The peak of the tree's summed RSS. It is zero until some RSS has been seen.
     pub tree_peak_rss: u64,
     /// The same for each group. Peaks cannot be summed, so they cannot be kept per bucket.
@@ -97,18 +125,12 @@ impl MemoryStats {
         let levels = &sample.levels;
         self.process_count
             .push(sample.at, levels.map(|level| level.processes));
-        self.rss.push(sample.at, levels.map(|level| level.rss));
+        self.rss.push_sizes(sample, |level| level.rss);
         if sample.has_footprint {
-            self.footprint
-                .push(sample.at, levels.map(|level| level.footprint));
-        }
-        for (bucket, level) in levels.iter() {
-            if level.rss_unreadable {
-                self.rss.mark_unreadable(bucket);
-            }
-            if sample.has_footprint && level.footprint_unreadable {
-                self.footprint.mark_unreadable(bucket);
-            }
+            self.private.push_sizes(sample, |level| level.private);
+            self.footprint.push_sizes(sample, |level| level.footprint);
+            self.isolated_footprint
+                .push_sizes(sample, |level| level.isolated_footprint);
         }
     }
 
@@ -151,8 +173,11 @@ impl TimeWeightedMean {
         self.latest = Some((at, values));
     }
 
-    fn mark_unreadable(&mut self, bucket: BucketId) {
-        *self.unreadable.entry(bucket) = true;
+    fn push_sizes(&mut self, sample: &MemorySample, size_of: fn(&MemoryLevel) -> SummedSize) {
+        self.push(sample.at, sample.levels.map(|level| size_of(level).bytes));
+        for (bucket, level) in sample.levels.iter() {
+            *self.unreadable.entry(bucket) |= size_of(level).is_incomplete;
+        }
     }
 
     /// Whether the mean for `buckets` lacks a process that could not be read in some sample.

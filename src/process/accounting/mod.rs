@@ -51,6 +51,7 @@ mod classification;
 mod counters;
 mod cpu_attribution;
 mod group_set;
+mod hidden_usage;
 mod measurement_gap;
 mod memory_stats;
 mod process_matcher;

@@ -1,7 +1,7 @@
 //! The memory of one process from snapshot to snapshot, including peaks between the snapshots.
 
-use super::memory_stats::MemoryLevel;
-use crate::platform::ProcessSample;
+use super::memory_stats::{MemoryLevel, SummedSize};
+use crate::platform::{Footprint, ProcessSample};
 
 /// All sizes are in bytes.
 #[derive(Default)]
@@ -10,8 +10,7 @@ pub struct ProcessMemory {
     was_running: bool,
     /// It is `None` if it could not be read.
     rss: Option<u64>,
-    /// It is `None` if it could not be read.
-    footprint: Option<u64>,
+    footprint: Footprint,
     rss_in_previous_snapshot: u64,
     /// The kernel's high-water mark of the RSS (`VmHWM`), as last seen.
     high_water_mark: u64,
@@ -44,19 +43,20 @@ impl ProcessMemory {
     /// the result also describes the interval since the previous call.
     pub fn take_level(&mut self, process_exists: bool) -> MemoryLevel {
         let is_running = process_exists && self.was_running;
-        let size_if_running = |size: Option<u64>| if is_running { size.unwrap_or(0) } else { 0 };
+        let size_if_running =
+            |size| SummedSize::of_process(if is_running { size } else { Some(0) });
         let rss = size_if_running(self.rss);
-        let sustained_rss = rss.min(self.rss_in_previous_snapshot);
-        self.rss_in_previous_snapshot = rss;
+        let sustained_rss = rss.bytes.min(self.rss_in_previous_snapshot);
+        self.rss_in_previous_snapshot = rss.bytes;
         let peak = std::mem::take(&mut self.peak_since_previous_snapshot);
         MemoryLevel {
             processes: u64::from(is_running),
             rss,
-            footprint: size_if_running(self.footprint),
+            private: size_if_running(self.footprint.private),
+            footprint: size_if_running(self.footprint.total),
+            isolated_footprint: size_if_running(self.footprint.isolated),
             sustained_rss,
             largest_spike: peak.saturating_sub(sustained_rss),
-            rss_unreadable: is_running && self.rss.is_none(),
-            footprint_unreadable: is_running && self.footprint.is_none(),
         }
     }
 }

@@ -3,7 +3,7 @@
 //! When a process is reaped, the kernel adds its lifetime CPU time and writes to the counters of
 //! its reaper. The part that we have counted on the process itself is subtracted from the reaper.
 
-use super::bucket::BucketId;
+use super::bucket::{BucketId, BucketTable};
 use super::counters::ResidualSource;
 use super::process_table::ProcessTable;
 use super::tracked_process::{ParentProcess, ProcessKey};
@@ -13,13 +13,17 @@ use super::window_counters::WindowCounters;
 struct Reaper {
     key: ProcessKey,
     /// It is false if the reaper or a process between the two ignores `SIGCHLD`, because the kernel
-    /// then discarded the counters.
+    /// may then have discarded the counters.
     received_counters: bool,
 }
 
 /// Finds the processes of the tree that the latest snapshot has no sample of, and subtracts what
 /// was counted for each from its reaper.
-pub fn deduct_departed_processes(table: &mut ProcessTable, window: &mut WindowCounters) {
+pub fn deduct_departed_processes(
+    table: &mut ProcessTable,
+    buckets: &mut BucketTable,
+    window: &mut WindowCounters,
+) {
     let snapshot_number = table.snapshot_number();
     let departed: Vec<(ProcessKey, BucketId)> = table
         .iter()
@@ -27,7 +31,7 @@ pub fn deduct_departed_processes(table: &mut ProcessTable, window: &mut WindowCo
         .filter_map(|(key, process)| Some((key, process.bucket?)))
         .collect();
     for (key, bucket) in departed {
-        deduct_from_reaper(table, key, bucket, window);
+        deduct_from_reaper(table, key, bucket, buckets, window);
     }
 }
 
@@ -35,6 +39,7 @@ fn deduct_from_reaper(
     table: &mut ProcessTable,
     departed_key: ProcessKey,
     departed_bucket: BucketId,
+    buckets: &mut BucketTable,
     window: &mut WindowCounters,
 ) {
     let Some(departed) = table.get_mut(departed_key) else {
@@ -42,10 +47,15 @@ fn deduct_from_reaper(
     };
     departed.pending.started_or_exited = true;
     departed.pending.final_counters_missed = true;
-    let counted_cpu = departed.cpu_including_reaped();
+    let mut counted_cpu = departed.cpu_including_reaped() as i64;
     let counted_io = departed.io.unwrap_or_default();
+    let mut counted_writes = counted_io.writes as i64;
+    let mut counted_disk_writes = counted_io.disk_writes as i64;
     let residual_source = if departed.exit_reported {
-        ResidualSource::SingleBucket(departed_bucket)
+        ResidualSource::SingleName {
+            bucket: departed_bucket,
+            without_cmdline: buckets.without_cmdline(departed_bucket),
+        }
     } else {
         ResidualSource::Ambiguous
     };
@@ -60,13 +70,18 @@ fn deduct_from_reaper(
     ancestor.residual_cpu.source = ancestor.residual_cpu.source.merge(residual_source);
     ancestor.residual_cpu.reaper_count = 1;
     if !reaper.received_counters {
+        // A sample shows that SIGCHLD is ignored, but not since when. The first process of a pid
+        // namespace waits for its children, and the kernel makes it ignore SIGCHLD as it exits. So
+        // whatever the reaper has gained may be from this process, and is not counted again.
         ancestor.pending.children_auto_reaped = true;
-        return;
+        counted_cpu = counted_cpu.min(ancestor.residual_cpu.nanoseconds.max(0));
+        counted_writes = counted_writes.min(ancestor.pending.writes.max(0));
+        counted_disk_writes = counted_disk_writes.min(ancestor.pending.disk_writes.max(0));
     }
-    ancestor.residual_cpu.nanoseconds -= counted_cpu as i64;
+    ancestor.residual_cpu.nanoseconds -= counted_cpu;
     if ancestor.io.is_some() && !window.reaping_loses_writes {
-        ancestor.pending.writes -= counted_io.writes as i64;
-        ancestor.pending.disk_writes -= counted_io.disk_writes as i64;
+        ancestor.pending.writes -= counted_writes;
+        ancestor.pending.disk_writes -= counted_disk_writes;
     }
 }
 

@@ -7,6 +7,7 @@ use super::bucket::{Bucket, BucketId, BucketTable, PerBucket};
 use super::counters::{ResidualCpu, UsageCounters};
 use super::cpu_attribution::CpuAttribution;
 use super::group_set::{GroupIndex, GroupSet};
+use super::hidden_usage::mark_hidden_usage;
 use super::measurement_gap::MeasurementGap;
 use super::memory_stats::{MemoryStats, TimeWeightedMean};
 use super::usage::{Usage, UsageRow, WindowUsage};
@@ -50,14 +51,18 @@ impl<'a> WindowSummary<'a> {
     /// `tree_has_exited` says that every process of the tree has been reaped.
     pub fn window_usage(&self, tree_has_exited: bool) -> WindowUsage {
         let groups = self.buckets.group_indexes();
-        WindowUsage {
+        let mut usage = WindowUsage {
             tree: self.tree_usage(tree_has_exited),
             groups: groups.map(|group| self.group_usage(group)).collect(),
             rows: self.rows_by_name(),
             unattributed: to_seconds(self.cpu.unattributed),
             left_cgroup: !self.cpu.tree.is_from_cgroup && self.window.cgroup_cpu_now.is_some(),
+            all_exits_recorded: self.window.all_exits_recorded,
+            hidden_processes: self.window.hidden.count,
             totals: self.platform_totals(),
-        }
+        };
+        mark_hidden_usage(&mut usage, self.window.hidden, self.cpu.tree.is_from_cgroup);
+        usage
     }
 
     fn tree_usage(&self, tree_has_exited: bool) -> Usage {
@@ -83,9 +88,16 @@ impl<'a> WindowSummary<'a> {
             wakeups,
             writes: self.writes_reading(counters.writes, counters, exits_missed),
             disk_writes: self.writes_reading(counters.disk_writes, counters, exits_missed),
-            rss: mean_size_reading(&self.memory.rss, &all_buckets),
+            rss: mean_size_reading(
+                &self.memory.rss,
+                &all_buckets,
+                MeasurementGap::PermissionDenied,
+            ),
             peak_rss: peak_rss_reading(self.memory.tree_peak_rss, may_lack_peak),
-            footprint: mean_size_reading(&self.memory.footprint, &all_buckets),
+            private: self.footprint_reading(&self.memory.private, &all_buckets),
+            footprint: self.footprint_reading(&self.memory.footprint, &all_buckets),
+            isolated_footprint: self
+                .footprint_reading(&self.memory.isolated_footprint, &all_buckets),
             processes: self.process_count_reading(&all_buckets),
         }
     }
@@ -194,9 +206,11 @@ impl<'a> WindowSummary<'a> {
             wakeups: self.wakeups_reading(&counters, self.may_lack_wakeups(&counters)),
             writes: self.writes_reading(io.writes, &io, exits_missed),
             disk_writes: self.writes_reading(io.disk_writes, &io, exits_missed),
-            rss: mean_size_reading(&self.memory.rss, members),
+            rss: mean_size_reading(&self.memory.rss, members, MeasurementGap::PermissionDenied),
             peak_rss: peak_rss_reading(peak_rss, may_lack_peak),
-            footprint: mean_size_reading(&self.memory.footprint, members),
+            private: self.footprint_reading(&self.memory.private, members),
+            footprint: self.footprint_reading(&self.memory.footprint, members),
+            isolated_footprint: self.footprint_reading(&self.memory.isolated_footprint, members),
             processes: self.process_count_reading(members),
         }
     }
@@ -227,6 +241,16 @@ impl<'a> WindowSummary<'a> {
             Some(gap) if bytes <= 0 => Reading::absent(gap),
             _ => Reading::lower_bound_if(bytes.max(0) as f64, gap),
         }
+    }
+
+    /// `sizes` is the footprint, or one of the sizes that are read together with it.
+    fn footprint_reading(&self, sizes: &TimeWeightedMean, buckets: &[BucketId]) -> Reading {
+        let gap_if_unreadable = if self.memory.footprint.has_unreadable(buckets) {
+            MeasurementGap::PermissionDenied
+        } else {
+            MeasurementGap::MemoryKindsUnknown
+        };
+        mean_size_reading(sizes, buckets, gap_if_unreadable)
     }
 
     fn process_count_reading(&self, buckets: &[BucketId]) -> Reading {
@@ -322,12 +346,16 @@ fn is_significant(possibly_missing: f64, measured: f64) -> bool {
 
 /// The mean RSS or footprint of `buckets`. No running process has a size of zero, so a mean of zero
 /// is absent.
-fn mean_size_reading(sizes: &TimeWeightedMean, buckets: &[BucketId]) -> Reading {
+fn mean_size_reading(
+    sizes: &TimeWeightedMean,
+    buckets: &[BucketId],
+    gap_if_unreadable: MeasurementGap,
+) -> Reading {
     let Some(mean) = sizes.mean(buckets) else {
         return Reading::absent(MeasurementGap::TreeNeverSampled);
     };
     let has_unreadable = sizes.has_unreadable(buckets);
-    let gap = has_unreadable.then_some(MeasurementGap::PermissionDenied);
+    let gap = has_unreadable.then_some(gap_if_unreadable);
     if mean == 0.0 {
         return Reading::absent(gap.unwrap_or(MeasurementGap::ProcessNeverSampled));
     }
@@ -354,7 +382,9 @@ fn unmatched_group_usage(processes: Reading) -> Usage {
         disk_writes: absent(),
         rss: absent(),
         peak_rss: absent(),
+        private: absent(),
         footprint: absent(),
+        isolated_footprint: absent(),
         processes,
     }
 }

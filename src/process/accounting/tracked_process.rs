@@ -7,8 +7,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::bucket::BucketId;
-use super::counters::{ResidualCpu, UsageCounters};
+use super::bucket::{BucketId, PerBucket};
+use super::counters::{MovableUsage, ResidualCpu, UsageCounters};
 use super::process_matcher::MAX_COMM_BYTES;
 use super::process_memory::ProcessMemory;
 use crate::platform::{
@@ -20,6 +20,9 @@ pub type ProcessKey = u64;
 
 /// Counts the snapshots of a tree, from 1.
 pub type SnapshotNumber = u64;
+
+/// A process counts as starting up while it has used at most this many nanoseconds of CPU time.
+const MAX_STARTUP_CPU: u64 = 20_000_000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum ParentProcess {
@@ -55,8 +58,14 @@ pub struct TrackedProcess {
     pub exit_reported: bool,
     /// The keeper reaped it, so its last sample holds its final counters.
     pub reaped_by_keeper: bool,
+    /// A sample showed it running, and no exit record of its last thread has come since.
+    awaits_exit_record: bool,
     pub ignores_sigchld: bool,
 
+    /// What it has added to a bucket in this window while it was starting up, and that bucket.
+    startup_usage: Option<(BucketId, MovableUsage)>,
+    /// Whether any of its usage has been added to a bucket, in this window or before.
+    was_counted: bool,
     /// Usage that has not been added to its bucket yet.
     pub pending: UsageCounters,
     /// The residual CPU of the children that it has reaped in this window.
@@ -108,6 +117,34 @@ impl TrackedProcess {
     pub fn discard_window_usage(&mut self) {
         self.pending = UsageCounters::default();
         self.residual_cpu = ResidualCpu::default();
+        self.startup_usage = None;
+    }
+
+    /// Whether it is gone although the kernel sent no record of its exit.
+    pub fn lacks_exit_record(&self, latest_snapshot: SnapshotNumber) -> bool {
+        self.awaits_exit_record && !self.exists_in(latest_snapshot)
+    }
+
+    /// Adds its pending usage to `bucket`, which is its own.
+    ///
+    /// A child that no sample shows is counted wholly under its final name. One that a sample
+    /// catches before it calls `exec` or renames itself must not be counted differently. So what a
+    /// process used while it was starting up follows it to its new bucket.
+    pub fn move_pending_usage(&mut self, bucket: BucketId, usage: &mut PerBucket<UsageCounters>) {
+        let mut pending = std::mem::take(&mut self.pending);
+        let mut movable = MovableUsage::default();
+        match self.startup_usage.take() {
+            Some((previous, earlier)) if previous == bucket => movable = earlier,
+            Some((previous, earlier)) => earlier.transfer(usage.entry(previous), &mut pending),
+            None => {}
+        }
+        usage.entry(bucket).add(&pending);
+
+        if !self.was_counted || self.cpu <= MAX_STARTUP_CPU {
+            movable.add(&pending);
+            self.startup_usage = Some((bucket, movable));
+        }
+        self.was_counted = true;
     }
 
     /// Updates the counters from the exit record of one of its threads.
@@ -129,6 +166,7 @@ impl TrackedProcess {
             self.update_name(&record.name);
         }
         self.exit_reported |= record.last;
+        self.awaits_exit_record &= !record.last;
     }
 
     /// Counts the wakeups that an exited thread had after it was last sampled.
@@ -151,6 +189,7 @@ impl TrackedProcess {
     /// have forked since the previous snapshot.
     pub fn apply_sample(&mut self, sample: &ProcessSample, host_forked: bool) {
         self.id = Some(sample.id);
+        self.awaits_exit_record |= !sample.ended && !self.exit_reported;
         self.update_identity(&sample.identity);
         self.ignores_sigchld = sample.ignores_sigchld;
         self.pending.children_auto_reaped |= sample.ignores_sigchld && host_forked;

@@ -56,7 +56,7 @@ impl TreeAccounting {
             &mut self.buckets,
             &mut self.main_process,
         );
-        deduct_departed_processes(&mut self.processes, &mut self.window);
+        deduct_departed_processes(&mut self.processes, &mut self.buckets, &mut self.window);
         let levels = self.move_usage_to_buckets();
         self.processes.remove_expired();
 
@@ -81,13 +81,15 @@ impl TreeAccounting {
             let is_main = self.main_process.has_pid(process.pid);
             let still_exists = process.exists_in(snapshot_number);
 
-            let mut usage = std::mem::take(&mut process.pending);
-            usage.had_process = true;
+            process.pending.had_process = true;
             if process.reaped_by_keeper {
-                usage.started_or_exited |= !is_main;
-                usage.thread_exited = true;
+                process.pending.started_or_exited |= !is_main;
+                process.pending.thread_exited = true;
             }
-            self.window.usage.entry(bucket).add(&usage);
+            process.move_pending_usage(bucket, &mut self.window.usage);
+            if process.lacks_exit_record(snapshot_number) {
+                self.window.all_exits_recorded = false;
+            }
             let level = process.memory.take_level(still_exists);
             levels.entry(bucket).add(&level);
 

@@ -15,8 +15,12 @@ pub struct Usage {
     pub rss: Reading,
     /// The peak of the summed RSS.
     pub peak_rss: Reading,
+    /// The time-weighted mean of the summed private memory.
+    pub private: Reading,
     /// The time-weighted mean of the summed footprint.
     pub footprint: Reading,
+    /// The same, if no process outside the tree mapped the same pages.
+    pub isolated_footprint: Reading,
     /// The time-weighted mean of the number of running processes.
     pub processes: Reading,
 }
@@ -39,6 +43,10 @@ pub struct WindowUsage {
     pub unattributed: f64,
     /// Part of the tree ran outside its cgroup, so the total CPU is from the processes' counters.
     pub left_cgroup: bool,
+    /// Every thread that exited came with an exit record, as far as can be told.
+    pub all_exits_recorded: bool,
+    /// The most processes of the tree that the system hid at one time.
+    pub hidden_processes: usize,
     /// What the platform counts for the tree as a whole, by the name of the metric. Where `tree`
     /// has the same metric, this one replaces it.
     pub totals: Vec<(&'static str, Reading)>,

@@ -10,7 +10,7 @@ use crate::results::{Case, ResultsFolder, RunRecord, read_samples};
 use crate::units::Unit;
 
 const MAX_PLOTTED_ARMS: usize = 8;
-const MAX_PLOTTED_QUANTITIES: usize = 4;
+const MAX_PLOTTED_QUANTITIES: usize = 5;
 
 /// The y axis reaches this many times the largest value, to leave room for the windows' labels.
 const HEADROOM: f64 = 1.15;

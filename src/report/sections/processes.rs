@@ -7,12 +7,13 @@ use crate::report::process_breakdown::{
 use crate::report::table::{NO_VALUE, Table};
 use crate::units::Unit;
 
-const HEADER: [&str; 8] = [
+const HEADER: [&str; 9] = [
     "Arm",
     "Process",
     "Groups",
     "Count",
     "CPU",
+    "Private",
     "Footprint",
     "RSS",
     "Wakeups",
@@ -40,6 +41,7 @@ fn row(arm: &str, process: &ProcessLabel, costs: &ProcessCosts) -> Vec<String> {
         process.groups.clone(),
         cost_cell(costs.count, &Unit::count()),
         cost_cell(costs.cpu, &Unit::percent()),
+        cost_cell(costs.private, &Unit::bytes()),
         cost_cell(costs.footprint, &Unit::bytes()),
         cost_cell(costs.rss, &Unit::bytes()),
         cost_cell(costs.wakeups, &Unit::count().per_second()),

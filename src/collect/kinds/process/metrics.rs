@@ -13,7 +13,10 @@ pub enum ProcessMetric {
     ChildCpu,
     CpuTime,
     WallTime,
+    Private,
     Footprint,
+    /// The footprint if no process outside the tree mapped the same pages.
+    IsolatedFootprint,
     Rss,
     PeakRss,
     Wakeups,
@@ -26,11 +29,13 @@ pub enum ProcessMetric {
 }
 
 /// The metrics of the whole tree, in the order of the report.
-const TREE_METRICS: [ProcessMetric; 13] = [
+const TREE_METRICS: [ProcessMetric; 15] = [
     ProcessMetric::Cpu,
     ProcessMetric::CpuTime,
     ProcessMetric::WallTime,
+    ProcessMetric::Private,
     ProcessMetric::Footprint,
+    ProcessMetric::IsolatedFootprint,
     ProcessMetric::Rss,
     ProcessMetric::PeakRss,
     ProcessMetric::Wakeups,
@@ -43,10 +48,12 @@ const TREE_METRICS: [ProcessMetric; 13] = [
 ];
 
 /// The metrics of each group, in the order of the report.
-const GROUP_METRICS: [ProcessMetric; 9] = [
+const GROUP_METRICS: [ProcessMetric; 11] = [
     ProcessMetric::Cpu,
     ProcessMetric::ChildCpu,
+    ProcessMetric::Private,
     ProcessMetric::Footprint,
+    ProcessMetric::IsolatedFootprint,
     ProcessMetric::Rss,
     ProcessMetric::PeakRss,
     ProcessMetric::Wakeups,
@@ -80,7 +87,9 @@ impl ProcessMetric {
             Self::ChildCpu => "child_cpu",
             Self::CpuTime => "cpu_time",
             Self::WallTime => "wall_time",
+            Self::Private => "private",
             Self::Footprint => "footprint",
+            Self::IsolatedFootprint => "footprint.isolated",
             Self::Rss => "rss",
             Self::PeakRss => "rss.max",
             Self::Wakeups => "wakeups",
@@ -102,7 +111,11 @@ impl ProcessMetric {
         match self {
             Self::Cpu | Self::ChildCpu => Unit::percent(),
             Self::CpuTime | Self::WallTime => Unit::seconds(),
-            Self::Footprint | Self::Rss | Self::PeakRss => Unit::bytes(),
+            Self::Private
+            | Self::Footprint
+            | Self::IsolatedFootprint
+            | Self::Rss
+            | Self::PeakRss => Unit::bytes(),
             Self::Writes | Self::DiskWrites => Unit::bytes().per_second(),
             Self::Wakeups | Self::IdleWakeups | Self::CpuProxy | Self::BilledProxy => {
                 Unit::count().per_second()
@@ -123,7 +136,9 @@ impl ProcessMetric {
             }
             Self::Wakeups => with_exit_records(METRIC_SOURCES.wakeups, context),
             Self::WallTime => "the monotonic clock".into(),
+            Self::Private => METRIC_SOURCES.private.into(),
             Self::Footprint => METRIC_SOURCES.footprint.into(),
+            Self::IsolatedFootprint => METRIC_SOURCES.isolated_footprint.into(),
             Self::Rss => METRIC_SOURCES.rss.into(),
             Self::PeakRss => METRIC_SOURCES.peak_rss.into(),
             Self::IdleWakeups => METRIC_SOURCES.idle_wakeups.into(),
@@ -153,12 +168,14 @@ impl ProcessMetric {
             Self::PeakRss => true,
             Self::CpuTime | Self::WallTime => context.to_exit,
             Self::Cpu
+            | Self::Private
             | Self::Footprint
             | Self::Rss
             | Self::Wakeups
             | Self::Writes
             | Self::Processes => !context.to_exit,
             Self::ChildCpu
+            | Self::IsolatedFootprint
             | Self::IdleWakeups
             | Self::DiskWrites
             | Self::CpuProxy
@@ -170,7 +187,7 @@ impl ProcessMetric {
     fn is_main_for_group(self, context: &MetricContext) -> bool {
         match self {
             Self::Cpu => true,
-            Self::Footprint => !context.to_exit,
+            Self::Private => !context.to_exit,
             _ => false,
         }
     }

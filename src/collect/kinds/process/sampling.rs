@@ -28,13 +28,19 @@ struct NoSuchCounter {
     system: &'static str,
 }
 
-/// Why the total CPU is not from a cgroup, although the metric's source says so.
+/// A source that this host offers, and that the metrics name, did not work for this window.
 #[derive(Debug, thiserror::Error)]
-enum CgroupNote {
+enum SourceNote {
     #[error("no cgroup could be created for this run, so CPU time comes from per-process counters")]
-    NotCreated,
+    NoCgroup,
     #[error("part of the app left its cgroup, so CPU time comes from per-process counters")]
-    AppLeft,
+    LeftCgroup,
+    #[error(
+        "some of the kernel's exit records did not arrive, so figures that need them are lower bounds"
+    )]
+    ExitRecordsMissing,
+    #[error("/proc is mounted with hidepid, and hid {0} of the app's processes from this user")]
+    HiddenProcesses(usize),
 }
 
 /// Feeds snapshots of the app's processes to a [`TreeAccounting`].
@@ -45,6 +51,7 @@ pub struct RunningProcessCollector {
     /// The accounting refers to groups by their index in this list.
     group_names: Vec<String>,
     host_has_cgroups: bool,
+    host_has_exit_records: bool,
     /// Whether the accounting has been told which process was launched.
     launch_is_recorded: bool,
     /// Whether the window lasts from the app's launch to its exit.
@@ -83,14 +90,8 @@ impl RunningCollector for RunningProcessCollector {
         let seconds = self.window_seconds();
         let usage = self.accounting.usage();
 
-        if let Some(launched) = self.target.launched_process()
-            && self.host_has_cgroups
-            && !launched.in_cgroup
-        {
-            readings.notes.push(CgroupNote::NotCreated.to_string());
-        }
-        if usage.left_cgroup {
-            readings.notes.push(CgroupNote::AppLeft.to_string());
+        for note in self.source_notes(&usage) {
+            readings.notes.push(note.to_string());
         }
         add_tree_readings(&usage, seconds, readings);
         self.add_group_readings(&usage, seconds, readings);
@@ -113,10 +114,31 @@ impl RunningProcessCollector {
             accounting,
             group_names: groups.keys().cloned().collect(),
             host_has_cgroups: capabilities.cgroup.is_ok(),
+            host_has_exit_records: capabilities.exit_records.is_ok(),
             launch_is_recorded: false,
             covers_whole_life: false,
             previous_cpu: None,
         }
+    }
+
+    fn source_notes(&self, usage: &WindowUsage) -> Vec<SourceNote> {
+        let mut notes = Vec::new();
+        if let Some(launched) = self.target.launched_process()
+            && self.host_has_cgroups
+            && !launched.in_cgroup
+        {
+            notes.push(SourceNote::NoCgroup);
+        }
+        if usage.left_cgroup {
+            notes.push(SourceNote::LeftCgroup);
+        }
+        if self.host_has_exit_records && !usage.all_exits_recorded {
+            notes.push(SourceNote::ExitRecordsMissing);
+        }
+        if usage.hidden_processes > 0 {
+            notes.push(SourceNote::HiddenProcesses(usage.hidden_processes));
+        }
+        notes
     }
 
     /// Takes a sample in which every counter is read, whatever that costs.
@@ -136,11 +158,16 @@ impl RunningProcessCollector {
             self.restart_cpu_rate(launched.at);
         }
         let level = self.accounting.record(snapshot);
-        let has_footprint = snapshot.has_footprint && !level.footprint_unreadable;
+        let (private, footprint) = if snapshot.has_footprint {
+            (level.private.complete(), level.footprint.complete())
+        } else {
+            (None, None)
+        };
         Some(json!({
             "cpu": self.cpu_percent_since_previous_sample(snapshot.at),
-            "rss": (!level.rss_unreadable).then_some(level.rss),
-            "footprint": has_footprint.then_some(level.footprint),
+            "rss": level.rss.complete(),
+            "private": private,
+            "footprint": footprint,
             "processes": level.processes,
         }))
     }
@@ -231,11 +258,13 @@ fn add_tree_readings(usage: &WindowUsage, seconds: f64, readings: &mut WindowRea
 }
 
 /// The readings that the tree, a group and a process row all have, for a window of `seconds`.
-fn usage_readings(usage: Usage, seconds: f64) -> [(ProcessMetric, Reading); 8] {
+fn usage_readings(usage: Usage, seconds: f64) -> [(ProcessMetric, Reading); 10] {
     let rate = |amount| per_second(amount, seconds);
     [
         (ProcessMetric::Cpu, cpu_percent(usage.cpu, seconds)),
+        (ProcessMetric::Private, usage.private),
         (ProcessMetric::Footprint, usage.footprint),
+        (ProcessMetric::IsolatedFootprint, usage.isolated_footprint),
         (ProcessMetric::Rss, usage.rss),
         (ProcessMetric::PeakRss, usage.peak_rss),
         (ProcessMetric::Wakeups, rate(usage.wakeups)),

@@ -30,24 +30,33 @@ pub enum KernelAction {
     Reap(Selector),
     /// A process outside the tree starts and exits, which leaves an exit record.
     RunUnrelatedProcess,
+    /// The main thread of a process that has several exits, and the others run on.
+    ExitMainThread(Selector),
+    /// A process exits as the first one of a pid namespace does. The kernel makes it ignore
+    /// `SIGCHLD`, although it has waited for its children until then.
+    ExitAsNamespaceInit(Selector),
+    /// A running process moves to another cgroup, in which its later children start too.
+    LeaveCgroup(Selector),
+    /// `/proc` stops showing a running process other than the main one, and its later children.
+    Hide(Selector),
+    /// The kernel stops sending exit records, and does not say so.
+    StopExitRecords,
     /// The sampler takes a snapshot.
     TakeSnapshot,
 }
 
-/// Whether the processes in a sequence of actions may ignore `SIGCHLD`.
-#[derive(Clone, Copy)]
-pub enum SigchldPolicy {
-    NeverIgnored,
-    SometimesIgnored,
+/// Makes the one kind of action that a test adds to the ordinary ones, such as
+/// [`KernelAction::Hide`].
+pub type UnusualAction = fn(Selector) -> KernelAction;
+
+/// Generates random sequences of actions that defeat no source of data.
+pub fn ordinary_actions() -> impl Strategy<Value = Vec<KernelAction>> {
+    actions_with(|_| KernelAction::RunUnrelatedProcess)
 }
 
 /// Generates random sequences of actions. The number before each action is its relative frequency.
-pub fn action_sequences(sigchld: SigchldPolicy) -> impl Strategy<Value = Vec<KernelAction>> {
+pub fn actions_with(unusual: UnusualAction) -> impl Strategy<Value = Vec<KernelAction>> {
     let selector = || 0..64_usize;
-    let fork_ignoring_sigchld = move |selector| match sigchld {
-        SigchldPolicy::SometimesIgnored => KernelAction::ForkIgnoringSigchld(selector),
-        SigchldPolicy::NeverIgnored => KernelAction::RunUnrelatedProcess,
-    };
     let action = prop_oneof![
         20 => (selector(), 1..50_u64)
             .prop_map(|(selector, milliseconds)| KernelAction::Work(selector, milliseconds)),
@@ -58,7 +67,8 @@ pub fn action_sequences(sigchld: SigchldPolicy) -> impl Strategy<Value = Vec<Ker
         3 => selector().prop_map(KernelAction::ExitThread),
         8 => selector().prop_map(KernelAction::Exit),
         8 => selector().prop_map(KernelAction::Reap),
-        1 => selector().prop_map(fork_ignoring_sigchld),
+        2 => selector().prop_map(KernelAction::ExitMainThread),
+        2 => selector().prop_map(unusual),
         2 => Just(KernelAction::RunUnrelatedProcess),
         4 => Just(KernelAction::TakeSnapshot),
     ];

@@ -47,7 +47,13 @@ struct AccountingSimulation {
 
 impl AccountingSimulation {
     fn launch(privilege: Privilege) -> Self {
-        let groups = vec![group_named(MAIN_NAME), group_named("probe")];
+        // This group puts a process whose command line was seen into another bucket than one whose
+        // command line was not.
+        let by_cmdline = ProcessMatcher {
+            name: None,
+            cmdline: "--flag".parse().ok(),
+        };
+        let groups = vec![group_named(MAIN_NAME), group_named("probe"), by_cmdline];
         let mut accounting = TreeAccounting::new(TreeRoot::Keeper(KEEPER_PID), groups);
         accounting.launched(MAIN_PID, Moment::default());
         Self {
@@ -72,11 +78,15 @@ impl AccountingSimulation {
     fn open_window(&mut self) {
         self.record_snapshot(SnapshotKind::WindowEdge);
         self.accounting.open_window();
-        self.kernel.truth = TrueWindowUsage::default();
+        self.kernel.truth = TrueWindowUsage {
+            left_cgroup_at_an_edge: self.kernel.has_process_outside_cgroup(),
+            ..TrueWindowUsage::default()
+        };
     }
 
     fn close_window(mut self) -> (WindowUsage, TrueWindowUsage) {
         self.record_snapshot(SnapshotKind::WindowEdge);
+        self.kernel.truth.left_cgroup_at_an_edge |= self.kernel.has_process_outside_cgroup();
         (self.accounting.usage(), self.kernel.truth)
     }
 

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use super::action::{KernelAction, Selector};
 use super::process::{NANOSECONDS_PER_MILLISECOND, SimulatedProcess, TrueUsage};
-use crate::platform::{Moment, Pid, ProcessExit, ProcessId, ReapedProcess, Snapshot, TaskExit};
+use crate::platform::{
+    HiddenProcesses, Moment, Pid, ProcessExit, ProcessId, ReapedProcess, Snapshot, TaskExit,
+};
 
 pub const KEEPER_PID: Pid = 1;
 /// The parent of the processes that are outside the tree.
@@ -43,6 +45,10 @@ pub struct TrueWindowUsage {
     pub tree: TrueUsage,
     /// The usage of the main process alone, without its descendants.
     pub main: TrueUsage,
+    /// A process was outside the cgroup at the start or the end of the window.
+    pub left_cgroup_at_an_edge: bool,
+    /// The CPU time that was used outside the cgroup, in nanoseconds.
+    pub cpu_outside_cgroup: u64,
 }
 
 impl TrueWindowUsage {
@@ -66,6 +72,8 @@ pub struct SimulatedKernel {
     exit_records_since_snapshot: Vec<TaskExit>,
     reaped_by_keeper_since_snapshot: Vec<ReapedProcess>,
     has_unsampled_sigchld_ignorer: bool,
+    hidden_process_was_reaped: bool,
+    exit_records_have_stopped: bool,
 }
 
 impl SimulatedKernel {
@@ -91,6 +99,11 @@ impl SimulatedKernel {
             KernelAction::Exit(selector) => self.exit(selector),
             KernelAction::Reap(selector) => self.reap(selector),
             KernelAction::RunUnrelatedProcess => self.run_unrelated_process(),
+            KernelAction::ExitMainThread(selector) => self.exit_main_thread(selector),
+            KernelAction::ExitAsNamespaceInit(selector) => self.exit_as_namespace_init(selector),
+            KernelAction::LeaveCgroup(selector) => self.leave_cgroup(selector),
+            KernelAction::Hide(selector) => self.hide(selector),
+            KernelAction::StopExitRecords => self.exit_records_have_stopped = true,
             // The harness takes the snapshot.
             KernelAction::TakeSnapshot => {}
         }
@@ -99,6 +112,10 @@ impl SimulatedKernel {
     /// Whether a process that ignores `SIGCHLD` has started since the last snapshot.
     pub fn has_unsampled_sigchld_ignorer(&self) -> bool {
         self.has_unsampled_sigchld_ignorer
+    }
+
+    pub fn has_process_outside_cgroup(&self) -> bool {
+        self.processes.iter().any(|process| process.outside_cgroup)
     }
 
     /// Ends and reaps every process, the newest first, so that each is reaped by its parent.
@@ -116,7 +133,7 @@ impl SimulatedKernel {
         let is_privileged = self.privilege == Privilege::Privileged;
 
         let mut samples = Vec::new();
-        for process in &mut self.processes {
+        for process in self.processes.iter_mut().filter(|process| !process.hidden) {
             let mut sample = process.sample();
             if kind == SnapshotKind::WindowEdge {
                 let mut threads = process.read_threads();
@@ -126,13 +143,22 @@ impl SimulatedKernel {
             }
             samples.push(sample);
         }
-        let exit_records = std::mem::take(&mut self.exit_records_since_snapshot);
+        let mut exit_records = std::mem::take(&mut self.exit_records_since_snapshot);
+        if self.exit_records_have_stopped {
+            exit_records.clear();
+        }
+        let hidden = HiddenProcesses {
+            count: self.processes.len() - samples.len(),
+            some_left: std::mem::take(&mut self.hidden_process_was_reaped),
+        };
         Snapshot {
             at: Moment::default() + Duration::from_secs(self.clock),
             exits: is_privileged.then_some(exit_records),
             reaped: std::mem::take(&mut self.reaped_by_keeper_since_snapshot),
             processes: samples,
             total_cpu: is_privileged.then_some(self.cgroup_cpu),
+            outside_cgroup: kind == SnapshotKind::WindowEdge && self.has_process_outside_cgroup(),
+            hidden,
             forked: true,
             ..Snapshot::default()
         }
@@ -145,7 +171,11 @@ impl SimulatedKernel {
         let usage = TrueUsage::of_work(milliseconds);
         let process = &mut self.processes[index];
         process.work(selector, usage);
-        self.cgroup_cpu += usage.cpu;
+        if process.outside_cgroup {
+            self.truth.cpu_outside_cgroup += usage.cpu;
+        } else {
+            self.cgroup_cpu += usage.cpu;
+        }
         self.truth.tree.add(usage);
         if process.is_main() {
             self.truth.main.add(usage);
@@ -158,7 +188,12 @@ impl SimulatedKernel {
         };
         let parent = &self.processes[index];
         let name = if parent.is_main() { "app" } else { parent.name };
-        self.spawn(parent.id.pid, name);
+        let outside_cgroup = parent.outside_cgroup;
+        let hidden = parent.hidden;
+        if let Some(child) = self.spawn(parent.id.pid, name) {
+            child.outside_cgroup = outside_cgroup;
+            child.hidden = hidden;
+        }
     }
 
     fn fork_ignoring_sigchld(&mut self, selector: Selector) {
@@ -194,6 +229,37 @@ impl SimulatedKernel {
         }
     }
 
+    fn exit_main_thread(&mut self, selector: Selector) {
+        if let Some(index) = self.select_running(selector)
+            && let Some(record) = self.processes[index].exit_main_thread()
+        {
+            self.exit_records_since_snapshot.push(record);
+        }
+    }
+
+    fn exit_as_namespace_init(&mut self, selector: Selector) {
+        if let Some(index) = self.select_running(selector)
+            && !self.processes[index].is_main()
+        {
+            self.processes[index].ignores_sigchld = true;
+            self.exit_at(index);
+        }
+    }
+
+    fn leave_cgroup(&mut self, selector: Selector) {
+        if let Some(index) = self.select_running(selector) {
+            self.processes[index].outside_cgroup = true;
+        }
+    }
+
+    fn hide(&mut self, selector: Selector) {
+        if let Some(index) = self.select_running(selector)
+            && !self.processes[index].is_main()
+        {
+            self.processes[index].hidden = true;
+        }
+    }
+
     fn exit(&mut self, selector: Selector) {
         if let Some(index) = self.select_running(selector)
             && !self.processes[index].is_main()
@@ -224,6 +290,7 @@ impl SimulatedKernel {
     /// Removes a zombie, and gives its counters to its parent or to the keeper.
     fn reap_at(&mut self, index: usize) {
         let zombie = self.processes.remove(index);
+        self.hidden_process_was_reaped |= zombie.hidden;
         let mut processes = self.processes.iter_mut();
         match processes.find(|process| process.id.pid == zombie.parent) {
             Some(parent) => parent.reap(&zombie),

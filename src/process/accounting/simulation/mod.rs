@@ -4,7 +4,7 @@
 //! accounting (`harness`), and compares the readings with the truth (`tests`).
 //!
 //! To simulate a new behaviour, add a variant to `KernelAction`, give it a weight in
-//! `action_sequences`, and handle it in `SimulatedKernel::perform`.
+//! `actions_with` or pass it to that function, and handle it in `SimulatedKernel::perform`.
 
 mod action;
 mod harness;

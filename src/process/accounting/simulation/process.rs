@@ -55,13 +55,17 @@ pub struct SimulatedProcess {
     pub parent: Pid,
     pub name: &'static str,
     pub ignores_sigchld: bool,
-    /// The running threads, with the main thread first. A zombie has none.
+    pub outside_cgroup: bool,
+    pub hidden: bool,
+    /// The running threads, with the oldest first. A zombie has none.
     threads: Vec<SimulatedThread>,
     /// The usage of all its threads, including those that have exited.
     own_usage: TrueUsage,
     /// The usage of the children that it has reaped, and of those that they reaped.
     reaped_usage: TrueUsage,
     reap_count: u64,
+    /// `/proc` goes on listing a main thread that has exited.
+    exited_main_thread_wakeups: Option<u64>,
     thread_exited_since_last_read: bool,
 }
 
@@ -108,17 +112,32 @@ impl SimulatedProcess {
         self.threads.push(SimulatedThread { id, usage });
     }
 
-    /// Ends the newest thread, if there is one, and returns its exit record. As in taskstats, the
-    /// record has slightly too little CPU time, and its writes are rounded down to whole KiB.
+    /// Ends the newest thread, if there is one, and returns its exit record.
     pub fn exit_newest_thread(&mut self) -> Option<TaskExit> {
         let thread = self.threads.pop()?;
+        Some(self.record_exit(thread))
+    }
+
+    /// Ends the main thread, if it is running and is not the only one, and returns its exit record.
+    pub fn exit_main_thread(&mut self) -> Option<TaskExit> {
+        if self.threads.len() < 2 || self.threads[0].id != self.id.pid {
+            return None;
+        }
+        let thread = self.threads.remove(0);
+        self.exited_main_thread_wakeups = Some(thread.usage.wakeups);
+        Some(self.record_exit(thread))
+    }
+
+    /// As in taskstats, the record has slightly too little CPU time, and its writes are rounded
+    /// down to whole KiB.
+    fn record_exit(&mut self, thread: SimulatedThread) -> TaskExit {
         self.thread_exited_since_last_read = true;
         let name = if thread.id == self.id.pid {
             self.name
         } else {
             WORKER_THREAD_NAME
         };
-        Some(TaskExit {
+        TaskExit {
             pid: self.id.pid,
             thread: thread.id,
             parent: self.parent,
@@ -134,7 +153,7 @@ impl SimulatedProcess {
                 disk_writes: 0,
             },
             peak_rss: 0,
-        })
+        }
     }
 
     /// Takes over the counters of a child, as `wait` does. If `SIGCHLD` is ignored, they are lost.
@@ -173,9 +192,11 @@ impl SimulatedProcess {
     /// Returns the wakeups of the running threads, and whether any exited since the last call.
     pub fn read_threads(&mut self) -> ThreadSamples {
         let threads = self.threads.iter();
+        let exited_main_thread = self.exited_main_thread_wakeups;
         ThreadSamples {
             wakeups: threads
                 .map(|thread| (thread.id, thread.usage.wakeups))
+                .chain(exited_main_thread.map(|wakeups| (self.id.pid, wakeups)))
                 .collect(),
             some_exited: std::mem::take(&mut self.thread_exited_since_last_read),
         }

@@ -2,9 +2,11 @@
 
 use proptest::prelude::*;
 
-use super::action::KernelAction::{Exec, Exit, Fork, Reap, TakeSnapshot, Work};
-use super::action::SigchldPolicy::{NeverIgnored, SometimesIgnored};
-use super::action::action_sequences;
+use super::action::KernelAction::{
+    Exec, Exit, ExitAsNamespaceInit, Fork, ForkIgnoringSigchld, Hide, LeaveCgroup, Reap,
+    StopExitRecords, TakeSnapshot, Work,
+};
+use super::action::{actions_with, ordinary_actions};
 use super::harness::{MAIN_GROUP, PROBE_GROUP, measure_lifetime, measure_window};
 use super::kernel::{Privilege, UNRELATED_PROCESS_NAME};
 use super::process::WORKER_THREAD_NAME;
@@ -60,8 +62,8 @@ proptest! {
     #[test]
     fn nothing_is_lost_or_counted_twice_and_the_warmup_is_left_out(
         privilege in any_privilege(),
-        warmup in action_sequences(NeverIgnored),
-        window in action_sequences(NeverIgnored),
+        warmup in ordinary_actions(),
+        window in ordinary_actions(),
     ) {
         let (usage, truth) = measure_window(privilege, &warmup, &window);
         assert_exact(&usage.tree.cpu, truth.tree.cpu_seconds());
@@ -84,7 +86,7 @@ proptest! {
     #[test]
     fn a_whole_lifetime_is_exact_even_without_privilege(
         privilege in any_privilege(),
-        actions in action_sequences(NeverIgnored),
+        actions in ordinary_actions(),
     ) {
         let (usage, truth) = measure_lifetime(privilege, &actions);
         assert_exact(&usage.tree.cpu, truth.tree.cpu_seconds());
@@ -95,8 +97,8 @@ proptest! {
     #[test]
     fn children_that_nobody_waits_for_are_counted_or_make_a_lower_bound(
         privilege in any_privilege(),
-        warmup in action_sequences(SometimesIgnored),
-        window in action_sequences(SometimesIgnored),
+        warmup in actions_with(ForkIgnoringSigchld),
+        window in actions_with(ForkIgnoringSigchld),
     ) {
         let (usage, truth) = measure_window(privilege, &warmup, &window);
         assert_exact_if_privileged(privilege, &usage.tree.cpu, truth.tree.cpu_seconds());
@@ -109,6 +111,53 @@ proptest! {
         let true_cpu = truth.descendant_cpu_seconds();
         prop_assert!(measured <= true_cpu + EPSILON);
         prop_assert!(descendant_cpu.reason().is_some() || measured * 1.01 + EPSILON >= true_cpu);
+    }
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(500))]
+
+    #[test]
+    fn the_children_of_a_pid_namespaces_first_process_are_counted_once(
+        privilege in any_privilege(),
+        warmup in actions_with(ExitAsNamespaceInit),
+        window in actions_with(ExitAsNamespaceInit),
+    ) {
+        let (usage, truth) = measure_window(privilege, &warmup, &window);
+        assert_exact_if_privileged(privilege, &usage.tree.cpu, truth.tree.cpu_seconds());
+        assert_consistent(&usage.tree.writes, truth.tree.writes as f64);
+        prop_assert!(!usage.left_cgroup);
+    }
+
+    #[test]
+    fn cpu_outside_the_cgroup_is_counted(
+        warmup in actions_with(LeaveCgroup),
+        window in actions_with(LeaveCgroup),
+    ) {
+        let (usage, truth) = measure_window(Privilege::Privileged, &warmup, &window);
+        if truth.left_cgroup_at_an_edge || truth.cpu_outside_cgroup == 0 {
+            prop_assert_eq!(usage.left_cgroup, truth.left_cgroup_at_an_edge);
+            assert_exact(&usage.tree.cpu, truth.tree.cpu_seconds());
+        } else {
+            // Only the cross-check shows a process that left and exited inside the window. It
+            // allows for 1%, and for the rounding of the counters of reaped children.
+            let missing = truth.tree.cpu_seconds() - usage.tree.cpu.value().unwrap();
+            prop_assert!((-EPSILON..0.01 * truth.tree.cpu_seconds() + 0.02).contains(&missing));
+        }
+    }
+
+    #[test]
+    fn nothing_is_called_exact_without_a_hidden_process(
+        privilege in any_privilege(),
+        warmup in actions_with(Hide),
+        window in actions_with(Hide),
+    ) {
+        let (usage, truth) = measure_window(privilege, &warmup, &window);
+        assert_consistent(&usage.tree.cpu, truth.tree.cpu_seconds());
+        assert_consistent(&usage.tree.writes, truth.tree.writes as f64);
+        assert_consistent(&usage.tree.wakeups, truth.tree.wakeups as f64);
+        assert_consistent(&usage.groups[MAIN_GROUP].1, truth.descendant_cpu_seconds());
+        prop_assert!(usage.hidden_processes == 0 || usage.tree.rss.reason().is_some());
     }
 }
 
@@ -146,4 +195,47 @@ fn the_example_in_the_module_documentation_holds() {
     let (with_records, _) = measure_window(Privilege::Privileged, &warmup, &window);
     let (probe, _) = &with_records.groups[PROBE_GROUP];
     assert_exact(&probe.cpu, 0.050);
+}
+
+#[test]
+fn an_exit_without_a_record_shows_that_records_are_missing() {
+    let window = [StopExitRecords, Work(1, 6), Exit(1), Reap(0)];
+    let (usage, truth) = measure_window(Privilege::Privileged, &[Fork(0)], &window);
+    assert!(!usage.all_exits_recorded);
+    assert!(matches!(usage.tree.wakeups, Reading::AtLeast(0.0, _)));
+    assert_exact(&usage.tree.cpu, truth.tree.cpu_seconds());
+}
+
+#[test]
+fn a_child_has_the_same_cpu_whenever_a_sample_catches_it() {
+    let run_probe = [
+        Fork(0),
+        Work(1, 3),
+        Exec(1, "probe"),
+        Work(1, 5),
+        Exit(1),
+        Reap(0),
+    ];
+    for position in 0..run_probe.len() {
+        let (before, after) = run_probe.split_at(position);
+        // The second child is never sampled, so its command line is not known.
+        let window = [before, &[TakeSnapshot], after, &run_probe].concat();
+        let (usage, _) = measure_window(Privilege::Privileged, &[], &window);
+        assert_exact(&usage.groups[PROBE_GROUP].0.cpu, 0.016);
+        assert_exact(&usage.groups[MAIN_GROUP].1, 0.016);
+    }
+}
+
+#[test]
+fn a_long_running_process_keeps_its_cpu_in_its_group_when_it_is_renamed() {
+    let as_probe = [
+        Fork(0),
+        Exec(1, "probe"),
+        TakeSnapshot,
+        Work(1, 40),
+        TakeSnapshot,
+    ];
+    let window = [&as_probe[..], &[Exec(1, "helper"), Work(1, 5)]].concat();
+    let (usage, _) = measure_window(Privilege::Privileged, &[], &window);
+    assert_exact(&usage.groups[PROBE_GROUP].0.cpu, 0.040);
 }
