@@ -12,8 +12,10 @@ use super::experiment::Experiment;
 use super::gaps::find_gaps;
 use super::gates::{decide_bound, decide_regression, withhold_pass};
 use super::outcome::decide_outcome;
+use super::outside_sharing::FootprintCompanions;
 use super::reasons::Warning;
 use super::run_groups::RunGroups;
+use super::sample::ArmSample;
 use super::scenario_info::ScenarioInfo;
 use super::summary::{Comparison, Drift, GateResult, Level, Summary};
 use crate::manifest::{Gate, Scenario, Tolerance, gated_comparisons, gates_on};
@@ -98,11 +100,18 @@ struct MetricRules<'a> {
     /// The tolerance of the first regression gate among them.
     tolerance: Option<Tolerance>,
     budget: ErrorBudget,
+    /// It is `None` unless the metric is a footprint, which processes outside the app can move.
+    footprint: Option<FootprintCompanions<'a>>,
 }
 
 impl<'a> MetricRules<'a> {
-    fn new(design: &'a Design, metric: &'a Metric, case: &'a Case, budget: ErrorBudget) -> Self {
-        let gates: Vec<_> = gates_on(&design.gates, metric, case).collect();
+    fn new(
+        experiment: &'a Experiment,
+        metric: &'a Metric,
+        case: &'a Case,
+        budget: ErrorBudget,
+    ) -> Self {
+        let gates: Vec<_> = gates_on(&experiment.design.gates, metric, case).collect();
         let tolerance = gates
             .iter()
             .find_map(|(_, gate)| gate.tolerance(&metric.unit).ok().flatten());
@@ -110,7 +119,30 @@ impl<'a> MetricRules<'a> {
             gates,
             tolerance,
             budget,
+            footprint: FootprintCompanions::find(metric, &experiment.provenance.metrics),
         }
+    }
+
+    fn decide_regression(&self, name: &str, gate: &Gate, pair: SamplePair) -> Option<GateResult> {
+        let result = decide_regression(name, gate, pair, self.budget)?;
+        Some(match self.footprint {
+            Some(footprint) => footprint.review_regression(result, gate, pair, self.budget),
+            None => result,
+        })
+    }
+
+    fn decide_bound(
+        &self,
+        name: &str,
+        gate: &Gate,
+        sample: &ArmSample,
+        baseline: Option<&ArmSample>,
+    ) -> Option<GateResult> {
+        let result = decide_bound(name, gate, sample, baseline)?;
+        Some(match self.footprint {
+            Some(footprint) => footprint.review_bound(result, gate, sample),
+            None => result,
+        })
     }
 }
 
@@ -188,13 +220,14 @@ impl MetricResults {
         if is_length_of_other_cases(experiment, groups, metric, case) {
             return;
         }
-        let rules = MetricRules::new(&experiment.design, metric, case, budget);
+        let rules = MetricRules::new(experiment, metric, case, budget);
         let baseline = groups.sample(metric, case, &arms.baseline);
         self.levels.extend(baseline.level());
         // Without a candidate, `min` and `max` gates apply to the baseline itself.
         if arms.candidates.is_empty() {
             for (name, gate) in &rules.gates {
-                self.gates.extend(decide_bound(name, gate, &baseline, None));
+                self.gates
+                    .extend(rules.decide_bound(name, gate, &baseline, None));
             }
         }
         let drift = arms.control.as_ref().and_then(|control| {
@@ -223,6 +256,7 @@ impl MetricResults {
                 self.add_comparison(pair, None, budget, drift.as_ref());
             } else {
                 self.add_comparison(pair, rules.tolerance, budget, drift.as_ref());
+                self.review_latest_verdict(pair, &rules);
                 self.add_gates(pair, &rules, experiment);
             }
         }
@@ -244,13 +278,26 @@ impl MetricResults {
         self.warnings.extend(unequal_work_warning(pair));
     }
 
+    /// Takes the effect of processes outside the app out of the verdict on a footprint.
+    fn review_latest_verdict(&mut self, pair: SamplePair, rules: &MetricRules) {
+        let gate_rules = rules.tolerance.map(|tolerance| (tolerance, rules.budget));
+        if let Some(footprint) = rules.footprint
+            && let Some(comparison) = self.comparisons.last_mut()
+            && let Some((verdict, warning)) =
+                footprint.review_verdict(comparison.verdict, pair, gate_rules)
+        {
+            comparison.verdict = verdict;
+            self.warnings.push(warning);
+        }
+    }
+
     /// A gate that has both a tolerance and a bound gives a result for each.
     fn add_gates(&mut self, pair: SamplePair, rules: &MetricRules, experiment: &Experiment) {
         let metrics = &experiment.provenance.metrics;
         let windows = &experiment.info.variable_windows;
         for (name, gate) in &rules.gates {
-            let regression = decide_regression(name, gate, pair, rules.budget);
-            let bound = decide_bound(name, gate, pair.arm, Some(pair.baseline));
+            let regression = rules.decide_regression(name, gate, pair);
+            let bound = rules.decide_bound(name, gate, pair.arm, Some(pair.baseline));
             let work_flaw = less_work(pair, metrics, windows, rules.tolerance);
             for result in regression.into_iter().chain(bound) {
                 self.gates.push(match &work_flaw {

@@ -23,6 +23,7 @@ mod history_changes;
 mod lever_evidence;
 mod optional_steps;
 mod outcome;
+mod outside_sharing;
 mod plain_change;
 mod power;
 mod reasons;

@@ -10,6 +10,8 @@ use crate::results::Aggregate;
 use crate::stats::{MIN_HISTORY_ENTRIES, SIGNIFICANCE_LEVEL};
 use crate::units::{Scale, Unit, format_percent_change, format_value};
 
+const WITHOUT_SHARING: &str = "if no process outside the app shared its pages";
+
 /// What decided one gate on one metric, case and arm. In the variants for `min` and `max` gates,
 /// `limits` is the gate's own description of them, such as "at most 300 MB".
 #[derive(Clone, Debug)]
@@ -38,6 +40,13 @@ pub enum GateReason {
     HistoryTooShort {
         entries: usize,
     },
+    /// The gate is on a footprint, and was decided without the effect of other processes on it.
+    WithoutOutsideSharing(Box<GateReason>),
+    /// A limit on a footprint would be decided otherwise if no other process mapped its pages.
+    DependsOnOutsideSharing {
+        measured: Box<GateReason>,
+        without: Box<GateReason>,
+    },
     NotComparable(Vec<Mismatch>),
     FlawedSample(SampleFlaw),
     /// The arm's median, or its maximum, is outside the limits.
@@ -65,7 +74,9 @@ impl GateReason {
         match self {
             Self::Regression { .. } | Self::OutOfBounds { .. } => Outcome::Fail,
             Self::RegressionRuledOut { .. } | Self::WithinBounds { .. } => Outcome::Pass,
+            Self::WithoutOutsideSharing(reason) => reason.outcome(),
             Self::Undecided { .. }
+            | Self::DependsOnOutsideSharing { .. }
             | Self::TooFewRuns { .. }
             | Self::HistoryTooShort { .. }
             | Self::NotComparable(_)
@@ -80,6 +91,7 @@ impl GateReason {
             Self::Undecided { prospects, .. } | Self::TooFewRuns { prospects } => {
                 prospects.as_ref()
             }
+            Self::WithoutOutsideSharing(reason) => reason.prospects(),
             _ => None,
         }
     }
@@ -107,6 +119,12 @@ impl GateReason {
             Self::NotComparable(mismatches) => {
                 let clauses: Vec<String> = mismatches.iter().map(ToString::to_string).collect();
                 format!("the results are not comparable: {}", clauses.join("; "))
+            }
+            Self::WithoutOutsideSharing(reason) => {
+                format!("{WITHOUT_SHARING}, {}", reason.main_clause())
+            }
+            Self::DependsOnOutsideSharing { measured, without } => {
+                format!("{measured}, but {WITHOUT_SHARING}, {without}")
             }
             Self::FlawedSample(flaw) => flaw.to_string(),
             Self::OutOfBounds {

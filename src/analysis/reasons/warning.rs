@@ -7,7 +7,7 @@ use super::work::WorkDifference;
 use crate::manifest::RateGate;
 use crate::results::import::LabelDifference;
 use crate::results::{Better, Case};
-use crate::units::Unit;
+use crate::units::{Unit, format_value};
 
 /// Something that a reader should know before trusting a comparison.
 #[derive(Clone, Debug)]
@@ -21,6 +21,15 @@ pub enum Warning {
     },
     /// A gate is on a cost per second, and so cannot see that a build takes longer.
     GateOnRate(RateGate),
+    /// Processes outside the app lowered the footprints of two arms by different amounts, in bytes.
+    OutsideSharing {
+        metric: String,
+        /// The arm, with its case.
+        arm: String,
+        arm_share: f64,
+        baseline: String,
+        baseline_share: f64,
+    },
     /// A metric has a different unit in the stored baseline.
     UnitChanged {
         metric: String,
@@ -65,6 +74,18 @@ impl fmt::Display for Warning {
                 case.qualify(arm),
             ),
             Self::GateOnRate(gate) => gate.fmt(f),
+            Self::OutsideSharing {
+                metric,
+                arm,
+                arm_share,
+                baseline,
+                baseline_share,
+            } => write!(
+                f,
+                "Processes outside the app share its pages, which lowers {metric} by {} in {baseline} and by {} in {arm}. The verdict leaves that out.",
+                format_value(*baseline_share, &Unit::bytes()),
+                format_value(*arm_share, &Unit::bytes()),
+            ),
             Self::UnitChanged {
                 metric,
                 baseline,
