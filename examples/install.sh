@@ -16,6 +16,7 @@ usage: $0 PART...
   whisper    whisper.cpp 1.8.3, whisper-tiny and 30 s of audio
   ollama     Ollama 0.20.1, with the model of the llama part
   vocalinux  Vocalinux 0.18.5 with D-Bus and PulseAudio, and the desktop and whisper parts
+  kernel     a C compiler and bubblewrap
   prometheus Prometheus's client library for Python
   ssh        OpenSSH's client and server
   slurm      Slurm's daemons and commands, and MariaDB for its list of clusters
@@ -67,6 +68,10 @@ model() {
 
 part_desktop() {
   debian chromium chromium-sandbox xvfb openbox xdotool xterm
+}
+
+part_kernel() {
+  debian gcc libc6-dev bubblewrap
 }
 
 part_llama() {

@@ -9,6 +9,8 @@ mod dictation;
 mod disk;
 mod editor;
 mod inference;
+#[cfg(target_os = "linux")]
+mod kernel;
 mod ollama;
 mod prometheus;
 mod report;
