@@ -1,7 +1,10 @@
 //! Files that were stored in format 1 must open in every later version, so the fixtures must never
 //! be regenerated.
 
-use crate::support::{Project, repository};
+use serde_json::json;
+
+use crate::support::llm_server::{LlmServer, answer_with};
+use crate::support::{Project, repository, scenario, shell};
 
 fn fixture(name: &str) -> String {
     repository(&format!("tests/fixtures/format-1/{name}"))
@@ -54,4 +57,21 @@ fn a_newer_format_is_refused() {
         let args: Vec<&str> = command.split(' ').collect();
         project.run(&args).exits(2).says("update");
     }
+}
+
+#[test]
+fn a_name_that_format_1_leaves_free_keeps_the_meaning_that_a_manifest_gives_it() {
+    let usage = json!({"usage": {"prompt_tokens": 4, "completion_tokens": 1}});
+    let server = LlmServer::start(move |_| answer_with(usage.clone()));
+    let own_metrics = "derived.private.expr = '7'\nderived.uncached_tokens.expr = '9'\n\
+                       gates.private.max = 6\n";
+    let own_step = "[[phases.steps]]\nkind = 'sleep'\nname = 'connect'\nduration = '300ms'\n";
+    let phase = server.phase("p", 1, "prompt_tokens = 4") + own_step;
+    let output = scenario(&(shell("sleep 600") + own_metrics + &phase))
+        .apply()
+        .exits(1)
+        .says("the gate private failed");
+    assert_eq!(output.metric("private"), 7.0);
+    assert_eq!(output.metric("uncached_tokens"), 9.0);
+    assert!(output.metric("p.connect") >= 0.3);
 }
