@@ -284,3 +284,39 @@ fn write_and_rename(temporary: &Path, destination: &Path, text: &str) -> io::Res
 fn run_number(id: &str) -> Option<usize> {
     id.split('-').next()?.parse().ok()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::{Case, RunRecord, RunStatus};
+    use super::*;
+
+    fn journal_of(ids: &[&str]) -> String {
+        let run =
+            |id: &&str| RunRecord::new(id.to_string(), "a", Case::default(), 1, RunStatus::Ok);
+        let lines = ids.iter().map(|id| journal::format_line(&run(id)).unwrap());
+        lines.collect()
+    }
+
+    #[test]
+    fn a_journal_is_kept_if_its_replacement_lacks_one_of_its_runs() {
+        let dir = tempfile::tempdir().unwrap();
+        let folder = ResultsFolder::at(dir.path()).unwrap();
+        let path = folder.path().join(JOURNAL_FILE);
+        let stored_after = |ids: &[&str]| {
+            let write = || folder.write(JOURNAL_FILE, &journal_of(ids));
+            folder.replace_file_keeping_runs(&path, write).unwrap();
+            let entries = fs::read_dir(folder.path()).unwrap();
+            let mut texts: Vec<String> = entries
+                .map(|entry| fs::read_to_string(entry.unwrap().path()).unwrap())
+                .collect();
+            texts.sort();
+            texts
+        };
+        assert_eq!(stored_after(&["1"]), [journal_of(&["1"])]);
+        assert_eq!(stored_after(&["1", "2"]), [journal_of(&["1", "2"])]);
+        assert_eq!(
+            stored_after(&["2"]),
+            [journal_of(&["1", "2"]), journal_of(&["2"])]
+        );
+    }
+}
