@@ -36,18 +36,24 @@ pub enum JsonScanError {
     TwoOnOneLine { line: usize },
     #[error("the JSON that starts on line {line} does not end")]
     Unterminated { line: usize },
+    #[error("the JSON that starts on line {line} has more than {max_values} values")]
+    TooLarge { line: usize, max_values: usize },
 }
 
-/// What a whole text holds. Lines are counted from 1.
-#[derive(Default)]
-pub struct ScannedText<'a> {
-    /// Each document, with the number of its first line.
-    pub documents: Vec<(usize, Value)>,
-    pub has_multiline_document: bool,
-    /// One for each document that could not be read.
-    pub errors: Vec<JsonScanError>,
-    /// The lines that are no part of a document, with their numbers.
-    pub log_lines: Vec<(usize, &'a str)>,
+/// One part of a text. `line` is where it starts, counted from 1.
+#[derive(Debug, PartialEq)]
+pub enum ScannedPart<'a> {
+    Document {
+        line: usize,
+        json: Value,
+        is_multiline: bool,
+    },
+    /// A line that is no part of a document.
+    LogLine {
+        line: usize,
+        text: &'a str,
+    },
+    Unreadable(JsonScanError),
 }
 
 /// Takes lines one at a time, and returns each document when its last line arrives.
@@ -55,6 +61,10 @@ pub struct ScannedText<'a> {
 pub struct JsonScanner {
     /// The text so far of a document that spans several lines.
     pending: String,
+    /// An upper bound on the number of values in `pending`.
+    pending_values: usize,
+    /// A document with more values than this is not parsed.
+    max_values: Option<usize>,
     /// How many brackets are open in `pending`.
     depth: isize,
     /// How many of those brackets are square.
@@ -78,36 +88,60 @@ enum LineContent<'a> {
 impl JsonScanner {
     /// Every document in `text`, with the number of its first line, unless one is damaged.
     pub fn parse_all(text: &str) -> Result<Vec<(usize, Value)>, JsonScanError> {
-        let scanned = Self::scan(text);
-        match scanned.errors.into_iter().next() {
-            Some(error) => Err(error),
-            None => Ok(scanned.documents),
-        }
+        let mut documents = Vec::new();
+        Self::scan(text, None, |part| {
+            match part {
+                ScannedPart::Document { line, json, .. } => documents.push((line, json)),
+                ScannedPart::LogLine { .. } => {}
+                ScannedPart::Unreadable(error) => return Err(error),
+            }
+            Ok(())
+        })?;
+        Ok(documents)
     }
 
-    /// Reads all of `text`, and carries on after a damaged document.
-    pub fn scan(text: &str) -> ScannedText<'_> {
+    /// Passes each part of `text` to `visit`, until that fails. A damaged document does not end the
+    /// scan. A parsed value takes about 100 bytes, so `max_values` limits the memory of a document.
+    pub fn scan<'a, E>(
+        text: &'a str,
+        max_values: Option<usize>,
+        mut visit: impl FnMut(ScannedPart<'a>) -> Result<(), E>,
+    ) -> Result<(), E> {
         let text = text.trim_start_matches('\u{feff}');
-        let mut scanned = ScannedText::default();
-        if let Ok(only_document) = serde_json::from_str(text) {
-            scanned.documents.push((1, only_document));
-            scanned.has_multiline_document = text.trim().contains(['\n', '\r']);
-            return scanned;
+        if max_values.is_none_or(|max| count_values(text) <= max)
+            && let Ok(json) = serde_json::from_str(text)
+        {
+            return visit(ScannedPart::Document {
+                line: 1,
+                json,
+                is_multiline: text.trim().contains(['\n', '\r']),
+            });
         }
-        let mut scanner = Self::default();
+        let mut scanner = Self {
+            max_values,
+            ..Self::default()
+        };
         // A progress bar ends its lines with a carriage return alone.
-        for line in text.lines().flat_map(|line| line.split('\r')) {
+        for text in text.lines().flat_map(|line| line.split('\r')) {
             let pending_length = scanner.pending.len();
-            if let Some(document) = scanner.feed(line) {
-                scanned.documents.push((scanner.start_line, document));
-                scanned.has_multiline_document |= scanner.start_line < scanner.current_line;
+            if let Some(json) = scanner.feed(text) {
+                visit(ScannedPart::Document {
+                    line: scanner.start_line,
+                    json,
+                    is_multiline: scanner.start_line < scanner.current_line,
+                })?;
             } else if scanner.pending.len() == pending_length && scanner.latest_errors.is_empty() {
-                scanned.log_lines.push((scanner.current_line, line));
+                let line = scanner.current_line;
+                visit(ScannedPart::LogLine { line, text })?;
             }
-            scanned.errors.append(&mut scanner.latest_errors);
+            for error in scanner.latest_errors.drain(..) {
+                visit(ScannedPart::Unreadable(error))?;
+            }
         }
-        scanned.errors.extend(scanner.unterminated());
-        scanned
+        match scanner.unterminated() {
+            Some(error) => visit(ScannedPart::Unreadable(error)),
+            None => Ok(()),
+        }
     }
 
     /// Takes the next line, and returns the document that ends on it, if there is one.
@@ -152,6 +186,10 @@ impl JsonScanner {
 
     /// Looks for the start of a document in `line`, and records an error if it is malformed.
     fn examine<'a>(&mut self, line: &'a str) -> LineContent<'a> {
+        let may_have_document = line.starts_with(['[', '{']) || line.contains(OBJECT_START);
+        if !may_have_document || self.refuse_if_too_large(line) {
+            return LineContent::NoDocument;
+        }
         let Some(start) = document_start(line) else {
             return LineContent::NoDocument;
         };
@@ -183,8 +221,12 @@ impl JsonScanner {
     /// Adds `line` to the pending document unless it is a log line, and parses the document once
     /// its brackets are closed.
     fn extend_pending(&mut self, line: &str) -> Option<Value> {
+        if self.refuse_if_too_large(line) {
+            return None;
+        }
         let tokens = tokenize(line)?;
         self.pending += &tokens.json;
+        self.pending_values += count_values(line);
         self.depth += tokens.depth_change;
         self.array_depth += tokens.array_depth_change;
         if self.depth > 0 && self.pending.len() < MAX_DOCUMENT_BYTES {
@@ -199,7 +241,22 @@ impl JsonScanner {
         }
     }
 
+    /// Drops the pending document and records an error, if `line` would take it past the limit.
+    fn refuse_if_too_large(&mut self, line: &str) -> bool {
+        let Some(max_values) = self.max_values else {
+            return false;
+        };
+        if self.pending_values + count_values(line) <= max_values {
+            return false;
+        }
+        self.take_pending();
+        let line = self.start_line;
+        self.record(JsonScanError::TooLarge { line, max_values });
+        true
+    }
+
     fn take_pending(&mut self) -> String {
+        self.pending_values = 0;
         self.depth = 0;
         self.array_depth = 0;
         std::mem::take(&mut self.pending)
@@ -220,6 +277,14 @@ impl JsonScanner {
             cause: cause.into(),
         });
     }
+}
+
+/// An upper bound on the number of values inside the arrays and objects of `json`.
+fn count_values(json: &str) -> usize {
+    let bytes = json.bytes();
+    bytes
+        .filter(|byte| matches!(byte, b',' | b'[' | b'{'))
+        .count()
 }
 
 /// The byte offset in `line` at which a document starts.
@@ -275,6 +340,24 @@ mod tests {
 
     use super::*;
 
+    fn scan(text: &str, max_values: Option<usize>) -> Vec<ScannedPart<'_>> {
+        let mut parts = Vec::new();
+        let result: Result<(), ()> = JsonScanner::scan(text, max_values, |part| {
+            parts.push(part);
+            Ok(())
+        });
+        result.unwrap();
+        parts
+    }
+
+    fn document(line: usize, json: Value) -> ScannedPart<'static> {
+        ScannedPart::Document {
+            line,
+            json,
+            is_multiline: false,
+        }
+    }
+
     #[test]
     fn documents_are_found_between_and_inside_log_lines() {
         let text = "[12:00:01] start {\n{\"a\": 1}\r\n0.00.303 I done {\"a\": 2} ok\n[\n  {\nload: 50%\n   \"a\": NaN,\n\"b\": \"]}\"}\n]\n{oops}\n";
@@ -315,18 +398,36 @@ mod tests {
     #[test]
     fn a_scan_carries_on_after_each_damaged_document() {
         let text = "{\"a\": [1, 2\n{\"a\": 1}\nlog\n{\"a\": \"cut\n{\"a\": nan}\n{\"a\": 3,";
-        let scanned = JsonScanner::scan(text);
-        let documents = [(2, json!({"a": 1})), (5, json!({"a": null}))];
-        assert_eq!(scanned.documents, documents);
-        assert_eq!(scanned.log_lines, [(3, "log")]);
+        let parts = scan(text, None);
+        assert_eq!(parts[0], document(2, json!({"a": 1})));
+        assert_eq!(parts[4], document(5, json!({"a": null})));
         assert!(matches!(
-            scanned.errors[..],
+            parts[..],
             [
-                JsonScanError::Unterminated { line: 1 },
-                JsonScanError::Malformed { line: 4, .. },
-                JsonScanError::Unterminated { line: 6 },
+                _,
+                ScannedPart::Unreadable(JsonScanError::Unterminated { line: 1 }),
+                ScannedPart::LogLine {
+                    line: 3,
+                    text: "log"
+                },
+                ScannedPart::Unreadable(JsonScanError::Malformed { line: 4, .. }),
+                _,
+                ScannedPart::Unreadable(JsonScanError::Unterminated { line: 6 }),
             ]
         ));
+    }
+
+    #[test]
+    fn the_limit_on_values_is_for_each_document_however_it_is_laid_out() {
+        let too_large = ScannedPart::Unreadable(JsonScanError::TooLarge {
+            line: 1,
+            max_values: 3,
+        });
+        for text in ["[1,2,3,4]", "[1,\n2,\n3,\n4]", "log {\"a\":[[[]]]}"] {
+            assert_eq!(scan(text, Some(3))[0], too_large, "{text}");
+        }
+        let expected = [document(1, json!([1, 2, 3])), document(2, json!([4, 5, 6]))];
+        assert_eq!(scan("[1,2,3]\n[4,5,6]", Some(3)), expected);
     }
 
     proptest::proptest! {

@@ -24,19 +24,27 @@ pub fn read(path: &Path) -> io::Result<Vec<u8>> {
 
 /// Reads a regular file of UTF-8 text that has at most `max_mib` MiB.
 pub fn read_text(path: &Path, max_mib: u64) -> io::Result<String> {
+    String::from_utf8(read_limited(path, max_mib)?)
+        .map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error.utf8_error()))
+}
+
+/// Reads a regular file that has at most `max_mib` MiB.
+pub fn read_limited(path: &Path, max_mib: u64) -> io::Result<Vec<u8>> {
     let max_bytes = max_mib << 20;
     let too_large = || {
         let message = format!("it is larger than {max_mib} MiB");
         io::Error::new(io::ErrorKind::FileTooLarge, message)
     };
     let file = open(path)?;
-    if file.metadata()?.len() > max_bytes {
+    let size = file.metadata()?.len();
+    if size > max_bytes {
         return Err(too_large());
     }
     // The file may be growing, and those in `/proc` do not know their size.
-    let text = io::read_to_string(file.take(max_bytes + 1))?;
-    if text.len() as u64 > max_bytes {
+    let mut bytes = Vec::with_capacity(size as usize);
+    file.take(max_bytes + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > max_bytes {
         return Err(too_large());
     }
-    Ok(text)
+    Ok(bytes)
 }

@@ -18,6 +18,7 @@ mod guards;
 mod history;
 mod hosts;
 mod http_routing;
+mod import_limits;
 mod imports;
 mod interruption;
 mod kills;

@@ -19,7 +19,12 @@ pub fn from_imports(imports: PairedImports, source: String, gates: Gates) -> Exp
     let baseline = SideData {
         side: ComparisonSide::Baseline,
         metrics: imports.baseline.annotated_metrics(),
-        runs: imports.baseline.runs.iter().map(as_stored_run).collect(),
+        runs: imports
+            .baseline
+            .runs
+            .into_iter()
+            .map(as_stored_run)
+            .collect(),
     };
     let candidate = SideData {
         side: ComparisonSide::Candidate,

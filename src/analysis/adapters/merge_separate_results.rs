@@ -45,10 +45,10 @@ pub struct MergedSides {
 
 /// A run of a stored baseline, renamed so that its id cannot be that of one of the candidate's
 /// runs.
-pub fn as_stored_run(run: &RunRecord) -> RunRecord {
+pub fn as_stored_run(run: RunRecord) -> RunRecord {
     RunRecord {
         id: format!("stored-{}", run.id),
-        ..run.clone()
+        ..run
     }
 }
 
@@ -83,6 +83,7 @@ pub fn merge_sides(
 
     let mut runs = runs_as_arm(baseline.runs, baseline.side);
     runs.retain(|run| cases.contains(&run.case));
+    runs.reserve_exact(candidate.runs.len());
     runs.extend(runs_as_arm(candidate.runs, candidate.side));
     MergedSides {
         metrics: candidate.metrics,
@@ -121,7 +122,8 @@ fn reconcile_metrics(baseline: &mut SideData, metrics: &mut Vec<Metric>) -> Vec<
 }
 
 fn cases_of(runs: &[RunRecord]) -> IndexSet<Case> {
-    runs.iter().map(|run| run.case.clone()).collect()
+    let distinct: IndexSet<&Case> = runs.iter().map(|run| &run.case).collect();
+    distinct.into_iter().cloned().collect()
 }
 
 fn one_sided_case(case: &Case, side: ComparisonSide) -> Gap {

@@ -159,7 +159,7 @@ impl<'a> StoredSources<'a> {
                 entries_as_runs(&counterparts)
             } else {
                 let stored_runs = counterparts.iter().flat_map(EntryArm::runs);
-                stored_runs.map(as_stored_run).collect()
+                stored_runs.cloned().map(as_stored_run).collect()
             };
             for run in arm_runs {
                 let case = self.merged_case(arm, run.case);

@@ -174,7 +174,7 @@ impl<'a> LabelledSides<'a> {
 }
 
 pub fn case_of(row: &ImportedRow, case_labels: &[&str]) -> Case {
-    let mut case = Case::default();
+    let mut case = Case(serde_json::Map::with_capacity(case_labels.len()));
     for &label in case_labels {
         if let Some(value) = row.labels.get(label) {
             case.0.insert(label.into(), value.as_str().into());

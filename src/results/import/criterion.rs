@@ -6,11 +6,14 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::json_fields::{array, number};
+use super::limited_rows::LimitedRows;
 use super::row::{Import, ImportedRow, ImportedValue};
 use super::tool::BenchmarkTool;
-use crate::results::Metric;
+use crate::results::{Metric, regular_file};
 use crate::units::Unit;
 
+/// criterion writes about 2 kB for its default of 100 samples.
+const MAX_FILE_MIB: u64 = 4;
 const NANOSECONDS_PER_SECOND: f64 = 1e9;
 
 /// Reads the latest samples in `target/criterion` or in a part of it, or else the samples in the
@@ -21,20 +24,16 @@ pub fn read_folder(folder: &Path) -> Result<Import> {
         !files.is_empty(),
         "it is neither a results folder nor one of criterion's"
     );
-    let mut all_rows = Vec::new();
+    let mut rows = LimitedRows::default();
     for file in files {
         let benchmark = read_json(&file.with_file_name("benchmark.json"))?;
         let name = benchmark["full_id"]
             .as_str()
             .with_context(|| format!("{} has no `full_id` beside it", file.display()))?;
         let samples = read_json(&file)?;
-        all_rows.extend(rows(&samples, name).with_context(|| file.display().to_string())?);
+        add_rows(&samples, name, &mut rows).with_context(|| file.display().to_string())?;
     }
-    Ok(Import {
-        tool: BenchmarkTool::Criterion,
-        rows: all_rows,
-        unreadable: Vec::new(),
-    })
+    Ok(rows.into_import(BenchmarkTool::Criterion))
 }
 
 fn sample_files(folder: &Path) -> Result<Vec<PathBuf>> {
@@ -52,12 +51,12 @@ fn sample_files(folder: &Path) -> Result<Vec<PathBuf>> {
 
 fn read_json(path: &Path) -> Result<Value> {
     let location = || path.display().to_string();
-    let bytes = crate::results::regular_file::read(path).with_context(location)?;
+    let bytes = regular_file::read_limited(path, MAX_FILE_MIB).with_context(location)?;
     serde_json::from_slice(&bytes).with_context(location)
 }
 
-/// One row for each sample in a `sample.json` of the benchmark `name`.
-pub fn rows(samples: &Value, name: &str) -> Result<Vec<ImportedRow>> {
+/// Adds a row for each sample in a `sample.json` of the benchmark `name`.
+pub fn add_rows(samples: &Value, name: &str, rows: &mut LimitedRows) -> Result<()> {
     let times = array(samples, "times")?;
     let iteration_counts = array(samples, "iters")?;
     ensure!(
@@ -66,14 +65,13 @@ pub fn rows(samples: &Value, name: &str) -> Result<Vec<ImportedRow>> {
     );
     ensure!(!times.is_empty(), "`times` is empty");
     let metric = Metric::new("time", Unit::seconds(), "criterion, for one iteration");
-    let mut rows = Vec::new();
     for (time, iterations) in times.iter().zip(iteration_counts) {
         let nanoseconds = number(time, "times")? / number(iterations, "iters")?;
         let seconds = nanoseconds / NANOSECONDS_PER_SECOND;
-        rows.push(ImportedRow {
+        rows.add(ImportedRow {
             values: vec![ImportedValue::new(metric.clone(), seconds)],
             ..ImportedRow::named(name)
-        });
+        })?;
     }
-    Ok(rows)
+    Ok(())
 }

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
 
 use super::json_fields::{array, fields, number};
+use super::limited_rows::LimitedRows;
 use super::name_heuristics::guess_from_name;
 use super::row::{ImportedRow, ImportedValue, MissingValue, RowRemark, RowStatus};
 use crate::results::Metric;
@@ -27,29 +28,32 @@ const BOOKKEEPING_FIELDS: [&str; 6] = [
     "iterations",
 ];
 
-/// One row for each repetition in `file`.
-pub fn rows(file: &Value) -> Result<Vec<ImportedRow>> {
+/// Adds a row for each repetition in `file`.
+pub fn add_rows(file: &Value, rows: &mut LimitedRows) -> Result<()> {
     let records = array(file, "benchmarks")?;
-    let mut rows = Vec::new();
+    let mut has_repetition = false;
     for (record, number) in records.iter().zip(1..) {
         if record["run_type"] != "aggregate" {
-            rows.push(row(file, record).with_context(|| format!("benchmark {number}"))?);
+            has_repetition = true;
+            rows.add(row(file, record).with_context(|| format!("benchmark {number}"))?)?;
         }
     }
     ensure!(
-        !rows.is_empty() || records.is_empty(),
+        has_repetition || records.is_empty(),
         "it has aggregates only; leave out --benchmark_report_aggregates_only"
     );
-    let unrepeated = benchmarks_with_only_aggregates(file, records);
-    Ok([rows, unrepeated].concat())
+    add_benchmarks_with_only_aggregates(file, records, rows)
 }
 
-/// A row without values for each benchmark that reports only aggregates, so that it does not vanish
-/// from a gate.
-fn benchmarks_with_only_aggregates(file: &Value, records: &[Value]) -> Vec<ImportedRow> {
+/// Adds a row without values for each benchmark that reports only aggregates, so that it does not
+/// vanish from a gate.
+fn add_benchmarks_with_only_aggregates(
+    file: &Value,
+    records: &[Value],
+    rows: &mut LimitedRows,
+) -> Result<()> {
     let repetitions = records.iter().filter(|r| r["run_type"] != "aggregate");
     let repeated: HashSet<_> = repetitions.map(|r| r["run_name"].as_str()).collect();
-    let mut rows = Vec::new();
     for record in records {
         if record["aggregate_name"] == "mean"
             && let Some(name) = record["run_name"].as_str()
@@ -60,10 +64,10 @@ fn benchmarks_with_only_aggregates(file: &Value, records: &[Value]) -> Vec<Impor
                 let value = ImportedValue::absent(metric, MissingValue::AggregatesOnly);
                 row.values.push(value);
             }
-            rows.push(row);
+            rows.add(row)?;
         }
     }
-    rows
+    Ok(())
 }
 
 fn row(file: &Value, record: &Value) -> Result<ImportedRow> {

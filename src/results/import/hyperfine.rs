@@ -1,10 +1,13 @@
 //! Imports the output of `hyperfine --export-json`. Version 1 of that format lists `times`, and
 //! version 2 lists `measurements`.
 
+use std::collections::HashMap;
+
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::json_fields::{array, fields, number};
+use super::limited_rows::LimitedRows;
 use super::row::{ImportedRow, ImportedValue, MissingValue, RowRemark, RowStatus};
 use crate::results::Metric;
 use crate::template::scalar_text;
@@ -12,48 +15,54 @@ use crate::units::{Unit, WrittenUnit};
 
 const PEAK_MEMORY: &str = "rss.max";
 
-/// One row for each run of each command in `file`.
-pub fn rows(file: &Value) -> Result<Vec<ImportedRow>> {
+/// Adds a row for each run of each command in `file`.
+pub fn add_rows(file: &Value, rows: &mut LimitedRows) -> Result<()> {
     let results = array(file, "results")?;
-    let mut rows = Vec::new();
-    for index in 0..results.len() {
-        let command_rows = command_rows(results, index);
-        rows.extend(command_rows.with_context(|| format!("result {}", index + 1))?);
+    for (index, (result, name)) in results.iter().zip(distinct_names(results)).enumerate() {
+        add_command_rows(result, name, rows).with_context(|| format!("result {}", index + 1))?;
     }
-    Ok(rows)
+    Ok(())
 }
 
-fn command_rows(results: &[Value], index: usize) -> Result<Vec<ImportedRow>> {
-    let result = &results[index];
-    let name = distinct_name(results, index).context("`command` is missing")?;
-    let rows = match result.get("measurements") {
-        None => version_1_rows(result, &name)?,
-        Some(_) => version_2_rows(result, &name)?,
-    };
-    ensure!(!rows.is_empty(), "`{name}` has no runs");
-    Ok(rows)
+fn add_command_rows(result: &Value, name: Option<String>, rows: &mut LimitedRows) -> Result<()> {
+    let name = name.context("`command` is missing")?;
+    match result.get("measurements") {
+        None => add_version_1_rows(result, &name, rows),
+        Some(_) => add_version_2_rows(result, &name, rows),
+    }
 }
 
 /// Two results with the same command are different benchmarks, for example with a cold and a warm
 /// cache. Their parameters tell them apart, or else their order.
-fn distinct_name(results: &[Value], index: usize) -> Option<String> {
-    let result = &results[index];
-    let mut name = command_name(result)?.to_owned();
-    let is_namesake = |other: &&Value| command_name(other) == command_name(result);
-    if results.iter().filter(is_namesake).count() == 1 {
-        return Some(name);
+fn distinct_names(results: &[Value]) -> Vec<Option<String>> {
+    let mut results_by_command: HashMap<&str, usize> = HashMap::new();
+    for command in results.iter().filter_map(command_name) {
+        *results_by_command.entry(command).or_default() += 1;
     }
-    for (parameter, value) in fields(&result["parameters"]) {
-        // Version 2 wraps each value in an object.
-        let value = scalar_text(value.get("value").unwrap_or(value));
-        name += &format!(" {parameter}={value}");
+
+    let mut uses_by_name: HashMap<String, usize> = HashMap::new();
+    let mut names = Vec::new();
+    for result in results {
+        let Some(command) = command_name(result) else {
+            names.push(None);
+            continue;
+        };
+        let mut name = command.to_owned();
+        if results_by_command[command] > 1 {
+            for (parameter, value) in fields(&result["parameters"]) {
+                // Version 2 wraps each value in an object.
+                let value = scalar_text(value.get("value").unwrap_or(value));
+                name += &format!(" {parameter}={value}");
+            }
+        }
+        let uses = uses_by_name.entry(name.clone()).or_default();
+        *uses += 1;
+        if *uses > 1 {
+            name += &format!(" #{uses}");
+        }
+        names.push(Some(name));
     }
-    let earlier = results[..index].iter().filter(is_namesake);
-    let twins = earlier.filter(|other| other["parameters"] == result["parameters"]);
-    match twins.count() {
-        0 => Some(name),
-        count => Some(format!("{name} #{}", count + 1)),
-    }
+    names
 }
 
 fn command_name(result: &Value) -> Option<&str> {
@@ -61,15 +70,15 @@ fn command_name(result: &Value) -> Option<&str> {
 }
 
 /// Version 1 has parallel arrays, with an item for each run.
-fn version_1_rows(result: &Value, name: &str) -> Result<Vec<ImportedRow>> {
+fn add_version_1_rows(result: &Value, name: &str, rows: &mut LimitedRows) -> Result<()> {
     let times = array(result, "times")?;
+    ensure!(!times.is_empty(), "`{name}` has no runs");
     if let Some(exit_codes) = result["exit_codes"].as_array() {
         ensure!(
             exit_codes.len() == times.len(),
             "`times` and `exit_codes` differ in length"
         );
     }
-    let mut rows = Vec::new();
     for (index, time) in times.iter().enumerate() {
         let wall_time = metric("wall_time", Unit::seconds());
         let mut values = vec![ImportedValue::new(wall_time, number(time, "times")?)];
@@ -78,22 +87,23 @@ fn version_1_rows(result: &Value, name: &str) -> Result<Vec<ImportedRow>> {
             let peak = metric(PEAK_MEMORY, Unit::bytes());
             values.push(ImportedValue::absent(peak, MissingValue::CumulativePeak));
         }
-        rows.push(row(name, values, result["exit_codes"].get(index)));
+        rows.add(row(name, values, result["exit_codes"].get(index)))?;
     }
-    Ok(rows)
+    Ok(())
 }
 
 /// Version 2 has an object for each run, in which each quantity has a value and a unit.
-fn version_2_rows(result: &Value, name: &str) -> Result<Vec<ImportedRow>> {
-    let mut rows = Vec::new();
-    for run in array(result, "measurements")? {
+fn add_version_2_rows(result: &Value, name: &str, rows: &mut LimitedRows) -> Result<()> {
+    let runs = array(result, "measurements")?;
+    ensure!(!runs.is_empty(), "`{name}` has no runs");
+    for run in runs {
         let values = fields(run)
             .filter(|(_, quantity)| quantity.is_object())
             .map(|(key, quantity)| version_2_value(key, quantity))
             .collect::<Result<_>>()?;
-        rows.push(row(name, values, run.get("exit_code")));
+        rows.add(row(name, values, run.get("exit_code")))?;
     }
-    Ok(rows)
+    Ok(())
 }
 
 fn version_2_value(key: &str, quantity: &Value) -> Result<ImportedValue> {

@@ -41,8 +41,8 @@ pub const SETTING_FIELDS: [&str; 10] = [
     "n_gen",
 ];
 
-/// The single row of `record`. The fields in `case_keys` are labels, whatever their values are.
-pub fn rows(record: &Value, case_keys: &[String]) -> Result<Vec<ImportedRow>> {
+/// The row of `record`. The fields in `case_keys` are labels, whatever their values are.
+pub fn row(record: &Value, case_keys: &[String]) -> Result<ImportedRow> {
     ensure!(record.is_object(), "a row should be an object");
     let mut row = ImportedRow::default();
     add_field(&mut row, "", record, case_keys);
@@ -52,7 +52,7 @@ pub fn rows(record: &Value, case_keys: &[String]) -> Result<Vec<ImportedRow>> {
         let name = &value.metric.name;
         ensure!(names.insert(name), "two fields have the name `{name}`");
     }
-    Ok(vec![row])
+    Ok(row)
 }
 
 /// Adds the field `name` to `row`. Nested objects are flattened, so that `{"a": {"b": 1}}` gives

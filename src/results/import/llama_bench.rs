@@ -5,6 +5,7 @@ use anyhow::{Result, ensure};
 use serde_json::Value;
 
 use super::json_fields::{array, fields, number};
+use super::limited_rows::LimitedRows;
 use super::row::{ImportedRow, ImportedValue, RowRemark, RowStatus};
 use crate::results::{Better, Metric};
 use crate::template::scalar_text;
@@ -24,8 +25,8 @@ const NON_SETTING_PREFIXES: [&str; 9] = [
     "model_",
 ];
 
-/// One row for each sample of the test in `record`.
-pub fn rows(record: &Value) -> Result<Vec<ImportedRow>> {
+/// Adds a row for each sample of the test in `record`.
+pub fn add_rows(record: &Value, rows: &mut LimitedRows) -> Result<()> {
     let prompt_tokens = number(&record["n_prompt"], "n_prompt")?;
     let generated_tokens = number(&record["n_gen"], "n_gen")?;
     // A test has the name that llama-bench's own table gives it, such as `pp512 @ d4096`.
@@ -48,7 +49,6 @@ pub fn rows(record: &Value) -> Result<Vec<ImportedRow>> {
     };
     let rates = array(record, "samples_ts")?;
     ensure!(!rates.is_empty(), "`samples_ts` is empty");
-    let mut rows = Vec::new();
     for rate in rates {
         let mut row = labelled.clone();
         if rate.is_null() {
@@ -57,9 +57,9 @@ pub fn rows(record: &Value) -> Result<Vec<ImportedRow>> {
             let rate = number(rate, "samples_ts")?;
             row.values.push(ImportedValue::new(metric.clone(), rate));
         }
-        rows.push(row);
+        rows.add(row)?;
     }
-    Ok(rows)
+    Ok(())
 }
 
 /// A row without values, labelled with the test's settings and the file name of its model.

@@ -9,14 +9,17 @@ mod go;
 mod google_benchmark;
 mod hyperfine;
 mod json_fields;
+mod json_file;
 mod json_lines;
 mod json_status;
+mod limited_rows;
 mod llama_bench;
 mod name_heuristics;
 mod pair;
 mod read;
 mod row;
 mod runs;
+mod text_file;
 mod tool;
 
 pub use case_labels::{LabelDifference, SplitCase};

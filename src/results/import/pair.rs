@@ -1,5 +1,8 @@
 //! Gives the rows of two imports the same cases and the same metrics.
 
+use std::collections::HashSet;
+use std::rc::Rc;
+
 use anyhow::{Result, ensure};
 use indexmap::IndexMap;
 
@@ -7,6 +10,9 @@ use super::case_labels::{LabelDifference, LabelledSides, SplitCase};
 use super::row::Import;
 use super::runs::ImportedRuns;
 use super::tool::BenchmarkTool;
+
+/// Each metric in each case is summarised and compared, which takes more memory than its runs do.
+const MAX_CASES_TIMES_METRICS: usize = 50_000;
 
 /// Two imports whose runs are divided into cases by the same labels.
 pub struct PairedImports {
@@ -51,17 +57,35 @@ pub fn pair(
     let (environment_differences, setting_differences) =
         differences.partition(LabelDifference::prevents_comparison);
 
-    let baseline_runs = ImportedRuns::new(&baseline, &case_labels);
-    let mut candidate_runs = ImportedRuns::new(&candidate, &case_labels);
+    // The rows are freed as they become runs, so the labels can no longer borrow from them.
+    let case_labels: Vec<String> = case_labels.into_iter().map(String::from).collect();
+    let case_labels: Vec<&str> = case_labels.iter().map(String::as_str).collect();
+    let tool = baseline.tool;
+    let baseline_runs = ImportedRuns::new(baseline, &case_labels);
+    let mut candidate_runs = ImportedRuns::new(candidate, &case_labels);
     candidate_runs.adopt_definitions(&baseline_runs);
+    check_number_of_comparisons(&baseline_runs, &candidate_runs)?;
     Ok(PairedImports {
-        tool: baseline.tool,
+        tool,
         baseline: baseline_runs,
         candidate: candidate_runs,
         environment_differences,
         setting_differences,
         split_cases,
     })
+}
+
+/// `candidate` has the metrics of both sides.
+fn check_number_of_comparisons(baseline: &ImportedRuns, candidate: &ImportedRuns) -> Result<()> {
+    let runs = baseline.runs.iter().chain(&candidate.runs);
+    let cases = runs.map(|run| &run.case).collect::<HashSet<_>>().len();
+    let metrics = candidate.metrics.len();
+    ensure!(
+        cases * metrics <= MAX_CASES_TIMES_METRICS,
+        "the number of cases ({cases}) times the number of metrics ({metrics}) exceeds 50,000; \
+         split the files, or name the fields that make a case with `--key`"
+    );
+    Ok(())
 }
 
 /// Numbers the metrics that have one name but different sources, such as Go's `B/op` and a custom
@@ -93,9 +117,9 @@ fn rename_colliding_metrics(imports: [&mut Import; 2]) {
     }
     let rows = imports.into_iter().flat_map(|import| &mut import.rows);
     for value in rows.flat_map(|row| &mut row.values) {
-        let metric = &mut value.metric;
+        let metric = &value.metric;
         if let Some(new_name) = new_names.get(&(metric.name.clone(), metric.source.clone())) {
-            metric.name = new_name.clone();
+            Rc::make_mut(&mut value.metric).name = new_name.clone();
         }
     }
 }

@@ -1,5 +1,7 @@
 //! The common form into which every tool's output is parsed.
 
+use std::rc::Rc;
+
 use indexmap::IndexMap;
 
 use super::tool::BenchmarkTool;
@@ -88,7 +90,7 @@ pub enum RowRemark {
 /// One number of a row, with the metric that it is a value of.
 #[derive(Clone)]
 pub struct ImportedValue {
-    pub metric: Metric,
+    pub metric: Rc<Metric>,
     /// The value in the metric's base unit.
     pub reading: Reading,
     /// Whether `metric.better` was guessed from the metric's name.
@@ -99,7 +101,7 @@ impl ImportedValue {
     /// A value of a metric whose direction the tool's format defines.
     pub fn new(metric: Metric, value: f64) -> Self {
         Self {
-            metric,
+            metric: Rc::new(metric),
             reading: Reading::Exact(value),
             direction_is_guessed: false,
         }
@@ -108,7 +110,7 @@ impl ImportedValue {
     /// A metric that the tool's format has, but for which this row has no usable value.
     pub fn absent(metric: Metric, reason: MissingValue) -> Self {
         Self {
-            metric,
+            metric: Rc::new(metric),
             reading: Reading::absent(reason),
             direction_is_guessed: false,
         }

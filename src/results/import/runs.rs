@@ -21,25 +21,24 @@ pub struct ImportedRuns {
 impl ImportedRuns {
     /// The labels in `case_labels` identify a row's case. The first row that has a metric defines
     /// it.
-    pub(super) fn new(import: &Import, case_labels: &[&str]) -> Self {
-        let mut runs = Vec::new();
-        let mut metrics: IndexMap<&str, Metric> = IndexMap::new();
+    pub(super) fn new(import: Import, case_labels: &[&str]) -> Self {
+        let mut runs = Vec::with_capacity(import.rows.len());
+        let mut metrics: IndexMap<String, Metric> = IndexMap::new();
         let mut guessed_directions = HashSet::new();
         let mut rounds_by_case: HashMap<Case, u32> = HashMap::new();
-        for (row, number) in import.rows.iter().zip(1..) {
-            let case = case_of(row, case_labels);
+        for (row, number) in import.rows.into_iter().zip(1..) {
+            let case = case_of(&row, case_labels);
             let round = rounds_by_case.entry(case.clone()).or_default();
             *round += 1;
-            runs.push(run_from_row(row, number, case, *round));
-
+            runs.push(run_from_row(&row, number, case, *round));
             for value in &row.values {
-                let name = value.metric.name.as_str();
+                let name = &value.metric.name;
                 if metrics.contains_key(name) {
                     continue;
                 }
-                metrics.insert(name, value.metric.clone());
+                metrics.insert(name.clone(), Metric::clone(&value.metric));
                 if value.direction_is_guessed {
-                    guessed_directions.insert(name.to_owned());
+                    guessed_directions.insert(name.clone());
                 }
             }
         }
@@ -48,7 +47,7 @@ impl ImportedRuns {
             runs,
             metrics: metrics.into_values().collect(),
             guessed_directions,
-            unreadable: import.unreadable.clone(),
+            unreadable: import.unreadable,
         }
     }
 
@@ -102,6 +101,7 @@ fn run_from_row(row: &ImportedRow, number: usize, case: Case, round: u32) -> Run
     let mut run = RunRecord::new(format!("{number:03}"), "imported", case, round, status);
     run.reason = remark.map(ToString::to_string);
     if status != RunStatus::Skipped {
+        run.readings.metrics.reserve_exact(row.values.len());
         for value in &row.values {
             let name = value.metric.name.clone();
             run.readings.insert(name, value.reading.clone());

@@ -42,7 +42,7 @@ impl fmt::Display for BenchmarkTool {
 }
 
 /// Why a file's JSON is not read.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum UnknownFormat {
     #[error("this is part of a runner's results; name their folder")]
     RunnerResults,
@@ -66,41 +66,9 @@ const UNSUPPORTED_TOOLS: [(&str, &str); 4] = [
     ("pyperf", "/benchmarks/0/runs"),
 ];
 
-/// How the records of a file are laid out.
-#[derive(Clone, Copy, PartialEq)]
-pub enum RecordLayout {
-    /// The file has one object, on one line.
-    OneLine,
-    /// The file has one object, which is spread over several lines.
-    OneIndentedObject,
-    /// The records are the items of one array.
-    OneArray,
-    SeveralDocuments,
-}
-
-/// Recognises a tool by the structure of its records. The name of a field is not enough, because a
-/// row of JSON lines may well have a number that is called `results` or `comparisons`.
-pub fn detect_tool(
-    records: &[&Value],
-    layout: RecordLayout,
-) -> Result<BenchmarkTool, UnknownFormat> {
-    for record in records {
-        if let Some(tool) = recognise(record)? {
-            return Ok(tool);
-        }
-    }
-    for record in records {
-        for (field, value) in fields(record) {
-            if is_too_nested_for_a_row(value, layout) {
-                let field = field.clone();
-                return Err(UnknownFormat::Nested { field });
-            }
-        }
-    }
-    Ok(BenchmarkTool::JsonLines)
-}
-
-fn recognise(record: &Value) -> Result<Option<BenchmarkTool>, UnknownFormat> {
+/// Recognises a tool by the structure of a record. The name of a field is not enough, because a row
+/// of JSON lines may well have a number that is called `results` or `comparisons`.
+pub fn recognise(record: &Value) -> Result<Option<BenchmarkTool>, UnknownFormat> {
     let has = |pointer: &str| record.pointer(pointer).is_some();
     if has("/provenance/format") || record["comparisons"].is_array() {
         return Err(UnknownFormat::RunnerResults);
@@ -130,14 +98,13 @@ fn recognise(record: &Value) -> Result<Option<BenchmarkTool>, UnknownFormat> {
     Ok(Some(tool))
 }
 
-/// Whether a field marks its record as some tool's report, and not as one run. A report keeps its
+/// A field that marks `record` as some tool's report, and not as one run. A report keeps its
 /// measurements in lists, which JSON lines do not read, and has numbers about the host beside them.
-fn is_too_nested_for_a_row(value: &Value, layout: RecordLayout) -> bool {
-    match layout {
-        RecordLayout::SeveralDocuments => false,
-        RecordLayout::OneIndentedObject => value.is_object() || has_nested_list(value),
-        RecordLayout::OneLine | RecordLayout::OneArray => has_nested_list(value),
-    }
+/// `is_indented_object` says that the record is a whole document that is spread over several lines.
+pub fn field_too_nested_for_a_row(record: &Value, is_indented_object: bool) -> Option<&String> {
+    let (name, _) = fields(record)
+        .find(|(_, value)| has_nested_list(value) || (is_indented_object && value.is_object()))?;
+    Some(name)
 }
 
 /// Whether `value` is or contains a list of objects or of lists.

@@ -1,6 +1,8 @@
 //! Says what one line of Go's benchmark output is.
 
 const NAME_PREFIX: &str = "Benchmark";
+/// A longer line is not split into words, which would take many times its size.
+const MAX_LINE_BYTES: usize = 1 << 20;
 
 /// The numbers that follow the name of a benchmark.
 pub struct GoResult<'a> {
@@ -33,8 +35,7 @@ pub enum GoLine<'a> {
 
 /// The lines of `text`. A progress bar ends its lines with a carriage return alone.
 pub fn lines(text: &str) -> impl Iterator<Item = &str> {
-    let lines = text.trim_start_matches('\u{feff}').lines();
-    lines.flat_map(|line| line.split('\r'))
+    text.lines().flat_map(|line| line.split('\r'))
 }
 
 /// Whether `text` is the output of a Go benchmark.
@@ -53,6 +54,13 @@ pub fn classify(line: &str) -> GoLine<'_> {
     }
     if let Some((_, rest)) = line.split_once("--- FAIL: Benchmark") {
         return GoLine::BenchmarkFailed(rest.split_whitespace().next().unwrap_or_default());
+    }
+    if line.len() > MAX_LINE_BYTES {
+        return if line.contains("/op") {
+            GoLine::Damaged
+        } else {
+            GoLine::Other
+        };
     }
     if let Some((name, rest)) = split_name(line) {
         return classify_named(name, rest);
@@ -136,7 +144,7 @@ fn parse_result(text: &str) -> Option<GoResult<'_>> {
 /// The numbers of a result whose name came earlier. Go prints a tab after the iteration count, and
 /// the benchmark's own output may come before it.
 pub fn delayed_result(line: &str) -> Option<GoResult<'_>> {
-    if !line.contains("/op") {
+    if line.len() > MAX_LINE_BYTES || !line.contains("/op") {
         return None;
     }
     line.match_indices('\t').find_map(|(tab, _)| {

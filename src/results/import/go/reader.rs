@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use super::line::{GoLine, GoResult, classify, delayed_result, lines};
 use super::units::UnitMetadata;
 use crate::results::import::json_lines::is_timestamp;
+use crate::results::import::limited_rows::{ImportLimit, LimitedRows, MAX_NAMES};
 use crate::results::import::row::{
     CASE_LABEL, Import, ImportedRow, RowRemark, RowStatus, UnreadableResult,
 };
@@ -30,16 +31,13 @@ pub fn parse(text: &str) -> Result<Import> {
         reader.line_number += 1;
         let mut unread = Some(line);
         while let Some(text) = unread {
-            unread = reader.read(text);
+            unread = reader.read(text)?;
         }
     }
-    reader.give_up_on_started();
-    add_processor_suffixes(&mut reader.rows);
-    Ok(Import {
-        tool: BenchmarkTool::Go,
-        rows: reader.rows,
-        unreadable: reader.unreadable,
-    })
+    reader.give_up_on_started()?;
+    let mut import = reader.rows.into_import(BenchmarkTool::Go);
+    add_processor_suffixes(&mut import.rows);
+    Ok(import)
 }
 
 #[derive(Default)]
@@ -50,8 +48,7 @@ struct GoReader<'a> {
     /// The name and the line of a benchmark whose numbers have not been printed yet.
     started: Option<(&'a str, usize)>,
     binary: BinaryState<'a>,
-    rows: Vec<ImportedRow>,
-    unreadable: Vec<UnreadableResult>,
+    rows: LimitedRows,
 }
 
 /// What is known about the test binary whose output is being read. A file has the output of one for
@@ -64,12 +61,12 @@ struct BinaryState<'a> {
     latest_failure: Option<&'a str>,
     /// The keys that first appeared after a result. A benchmark has printed them, so they do not
     /// describe the first results of the next binary.
-    late_keys: Vec<&'a str>,
+    late_keys: HashSet<&'a str>,
 }
 
 impl<'a> GoReader<'a> {
     /// Returns the end of `line` if it is still to be read, as what follows a benchmark's name is.
-    fn read(&mut self, line: &'a str) -> Option<&'a str> {
+    fn read(&mut self, line: &'a str) -> Result<Option<&'a str>, ImportLimit> {
         let kind = classify(line);
         let may_be_output = matches!(
             kind,
@@ -80,35 +77,35 @@ impl<'a> GoReader<'a> {
         {
             if let Some(result) = delayed_result(line) {
                 self.started = None;
-                self.add_result(name, &result);
+                self.add_result(name, &result)?;
             }
-            return None;
+            return Ok(None);
         }
 
         match kind {
             GoLine::Result(name, result) => {
-                self.give_up_on_started();
-                self.add_result(name, &result);
+                self.give_up_on_started()?;
+                self.add_result(name, &result)?;
             }
             GoLine::Started { name, rest } => {
-                self.give_up_on_started();
+                self.give_up_on_started()?;
                 self.started = Some((name, self.line_number));
-                return Some(rest);
+                return Ok(Some(rest));
             }
-            GoLine::Damaged => self.add_unreadable(self.line_number),
-            GoLine::BenchmarkFailed(name) => self.add_benchmark_failure(name),
-            GoLine::BinaryFailed(marker) => self.add_binary_failure(marker),
+            GoLine::Damaged => self.add_unreadable(self.line_number)?,
+            GoLine::BenchmarkFailed(name) => self.add_benchmark_failure(name)?,
+            GoLine::BinaryFailed(marker) => self.add_binary_failure(marker)?,
             GoLine::BinaryPassed => {
-                self.give_up_on_started();
+                self.give_up_on_started()?;
                 self.start_next_binary();
             }
-            GoLine::Configuration { key, value } => self.configure(key, value),
+            GoLine::Configuration { key, value } => self.configure(key, value)?,
             GoLine::Other => {}
         }
-        None
+        Ok(None)
     }
 
-    fn configure(&mut self, key: &'a str, value: &'a str) {
+    fn configure(&mut self, key: &'a str, value: &'a str) -> Result<(), ImportLimit> {
         // Each binary starts its output with this key.
         if key == "goos" {
             self.start_next_binary();
@@ -117,8 +114,12 @@ impl<'a> GoReader<'a> {
         if value.is_empty() || is_timestamp(value) {
             self.configuration.shift_remove(key);
         } else if self.configuration.insert(key, value).is_none() && self.binary.has_result {
-            self.binary.late_keys.push(key);
+            self.binary.late_keys.insert(key);
         }
+        if self.configuration.len().max(self.binary.late_keys.len()) > MAX_NAMES {
+            return Err(ImportLimit::Names);
+        }
+        Ok(())
     }
 
     fn start_next_binary(&mut self) {
@@ -132,64 +133,65 @@ impl<'a> GoReader<'a> {
         }
     }
 
-    fn add_result(&mut self, name: &'a str, result: &GoResult) {
+    fn add_result(&mut self, name: &'a str, result: &GoResult) -> Result<(), ImportLimit> {
         self.binary.has_result = true;
         // Go prints `0 NaN ns/op` for a benchmark that panicked.
         let is_missing_time = |&(value, unit): &(f64, &str)| unit == "ns/op" && !value.is_finite();
         if result.values.iter().any(is_missing_time) || result.iterations == 0 {
-            self.add_failure(name, "a result without a time");
-            return;
+            return self.add_failure(name, "a result without a time");
         }
         let mut units = HashSet::new();
         if !result.values.iter().all(|(_, unit)| units.insert(unit)) {
-            self.add_unreadable(self.line_number);
-            return;
+            return self.add_unreadable(self.line_number);
         }
         let mut row = self.labelled_row(name);
         for &(value, unit) in &result.values {
             row.values.push(self.units.convert(value, unit));
         }
-        self.rows.push(row);
+        self.rows.add(row)
     }
 
-    fn add_benchmark_failure(&mut self, name: &'a str) {
+    fn add_benchmark_failure(&mut self, name: &'a str) -> Result<(), ImportLimit> {
         if self.started.is_some_and(|(started, _)| started == name) {
             self.started = None;
         }
-        self.give_up_on_started();
+        self.give_up_on_started()?;
         let latest = self.binary.latest_failure.unwrap_or_default();
         let rest_of_latest = latest.strip_prefix(name);
         if !rest_of_latest.is_some_and(|rest| rest.starts_with('/')) {
-            self.add_failure(name, "FAIL");
+            self.add_failure(name, "FAIL")?;
         }
+        Ok(())
     }
 
-    fn add_binary_failure(&mut self, marker: &'static str) {
+    fn add_binary_failure(&mut self, marker: &'static str) -> Result<(), ImportLimit> {
         if let Some((name, _)) = self.started.take() {
-            self.add_failure(name, marker);
+            self.add_failure(name, marker)?;
         } else if self.binary.latest_failure.is_none() {
-            self.add_failure(WHOLE_BINARY, marker);
+            self.add_failure(WHOLE_BINARY, marker)?;
         }
+        Ok(())
     }
 
-    fn add_failure(&mut self, name: &'a str, marker: &'static str) {
+    fn add_failure(&mut self, name: &'a str, marker: &'static str) -> Result<(), ImportLimit> {
         self.binary.latest_failure = Some(name);
         let line = self.line_number;
-        self.rows.push(ImportedRow {
+        self.rows.add(ImportedRow {
             status: RowStatus::Failed(RowRemark::Line { marker, line }),
             ..self.labelled_row(name)
-        });
+        })
     }
 
     /// Counts a benchmark whose numbers never came as an unreadable result.
-    fn give_up_on_started(&mut self) {
+    fn give_up_on_started(&mut self) -> Result<(), ImportLimit> {
         if let Some((_, line)) = self.started.take() {
-            self.add_unreadable(line);
+            self.add_unreadable(line)?;
         }
+        Ok(())
     }
 
-    fn add_unreadable(&mut self, line: usize) {
-        self.unreadable.push(UnreadableResult::Line { line });
+    fn add_unreadable(&mut self, line: usize) -> Result<(), ImportLimit> {
+        self.rows.add_unreadable(UnreadableResult::Line { line })
     }
 
     fn labelled_row(&self, name: &str) -> ImportedRow {

@@ -1,10 +1,12 @@
 //! Turns Go's units into metrics, with what a file's `Unit` lines say about them.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 
 use super::line::lines;
+use crate::results::import::limited_rows::{ImportLimit, MAX_NAMES};
 use crate::results::import::name_heuristics::guess_direction;
 use crate::results::import::row::ImportedValue;
 use crate::results::{Better, Metric};
@@ -55,17 +57,21 @@ impl<'a> UnitMetadata<'a> {
         if contradicts_earlier_line {
             bail!("`{key}={value}` contradicts an earlier line about the unit {unit}");
         }
+        if self.directions.len().max(self.exactness.len()) > MAX_NAMES {
+            bail!(ImportLimit::Names);
+        }
         Ok(())
     }
 
     /// Converts a value in one of Go's units. A custom unit becomes a metric of that name.
     pub fn convert(&self, value: f64, unit: &str) -> ImportedValue {
         let mut imported = convert_by_name(value, unit);
+        let metric = Rc::make_mut(&mut imported.metric);
         if let Some(&better) = self.directions.get(base_unit(unit)) {
-            imported.metric.better = better;
+            metric.better = better;
             imported.direction_is_guessed = false;
         }
-        imported.metric.deterministic = self.exactness.get(base_unit(unit)) == Some(&true);
+        metric.deterministic = self.exactness.get(base_unit(unit)) == Some(&true);
         imported
     }
 }
