@@ -14,6 +14,10 @@ const MAX_METRIC_COLUMNS: usize = 8;
 /// A note that more runs have than this gives their number and not their ids.
 const MAX_RUN_IDS_IN_NOTE: usize = 3;
 
+/// A scenario has at most 10,000 planned runs, but another tool's results can have far more, and a
+/// table of them all would need over 1 GB to render.
+const MAX_LISTED_RUNS: usize = 25_000;
+
 /// A row for every run, whatever its status.
 pub fn runs_table(summary: &Summary) -> Table {
     let mut header = vec!["Run", "Case", "Round", "Status", "Load"];
@@ -22,7 +26,8 @@ pub fn runs_table(summary: &Summary) -> Table {
         header.push(&metric.name);
         columns.push((metric, column_scale(summary, metric)));
     }
-    let rows = summary.runs.iter().map(|run| run_row(run, &columns));
+    let listed_runs = summary.runs.iter().take(MAX_LISTED_RUNS);
+    let rows = listed_runs.map(|run| run_row(run, &columns));
     Table::new("Runs", &header, rows).without_empty_columns()
 }
 
@@ -82,7 +87,7 @@ fn run_row(run: &RunRecord, columns: &[(&Metric, Scale)]) -> Vec<String> {
 pub fn unusable_runs_table(summary: &Summary) -> Table {
     let mut rows = Vec::new();
     for run in &summary.runs {
-        if run.status != RunStatus::Ok {
+        if run.status != RunStatus::Ok && rows.len() < MAX_LISTED_RUNS {
             rows.push(vec![
                 run.case.qualify(&run.id),
                 run.status.to_string(),
@@ -102,6 +107,13 @@ pub fn run_notes(summary: &Summary) -> Vec<String> {
         }
     }
     let mut sentences = Vec::new();
+    if summary.runs.len() > MAX_LISTED_RUNS {
+        sentences.push(format!(
+            "A table lists at most {MAX_LISTED_RUNS} of the {} runs. All of them were judged, and \
+            `--format csv` lists them all.",
+            summary.runs.len()
+        ));
+    }
     for (note, mut run_ids) in run_ids_by_note {
         run_ids.dedup();
         if run_ids.len() > MAX_RUN_IDS_IN_NOTE {
