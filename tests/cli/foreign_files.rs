@@ -5,7 +5,11 @@ use std::os::unix::fs::symlink;
 use crate::support::{Project, scenario};
 
 const MANIFEST: &str = "format = 1\nname = 's'\nlaunch.command = ['true']\n";
-const PRIVATE_FILES: [&str; 6] = [
+const PRIVATE_FILES: [&str; 10] = [
+    "[services]\ndb = 'CANARY'\n",
+    "secrets = 'CANARY'\n",
+    "profiles = 'CANARY'\n",
+    "format = 3\nuser = 'CANARY'\n",
     "[CANARY]\ntoken = 'CANARY'\n",
     "token = CANARY\n",
     "CANARY = 1\nCANARY = 2\n",

@@ -19,7 +19,7 @@ use super::unknown_key::find_unknown_key;
 enum ForeignFile {
     #[error("this file cannot be read as TOML: {0}")]
     Unparsable(String),
-    #[error("this key is not a key of a manifest")]
+    #[error("this key is not a key of a manifest, or needs a table or an array there")]
     UnknownKey,
     #[error("this key is not a key of a manifest; did you mean `{0}`?")]
     MisspelledKey(String),
@@ -28,11 +28,12 @@ enum ForeignFile {
 const NOT_SHOWN_NOTE: &str =
     "its text is not shown, because it may not be a manifest; if it is one, add `format = 1` to it";
 
-/// Whether `text` gives a whole number as its `format`. It may have syntax errors elsewhere.
+/// Whether `text` has `format = 1`. It may have syntax errors elsewhere. Other programs' files have
+/// a `format` too, so any other number proves nothing.
 pub(super) fn declares_format(text: &str) -> bool {
     let (table, _errors) = DeTable::parse_recoverable(text);
     let format = table.get_ref().get("format");
-    format.is_some_and(|format| matches!(format.get_ref(), DeValue::Integer(_)))
+    matches!(format.map(|format| format.get_ref()), Some(DeValue::Integer(number)) if number.as_str() == "1")
 }
 
 /// The error for a file without `format` that cannot be parsed.

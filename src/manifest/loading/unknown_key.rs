@@ -24,6 +24,9 @@ pub(super) fn find_unknown_key(file: &Node, schema: &Value) -> Option<UnknownKey
     let profiles = own_keys.remove("profiles");
     let mut layers = vec![&own_keys];
     if let Some(profiles) = &profiles {
+        if !profiles.is_table() {
+            layers.push(profiles);
+        }
         layers.extend(profiles.children().into_iter().map(|(_, profile)| profile));
     }
     layers
@@ -34,10 +37,16 @@ pub(super) fn find_unknown_key(file: &Node, schema: &Value) -> Option<UnknownKey
 /// `rules` are the alternatives for `node`.
 fn find_under<'a>(node: &Node, rules: Vec<&'a Value>, schema: &'a Value) -> Option<UnknownKey> {
     let allows_anything = rules.contains(&&Value::Bool(true));
-    if allows_anything || matches!(node.content, NodeContent::Scalar(_)) {
+    if allows_anything {
         return None;
     }
     let rules = with_subrules(rules, schema);
+    if matches!(node.content, NodeContent::Scalar(_)) && !may_be_scalar(&rules) {
+        return Some(UnknownKey {
+            span: node.key_span.clone(),
+            suggestion: None,
+        });
+    }
     for (key, child) in node.children() {
         let child_rules: Vec<&Value> = rules
             .iter()
@@ -58,6 +67,25 @@ fn find_under<'a>(node: &Node, rules: Vec<&'a Value>, schema: &'a Value) -> Opti
         }
     }
     None
+}
+
+/// False if `rules` allow only a table or an array. An error about that would quote the value, as in
+/// another program's `[services] db = "postgres://user:password@host"`.
+fn may_be_scalar(rules: &[&Value]) -> bool {
+    let mut types = Vec::new();
+    for rule in rules {
+        if rule.get("const").is_some() || rule.get("enum").is_some() {
+            return true;
+        }
+        match &rule["type"] {
+            Value::Array(names) => types.extend(names.iter().filter_map(Value::as_str)),
+            name => types.extend(name.as_str()),
+        }
+    }
+    types.is_empty()
+        || types
+            .iter()
+            .any(|name| !["object", "array", "null"].contains(name))
 }
 
 /// Adds the definitions that `rules` refer to, and the rules of all their variants.
@@ -148,6 +176,9 @@ mod tests {
             ("[registry]\ntoken = 'x'", "registry"),
             ("[secrets]\ntoken = 'x'", "token"),
             ("[profiles.default]\napi_key = 'x'", "api_key"),
+            ("[services]\ndb = 'x'", "db"),
+            ("secrets = 'x'", "secrets"),
+            ("[profiles]\ndefault = 'x'", "default"),
             ("[services.db]\npassword = 'x'", "password"),
             ("[[inputs.mysql]]\nservers = ['x']", "servers"),
         ] {
