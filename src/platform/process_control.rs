@@ -25,6 +25,12 @@ pub fn kill_process_group(leader: Pid) {
     }
 }
 
+/// The id of the session that the process `pid` is in, if it exists.
+pub fn session_of(pid: Pid) -> Option<Pid> {
+    let session = process::getsid(Some(process::Pid::from_raw(pid)?)).ok()?;
+    Some(process::Pid::as_raw(Some(session)))
+}
+
 /// Moves this process into a new session, away from its parent's terminal.
 pub fn start_new_session() -> io::Result<()> {
     process::setsid()?;

@@ -10,7 +10,7 @@ use std::process::{Child, Command, Stdio};
 use super::helper_process;
 use super::keeper::Program;
 use super::launch_log::{self, LaunchLogEntry};
-use crate::platform::{self, Moment, Pid, ProcessExit, process_control};
+use crate::platform::{self, Moment, Pid, ProcessExit, Signal, process_control};
 
 /// The hidden subcommand that calls [`serve`].
 pub const SUBCOMMAND: &str = "__detach";
@@ -46,11 +46,26 @@ impl DetachedCommand {
         Ok(self.0.try_wait()?.map(ProcessExit::from))
     }
 
-    /// Kills the process group of a command that is still running, and reaps the command.
+    /// Kills a command that is still running, as [`kill_command`] does, and reaps it.
     pub fn kill(mut self) {
         // The group's leader has not been reaped yet, so its id cannot have been reused.
-        process_control::kill_process_group(self.0.id() as Pid);
+        kill_command(self.0.id() as Pid);
         let _ = self.0.wait();
+    }
+}
+
+/// Kills the process group of a detached command, and the descendants that have made groups of
+/// their own, as `timeout` does. A daemon has a session of its own, and is spared because it may be
+/// the production server.
+pub(super) fn kill_command(leader: Pid) {
+    let session = process_control::session_of(leader);
+    let roots = Vec::from_iter(platform::find_process(leader));
+    let descendants = platform::descendants(&roots);
+    process_control::kill_process_group(leader);
+    for process in descendants {
+        if process_control::session_of(process.pid) == session {
+            platform::signal_process(process, Signal::KILL);
+        }
     }
 }
 

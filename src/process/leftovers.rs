@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use super::detached::kill_command;
 use super::launch_log::LaunchLogEntry;
 use super::orphan_cleanup::kill_with_descendants;
 use super::wait;
-use crate::platform::{self, Moment, ProcessId, Signal, process_control};
+use crate::platform::{self, Moment, ProcessId, Signal};
 
 /// A keeper gives up on its tree after 30 s, so it has ended by this time unless it is stuck.
 const KEEPER_EXIT_TIMEOUT: Duration = Duration::from_secs(40);
@@ -51,7 +52,7 @@ pub fn wait_for_detached_commands(log: &[LaunchLogEntry]) {
         if let LaunchLogEntry::Detached { process, deadline } = *entry
             && !wait_for_exit(process, deadline)
         {
-            process_control::kill_process_group(process.pid);
+            kill_command(process.pid);
             wait_for_exit(process, Some(Moment::now() + MAX_KILL_TIME));
         }
     }

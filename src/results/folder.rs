@@ -11,6 +11,7 @@ use super::format;
 use super::journal::{self, Journal};
 use super::measured_units::adopt_measured_units;
 use super::provenance::Provenance;
+use super::run::RunRecord;
 use super::stored_results::{SelectedBaseline, StoredResults};
 
 const SCENARIO_FILE: &str = "scenario.toml";
@@ -187,17 +188,17 @@ impl ResultsFolder {
         Ok(dir)
     }
 
-    /// The highest number that starts the name of a run's folder, or 0. The journal cannot tell
-    /// this, because a run that was killed has a folder but no record.
-    pub fn last_run_number(&self) -> usize {
-        let Ok(entries) = fs::read_dir(self.0.join(RUNS_DIR)) else {
-            return 0;
-        };
-        entries
-            .flatten()
-            .filter_map(|entry| run_number(entry.file_name().to_str()?))
-            .max()
-            .unwrap_or(0)
+    /// The highest number of a run so far, or 0. A run that was killed has a folder but no record,
+    /// and the folders of recorded runs may have been deleted to save room.
+    pub fn last_run_number(&self, recorded_runs: &[RunRecord]) -> usize {
+        let mut numbers = vec![recorded_runs.len()];
+        numbers.extend(recorded_runs.iter().filter_map(|run| run_number(&run.id)));
+        if let Ok(entries) = fs::read_dir(self.0.join(RUNS_DIR)) {
+            for entry in entries.flatten() {
+                numbers.extend(entry.file_name().to_str().and_then(run_number));
+            }
+        }
+        numbers.into_iter().max().unwrap_or(0)
     }
 
     /// The subfolders that hold results, sorted by name.
@@ -244,7 +245,7 @@ impl ResultsFolder {
         self.read_text(SUITE_FILE).map(Some)
     }
 
-    fn read_provenance(&self) -> Result<Provenance> {
+    pub fn read_provenance(&self) -> Result<Provenance> {
         self.parse_file(PROVENANCE_FILE, |bytes| {
             format::ensure_supported(&serde_json::from_slice(&bytes)?)?;
             Ok(serde_json::from_slice(&bytes)?)
@@ -287,7 +288,7 @@ fn run_number(id: &str) -> Option<usize> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::{Case, RunRecord, RunStatus};
+    use super::super::{Case, RunStatus};
     use super::*;
 
     fn journal_of(ids: &[&str]) -> String {

@@ -7,7 +7,11 @@ use serde::Deserialize;
 use super::context::Environment;
 use crate::platform::bundle::{self, BundleError};
 use crate::process::Program;
-use crate::template::{CommandLine, PathTemplate, Scope, Template, TemplateError, resolve_path};
+use crate::template::secret::{marker_for, to_shell_word};
+use crate::template::{
+    CommandLine, EnvironmentValues, PathTemplate, Scope, Template, TemplateError,
+    environment_variables_in, resolve_path,
+};
 
 // Flattened into `launch`, services, the `exec` step and the `command` collector.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -32,20 +36,20 @@ pub enum InvocationError {
 }
 
 impl Invocation {
-    /// The command as it would be typed into a shell. If a template cannot be rendered, the
-    /// arguments are shown as they are written. So are the values of `env`, which may be private.
+    /// The command as it would be typed into a shell. If a template cannot be rendered, it is shown
+    /// as it is written.
     pub fn to_shell_command(&self, scope: &Scope) -> String {
-        let quote = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
         let cwd = match &self.cwd {
             Some(cwd) => cwd.render(scope).unwrap_or(cwd.source().into()),
             None => scope.dir().into(),
         };
-        let mut words = vec![format!("cd {} &&", quote(&cwd.to_string_lossy()))];
+        let mut words = vec![format!("cd {} &&", to_shell_word(&cwd.to_string_lossy()))];
         for (name, value) in &self.env {
-            words.push(format!("{name}={}", quote(value.source())));
+            let shown_value = render_without_environment(value, scope);
+            words.push(format!("{name}={}", to_shell_word(&shown_value)));
         }
         let arguments = self.command.render(scope).unwrap_or(self.command.sources());
-        words.extend(arguments.iter().map(|argument| quote(argument)));
+        words.extend(arguments.iter().map(|argument| to_shell_word(argument)));
         words.join(" ")
     }
 
@@ -81,4 +85,15 @@ impl Invocation {
             pinning: None,
         })
     }
+}
+
+/// Renders `template` with a marker for each environment variable, because what a manifest passes
+/// on from the environment may be private even if it is not listed in `secrets`.
+fn render_without_environment(template: &Template, scope: &Scope) -> String {
+    let mut markers = EnvironmentValues::new();
+    for name in environment_variables_in(template.source()) {
+        markers.insert(name.clone(), Some(marker_for(&name)));
+    }
+    let rendered = template.render(&scope.clone().with_env_overrides(markers));
+    rendered.unwrap_or(template.source().into())
 }

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::ValueKind;
 use minijinja::{Environment, ErrorKind, UndefinedBehavior};
+use regex::Regex;
 
 use super::depth::check_depth;
 use super::engine_calls::watched;
@@ -55,6 +56,16 @@ pub fn referenced_names(source: &str) -> Vec<String> {
     let include_attributes = true;
     let names = template.undeclared_variables(include_attributes);
     names.into_iter().collect()
+}
+
+/// The environment variables that the templates and conditions in `text` name, as `env.NAME` or as
+/// `env["NAME"]`.
+pub fn environment_variables_in(text: &str) -> Vec<String> {
+    static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"\benv(?:\.|\[[\s\\"']*)(\w+)"#).expect("the regex is valid")
+    });
+    let references = REFERENCE.captures_iter(text);
+    references.map(|captures| captures[1].to_owned()).collect()
 }
 
 pub fn check_syntax(source: &str) -> Result<(), TemplateError> {

@@ -23,14 +23,15 @@ mod undefined_name;
 pub use command_line::CommandLine;
 pub use condition::Condition;
 pub use depth::check_depth;
-pub use engine_calls::current_engine_call;
+pub use engine_calls::{current_engine_call, watched};
 pub use error::TemplateError;
 pub use jinja::{
-    bare_condition_as_template, check_condition, check_syntax, escape_literal, referenced_names,
+    bare_condition_as_template, check_condition, check_syntax, environment_variables_in,
+    escape_literal, referenced_names,
 };
 pub use path::{PathTemplate, resolve_path};
 pub use pattern::Pattern;
-pub use scope::{PLACEHOLDER, Scope};
+pub use scope::{EnvironmentValues, PLACEHOLDER, Scope};
 pub use suggestion::closest_match;
 pub use templated::Templated;
 pub use text::{Template, scalar_text};

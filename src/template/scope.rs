@@ -27,7 +27,12 @@ pub struct Scope {
     values: Arc<IndexMap<String, Arc<ScopeValue>>>,
     dir: PathBuf,
     hide_env: bool,
+    #[serde(skip)]
+    env_overrides: Arc<EnvironmentValues>,
 }
+
+/// The values of some environment variables, by name. `None` stands for one that is not set.
+pub type EnvironmentValues = IndexMap<String, Option<String>>;
 
 /// One top-level value of a scope.
 #[derive(Debug, Serialize, Deserialize)]
@@ -47,6 +52,7 @@ impl Scope {
             values: Arc::default(),
             dir: dir.into(),
             hide_env,
+            env_overrides: Arc::default(),
         }
     }
 
@@ -57,6 +63,14 @@ impl Scope {
 
     pub fn with_dir(self, dir: PathBuf) -> Self {
         Self { dir, ..self }
+    }
+
+    /// Makes `env` give these values in place of those of this process.
+    pub fn with_env_overrides(self, values: EnvironmentValues) -> Self {
+        Self {
+            env_overrides: Arc::new(values),
+            ..self
+        }
     }
 
     pub fn hides_env(&self) -> bool {
@@ -160,6 +174,7 @@ impl Scope {
         Value::from_object(JinjaContext {
             values: self.values.clone(),
             hide_env: self.hide_env,
+            env_overrides: self.env_overrides.clone(),
         })
     }
 }
@@ -179,14 +194,17 @@ fn render_value(item: Value) -> Result<String, TemplateError> {
 struct JinjaContext {
     values: Arc<IndexMap<String, Arc<ScopeValue>>>,
     hide_env: bool,
+    env_overrides: Arc<EnvironmentValues>,
 }
 
 impl Object for JinjaContext {
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
         let name = key.as_str()?;
         if name == "env" {
-            let is_hidden = self.hide_env;
-            return Some(Value::from_object(EnvironmentVariables { is_hidden }));
+            return Some(Value::from_object(EnvironmentVariables {
+                is_hidden: self.hide_env,
+                overrides: self.env_overrides.clone(),
+            }));
         }
         let value = self.values.get(name)?;
         let converted = value
@@ -205,6 +223,7 @@ impl Object for JinjaContext {
 #[derive(Debug)]
 struct EnvironmentVariables {
     is_hidden: bool,
+    overrides: Arc<EnvironmentValues>,
 }
 
 impl Object for EnvironmentVariables {
@@ -212,7 +231,11 @@ impl Object for EnvironmentVariables {
         if self.is_hidden {
             return Some(Value::from(PLACEHOLDER));
         }
-        std::env::var(key.as_str()?).ok().map(Value::from)
+        let name = key.as_str()?;
+        match self.overrides.get(name) {
+            Some(value) => value.clone().map(Value::from),
+            None => std::env::var(name).ok().map(Value::from),
+        }
     }
 }
 

@@ -50,7 +50,7 @@ pub fn register_value(name: &str, value: &str) {
     let mut spellings = vec![
         SecretSpelling {
             text: value.into(),
-            marker: format!("{MARKER_START}{name}]"),
+            marker: marker_for(name),
         },
         SecretSpelling {
             text: escape_for_json(value),
@@ -72,6 +72,34 @@ pub fn register_value(name: &str, value: &str) {
         }
     }
     secrets.sort_by_key(|secret| Reverse(secret.text.len()));
+}
+
+/// What stands for the value of the environment variable `name`.
+pub fn marker_for(name: &str) -> String {
+    format!("{MARKER_START}{name}]")
+}
+
+/// Quotes `text` as one word of a shell command. A secret or its marker becomes `"${NAME}"`, so that
+/// the command shows no secret and can still be run.
+pub fn to_shell_word(text: &str) -> String {
+    let quote = |part: &str| shlex::try_quote(part).unwrap_or_default().into_owned();
+    let redacted = redact(text);
+    let mut word = String::new();
+    let mut rest = redacted.as_ref();
+    while let Some((before, marker_and_rest)) = rest.split_once(MARKER_START)
+        && let Some((name, after)) = marker_and_rest.split_once(']')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    {
+        if !before.is_empty() {
+            word += &quote(before);
+        }
+        word += &format!("\"${{{name}}}\"");
+        rest = after;
+    }
+    if !rest.is_empty() || word.is_empty() {
+        word += &quote(rest);
+    }
+    word
 }
 
 /// Returns `text` as a JSON string without the quotes around it.

@@ -206,3 +206,61 @@ fn a_teardown_that_is_due_on_another_host_is_named_and_not_run() {
         .says("The teardown of `test` on first is:");
     assert!(!project.path("production").exists());
 }
+
+#[test]
+fn teardown_uses_the_variables_of_its_own_job_and_keeps_them_out_of_the_results() {
+    let steps = "teardown = [{ kind = 'exec', command = ['sh', '-c', 'echo {{ env.UNIT }} {{ env.MODE | default(1) }} >> production'] }]";
+    for is_resumed in [false, true] {
+        let project = hanging_scenario(steps).with_env("UNIT", "llm-production");
+        cancel_job(&project, &[]);
+        assert!(
+            !project
+                .read("out/teardown-owed.json")
+                .contains("llm-production")
+        );
+        let project = project
+            .with_env("UNIT", "llm-staging")
+            .with_env("MODE", "2");
+        if is_resumed {
+            project.resume().exits(0);
+        } else {
+            apply_other(&project).exits(0);
+        }
+        assert!(project.read("production").starts_with("llm-production 1\n"));
+    }
+}
+
+#[test]
+fn teardown_runs_although_other_results_have_taken_the_place_of_its_own() {
+    let project = hanging_scenario(DISRUPTION);
+    project
+        .run(&["apply", "other.toml", "--out", "cached"])
+        .exits(0);
+    cancel_job(&project, &[]);
+    fs::remove_dir_all(project.path("out")).unwrap();
+    fs::rename(project.path("cached"), project.path("out")).unwrap();
+    apply_other(&project).exits(0);
+    assert_eq!(project.read("production"), "up\n");
+}
+
+#[test]
+fn a_teardown_still_holds_up_the_host_after_a_resume_has_failed_to_run_it() {
+    let project = hanging_scenario(DISRUPTION).file("broken", "");
+    cancel_job(&project, &[]);
+    project.resume().exits(1);
+    apply_other(&project).exits(1).says("teardown failed");
+    fs::remove_file(project.path("broken")).unwrap();
+    apply_other(&project).exits(0);
+    assert_eq!(project.read("production"), "up\n");
+    assert!(!project.has_apply_state());
+}
+
+#[test]
+fn a_record_that_is_a_pipe_is_refused() {
+    let project = scenario(&shell("true"));
+    project.apply().exits(0);
+    duct::cmd!("mkfifo", project.path("out/teardown-owed.json"))
+        .run()
+        .unwrap();
+    project.run(&["report", "out"]).says("not a regular file");
+}

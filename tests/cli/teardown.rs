@@ -137,3 +137,83 @@ fn results_that_are_moved_during_a_run_stop_the_apply_after_the_teardown() {
     assert!(project.path("production").exists());
     assert_eq!(project.read("moved/runs.jsonl").lines().count(), 1);
 }
+
+#[test]
+fn teardown_gets_a_new_folder_and_home_when_the_app_deletes_them() {
+    let steps = r#"
+        files.unit.content = 'restored'
+        teardown = [{ kind = 'exec', command = ['sh', '-c', 'cp {{ run.home }}/unit {{ run.dir }}/copy && cp {{ run.dir }}/copy production'] }]
+    "#;
+    let project = scenario(&(shell("rm -r out {{ run.home }}") + steps));
+    project.apply();
+    assert_eq!(project.read("production"), "restored");
+    assert!(!project.has_apply_state());
+}
+
+#[test]
+fn a_failed_teardown_whose_results_are_gone_stays_pending_on_the_host() {
+    let steps = "teardown = [{ kind = 'exec', command = ['cp', 'mended', 'production'] }]";
+    let project = scenario(&(shell("test -e mended || rm -r out") + steps));
+    project.apply().exits(1).says("/teardown.json");
+    project.write("mended", "");
+    project
+        .apply()
+        .exits(0)
+        .says("running the pending teardown");
+    assert!(project.path("production").exists());
+}
+
+#[test]
+fn the_printed_commands_show_no_secret_and_can_be_run() {
+    let steps = r#"
+        secrets = ['QUOTED', 'WORD']
+        [[teardown]]
+        kind = 'exec'
+        env = { TOKEN = '{{ env.UNLISTED }}', ARM = '{{ artifact.name }}' }
+        command = ['sh', '-c', 'test -e mended && echo "$1 $2 $TOKEN $ARM" > production', '-', '{{ env.QUOTED }}', 'postgresql']
+    "#;
+    let variables = [
+        ("QUOTED", "it's CANARY"),
+        ("WORD", "postgres"),
+        ("UNLISTED", "CANARY"),
+    ];
+    let mut project = scenario(&(shell("true") + steps));
+    for (name, value) in variables {
+        project = project.with_env(name, value);
+    }
+    let printed = project.apply().exits(1).stderr;
+    assert!(!printed.contains("CANARY"), "{printed}");
+
+    project.write("mended", "");
+    let command = printed
+        .lines()
+        .find(|line| line.starts_with("  cd "))
+        .unwrap();
+    let mut shell = std::process::Command::new("sh");
+    assert!(
+        shell
+            .args(["-c", command])
+            .envs(variables)
+            .status()
+            .unwrap()
+            .success()
+    );
+    assert_eq!(
+        project.read("production"),
+        "it's CANARY postgresql CANARY baseline\n"
+    );
+}
+
+/// `Project::finish` checks that the `sleep` is gone.
+#[test]
+#[cfg(target_os = "linux")]
+fn a_command_that_times_out_is_killed_with_its_process_groups_but_not_its_daemons() {
+    let daemon =
+        "setsid env -u TMPDIR sh -c 'until test -e asked; do sleep 0.02; done; touch answered'";
+    let project = scenario(&format!(
+        "{}teardown = [{{ kind = 'exec', command = ['sh', '-c', \"{daemon} & timeout 600 sleep 600; true\"], timeout = '2s' }}]",
+        shell("true")
+    ));
+    project.apply().exits(1);
+    project.file("asked", "").wait_for_file("answered");
+}

@@ -1,6 +1,7 @@
 //! Finishes what earlier `apply`s left when their watchdog died with them, as in a cancelled CI job.
 
 use std::fs;
+use std::path::PathBuf;
 
 use super::stored_teardown::{StoredTeardown, finish_teardown_of, folders_with_pending_teardown};
 use super::watchdog::Watchdog;
@@ -8,7 +9,6 @@ use crate::engine::apply_abort::ApplyAbort;
 use crate::engine::apply_state::ApplyState;
 use crate::engine::event::{Event, Observer};
 use crate::engine::host_lock::acquire_host_lock;
-use crate::engine::run::PendingTeardown;
 use crate::process::wait;
 use crate::results::ResultsFolder;
 use crate::units::Span;
@@ -101,7 +101,7 @@ fn finish_teardown_in(
     abandoned: &[ApplyState],
     observer: &dyn Observer,
 ) -> Result<(), ApplyAbort> {
-    let teardown = match StoredTeardown::in_results(folder) {
+    let mut teardown = match StoredTeardown::in_results(folder) {
         Ok(Some(teardown)) => teardown,
         Ok(None) => return Ok(()),
         // The record is damaged, but the copy on the host may not be.
@@ -113,22 +113,37 @@ fn finish_teardown_in(
         }
     };
     teardown.ensure_on_this_host()?;
-    // We take over the copy on the host, so that this teardown runs once, and so that our own
-    // watchdog finishes it if we are killed.
-    if let Some(own_state) = own_state {
-        let _ = PendingTeardown::copy_to_state(&teardown.json, own_state);
-    }
+    let mut copies_on_host = Vec::new();
     for state in abandoned {
-        let copy = state.teardown_path();
-        if fs::read_to_string(&copy).is_ok_and(|json| json == teardown.json) {
-            let _ = fs::remove_file(copy);
+        if let Ok(Some(copy)) = StoredTeardown::in_state(state)
+            && copy.pending.id == teardown.pending.id
+        {
+            teardown.pending.set_template_env(copy.pending.template_env);
+            copies_on_host.push(state.teardown_path());
         }
     }
+    // We take over the copy on the host, so that this teardown runs once, and so that our own
+    // watchdog finishes it if we are killed.
+    let has_own_copy = own_state.is_some_and(|state| teardown.pending.copy_to_state(state).is_ok());
+    if has_own_copy {
+        remove_files(&copies_on_host);
+    }
     let result = teardown.run(own_state.map(ApplyState::temp_dir), observer);
+    if result.is_ok() {
+        remove_files(&copies_on_host);
+    }
+    // A teardown that held up the whole host goes on doing so until it succeeds.
+    let holds_up_host = result.is_err() && (!copies_on_host.is_empty() || wait::interrupted());
     if let Some(own_state) = own_state
-        && (result.is_ok() || !wait::interrupted())
+        && !holds_up_host
     {
         let _ = fs::remove_file(own_state.teardown_path());
     }
     result
+}
+
+fn remove_files(paths: &[PathBuf]) {
+    for path in paths {
+        let _ = fs::remove_file(path);
+    }
 }

@@ -16,10 +16,8 @@ use crate::results::ResultsFolder;
 
 /// A pending teardown that has been read from disk.
 pub struct StoredTeardown {
-    /// The text of its record.
-    pub json: String,
     pub scenario: Scenario,
-    pending: PendingTeardown,
+    pub pending: PendingTeardown,
     /// The file that the user deletes to declare it done.
     record: PathBuf,
 }
@@ -29,6 +27,10 @@ impl StoredTeardown {
         Self::read(&folder.path().join(PENDING_TEARDOWN_FILE), Some(folder))
     }
 
+    pub fn in_state(state: &ApplyState) -> Result<Option<Self>, ApplyAbort> {
+        Self::read(&state.teardown_path(), None)
+    }
+
     fn read(record: &Path, folder: Option<&ResultsFolder>) -> Result<Option<Self>, ApplyAbort> {
         let unusable = |error| unusable_record(record, &error);
         let Some(json) = PendingTeardown::read_text(record).map_err(unusable)? else {
@@ -36,7 +38,6 @@ impl StoredTeardown {
         };
         let (pending, scenario) = PendingTeardown::parse(&json, folder).map_err(unusable)?;
         Ok(Some(Self {
-            json,
             scenario,
             pending,
             record: record.into(),
@@ -83,16 +84,16 @@ pub fn finish_teardown_of(
     temp_dir: Option<&Path>,
     observer: &dyn Observer,
 ) -> Result<(), ApplyAbort> {
-    let Some(mut teardown) = StoredTeardown::read(&state.teardown_path(), None)? else {
+    let Some(mut teardown) = StoredTeardown::in_state(state)? else {
         return Ok(());
     };
     let results = teardown.pending.results_folder()?;
     let record_in_results = results.path().join(PENDING_TEARDOWN_FILE);
-    if record_in_results.exists() {
-        teardown.record = record_in_results;
+    if !teardown.pending.are_results_in_place() {
         teardown.run(temp_dir, observer)?;
-    } else if !results.has_results() {
-        // The results were moved or deleted. Had only their record gone, it would be done.
+    } else if record_in_results.exists() {
+        // If only that record has gone, the user has declared the teardown done.
+        teardown.record = record_in_results;
         teardown.run(temp_dir, observer)?;
     }
     let _ = fs::remove_file(state.teardown_path());

@@ -37,7 +37,7 @@ pub fn run_rounds(
         remaining: RemainingWork::new(apply.manifest, planned, &stored_runs),
         planned_durations: planned_durations(apply.manifest, selection),
         // A run that was killed left a folder but no record, and its number is not used again.
-        last_run_number: stored_runs.len().max(apply.folder.last_run_number()),
+        last_run_number: apply.folder.last_run_number(&stored_runs),
         last_round: None,
     };
 

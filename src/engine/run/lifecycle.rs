@@ -101,7 +101,8 @@ fn save_pending_teardown(
     context: &StepContext,
     services: &Services,
 ) -> Result<Option<PendingTeardown>> {
-    if apply.manifest.scenario.teardown.is_empty() {
+    let scenario = &apply.manifest.scenario;
+    if scenario.teardown.is_empty() {
         return Ok(None);
     }
     let pending = PendingTeardown {
@@ -110,6 +111,9 @@ fn save_pending_teardown(
         log_path: context.log_path.clone(),
         manifest: Some(apply.resolved_manifest.into()),
         host: apply.host_name.clone(),
+        id: Some(fastrand::u64(..)),
+        results_started: apply.folder.read_provenance()?.started,
+        template_env: PendingTeardown::read_template_env(scenario, apply.resolved_manifest),
     };
     pending.save(apply.folder, apply.state)?;
     Ok(Some(pending))
@@ -128,7 +132,13 @@ fn run_teardown(
     services: Services,
 ) -> Result<(), TeardownError> {
     run.enter_stage(RunStage::Teardown, None);
-    let record = apply.folder.path().join(PENDING_TEARDOWN_FILE);
+    // If the results have been moved or deleted, the copy on the host is the only record we know of.
+    let are_results_in_place = pending.are_results_in_place();
+    let record = if are_results_in_place {
+        apply.folder.path().join(PENDING_TEARDOWN_FILE)
+    } else {
+        apply.state.teardown_path()
+    };
     let teardown = Teardown {
         scenario: run.scenario,
         pending,
@@ -142,7 +152,7 @@ fn run_teardown(
     }
     // A failure is reported, and then holds up only these results. But nobody reads the output of
     // a job that was cancelled, so its teardown is left for the next `apply` on this host.
-    if result.is_ok() || !wait::interrupted() {
+    if result.is_ok() || (are_results_in_place && !wait::interrupted()) {
         let _ = fs::remove_file(apply.state.teardown_path());
     }
     result

@@ -15,13 +15,13 @@ use serde::{Deserialize, Serialize};
 use super::environment::ServiceExports;
 use crate::engine::apply_state::ApplyState;
 use crate::manifest::Scenario;
-use crate::results::ResultsFolder;
-use crate::template::{Condition, Scope, secret};
+use crate::results::{ResultsFolder, regular_file};
+use crate::template::{Condition, EnvironmentValues, Scope, environment_variables_in, secret};
 
 /// The file in a results folder that holds a [`PendingTeardown`].
 pub const PENDING_TEARDOWN_FILE: &str = "teardown-owed.json";
 
-/// The user's environment is not stored: the steps get that of the process that runs them.
+/// The commands get the environment of the process that runs them.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct PendingTeardown {
     pub scope: Scope,
@@ -33,14 +33,40 @@ pub struct PendingTeardown {
     pub manifest: Option<String>,
     /// The name of the host on which production was disturbed.
     pub host: Option<String>,
+    /// A random number that the record in the results and its copy on the host have in common.
+    pub id: Option<u64>,
+    /// When the results were started, which tells them from others that take their place.
+    pub results_started: Option<jiff::Timestamp>,
+    /// The environment variables that the steps' templates name, except secrets. Another job may run
+    /// the steps, and may have other values. Results get shared, so only the copy on the host, which
+    /// is private, has these.
+    #[serde(default)]
+    pub template_env: EnvironmentValues,
 }
 
 impl PendingTeardown {
+    /// The present values of the variables for [`Self::template_env`]. `manifest` is the resolved
+    /// text of `scenario`.
+    pub fn read_template_env(scenario: &Scenario, manifest: &str) -> EnvironmentValues {
+        let manifest: toml::Table = manifest.parse().unwrap_or_default();
+        let steps = manifest.get("teardown").map(ToString::to_string);
+        let secrets = scenario.secret_variables();
+        let mut values = EnvironmentValues::new();
+        for name in environment_variables_in(&steps.unwrap_or_default()) {
+            if !secrets.contains(&name.as_str()) {
+                values.insert(name.clone(), std::env::var(&name).ok());
+            }
+        }
+        values
+    }
+
     pub fn save(&self, folder: &ResultsFolder, state: &ApplyState) -> Result<()> {
-        let redacted = self.map_service_values(|text| Some(secret::redact(text).into()));
-        let json = serde_json::to_string(&redacted)?;
-        folder.write(PENDING_TEARDOWN_FILE, &json)?;
-        let copied = Self::copy_to_state(&json, state);
+        let without_env = Self {
+            template_env: EnvironmentValues::new(),
+            ..self.clone()
+        };
+        folder.write(PENDING_TEARDOWN_FILE, &without_env.to_redacted_json()?)?;
+        let copied = self.copy_to_state(state);
         if copied.is_err() {
             // The run will not start, so nothing is due.
             let _ = fs::remove_file(folder.path().join(PENDING_TEARDOWN_FILE));
@@ -48,18 +74,22 @@ impl PendingTeardown {
         copied
     }
 
-    pub fn copy_to_state(json: &str, state: &ApplyState) -> Result<()> {
+    pub fn copy_to_state(&self, state: &ApplyState) -> Result<()> {
         let path = state.teardown_path();
         let partial = path.with_extension("partial");
-        fs::write(&partial, json)
+        fs::write(&partial, self.to_redacted_json()?)
             .and_then(|()| fs::rename(&partial, &path))
             .with_context(|| format!("cannot write {}", path.display()))
     }
 
+    fn to_redacted_json(&self) -> serde_json::Result<String> {
+        serde_json::to_string(&self.map_captured_values(|text| Some(secret::redact(text).into())))
+    }
+
     /// The text of the record at `path`, or `None` if no teardown is pending there.
     pub fn read_text(path: &Path) -> Result<Option<String>> {
-        match fs::read_to_string(path) {
-            Ok(json) => Ok(Some(json)),
+        match regular_file::read(path) {
+            Ok(bytes) => Ok(Some(String::from_utf8(bytes)?)),
             Err(error)
                 if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
             {
@@ -85,11 +115,19 @@ impl PendingTeardown {
             secret::register(variable);
         }
         // A value whose secret this process lacks is left out, so that no step uses a wrong one.
-        Ok((pending.map_service_values(secret::unredact), scenario))
+        let mut pending = pending.map_captured_values(secret::unredact);
+        pending.set_template_env(pending.template_env.clone());
+        Ok((pending, scenario))
     }
 
-    /// Converts what the services have printed or exported, which is where a secret may be.
-    fn map_service_values(&self, convert: impl Fn(&str) -> Option<String>) -> Self {
+    pub fn set_template_env(&mut self, values: EnvironmentValues) {
+        self.scope = self.scope.clone().with_env_overrides(values.clone());
+        self.template_env = values;
+    }
+
+    /// Converts the values that a secret may be in: what the services have printed or exported, and
+    /// the environment variables.
+    fn map_captured_values(&self, convert: impl Fn(&str) -> Option<String>) -> Self {
         let convert_all = |values: &IndexMap<String, String>| -> IndexMap<String, String> {
             let entries = values.iter();
             let converted = entries.filter_map(|(key, text)| Some((key.clone(), convert(text)?)));
@@ -101,7 +139,16 @@ impl PendingTeardown {
         for values in services.values_mut() {
             *values = convert_all(values);
         }
+        let mut template_env = EnvironmentValues::new();
+        for (name, value) in &self.template_env {
+            match value.as_deref().map(&convert) {
+                None => template_env.insert(name.clone(), None),
+                Some(Some(converted)) => template_env.insert(name.clone(), Some(converted)),
+                Some(None) => continue,
+            };
+        }
         Self {
+            template_env,
             scope: self.scope.clone().with("services", services),
             exports: ServiceExports(convert_all(&self.exports.0)),
             ..self.clone()
@@ -140,6 +187,18 @@ impl PendingTeardown {
         ResultsFolder::at(run_dir.ancestors().nth(2).unwrap_or(run_dir))
     }
 
+    /// Whether the results that the run belongs to are still where they were.
+    pub fn are_results_in_place(&self) -> bool {
+        let Ok(folder) = self.results_folder() else {
+            return false;
+        };
+        match folder.read_provenance() {
+            Ok(provenance) => provenance.started == self.results_started,
+            // The provenance is damaged, so the record is the only sign of whose folder this is.
+            Err(_) => folder.path().join(PENDING_TEARDOWN_FILE).exists(),
+        }
+    }
+
     /// Tells the user how to restore production by hand. `record` is the file that says it is due.
     pub fn instructions(&self, scenario: &Scenario, record: &Path) -> String {
         let place = self.host.as_ref().map(|host| format!(" on {host}"));
@@ -162,8 +221,7 @@ impl PendingTeardown {
     }
 
     pub fn how_to_declare_done(record: &Path) -> String {
-        let path = record.to_string_lossy();
-        let quoted_path = shlex::try_quote(&path).unwrap_or_default();
+        let quoted_path = secret::to_shell_word(&record.to_string_lossy());
         format!("If you restore it by hand, declare the teardown done with: rm {quoted_path}")
     }
 }

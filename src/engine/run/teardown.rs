@@ -32,10 +32,12 @@ pub struct Teardown<'a> {
 impl Teardown<'_> {
     /// Runs the teardown at the end of its own run, and then stops the run's `services`.
     pub(super) fn run_and_stop_services(
-        &self,
+        mut self,
         step_runner: &StepRunner,
         services: Services,
     ) -> Result<(), TeardownError> {
+        self.replace_missing_run_dir();
+        let _new_home = self.replace_missing_home();
         let result = self.run_steps(&self.pending, step_runner);
         let has_lost_service = services.any_exited();
         // If a keeper is killed, its processes become our children, so that we can still end them.
@@ -53,15 +55,19 @@ impl Teardown<'_> {
     /// Few teardowns use a service, and starting one may take long or give other exports. So the
     /// steps first run with the values that the run had, and with new services only if that fails.
     pub fn run_after_crash(mut self) -> Result<(), TeardownError> {
-        if !self.pending.run_dir().is_dir()
-            && let Some(dir) = self.create_temp_folder("run")
-        {
-            self.pending.set_run_dir(&dir);
-        }
+        self.replace_missing_run_dir();
         let _new_home = self.replace_missing_home();
         match self.run_steps(&self.pending, &StepRunner::default()) {
             Err(error) if !self.scenario.services.is_empty() => self.retry_with_new_services(error),
             result => result,
+        }
+    }
+
+    fn replace_missing_run_dir(&mut self) {
+        if !self.pending.run_dir().is_dir()
+            && let Some(dir) = self.create_temp_folder("run")
+        {
+            self.pending.set_run_dir(&dir);
         }
     }
 
