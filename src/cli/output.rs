@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::console::print_output_as;
 use super::exit_status::ExitStatus;
 use super::log_escape::OutputSyntax;
+use super::runaway_guard::refuse_runaway_report_template;
 use crate::analysis::{JudgedResults, Outcome};
 use crate::report::{Document, OutputLanguage, ReportTemplate, formats};
 use crate::results::Better;
@@ -104,6 +105,7 @@ impl Printer {
         match self {
             Self::BuiltIn(format) => print_output_as(format.syntax(), &format.render(judged)?),
             Self::UserTemplate(template) => {
+                refuse_runaway_report_template()?;
                 let text = formats::with_template(judged, template)?;
                 print_output_as(syntax_of_template_output(template, &text), &text)
             }

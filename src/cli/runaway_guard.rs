@@ -1,9 +1,9 @@
-//! Ends `validate`, `plan` and `diff` with a refusal if a template gets past the other limits.
+//! Ends the process with a refusal if a template gets past the other limits.
 //!
 //! The template engine's fuel does not cover all of its work. It takes for ever to print a list that
 //! holds another list twice, 60 levels deep, and it overflows the stack on a namespace that holds
-//! itself. Neither can be interrupted. But these commands start nothing and write nothing, so the
-//! process can simply exit.
+//! itself. Neither can be interrupted. But `validate`, `plan` and `diff` start nothing and write
+//! nothing, and a report is printed after everything else, so the process can simply exit.
 
 use std::time::Duration;
 
@@ -25,23 +25,44 @@ const MAX_TIME_IN_TEMPLATES: Duration = Duration::from_secs(10);
 const STACK_OVERFLOW_MESSAGE: &str = "error: the manifest exceeds the limit of the stack; a template builds a value that is nested \
     too deeply, or that contains itself\n";
 
-/// Guards the rest of this process's life.
+const REPORT_STACK_OVERFLOW_MESSAGE: &str = "error: the report's template builds a value that is nested too deeply, or that contains itself\n";
+
+/// Guards the templates of manifests, for the rest of this process's life.
 pub fn refuse_runaway_templates() -> Result<()> {
-    signal_handlers::exit_on_stack_overflow(STACK_OVERFLOW_MESSAGE, ExitStatus::Refused as i32)?;
-    std::thread::Builder::new().spawn(exit_when_templates_are_stuck)?;
+    start_guard(
+        "the manifest's",
+        STACK_OVERFLOW_MESSAGE,
+        MAX_TIME_IN_SLOW_TEMPLATES,
+    )
+}
+
+/// Guards the rendering of a user's report template. It is one long call, so it is always slow.
+pub fn refuse_runaway_report_template() -> Result<()> {
+    start_guard(
+        "the report's",
+        REPORT_STACK_OVERFLOW_MESSAGE,
+        MAX_TIME_IN_TEMPLATES,
+    )
+}
+
+fn start_guard(
+    owner: &'static str,
+    overflow_message: &'static str,
+    max_slow_time: Duration,
+) -> Result<()> {
+    signal_handlers::exit_on_stack_overflow(overflow_message, ExitStatus::Refused as i32)?;
+    std::thread::Builder::new().spawn(move || {
+        let limit = wait_until_limit_is_exceeded(max_slow_time);
+        print_diagnostic(&format!(
+            "error: {owner} templates exceed the limit of {limit:?} of CPU time in total"
+        ));
+        std::process::exit(ExitStatus::Refused as i32);
+    })?;
     Ok(())
 }
 
-fn exit_when_templates_are_stuck() {
-    let limit = wait_until_limit_is_exceeded();
-    print_diagnostic(&format!(
-        "error: the manifest's templates exceed the limit of {limit:?} of CPU time in total"
-    ));
-    std::process::exit(ExitStatus::Refused as i32);
-}
-
 /// Samples the time that is spent in the engine, and returns the limit that it has exceeded.
-fn wait_until_limit_is_exceeded() -> Duration {
+fn wait_until_limit_is_exceeded(max_slow_time: Duration) -> Duration {
     let mut time_in_templates = Duration::ZERO;
     let mut time_in_slow_templates = Duration::ZERO;
     loop {
@@ -56,8 +77,8 @@ fn wait_until_limit_is_exceeded() -> Duration {
         if current_engine_call() == call_before {
             time_in_slow_templates += cpu_time;
         }
-        if time_in_slow_templates > MAX_TIME_IN_SLOW_TEMPLATES {
-            return MAX_TIME_IN_SLOW_TEMPLATES;
+        if time_in_slow_templates > max_slow_time {
+            return max_slow_time;
         }
         if time_in_templates > MAX_TIME_IN_TEMPLATES {
             return MAX_TIME_IN_TEMPLATES;

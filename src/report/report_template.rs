@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use super::escape::{escape_html, escape_markdown, strip_control_characters};
 use crate::results::regular_file;
-use crate::template::check_depth;
+use crate::template::{check_depth, watched};
 use crate::units::{WrittenUnit, format_percent_change, format_value};
 
 /// Pairs the name of each file in `templates/` with its text.
@@ -139,7 +139,7 @@ impl ReportTemplate {
                 let fuel =
                     BASE_USER_INSTRUCTIONS + USER_INSTRUCTIONS_PER_VALUE * count_values(&context);
                 jinja.set_fuel(Some(fuel.min(MAX_INSTRUCTIONS)));
-                jinja.render_named_str(&self.name, source, context)
+                watched(|| jinja.render_named_str(&self.name, source, context))
             }
             None => jinja
                 .get_template(&self.name)

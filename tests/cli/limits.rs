@@ -126,6 +126,17 @@ fn a_template_cannot_abort_or_hang_a_check() {
 }
 
 #[test]
+fn a_report_template_that_holds_itself_is_refused() {
+    let holds_itself = "{% set ns = namespace() %}{% set ns.x = ns %}{{ ns }}";
+    let project = scenario("launch.command = ['true']").file("report.j2", holds_itself);
+    project
+        .apply_with(&["--template", "report.j2"])
+        .exits(2)
+        .says("contains itself");
+    assert!(project.path("out/summary.json").exists());
+}
+
+#[test]
 fn a_duration_that_would_overflow_is_refused() {
     let sleeps = "{ kind = 'sleep', duration = '8000h' }, ".repeat(200);
     let phase = format!("phases = [{{ name = 'p', repeat = 4000000000, steps = [{sleeps}] }}]");
