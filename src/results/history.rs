@@ -37,16 +37,19 @@ pub fn add(history: &Path, results: StoredResults) -> Result<PathBuf> {
     fs::create_dir_all(&dir).with_context(|| format!("cannot create {}", dir.display()))?;
 
     let file_name = format!("{}.json", started.strftime("%Y%m%dT%H%M%S%.6fZ"));
-    if let Ok(stored) = StoredResults::read(&dir.join(&file_name)) {
+    let path = dir.join(&file_name);
+    if path.exists() {
+        let stored = StoredResults::read(&path)
+            .context("the history's entry for these results is not replaced; move it away first")?;
         ensure!(
             journal::includes_runs(&results.runs, &stored.runs),
             "{} has runs that these results lack, so it is not replaced",
-            dir.join(&file_name).display()
+            path.display()
         );
     }
     let json = serde_json::to_string_pretty(&results.into_history_entry())? + "\n";
     ResultsFolder::at(&dir)?.write(&file_name, &json)?;
-    Ok(dir.join(file_name))
+    Ok(path)
 }
 
 /// Reads every entry at or below `history`, oldest first. Hidden files and folders, such as

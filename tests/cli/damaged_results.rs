@@ -88,3 +88,47 @@ fn a_copied_history_entry_counts_once() {
         .exits(0);
     assert_eq!(show(), once);
 }
+
+#[test]
+fn a_damaged_history_entry_is_not_overwritten() {
+    let (project, _) = finished_results();
+    let add = || project.run(&["history", "add", "history", "out"]);
+    add().exits(0);
+    let files = walkdir::WalkDir::new(project.path("history")).min_depth(3);
+    let entry = files.into_iter().next().unwrap().unwrap().into_path();
+    fs::write(&entry, "<<<<<<< HEAD").unwrap();
+    add().exits(2).says("is not replaced");
+    assert_eq!(fs::read_to_string(entry).unwrap(), "<<<<<<< HEAD");
+}
+
+#[test]
+fn a_resumed_run_gets_a_new_id_although_the_folders_of_the_runs_were_deleted() {
+    let (project, journal) = finished_results();
+    // The first run was killed, and the third has not started.
+    let second_run = journal.lines().nth(1).unwrap();
+    project.write("out/runs.jsonl", &format!("{second_run}\n"));
+    fs::remove_dir_all(project.path("out/runs")).unwrap();
+    let output = project.resume().exits(0);
+    let ids = ["002-baseline", "003-baseline", "004-baseline"];
+    assert_eq!(output.field_of_each_run("id"), ids);
+}
+
+#[test]
+fn a_failed_scenario_of_a_suite_is_not_taken_for_one_that_never_ran() {
+    let suite = "format = 1\nname = 's'\nsuite.scenarios.a.path = 'scenario.toml'\n\
+                 suite.scenarios.b.path = 'failing.toml'";
+    let project = scenario("launch.command = ['true']")
+        .file(
+            "failing.toml",
+            "extends = 'scenario.toml'\nlaunch.command = ['false']",
+        )
+        .file("suite.toml", suite);
+    project
+        .run(&["apply", "suite.toml", "--out", "out"])
+        .exits(1);
+    fs::remove_file(project.path("out/b/provenance.json")).unwrap();
+    project
+        .run(&["report", "out"])
+        .exits(2)
+        .says("its provenance.json is missing");
+}

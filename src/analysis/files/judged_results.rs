@@ -46,6 +46,7 @@ impl JudgedResults {
         if let Some(suite) = &manifest.suite {
             for name in suite.scenarios.keys() {
                 let subfolder = folder.subfolder(name);
+                subfolder.ensure_no_orphaned_runs()?;
                 if subfolder.has_results() {
                     members.push(ScenarioResults {
                         name: name.clone(),
