@@ -380,3 +380,23 @@ fn sides_without_a_shared_case_are_told_the_cause() {
         .exits(2)
         .says("they share no value of `trace`");
 }
+
+#[test]
+fn a_crash_is_seen_however_a_script_writes_it() {
+    let good = rows(r#""case":"a""#, 1.0);
+    for fields in [
+        r#""exit_code":null"#,
+        r#""exit_code":"1""#,
+        r#""signal":"SIGSEGV""#,
+        r#""failed":1"#,
+        r#""result":{"ok":false}"#,
+        r#""result":{"error":{"code":7}}"#,
+        r#""state":"segfault""#,
+        r#""result":"out of memory""#,
+    ] {
+        let crashed = format!("{good}{{\"case\":\"a\",{fields}}}\n");
+        compare(&good, &crashed, "").exits(1);
+    }
+    let results = go("A", 100.0);
+    compare(&results, &format!("{results}signal: killed\n"), "").exits(1);
+}

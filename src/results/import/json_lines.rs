@@ -67,7 +67,7 @@ fn add_field(row: &mut ImportedRow, name: &str, value: &Value, case_keys: &[Stri
     let status = reported_status(name, value);
     // No list has every word or code for a failure. As a label, one that the baseline does not have
     // keeps the gates from passing.
-    if is_status_field(name) && (value.is_string() || value.is_number()) {
+    if is_status_field(name) && (value.is_string() || value.is_number() || value.is_null()) {
         let text = match status {
             Some(ReportedStatus::Succeeded) => "ok".into(),
             _ => label_text(value),

@@ -14,7 +14,7 @@ const SUCCESS_WORDS: [&str; 9] = [
     "finished",
 ];
 
-const FAILURE_WORDS: [&str; 15] = [
+const FAILURE_WORDS: [&str; 22] = [
     "fail",
     "failed",
     "failure",
@@ -30,7 +30,22 @@ const FAILURE_WORDS: [&str; 15] = [
     "panic",
     "cancelled",
     "canceled",
+    "terminated",
+    "segfault",
+    "sigsegv",
+    "sigkill",
+    "sigabrt",
+    "outofmemory",
+    "oomkilled",
 ];
+
+/// Flags that are also written as 0 and 1. `timeout` and `error` are not among them, because as
+/// numbers they are a setting and a metric.
+const NUMERIC_FAILURE_FLAGS: [&str; 6] =
+    ["failed", "crashed", "killed", "aborted", "timedout", "oom"];
+
+/// Objects that describe how the run ended, so that their flags count as top-level ones.
+const OUTCOME_OBJECTS: [&str; 4] = ["result", "outcome", "status", "response"];
 
 /// What a field such as `"ok": false` says about its run.
 #[derive(Clone, Copy, PartialEq)]
@@ -60,15 +75,26 @@ pub fn reported_status(path: &str, value: &Value) -> Option<ReportedStatus> {
             let is_http_error = (400..600).contains(&code.as_u64()?);
             is_http_error.then_some(ReportedStatus::Failed)
         }
-        ("exitcode" | "exitstatus" | "returncode" | "rc", Value::Number(code)) => {
-            ReportedStatus::failed_if(code.as_f64() != Some(0.0))
+        ("exitcode" | "exitstatus" | "returncode" | "rc", code) => exit_code_status(code),
+        ("signal", Value::String(signal)) if signal.starts_with("SIG") => {
+            Some(ReportedStatus::Failed)
         }
         ("error" | "err" | "errormessage" | "exception", Value::String(text)) => {
             ReportedStatus::failed_if(!text.is_empty())
         }
         // Below the top level, a flag is as likely to be a setting.
-        _ if !parent.is_empty() => None,
+        _ if !parent.is_empty() && !OUTCOME_OBJECTS.contains(&parent) => None,
         (name, value) => top_level_status(name, value),
+    }
+}
+
+/// Node.js gives a null exit code for a process that a signal has killed.
+fn exit_code_status(code: &Value) -> Option<ReportedStatus> {
+    match code {
+        Value::Number(code) => ReportedStatus::failed_if(code.as_f64() != Some(0.0)),
+        Value::String(code) => ReportedStatus::failed_if(code.parse::<i64>().ok()? != 0),
+        Value::Null => Some(ReportedStatus::Failed),
+        _ => None,
     }
 }
 
@@ -77,6 +103,9 @@ fn top_level_status(name: &str, value: &Value) -> Option<ReportedStatus> {
     match (name, flag(value)) {
         ("ok" | "success" | "succeeded" | "passed", Some(flag)) => ReportedStatus::failed_if(!flag),
         ("ok" | "success", None) if value.as_u64() == Some(0) => Some(ReportedStatus::Failed),
+        (name, None) if NUMERIC_FAILURE_FLAGS.contains(&name) && value.as_u64() == Some(1) => {
+            Some(ReportedStatus::Failed)
+        }
         ("skipped", Some(true)) => Some(ReportedStatus::Skipped),
         ("skipped", Some(false)) => Some(ReportedStatus::Succeeded),
         (name, Some(flag)) if FAILURE_WORDS.contains(&name) => ReportedStatus::failed_if(flag),

@@ -73,6 +73,14 @@ pub fn classify(line: &str) -> GoLine<'_> {
         ["PASS"] => return GoLine::BinaryPassed,
         ["FAIL"] => return GoLine::BinaryFailed("FAIL"),
         ["FAIL", ..] if line.starts_with("FAIL\t") => return GoLine::BinaryFailed("FAIL"),
+        // This has the form of a configuration line.
+        [
+            "signal:",
+            "killed" | "terminated" | "interrupt" | "aborted" | "segmentation" | "bus",
+            ..,
+        ] => {
+            return GoLine::BinaryFailed("signal");
+        }
         _ if line.starts_with("panic: ") => return GoLine::BinaryFailed("panic"),
         _ if line.starts_with("fatal error: ") => return GoLine::BinaryFailed("fatal error"),
         _ => {}
