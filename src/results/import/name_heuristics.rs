@@ -11,7 +11,7 @@ const BENEFITS: &str = "tps qps rps fps iops flops gflops tflops ops throughput 
 /// Unwanted events. Fewer are better, also per second.
 const UNWANTED_EVENTS: &str = "error errors err errs fail fails failed failure failures miss misses \
     drop drops dropped timeout timeouts retry retries stall stalls fault faults wakeup wakeups \
-    switches alloc allocs allocations allocated mallocs gc gcs evictions loss lost";
+    switches alloc allocs allocations allocated mallocs gc gcs evictions loss lost growth leak leaked";
 
 /// Costs, and the units in which they are measured.
 const COSTS: &str = "time latency duration elapsed delay wait pause overhead cost ttft tpot itl rtf \
@@ -80,7 +80,10 @@ pub fn guess_direction(name: &str) -> Better {
         _ => matches!(divisor, ["per", unit, ..] if is_time_unit(unit)),
     };
     if is_rate {
-        return if mentions(UNWANTED_EVENTS) {
+        // `cpu_ms_per_s` is time that is spent, and not work that is done.
+        let spends_time =
+            measured.last().is_some_and(|word| is_time_unit(word)) && !divisor.is_empty();
+        return if mentions(UNWANTED_EVENTS) || spends_time {
             Better::Lower
         } else {
             Better::Higher
@@ -152,7 +155,7 @@ mod tests {
     fn costs_and_rates_of_unwanted_events_are_better_when_lower() {
         assert_direction(
             "load_s rss_kb latencyMs ms_per_token p99-ns ns/hit B/record errors_per_s wakeups/s \
-            max_bytes_used perplexity timing.elapsed_ms",
+            max_bytes_used rss_growth_mb_per_hour cpu_ms_per_s perplexity timing.elapsed_ms",
             Better::Lower,
         );
     }
