@@ -400,3 +400,30 @@ fn a_crash_is_seen_however_a_script_writes_it() {
     let results = go("A", 100.0);
     compare(&results, &format!("{results}signal: killed\n"), "").exits(1);
 }
+
+#[test]
+fn a_criterion_benchmark_that_was_not_run_again_prevents_a_pass() {
+    let project = crate::support::Project::empty();
+    let write = |folder: &str, name: &str, last_time: u32| {
+        let samples =
+            json!({"iters": [1, 1, 1, 1, 1], "times": [1000, 1001, 1002, 1003, last_time]});
+        project.write(
+            &format!("{folder}/{name}/new/sample.json"),
+            &samples.to_string(),
+        );
+        project.write(
+            &format!("{folder}/{name}/new/benchmark.json"),
+            &json!({"full_id": name}).to_string(),
+        );
+    };
+    write("old", "parse", 1004);
+    write("old", "render", 1004);
+    write("new", "parse", 1005);
+    write("new", "render", 1004);
+    let compare_folders = || project.run(&["compare", "old", "new", "--gate", "time=5%"]);
+    compare_folders()
+        .exits(3)
+        .says("[render] has the very same samples");
+    write("new", "render", 1006);
+    compare_folders().exits(0);
+}

@@ -2,14 +2,16 @@
 
 use std::collections::HashSet;
 
+use indexmap::IndexMap;
+
 use super::merge_separate_results::{CaseSelection, SideData, as_stored_run, merge_sides};
 use crate::analysis::design::{Arms, ComparisonSide, Design, LookPlan};
 use crate::analysis::experiment::{Baseline, Experiment, Pairing, StoredOrigin};
 use crate::analysis::reasons::{Mismatch, UnjudgedResults, Warning};
 use crate::analysis::scenario_info::{ArtifactInfo, ScenarioInfo};
 use crate::manifest::Gates;
-use crate::results::import::PairedImports;
-use crate::results::{Case, FORMAT, Provenance, RunStatus};
+use crate::results::import::{BenchmarkTool, PairedImports};
+use crate::results::{Case, FORMAT, Provenance, Readings, RunRecord, RunStatus};
 
 /// The experiment is named after the tool. `source` is the path of the baseline's file.
 pub fn from_imports(imports: PairedImports, source: String, gates: Gates) -> Experiment {
@@ -85,6 +87,10 @@ fn unjudged_results(imports: &PairedImports) -> Vec<UnjudgedResults> {
     }
     let split_cases = imports.split_cases.iter().cloned();
     unjudged.extend(split_cases.map(UnjudgedResults::SplitOff));
+    if imports.tool == BenchmarkTool::Criterion {
+        let stale_cases = cases_not_run_again(imports).into_iter();
+        unjudged.extend(stale_cases.map(UnjudgedResults::NotRunAgain));
+    }
 
     let baseline_runs = imports.baseline.runs.iter();
     let usable_runs = baseline_runs
@@ -101,6 +107,31 @@ fn unjudged_results(imports: &PairedImports) -> Vec<UnjudgedResults> {
         }
     }
     unjudged
+}
+
+/// The cases whose samples are the same on both sides. If all are, a file is being compared with
+/// itself, and none is returned.
+fn cases_not_run_again(imports: &PairedImports) -> Vec<Case> {
+    let baseline = readings_by_case(&imports.baseline.runs);
+    let candidate = readings_by_case(&imports.candidate.runs);
+    let mut cases = Vec::new();
+    for (&case, readings) in &candidate {
+        if baseline.get(case) == Some(readings) {
+            cases.push(case.clone());
+        }
+    }
+    if cases.len() == candidate.len() {
+        cases.clear();
+    }
+    cases
+}
+
+fn readings_by_case(runs: &[RunRecord]) -> IndexMap<&Case, Vec<&Readings>> {
+    let mut by_case: IndexMap<&Case, Vec<&Readings>> = IndexMap::new();
+    for run in runs {
+        by_case.entry(&run.case).or_default().push(&run.readings);
+    }
+    by_case
 }
 
 fn import_warnings(imports: &PairedImports, gates: &Gates) -> Vec<Warning> {

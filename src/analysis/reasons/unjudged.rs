@@ -22,6 +22,8 @@ pub enum UnjudgedResults {
         case: Case,
         reason: String,
     },
+    /// criterion keeps the samples of a benchmark that was not run again.
+    NotRunAgain(Case),
 }
 
 impl UnjudgedResults {
@@ -57,6 +59,11 @@ impl fmt::Display for UnjudgedResults {
                 f,
                 "{runs} of the candidate's runs are in a new case{}, but may belong to one of the baseline's; `--key` says which fields make a case",
                 case.qualify("")
+            ),
+            Self::NotRunAgain(case) => write!(
+                f,
+                "{} has the very same samples as the baseline, so that benchmark was not run again",
+                case.qualify("the candidate")
             ),
             Self::FailedInBaseline { case, reason } => {
                 write!(f, "{} failed: {reason}", case.qualify("the baseline"))
