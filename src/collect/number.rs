@@ -84,14 +84,32 @@ fn captured_text<'a>(captures: &Captures<'a>, line: &str) -> Result<&'a str, Num
 /// A side counts only if the match ends there too. If the pattern itself matches the neighbouring
 /// comma, as in `,(\d+),` for CSV, then its author meant it as a delimiter.
 fn is_part_of_longer_number(group: Match, whole_match: Match, line: &str) -> bool {
-    let before = line[..group.start()].chars().rev();
-    let after = line[group.end()..].chars();
-    (group.start() == whole_match.start() && starts_with_separator_and_digit(before))
-        || (group.end() == whole_match.end() && starts_with_separator_and_digit(after))
+    let (before, after) = (&line[..group.start()], &line[group.end()..]);
+    let continues_before =
+        starts_with_separator_and_digit(before.chars().rev()) || ends_with_exponent_sign(before);
+    let continues_after =
+        starts_with_separator_and_digit(after.chars()) || starts_with_exponent(after);
+    (group.start() == whole_match.start() && continues_before)
+        || (group.end() == whole_match.end() && continues_after)
 }
 
 fn starts_with_separator_and_digit(mut characters: impl Iterator<Item = char>) -> bool {
     matches!(characters.next(), Some('.' | ',')) && matches!(characters.next(), Some('0'..='9'))
+}
+
+/// Whether `text` starts like "e+06" or "E6".
+fn starts_with_exponent(text: &str) -> bool {
+    let Some(exponent) = text.strip_prefix(['e', 'E']) else {
+        return false;
+    };
+    let digits = exponent.trim_start_matches(['+', '-']);
+    digits.starts_with(|c: char| c.is_ascii_digit())
+}
+
+/// Whether `text` ends like "2.5e" or "2.5e+", so that what follows is an exponent.
+fn ends_with_exponent_sign(text: &str) -> bool {
+    let mantissa = text.trim_end_matches(['+', '-']).strip_suffix(['e', 'E']);
+    mantissa.is_some_and(|mantissa| mantissa.ends_with(|c: char| c.is_ascii_digit()))
 }
 
 /// Parses a finite number that may have thousands separators, such as "1,234.5" or "1 234,5". If
@@ -212,6 +230,10 @@ mod tests {
             "the pattern captures `234.5`, which is only part of a longer number, in the line: took 1,234.5 ms"
         );
         assert!(capture(r"took (\d+)", "took 1.5 s").is_err());
+        assert!(capture(r"took ([\d.]+)", "took 2.5e+06 ns").is_err());
+        assert!(capture(r"([\d.]+) ns", "took 2.5e+06 ns").is_err());
+        assert_eq!(capture(r"took (\S+)", "took 2.5e+06 ns"), Ok(2.5e6));
+        assert_eq!(capture(r"(\d+) ns", "phase-7 ns"), Ok(7.0));
         assert_eq!(capture(r"^\d+,(\d+),", "7,42,9"), Ok(42.0));
     }
 
