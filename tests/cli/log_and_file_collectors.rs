@@ -166,3 +166,33 @@ fn the_wake_latency_scenario_keeps_the_first_wake_apart() {
     assert!(first_wake >= 0.1);
     assert!(output.metric("toggles.wake.rest") < first_wake);
 }
+
+#[test]
+fn a_log_file_that_never_exists_gives_no_count() {
+    let collector = "collectors.errors = { kind = 'log', pattern = 'ERROR', file = 'app.log' }\n\
+                     gates.errors.max = 0";
+    let project = scenario(&(shell("echo ERROR > renamed.log") + collector));
+    let output = project.apply().exits(3);
+    assert!(
+        output
+            .absent_reason("errors")
+            .contains("app.log does not exist")
+    );
+    assert_eq!(
+        project
+            .file("app.log", "")
+            .apply()
+            .exits(0)
+            .metric("errors"),
+        0.0
+    );
+}
+
+#[test]
+fn buffered_output_gives_no_latency() {
+    let collector = "collectors.wake = { kind = 'latency', start = 'begin', end = 'done' }\n\
+                     gates.wake.max = '100ms'";
+    let script = "(echo begin; sleep 0.3; echo done) > buffer; cat buffer";
+    let output = scenario(&(shell(script) + collector)).apply().exits(3);
+    assert!(output.absent_reason("wake").contains("launch.pty"));
+}

@@ -76,6 +76,11 @@ enum LatencyAbsence {
     EndMissing,
     #[error("the run ended before the end event")]
     RunEnded,
+    #[error(
+        "most start and end lines arrived together, as they do if the app buffers its output; set \
+        `launch.pty = true` or `timestamp`"
+    )]
+    ArrivedTogether,
 }
 
 impl CollectorKind for LatencyCollector {
@@ -342,6 +347,12 @@ impl RunningCollector for RunningLatencyCollector {
             LatencyAbsence::NoStart
         };
         series.summarise(readings, reason_if_empty);
+        let is_timed_by_arrival = tracker.last_start_time.is_none();
+        if is_timed_by_arrival && readings.get(&self.name).and_then(Reading::value) == Some(0.0) {
+            for name in series::value_metric_names(&self.name) {
+                readings.update(&name, |_| Reading::absent(LatencyAbsence::ArrivedTogether));
+            }
+        }
         let unpaired_name = format!("{}.unpaired", self.name);
         readings.add_reading(unpaired_name, Reading::Exact(unpaired.into()));
         Ok(())

@@ -1,6 +1,7 @@
 //! The `log` collector, which reads a number from each line that matches a pattern, or counts those
 //! lines.
 
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use regex::Captures;
@@ -62,6 +63,8 @@ enum LogAbsence<'a> {
     NoMatch { pattern: &'a str },
     #[error("lines matched only outside the window; `during = \"run\"` includes those lines")]
     MatchedOutsideWindow,
+    #[error("{} does not exist; create it in `prepare` if the app may never write to it", .0.display())]
+    FileMissing(&'a Path),
 }
 
 impl LogCollector {
@@ -129,8 +132,10 @@ impl CollectorKind for LogCollector {
         streams.subscribe(&self.source, &context.scope, move |line| {
             listener.handle_line(line);
         })?;
+        let file = self.source.file.as_ref();
         Ok(Box::new(RunningLogCollector {
             name: name.into(),
+            file: file.map(|path| path.render(&context.scope)).transpose()?,
             config: self.clone(),
             recorded,
         }))
@@ -265,6 +270,8 @@ impl LogValues {
 
 struct RunningLogCollector {
     name: String,
+    /// The log file, if the lines come from one.
+    file: Option<PathBuf>,
     config: LogCollector,
     recorded: Arc<Mutex<LogValues>>,
 }
@@ -277,6 +284,18 @@ impl RunningCollector for RunningLogCollector {
     ) -> Result<(), CollectorReportError> {
         let recorded = lock(&self.recorded);
         recorded.check_complete(window)?;
+        if let Some(file) = &self.file
+            && recorded.values.is_empty()
+            && !file.exists()
+        {
+            let reason = LogAbsence::FileMissing(file);
+            if self.config.counts_lines() {
+                readings.add_reading(&self.name, Reading::absent(reason));
+            } else {
+                readings.add_absent_series(&self.name, reason);
+            }
+            return Ok(());
+        }
         if self.config.counts_lines() {
             let inside = recorded
                 .values
