@@ -75,6 +75,7 @@ pub struct JsonScanner {
     first_error: Option<JsonScanError>,
     /// The errors that the latest line has caused.
     latest_errors: Vec<JsonScanError>,
+    was_log_line: bool,
 }
 
 /// What a line holds when no document is pending.
@@ -123,14 +124,13 @@ impl JsonScanner {
         };
         // A progress bar ends its lines with a carriage return alone.
         for text in text.lines().flat_map(|line| line.split('\r')) {
-            let pending_length = scanner.pending.len();
             if let Some(json) = scanner.feed(text) {
                 visit(ScannedPart::Document {
                     line: scanner.start_line,
                     json,
                     is_multiline: scanner.start_line < scanner.current_line,
                 })?;
-            } else if scanner.pending.len() == pending_length && scanner.latest_errors.is_empty() {
+            } else if scanner.was_log_line {
                 let line = scanner.current_line;
                 visit(ScannedPart::LogLine { line, text })?;
             }
@@ -146,6 +146,20 @@ impl JsonScanner {
 
     /// Takes the next line, and returns the document that ends on it, if there is one.
     pub fn feed(&mut self, line: &str) -> Option<Value> {
+        let pending_length = self.pending.len();
+        let document = self.read_line(line);
+        self.was_log_line = document.is_none()
+            && self.pending.len() == pending_length
+            && self.latest_errors.is_empty();
+        document
+    }
+
+    /// Whether the latest line was no part of a document.
+    pub fn was_log_line(&self) -> bool {
+        self.was_log_line
+    }
+
+    fn read_line(&mut self, line: &str) -> Option<Value> {
         self.current_line += 1;
         self.latest_errors.clear();
         if let Some(error) = self.unterminated()
@@ -277,6 +291,15 @@ impl JsonScanner {
             cause: cause.into(),
         });
     }
+}
+
+/// Each `KEY` in `text` that is written as `"KEY":`, or as `'KEY':` in the way that Python prints.
+pub fn quoted_keys(text: &str) -> impl Iterator<Item = &str> {
+    const QUOTES: [char; 2] = ['"', '\''];
+    text.match_indices(':').filter_map(|(colon, _)| {
+        let before_quote = text[..colon].trim_end().strip_suffix(QUOTES)?;
+        before_quote.rsplit(QUOTES).next()
+    })
 }
 
 /// An upper bound on the number of values inside the arrays and objects of `json`.

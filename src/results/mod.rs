@@ -29,7 +29,7 @@ pub use folder::ResultsFolder;
 pub use format::FORMAT;
 pub use host::{Host, PowerSource};
 pub use journal::Journal;
-pub use json_scanner::{JsonScanError, JsonScanner, ScannedPart};
+pub use json_scanner::{JsonScanError, JsonScanner, ScannedPart, quoted_keys};
 pub use measured_units::adopt_measured_units;
 pub use metric::{Aggregate, Better, ByPromptLength, Metric, MetricOptions};
 pub use metric_index::MetricIndex;

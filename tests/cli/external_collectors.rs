@@ -111,3 +111,28 @@ fn a_metrics_page_is_read_in_its_phases_only() {
     let notes = output.runs()[0]["notes"].to_string();
     assert!(notes.contains("`server.busy` has no stated type, and was taken for a gauge"));
 }
+
+#[test]
+fn a_failed_or_damaged_json_row_prevents_a_pass() {
+    let collector =
+        "collectors.t = { kind = 'json', path = 'ms', unit = 'ms' }\ngates.t.max = '1s'";
+    let good_row = r#"INFO {"ok":true,"ms":10}"#;
+    let project = scenario(&(shell("cat rows; cat rows > copy") + collector));
+    for (row, cause) in [
+        (r#"{"error":"out of memory"}"#, "out of memory"),
+        (r#"{"ok":false,"ms":1}"#, "`ok`: false"),
+        (r#"INFO {"ms":9000,"note":"cut"#, "damaged"),
+    ] {
+        project.write("rows", &format!("{good_row}\n{row}\n{good_row}\n"));
+        assert_eq!(project.apply().exits(3).says(cause).metric("t"), 0.01);
+        let _ = std::fs::remove_file(project.path("copy"));
+        project
+            .apply_with(&["--set", "collectors.t.file=copy"])
+            .exits(3)
+            .says(cause);
+    }
+    project.write("rows", &format!("{good_row}\n{{\"ok\":false}}\n"));
+    project
+        .apply_with(&["--set", "collectors.t.where.ok=true"])
+        .exits(0);
+}

@@ -383,7 +383,7 @@ fn sides_without_a_shared_case_are_told_the_cause() {
 
 #[test]
 fn a_crash_is_seen_however_a_script_writes_it() {
-    let good = rows(r#""case":"a""#, 1.0);
+    let good = rows(r#""case":"a","#, 1.0);
     for fields in [
         r#""exit_code":null"#,
         r#""exit_code":"1""#,

@@ -13,7 +13,7 @@ use super::limited_rows::{ImportLimit, LimitedRows, MAX_NAMES, MAX_RESULTS};
 use super::row::{Import, UnreadableResult};
 use super::tool::{BenchmarkTool, UnknownFormat, field_too_nested_for_a_row, recognise};
 use super::{criterion, google_benchmark, hyperfine, json_lines, llama_bench};
-use crate::results::{JsonScanError, JsonScanner, ScannedPart};
+use crate::results::{JsonScanError, JsonScanner, ScannedPart, quoted_keys};
 
 const MAX_VALUES_PER_DOCUMENT: usize = 1_000_000;
 
@@ -164,13 +164,4 @@ fn add_rows(
             Ok(rows.add(json_lines::row(record, case_keys)?)?)
         }
     }
-}
-
-/// Each `KEY` in `text` that is written as `"KEY":`, or as `'KEY':` in the way that Python prints.
-fn quoted_keys(text: &str) -> impl Iterator<Item = &str> {
-    const QUOTES: [char; 2] = ['"', '\''];
-    text.match_indices(':').filter_map(|(colon, _)| {
-        let before_quote = text[..colon].trim_end().strip_suffix(QUOTES)?;
-        before_quote.rsplit(QUOTES).next()
-    })
 }

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::results::Metric;
+
 const SUCCESS_WORDS: [&str; 9] = [
     "ok",
     "success",
@@ -150,4 +152,21 @@ pub fn is_status_field(path: &str) -> bool {
         normalise(name).as_str(),
         "status" | "outcome" | "statuscode" | "httpstatus"
     )
+}
+
+/// The dotted name and the value of each field of `row` that says that its run failed.
+pub fn failure_fields(row: &Value) -> Vec<(String, &Value)> {
+    let mut failures = Vec::new();
+    let mut objects: Vec<(Option<String>, &Value)> = vec![(None, row)];
+    while let Some((prefix, object)) = objects.pop() {
+        for (key, value) in object.as_object().into_iter().flatten() {
+            let path = Metric::full_name(prefix.as_deref(), key);
+            match reported_status(&path, value) {
+                Some(ReportedStatus::Failed) => failures.push((path, value)),
+                _ if value.is_object() => objects.push((Some(path), value)),
+                _ => {}
+            }
+        }
+    }
+    failures
 }

@@ -23,6 +23,7 @@ mod text_file;
 mod tool;
 
 pub use case_labels::{LabelDifference, SplitCase};
+pub use json_status::failure_fields;
 pub use pair::{PairedImports, pair};
 pub use read::{ReadOptions, read};
 pub use row::{CASE_LABEL, UnreadableResult};

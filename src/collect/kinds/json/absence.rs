@@ -39,3 +39,12 @@ pub enum JsonAbsence {
     #[error("there were more than {limit} keys")]
     TooManyKeys { limit: usize },
 }
+
+/// Why a row gave no number although it should have. The other rows then give a partial value.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum LostRow {
+    #[error("a row reports a failure with `{field}`: {value}")]
+    Failed { field: String, value: String },
+    #[error("a row is damaged: {0}")]
+    Damaged(String),
+}

@@ -5,11 +5,13 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::absence::JsonAbsence;
+use super::absence::{JsonAbsence, LostRow};
 use crate::collect::json_path::JsonPath;
+use crate::collect::number::excerpt;
 use crate::collect::series::{self, SeriesAbsence};
 use crate::collect::window::WindowReadings;
-use crate::results::{Better, Metric, MetricOptions, Reading};
+use crate::results::import::failure_fields;
+use crate::results::{Better, Metric, MetricOptions, Reading, quoted_keys};
 use crate::stats::median;
 use crate::template::{scalar_text, secret};
 use crate::units::{Unit, WrittenUnit};
@@ -80,6 +82,34 @@ impl JsonMetric {
             keyed: true,
             ..metric
         }]
+    }
+
+    /// The failure that `row` reports, if it fits `where`. A field that the metric itself reads or
+    /// selects by is not taken for one.
+    pub fn failure_in_row(&self, row: &Value) -> Option<LostRow> {
+        if !matches_filter(row, &self.filter) {
+            return None;
+        }
+        let is_wanted = |field: &str| {
+            let top_level_field = field.split('.').next().unwrap_or(field);
+            field == self.path_text()
+                || self.filter.contains_key(field)
+                || self.filter.contains_key(top_level_field)
+        };
+        let mut failures = failure_fields(row).into_iter();
+        let (field, value) = failures.find(|(field, _)| !is_wanted(field))?;
+        let value = excerpt(&value.to_string());
+        Some(LostRow::Failed {
+            field: excerpt(&field),
+            value,
+        })
+    }
+
+    /// A line that is no JSON but has the metric's field is what is left of a row.
+    pub fn damage_in_log_line(&self, line: &str) -> Option<LostRow> {
+        let field = self.path_text().rsplit('.').next()?;
+        let is_damaged = quoted_keys(line).any(|key| key == field);
+        is_damaged.then(|| LostRow::Damaged(excerpt(line)))
     }
 
     /// The metric's numbers in `row`. There are none if the row does not fit `where`.

@@ -14,7 +14,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use self::absence::JsonAbsence;
+use self::absence::{JsonAbsence, LostRow};
 use self::metric::{JsonMetric, KeyedNumber};
 use self::result_file::JsonResultFile;
 use crate::collect::config_error::CollectorConfigError;
@@ -27,7 +27,7 @@ use crate::collect::window::{TimeWindow, WindowReadings};
 use crate::platform::{Capabilities, Moment};
 use crate::process::wait::lock;
 use crate::process::{OutputLine, Stream};
-use crate::results::{JsonScanner, Metric, Reading};
+use crate::results::{JsonScanner, Metric, Reading, ScannedPart};
 use crate::step::{
     Dependency, LogSource, Observation, ObservationKind, ObservationOutcome, StepContext,
 };
@@ -117,19 +117,51 @@ struct RecordedJsonMetric {
     name: String,
     definition: JsonMetric,
     numbers: Vec<Timed<Result<KeyedNumber, JsonAbsence>>>,
+    lost_rows: Vec<Timed<LostRow>>,
 }
 
 impl RecordedJsonMetric {
     fn has_overflowed(&self) -> bool {
-        self.numbers.len() > MAX_VALUES
+        self.numbers.len() + self.lost_rows.len() > MAX_VALUES
     }
 
     fn record_row(&mut self, row: &Value, at: Moment) {
         if self.has_overflowed() {
             return;
         }
+        if let Some(value) = self.definition.failure_in_row(row) {
+            self.lost_rows.push(Timed { at, value });
+            return;
+        }
         for value in self.definition.numbers_in_row(row) {
             self.numbers.push(Timed { at, value });
+        }
+    }
+
+    fn record_log_line(&mut self, line: &str, at: Moment) {
+        if !self.has_overflowed()
+            && let Some(value) = self.definition.damage_in_log_line(line)
+        {
+            self.lost_rows.push(Timed { at, value });
+        }
+    }
+
+    /// Marks the values among `readings` as partial if a row inside `window` was lost.
+    fn mark_lost_rows(&self, window: &TimeWindow, readings: &mut WindowReadings) {
+        let mut lost_rows = self.lost_rows.iter().filter(|row| window.contains(row.at));
+        let Some(first) = lost_rows.next() else {
+            return;
+        };
+        let reason = format!(
+            "{} of the rows gave no value: {}",
+            1 + lost_rows.count(),
+            first.value
+        );
+        for (_, reading) in &mut readings.readings {
+            *reading = match reading.value() {
+                Some(value) => Reading::Partial(value, reason.clone()),
+                None => Reading::absent(&reason),
+            };
         }
     }
 
@@ -178,6 +210,7 @@ impl JsonRecorder {
                 name,
                 definition: definition.clone(),
                 numbers: Vec::new(),
+                lost_rows: Vec::new(),
             });
         }
         Self {
@@ -196,6 +229,8 @@ impl JsonRecorder {
         };
         if let Some(document) = scanner.feed(line.text) {
             self.record_document(&document, line.at);
+        } else if scanner.was_log_line() {
+            self.record_log_line(line.text, line.at);
         }
     }
 
@@ -213,10 +248,17 @@ impl JsonRecorder {
     }
 
     fn record_file(&mut self, file: &JsonResultFile, at: Moment) -> Result<(), JsonAbsence> {
-        for document in file.read_new_documents()? {
-            self.record_document(&document, at);
+        file.scan_new_text(|part| match part {
+            ScannedPart::Document { json, .. } => self.record_document(&json, at),
+            ScannedPart::LogLine { text, .. } => self.record_log_line(text, at),
+            ScannedPart::Unreadable(_) => {}
+        })
+    }
+
+    fn record_log_line(&mut self, line: &str, at: Moment) {
+        for metric in &mut self.metrics {
+            metric.record_log_line(line, at);
         }
-        Ok(())
     }
 
     /// Fails if there was no JSON, or if some could not be parsed, since rows may then be missing.
@@ -260,8 +302,12 @@ impl RunningCollector for RunningJsonCollector {
                 Ok(()) => metric.numbers_in(window),
                 Err(reason) => Err(reason.clone()),
             };
-            let definition = &metric.definition;
-            definition.add_readings(&metric.name, numbers, readings);
+            let mut own = WindowReadings::default();
+            metric
+                .definition
+                .add_readings(&metric.name, numbers, &mut own);
+            metric.mark_lost_rows(window, &mut own);
+            readings.append(own);
         }
         Ok(())
     }
@@ -270,6 +316,11 @@ impl RunningCollector for RunningJsonCollector {
         for metric in &lock(&self.recorder).metrics {
             for number in &metric.numbers {
                 store(metric.observation(number));
+            }
+            for row in &metric.lost_rows {
+                let observation = Observation::new(ObservationKind::Row, row.at)
+                    .with_outcome(ObservationOutcome::Failed, &row.value);
+                store(observation.with_missing_value(&metric.name));
             }
         }
     }

@@ -5,10 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use serde_json::Value;
-
 use super::absence::JsonAbsence;
-use crate::results::{JsonScanner, regular_file};
+use crate::results::{JsonScanner, ScannedPart, regular_file};
 
 const MAX_FILE_MIB: u64 = 256;
 
@@ -51,8 +49,9 @@ impl JsonResultFile {
         }
     }
 
-    /// The documents that were appended since the launch, or all of them if the file was rewritten.
-    pub fn read_new_documents(&self) -> Result<Vec<Value>, JsonAbsence> {
+    /// Passes to `visit` the documents and log lines that were appended since the launch, or all of
+    /// them if the file was rewritten.
+    pub fn scan_new_text(&self, mut visit: impl FnMut(ScannedPart)) -> Result<(), JsonAbsence> {
         let path = self.path.clone();
         let current = FileContents::read(&path);
         if current.modified.is_none() {
@@ -69,9 +68,13 @@ impl JsonResultFile {
             Some("") | None => &current.text,
             Some(appended) => appended,
         };
-        match JsonScanner::parse_all(new_text) {
-            Ok(documents) => Ok(documents.into_iter().map(|(_, json)| json).collect()),
-            Err(error) => Err(JsonAbsence::InvalidFile { path, error }),
-        }
+        let scanned = JsonScanner::scan(new_text, None, |part| match part {
+            ScannedPart::Unreadable(error) => Err(error),
+            part => {
+                visit(part);
+                Ok(())
+            }
+        });
+        scanned.map_err(|error| JsonAbsence::InvalidFile { path, error })
     }
 }
