@@ -204,7 +204,7 @@ fn runs_do_not_leave_a_gate_for_a_case_of_their_own() {
 
 #[test]
 fn a_status_that_the_baseline_does_not_have_prevents_a_pass() {
-    for [good, unknown] in [[r#""ok""#, r#""segfault""#], ["0", "1"]] {
+    for [good, unknown] in [[r#""ok""#, r#""wedged""#], [r#""ok""#, "null"], ["0", "1"]] {
         let old = rows(&format!(r#""status":{good},"#), 1.0);
         let fails_fast = rows(&format!(r#""status":{unknown},"#), 0.1);
         compare(&old, &old, "--gate time_s=5%").exits(0);
@@ -402,7 +402,7 @@ fn a_crash_is_seen_however_a_script_writes_it() {
 }
 
 #[test]
-fn a_criterion_benchmark_that_was_not_run_again_prevents_a_pass() {
+fn a_criterion_benchmark_that_was_not_run_again_is_named() {
     let project = crate::support::Project::empty();
     let write = |folder: &str, name: &str, last_time: u32| {
         let samples =
@@ -421,9 +421,7 @@ fn a_criterion_benchmark_that_was_not_run_again_prevents_a_pass() {
     write("new", "parse", 1005);
     write("new", "render", 1004);
     let compare_folders = || project.run(&["compare", "old", "new", "--gate", "time=5%"]);
-    compare_folders()
-        .exits(3)
-        .says("[render] has the very same samples");
+    compare_folders().says("(render) has the very same samples");
     write("new", "render", 1006);
-    compare_folders().exits(0);
+    assert!(!compare_folders().exits(0).stdout.contains("very same"));
 }

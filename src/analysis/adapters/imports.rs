@@ -87,10 +87,6 @@ fn unjudged_results(imports: &PairedImports) -> Vec<UnjudgedResults> {
     }
     let split_cases = imports.split_cases.iter().cloned();
     unjudged.extend(split_cases.map(UnjudgedResults::SplitOff));
-    if imports.tool == BenchmarkTool::Criterion {
-        let stale_cases = cases_not_run_again(imports).into_iter();
-        unjudged.extend(stale_cases.map(UnjudgedResults::NotRunAgain));
-    }
 
     let baseline_runs = imports.baseline.runs.iter();
     let usable_runs = baseline_runs
@@ -141,6 +137,10 @@ fn import_warnings(imports: &PairedImports, gates: &Gates) -> Vec<Warning> {
     }
     if imports.tool.samples_one_launch() {
         warnings.push(Warning::SamplesFromOneLaunch);
+    }
+    if imports.tool == BenchmarkTool::Criterion {
+        let stale_cases = cases_not_run_again(imports).into_iter();
+        warnings.extend(stale_cases.map(Warning::NotRunAgain));
     }
     for metric in &imports.candidate.metrics {
         let is_guessed = imports.candidate.guessed_directions.contains(&metric.name);

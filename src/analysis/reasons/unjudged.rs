@@ -22,8 +22,6 @@ pub enum UnjudgedResults {
         case: Case,
         reason: String,
     },
-    /// criterion keeps the samples of a benchmark that was not run again.
-    NotRunAgain(Case),
 }
 
 impl UnjudgedResults {
@@ -59,11 +57,6 @@ impl fmt::Display for UnjudgedResults {
                 f,
                 "{runs} of the candidate's runs are in a new case{}, but may belong to one of the baseline's; `--key` says which fields make a case",
                 case.qualify("")
-            ),
-            Self::NotRunAgain(case) => write!(
-                f,
-                "{} has the very same samples as the baseline, so that benchmark was not run again",
-                case.qualify("the candidate")
             ),
             Self::FailedInBaseline { case, reason } => {
                 write!(f, "{} failed: {reason}", case.qualify("the baseline"))

@@ -52,6 +52,8 @@ pub enum Warning {
     SettingsDiffer(Vec<LabelDifference>),
     /// Another tool took all the samples of a side in one process.
     SamplesFromOneLaunch,
+    /// criterion keeps the old samples of a benchmark that was not run again.
+    NotRunAgain(Case),
     /// A gate depends on a direction that was guessed from the metric's name.
     GuessedDirection {
         metric: String,
@@ -110,6 +112,11 @@ impl fmt::Display for Warning {
             }
             Self::SamplesFromOneLaunch => f.write_str(
                 "The samples of each side come from one launch, so the confidence intervals leave out the variation between launches.",
+            ),
+            Self::NotRunAgain(case) => write!(
+                f,
+                "{} has the very same samples as the baseline, so that benchmark was probably not run again.",
+                case.qualify("The candidate")
             ),
             Self::GuessedDirection { metric, better } => write!(
                 f,
