@@ -233,3 +233,11 @@ fn without_a_display_a_window_cannot_be_known() {
         .exits(1)
         .says("use an `exec` step to query your compositor");
 }
+
+#[test]
+fn a_stall_that_starts_in_the_warm_up_and_reaches_far_into_the_window_counts() {
+    let phase = "[[phases]]\nname = 'p'\nwarmup = '500ms'\nsteady = '4s'\nevery = '500ms'\n\
+        steps = [{ kind = 'exec', name = 'request', command = ['sh', '-c', 'test -e warm || sleep 3; touch warm'] }]";
+    let output = scenario(&(shell("sleep 600") + phase)).apply().exits(0);
+    assert!(output.metric("p.request.max") >= 3.0);
+}

@@ -1,6 +1,8 @@
 //! Runs steps, keeps what they measure, and counts how the optional ones end.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use indexmap::IndexMap;
 
@@ -45,8 +47,15 @@ pub enum StepVerdict {
 
 /// An observation that has not been summarised yet.
 struct PendingObservation {
-    step_started: Moment,
+    step: PerformedStep,
     observation: Observation,
+}
+
+#[derive(Clone)]
+struct PerformedStep {
+    label: String,
+    started: Moment,
+    duration: Duration,
 }
 
 /// What optional steps are counted by.
@@ -88,7 +97,7 @@ impl StepRunner {
         let Some(result) = step.perform(context, cursor, mode) else {
             let skipped = step_observations::of_skipped(step);
             self.observation_log.append(&label, phase, &skipped);
-            self.keep(step, skipped.at, vec![skipped]);
+            self.keep(step, skipped.at, Duration::ZERO, vec![skipped]);
             return Ok(IndexMap::new());
         };
         let mut observations = self.store(&label, step, phase, &result);
@@ -98,7 +107,7 @@ impl StepRunner {
         }
         match self.assess(&label, step, phase, &result) {
             StepVerdict::Succeeded | StepVerdict::Tolerated => {
-                self.keep(step, result.started, observations);
+                self.keep(step, result.started, result.duration, observations);
                 Ok(result.captures)
             }
             StepVerdict::Failed(reason) => Err(StepAbort::Failed(FailedStep { label, reason })),
@@ -196,14 +205,25 @@ impl StepRunner {
         lock(&self.optional_steps).values().cloned().collect()
     }
 
-    fn keep(&self, step: &Step, step_started: Moment, observations: Vec<Observation>) {
+    fn keep(
+        &self,
+        step: &Step,
+        started: Moment,
+        duration: Duration,
+        observations: Vec<Observation>,
+    ) {
+        let performed = PerformedStep {
+            label: step.label(),
+            started,
+            duration,
+        };
         let is_shadowed = |metric: &str| self.shadowed.hides(step.name.as_deref(), metric);
         let mut pending = lock(&self.pending);
         for mut observation in observations {
             observation.readings.retain(|(name, _)| !is_shadowed(name));
             if !observation.readings.is_empty() {
                 pending.push(PendingObservation {
-                    step_started,
+                    step: performed.clone(),
                     observation,
                 });
             }
@@ -214,10 +234,28 @@ impl StepRunner {
     ///
     /// A step belongs to the window in which it started. Otherwise the slow ones, which are the
     /// likeliest to be running when the window ends, would be lost.
+    ///
+    /// A step from the warm-up counts too if it has held up the window for longer than any later one
+    /// of its kind took. The app has then stalled inside the window.
     pub fn drain_readings(&self, window: &TimeWindow, summary: &mut WindowReadings) {
+        let all_pending = std::mem::take(&mut *lock(&self.pending));
+        let mut longest_in_window: HashMap<String, Duration> = HashMap::new();
+        for PendingObservation { step, .. } in &all_pending {
+            if window.contains(step.started) {
+                let longest = longest_in_window.entry(step.label.clone()).or_default();
+                *longest = step.duration.max(*longest);
+            }
+        }
+        let has_stalled_window = |step: &PerformedStep| {
+            let Some(&longest) = longest_in_window.get(&step.label) else {
+                return false;
+            };
+            step.started < window.opened && step.started + step.duration > window.opened + longest
+        };
+
         let mut series = ObservedSeries::default();
-        for pending in std::mem::take(&mut *lock(&self.pending)) {
-            if window.contains(pending.step_started) {
+        for pending in all_pending {
+            if window.contains(pending.step.started) || has_stalled_window(&pending.step) {
                 series.add(pending.observation);
                 continue;
             }
