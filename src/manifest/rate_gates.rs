@@ -1,13 +1,18 @@
 //! Finds the gates on a cost per second in a window whose length depends on the app.
 //!
 //! A program that keeps one core busy has a `cpu` of 100% however long it runs, so such a gate passes
-//! a build that takes twice as long. The manifest is still valid, and this is only a warning.
+//! a build that takes twice as long. A mean of memory is an amount per second too, and even falls if
+//! the program waits before it exits. The manifest is still valid, and this is only a warning.
 
 use std::fmt;
 
 use super::types::{Gates, Phase, Scenario};
 use crate::results::Metric;
 use crate::step::StepAction;
+use crate::units::Unit;
+
+const MEAN_MEMORY_METRICS: [&str; 3] = ["private", "footprint", "rss"];
+const PEAK_MEMORY_METRIC: &str = "rss.max";
 
 /// The windows of a scenario that last as long as the app takes. Each is the name of a phase, or
 /// `None` for a run that is measured from launch to exit.
@@ -35,10 +40,16 @@ impl VariableWindows {
 
     /// One entry for each gate and each of `metrics` on which it can miss a slower build.
     pub fn rate_gates(&self, gates: &Gates, metrics: &[Metric]) -> Vec<RateGate> {
+        let is_peak_gated = gates
+            .iter()
+            .any(|(name, gate)| gate.metric(name) == PEAK_MEMORY_METRIC);
+        let hides_peak =
+            |metric: &Metric| is_mean_memory(metric) && self.contain(metric) && !is_peak_gated;
         let mut rate_gates = Vec::new();
         for (name, gate) in gates {
             for metric in metrics {
-                if self.hide_cost_of(metric) && metric.matches_name(gate.metric(name)) {
+                let can_miss_cost = self.hide_cost_of(metric) || hides_peak(metric);
+                if can_miss_cost && metric.matches_name(gate.metric(name)) {
                     rate_gates.push(RateGate {
                         gate: name.clone(),
                         metric: metric.clone(),
@@ -48,6 +59,11 @@ impl VariableWindows {
         }
         rate_gates
     }
+}
+
+/// Whether `metric` is a mean of the tree's memory outside any phase.
+fn is_mean_memory(metric: &Metric) -> bool {
+    MEAN_MEMORY_METRICS.contains(&metric.name.as_str()) && metric.unit == Unit::bytes()
 }
 
 /// Whether the phase's length is set by its steps, and not by the clock.
@@ -67,6 +83,14 @@ pub struct RateGate {
 impl fmt::Display for RateGate {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Self { gate, metric } = self;
+        if is_mean_memory(metric) {
+            return write!(
+                f,
+                "The gate {gate} can pass a build that needs twice the memory, because {} is the mean \
+                of some samples and the run lasts until the program exits. Gate {PEAK_MEMORY_METRIC} too.",
+                metric.name
+            );
+        }
         let phase = metric.phase.as_deref();
         let window = match phase {
             Some(_) => "its phase lasts as long as the steps take",

@@ -136,6 +136,15 @@ fn a_gate_on_a_rate_warns_if_the_app_decides_the_length_of_the_window() {
         (format!("{gates}{phase}steady = '1s'"), false),
         (format!("{gates}protocol.steady = '1s'"), false),
         (totals.into(), false),
+        ("gates.private.max = '1 GB'".into(), true),
+        (
+            "gates = { private.max = '1 GB', 'rss.max'.max = '1 GB' }".into(),
+            false,
+        ),
+        (
+            "gates.private.max = '1 GB'\nprotocol.steady = '1s'".into(),
+            false,
+        ),
     ] {
         let output = scenario(&(shell("true") + &rest)).run(&["validate", "scenario.toml"]);
         assert_eq!(output.exits(0).stderr.contains("warning"), warns, "{rest}");
