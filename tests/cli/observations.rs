@@ -131,10 +131,12 @@ fn a_start_whose_end_never_came_keeps_a_latency_from_passing() {
             shell(script)
         )
     };
-    scenario(&body("echo go; echo done; echo go; echo done"))
-        .apply()
-        .exits(0);
-    let project = scenario(&body("echo go; echo go; echo done"));
+    scenario(&body(
+        "echo go; sleep 0.3; echo done; echo go; sleep 0.3; echo done",
+    ))
+    .apply()
+    .exits(0);
+    let project = scenario(&body("echo go; echo go; sleep 1; echo done"));
     project
         .apply()
         .exits(3)
