@@ -73,12 +73,14 @@ fn some_cut_short(pair: SamplePair, work: &Metric, metrics: &[Metric]) -> Option
 /// Whether `count` is the number of steps or items that were completed for `cost`.
 ///
 /// Under a load that repeats until a fixed window closes, a slower app completes fewer at the same
-/// `cpu`. In a window that lasts as long as the work does, leaving some out lowers every cost.
+/// `cpu` or `cpu_time`. In a window that lasts as long as the work does, leaving some out lowers every cost.
 fn counts_work_behind(count: &Metric, cost: &Metric, windows: &VariableWindows) -> bool {
-    count.better == Better::Higher
-        && last_name_part(&count.name) == "count"
+    let is_count = last_name_part(&count.name) == "count" || count.cumulative;
+    is_count
+        && count.better == Better::Higher
+        && count.name != cost.name
         && count.phase == cost.phase
-        && (cost.is_cost_rate() || windows.contain(cost))
+        && (cost.is_cost_of_work() || windows.contain(cost))
 }
 
 /// The number of completions is as noisy as their durations, so it is tested like any other metric.

@@ -412,6 +412,23 @@ fn a_cost_does_not_pass_if_fewer_steps_were_completed_for_it() {
 }
 
 #[test]
+fn a_total_over_a_fixed_window_does_not_pass_if_fewer_lines_were_counted() {
+    let judge = |counted| {
+        let lines = Metric {
+            better: Better::Higher,
+            cumulative: true,
+            ..Metric::new("done", Unit::count(), "")
+        };
+        fixture(&format!("protocol.steady = '1s'\n{GATE}"), &BASE, &BASE)
+            .with(|fixture| fixture.metrics[0].cumulative = true)
+            .with_metric(lines, Some(counted))
+            .judge()
+            .outcome
+    };
+    assert_eq!([judge(100.0), judge(50.0)], [Pass, Inconclusive]);
+}
+
+#[test]
 fn a_few_answers_that_were_cut_short_block_a_pass() {
     let judge = |shortest| {
         let tokens = Metric {

@@ -1,8 +1,10 @@
 //! Resolves the names in the `derived` section, and works out the name and unit of each metric that
 //! it defines. The values are calculated by the engine after each run.
 
+use indexmap::IndexSet;
 use serde::Deserialize;
 
+use super::derived_behaviour::{FIXED_EVALUATIONS, Scaling, inherit_behaviour};
 use super::key_path::key_path;
 use super::problem::{Problem, suggest};
 use super::types::{Derived, Fit, Scenario};
@@ -163,9 +165,11 @@ pub fn declare_derived(
         .expr
         .as_ref()
         .map_or(1, |expression| expression.source().len());
+    let distinct_operands: IndexSet<&str> = derived.operands().into_iter().collect();
+    let evaluations = FIXED_EVALUATIONS + distinct_operands.len();
     budget::spend(
         Resource::Steps,
-        length * STEPS_PER_BYTE * scenario.phases.len().max(1),
+        length * (STEPS_PER_BYTE + evaluations) * scenario.phases.len().max(1),
     )
     .map_err(|exceeded| Problem::new(at.clone(), exceeded))?;
 
@@ -246,9 +250,21 @@ impl PhaseOperands<'_> {
     fn declare(&self, name: &str, formula: &DerivedFormula) -> Result<Vec<Metric>, DerivedError> {
         match formula {
             DerivedFormula::Expression(expression, unit) => {
-                // The expression is evaluated on sample values only to find the unit of its result.
-                let (result, _) = expression.evaluate(*unit, |name| self.sample_term(name))?;
-                let mut metric = Metric::new(name, result.unit, expression.source());
+                // The expression is evaluated on sample values only to find out about its result.
+                let evaluate = |scaling: Scaling| {
+                    expression.evaluate(*unit, |name| self.sample_term(name, scaling))
+                };
+                let (result, _) = evaluate(&|_| 1.0)?;
+                let names: IndexSet<&str> = expression.names().collect();
+                let operands: Vec<&Metric> = names
+                    .iter()
+                    .filter_map(|name| self.metric(name).ok())
+                    .collect();
+                let mut metric = inherit_behaviour(
+                    Metric::new(name, result.unit, expression.source()),
+                    &operands,
+                    |scaling| Some(evaluate(scaling).ok()?.0.value),
+                );
                 if self.is_split_by_prompt_length(expression) {
                     metric.by_prompt_length = Some(ByPromptLength::Planned);
                 }
@@ -290,14 +306,15 @@ impl PhaseOperands<'_> {
         ])
     }
 
-    /// The value of a constant, or 1 in the unit of a metric.
-    fn sample_term(&self, name: &str) -> Result<Term, DerivedError> {
+    /// The value of a constant, or what `scaling` gives for a metric, in that metric's unit.
+    fn sample_term(&self, name: &str, scaling: Scaling) -> Result<Term, DerivedError> {
         if let Some(constant) = ConstantKind::of_name(name) {
             return Ok(Term::constant(&constant.look_up(name, self.scope)?));
         }
+        let metric = self.metric(name)?;
         let sample = Quantity {
-            value: 1.0,
-            unit: self.metric(name)?.unit.clone(),
+            value: scaling(metric),
+            unit: metric.unit.clone(),
         };
         let is_lower_bound = false;
         Ok(Term::measured(&sample, is_lower_bound))

@@ -11,6 +11,11 @@ use crate::units::Unit;
 
 const MAX_NAME_PART_LENGTH: usize = 100;
 
+/// More of these per second is better. That is not so for `bytes/s` or `/s`, which may be a cost.
+const UNITS_OF_WORK: [&str; 9] = [
+    "tokens", "tok", "requests", "req", "queries", "ops", "items", "frames", "samples",
+];
+
 /// Whether a lower or a higher value is better. With `neither`, a change in either direction is a
 /// regression.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -58,7 +63,8 @@ pub enum Aggregate {
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 pub struct MetricOptions {
     /// Whether a `lower` or a `higher` value is better. With `neither`, a change in either
-    /// direction is a regression. Defaults to `lower`.
+    /// direction is a regression. Defaults to `lower`, except for a rate of work such as `tokens/s`,
+    /// and for a derived metric that falls when its operands get worse.
     pub better: Option<Better>,
     /// Whether the same build always gives the same value. The arms are then compared directly,
     /// without a statistical test, and one run per arm is enough.
@@ -68,8 +74,12 @@ pub struct MetricOptions {
 
 impl MetricOptions {
     pub fn apply(self, metric: Metric) -> Metric {
+        let default_direction = match metric.unit.parts() {
+            (counted, Some("s")) if UNITS_OF_WORK.contains(&counted) => Better::Higher,
+            _ => metric.better,
+        };
         Metric {
-            better: self.better.unwrap_or_default(),
+            better: self.better.unwrap_or(default_direction),
             deterministic: self.deterministic,
             ..metric
         }
@@ -100,6 +110,9 @@ pub struct Metric {
     /// Whether it is an amount divided by the length of the window, as `cpu` and `wakeups` are.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub time_averaged: bool,
+    /// Whether it is a total over the window, as `cpu_time` and a count of lines are.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cumulative: bool,
     /// Whether it is a placeholder for one metric `NAME.KEY` for each key that appears in the runs.
     #[serde(default)]
     pub keyed: bool,
@@ -122,6 +135,7 @@ impl Metric {
             aggregate: Aggregate::Median,
             work: false,
             time_averaged: false,
+            cumulative: false,
             keyed: false,
             family: None,
             by_prompt_length: None,
@@ -179,6 +193,11 @@ impl Metric {
     /// Whether it is a cost per second, which stays the same if the same work takes twice as long.
     pub fn is_cost_rate(&self) -> bool {
         self.time_averaged && self.better == Better::Lower
+    }
+
+    /// Whether it is a cost that falls if less work is done in the same time.
+    pub fn is_cost_of_work(&self) -> bool {
+        (self.time_averaged || self.cumulative) && self.better == Better::Lower
     }
 
     pub fn name_without_phase(&self) -> &str {

@@ -106,3 +106,40 @@ fn the_control_closes_each_round_and_sets_the_drift_band() {
         .says("±20.0%")
         .says("Outside the drift band, far is on the better side in peak (-30.0%).");
 }
+
+#[test]
+fn a_derived_metric_takes_its_direction_and_its_kind_from_its_operands() {
+    let collectors = "[collectors]\napp.kind = 'process'\n\
+        speed = { kind = 'log', pattern = 'a (.+)', unit = 'tokens/s' }\n\
+        plain = { kind = 'log', pattern = 'b (.+)' }\n\
+        done = { kind = 'log', pattern = 'c', count_better = 'higher' }\n[derived]\n";
+    let expected = [
+        ("speed / 2", "higher", ""),
+        ("10 s / wall_time", "higher", ""),
+        ("done / wall_time", "higher", ""),
+        ("1 / speed", "lower", ""),
+        ("1000 / plain", "lower", ""),
+        ("rss.max - private", "lower", ""),
+        ("cpu_time / done", "lower", ""),
+        ("cpu - 0.5%", "lower", "time_averaged"),
+        ("cpu_time / wall_time", "lower", "time_averaged"),
+        ("cpu_time * 2", "lower", "cumulative"),
+        ("wakeups * wall_time", "lower", "cumulative"),
+    ];
+    let mut body = shell("true") + collectors;
+    for (index, (expression, ..)) in expected.iter().enumerate() {
+        body += &format!("m{index}.expr = '{expression}'\n");
+    }
+    let summary = scenario(&body).apply().exits(0).summary;
+    let metrics = summary["provenance"]["metrics"].as_array().unwrap();
+    for (expression, better, kind) in expected {
+        let metric = metrics
+            .iter()
+            .find(|metric| metric["source"] == expression)
+            .unwrap();
+        assert_eq!(metric["better"], better, "{expression}");
+        for flag in ["time_averaged", "cumulative"] {
+            assert_eq!(metric[flag] == true, flag == kind, "{expression}: {flag}");
+        }
+    }
+}

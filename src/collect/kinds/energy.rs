@@ -92,7 +92,10 @@ impl CollectorKind for EnergyCollector {
         for domain in EnergyDomain::ALL {
             let energy_name = format!("{name}.{}", domain.name());
             let power_name = format!("{energy_name}.power");
-            metrics.push(Metric::new(energy_name, Unit::joules(), domain.source()));
+            metrics.push(Metric {
+                cumulative: true,
+                ..Metric::new(energy_name, Unit::joules(), domain.source())
+            });
             metrics.push(Metric {
                 detail: true,
                 ..Metric::new(power_name, Unit::watts(), domain.source()).averaged_over_time()

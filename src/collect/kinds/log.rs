@@ -52,7 +52,8 @@ pub struct LogCollector {
     #[serde(flatten)]
     options: MetricOptions,
     /// Whether it is better to have fewer or more values, which is the metric `NAME.count`.
-    /// Defaults to `better` if that is set, and otherwise to `neither`.
+    /// Defaults to `better` if that is set, and otherwise to `neither`. If lines are only counted,
+    /// it is the same as `better`.
     count_better: Option<Better>,
 }
 
@@ -89,7 +90,11 @@ impl CollectorKind for LogCollector {
         let metric = Metric::new(name, self.unit().base, source);
         let metric = self.options.apply(metric);
         if self.counts_lines() {
-            vec![metric]
+            vec![Metric {
+                better: self.count_better.unwrap_or(metric.better),
+                cumulative: true,
+                ..metric
+            }]
         } else {
             let count_better = self.count_better.or(self.options.better);
             series::metrics_with_count(metric, count_better.unwrap_or(Better::Neither))

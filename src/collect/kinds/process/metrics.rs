@@ -66,6 +66,7 @@ pub fn tree_metrics(context: &MetricContext) -> Vec<Metric> {
     let to_metric = |metric: ProcessMetric| Metric {
         detail: !metric.is_main_for_tree(context),
         time_averaged: metric.is_time_averaged(),
+        cumulative: matches!(metric, ProcessMetric::CpuTime),
         ..Metric::new(metric.name(), metric.unit(), metric.tree_source(context))
     };
     TREE_METRICS.map(to_metric).into()
