@@ -106,10 +106,7 @@ impl fmt::Display for Warning {
                 f,
                 "The stored results have several arms. The arm {arm} is used as the baseline, whatever its own verdict was."
             ),
-            Self::SettingsDiffer(differences) => {
-                let clauses: Vec<String> = differences.iter().map(ToString::to_string).collect();
-                write!(f, "The baseline and the candidate have different settings: {}.", clauses.join("; "))
-            }
+            Self::SettingsDiffer(differences) => describe_settings(f, differences),
             Self::SamplesFromOneLaunch => f.write_str(
                 "The samples of each side come from one launch, so the confidence intervals leave out the variation between launches.",
             ),
@@ -126,6 +123,15 @@ impl fmt::Display for Warning {
             Self::Unjudged(results) => write!(f, "Not judged: {results}."),
         }
     }
+}
+
+fn describe_settings(f: &mut fmt::Formatter, differences: &[LabelDifference]) -> fmt::Result {
+    let clauses: Vec<String> = differences.iter().map(ToString::to_string).collect();
+    write!(
+        f,
+        "The baseline and the candidate have different settings: {}.",
+        clauses.join("; ")
+    )
 }
 
 fn assumed_direction(better: Better) -> &'static str {
