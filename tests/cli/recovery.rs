@@ -1,9 +1,8 @@
 //! What the next `apply` does after the runner, its keepers and its watchdog were killed together.
 
 use std::fs;
-use std::process::Command;
 
-use crate::support::{Project, has_cgroup, kill_and_wait, scenario, shell};
+use crate::support::{Project, has_cgroup, scenario, shell};
 
 const DISRUPTION: &str = r#"
     prepare = [{ kind = 'exec', command = ['rm', 'production'] }]
@@ -55,11 +54,14 @@ fn daemons_are_found_without_a_cgroup_and_a_stranger_is_left_alone() {
     let project = hanging_scenario(&format!(
         "services.s.command = ['sh', '-c', '{daemon}']\nprepare = [{{ kind = 'exec', command = ['sh', '-c', '{daemon}'] }}]"
     ));
-    let mut stranger = Command::new("sleep").arg("600").spawn().unwrap();
+    let mut stranger = std::process::Command::new("sleep")
+        .arg("600")
+        .spawn()
+        .unwrap();
     cancel_job(&project, &["--unprivileged"]);
     apply_other(&project).exits(0);
     assert!(stranger.try_wait().unwrap().is_none());
-    kill_and_wait(&mut stranger);
+    crate::support::kill_and_wait(&mut stranger);
 }
 
 /// This is how processes are found on macOS.
