@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::console::print_output_as;
+use super::console::{print_output_as, stream_output_as};
 use super::exit_status::ExitStatus;
 use super::log_escape::OutputSyntax;
 use super::runaway_guard::refuse_runaway_report_template;
@@ -103,6 +103,9 @@ pub enum Printer {
 impl Printer {
     pub fn print(&self, judged: &JudgedResults) -> Result<()> {
         match self {
+            Self::BuiltIn(ReportFormat::Json) => stream_output_as(OutputSyntax::Json, |output| {
+                formats::write_summary_json(judged, output)
+            }),
             Self::BuiltIn(format) => print_output_as(format.syntax(), &format.render(judged)?),
             Self::UserTemplate(template) => {
                 refuse_runaway_report_template()?;

@@ -12,6 +12,6 @@ pub use ci::{junit, pr_comment};
 pub use csv_export::csv;
 pub use dashboards::{bencher, github_action_benchmark};
 pub use go_benchmark::go_benchmark;
-pub use json::summary_json;
+pub use json::{summary_json, write_summary_json};
 pub use templated::{html, markdown, with_template};
 pub use terminal::terminal_text;
