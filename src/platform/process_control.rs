@@ -25,10 +25,12 @@ pub fn kill_process_group(leader: Pid) {
     }
 }
 
-/// The id of the session that the process `pid` is in, if it exists.
+/// The id of the session that the process `pid` is in. There is none if the process is gone, or if
+/// the session's leader is outside this pid namespace.
 pub fn session_of(pid: Pid) -> Option<Pid> {
-    let session = process::getsid(Some(process::Pid::from_raw(pid)?)).ok()?;
-    Some(process::Pid::as_raw(Some(session)))
+    // SAFETY: the call takes no pointer, and only fails for a pid that does not exist.
+    let session = unsafe { libc::getsid(pid) };
+    (session > 0).then_some(session)
 }
 
 /// Moves this process into a new session, away from its parent's terminal.

@@ -3,10 +3,9 @@
 
 use std::collections::HashSet;
 
-use super::hidden_processes::{
-    HiddenPidFinder, UNKNOWN_START, is_hidden, may_signal, parent_of, session_of,
-};
+use super::hidden_processes::{HiddenPidFinder, UNKNOWN_START, is_hidden, may_signal, parent_of};
 use super::proc_stat::ProcStat;
+use crate::platform::process_control::session_of;
 use crate::platform::process_id::{Pid, ProcessId};
 use crate::platform::tree_snapshot::{HiddenProcesses, TreeRoot};
 

@@ -97,12 +97,6 @@ pub fn parent_of(pid: Pid) -> Option<Pid> {
     (result == 0).then_some(info.ppid as Pid)
 }
 
-pub fn session_of(pid: Pid) -> Option<Pid> {
-    // SAFETY: the call takes no pointer, and only fails for a pid that does not exist.
-    let session = unsafe { libc::getsid(pid) };
-    (session > 0).then_some(session)
-}
-
 /// Whether this user may signal `pid`, which usually means that this user started it.
 pub fn may_signal(pid: Pid) -> bool {
     process::Pid::from_raw(pid).is_some_and(|pid| process::test_kill_process(pid).is_ok())

@@ -3,9 +3,10 @@
 use std::collections::{HashMap, HashSet};
 use std::io;
 
-use super::hidden_processes::{UNKNOWN_START, is_hidden, own_hidden_children, session_of};
+use super::hidden_processes::{UNKNOWN_START, is_hidden, own_hidden_children};
 use super::proc_stat::ProcStat;
 use super::procfs;
+use crate::platform::process_control::session_of;
 use crate::platform::process_id::{Pid, ProcessId, ProcessIdentity, own_pid};
 
 /// The id of the process that has `pid` now, even if it is a zombie.
