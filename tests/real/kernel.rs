@@ -109,11 +109,11 @@ fn hidepid_changes_nothing_while_every_process_is_visible() {
 #[test]
 #[ignore = "needs cc"]
 fn a_process_is_measured_after_its_main_thread_has_exited() {
-    let group = "collectors.app = { kind = 'process', groups.app.cmdline = 'end-main-thread' }";
+    let group = "collectors.app = { kind = 'process', groups.main.cmdline = 'end-main-thread' }";
     let project = || steady_app("'end-main-thread'", group);
     for project in [project(), project().without_root()] {
         let output = project.apply().exits(0);
-        for metric in ["rss", "rss.max", "private", "footprint", "app.private"] {
+        for metric in ["rss", "rss.max", "private", "footprint", "main.private"] {
             assert_exact_between(&output, metric, 50e6, 55e6);
         }
         assert_exact_between(&output, "writes", 10e3, 110e3);

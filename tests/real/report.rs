@@ -44,7 +44,7 @@ fn probe_report(project: &Project, scheme: u8) -> serde_json::Value {
 #[test]
 #[ignore = "needs examples/install.sh desktop"]
 fn the_report_fits_a_phone_in_light_and_dark_fetches_nothing_and_prints() {
-    let overrides = "name = '<script>top.close()</script>'\nheadline = ['cpu', 'footprint']\ngates.footprint.max_regression = '50%'\n\
+    let overrides = "name = '<script>top.close()</script>'\nheadline = ['cpu', 'private']\ngates.private.max_regression = '50%'\n\
         protocol = { repetitions = 5, warmup = '200ms', steady = '1s', interval = '100ms' }";
     let project = shipped_scenario("scenarios/tray.toml", overrides).file("probe.html", PROBE);
     let outcome = project.apply().summary["outcome"]
