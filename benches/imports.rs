@@ -24,14 +24,19 @@ const FORMATS: [&str; 10] = [
 
 type Shape = fn(&mut dyn Write) -> io::Result<()>;
 
-const SHAPES: [(&str, Shape); 7] = [
+const SHAPES: [(&str, Shape); 8] = [
     ("200,000 JSON lines", json_lines),
-    ("200,000 JSON lines with long labels", long_labels),
+    ("200,000 JSON lines with long labels", |file| {
+        long_labels(file, 200_000, 5_000)
+    }),
+    ("25,000 cases with long labels", |file| {
+        long_labels(file, 100_000, 25_000)
+    }),
     ("200,000 Go results in 255 MiB of log lines", go_with_log),
-    ("50,000 Go benchmarks", go_cases),
-    ("50 cases of 999 metrics", many_metrics),
+    ("25,000 Go benchmarks", go_cases),
+    ("44 cases of 999 metrics", many_metrics),
     ("199,000 skipped runs", skipped_runs),
-    ("50,000 hyperfine commands", hyperfine_commands),
+    ("25,000 hyperfine commands", hyperfine_commands),
 ];
 
 fn json_lines(file: &mut dyn Write) -> io::Result<()> {
@@ -43,10 +48,9 @@ fn json_lines(file: &mut dyn Write) -> io::Result<()> {
     Ok(())
 }
 
-fn long_labels(file: &mut dyn Write) -> io::Result<()> {
-    let text = "x".repeat(36);
-    for row in 0..200_000 {
-        let label = format!("{text}{}", row % 10);
+fn long_labels(file: &mut dyn Write, rows: u32, cases: u32) -> io::Result<()> {
+    for row in 0..rows {
+        let label = format!("{:x>37}", row % cases);
         let labels = format!(r#""a":"{label}","b":"{label}","c":"{label}","d":"{label}""#);
         writeln!(file, r#"{{{labels},"time_s":{}}}"#, fastrand::f64())?;
     }
@@ -64,8 +68,8 @@ fn go_with_log(file: &mut dyn Write) -> io::Result<()> {
 }
 
 fn go_cases(file: &mut dyn Write) -> io::Result<()> {
-    for row in 0..200_000 {
-        let (case, time) = (row % 50_000, fastrand::u32(100..200));
+    for row in 0..100_000 {
+        let (case, time) = (row % 25_000, fastrand::u32(100..200));
         writeln!(file, "BenchmarkA{case}-8 1 {time} ns/op")?;
     }
     Ok(())
@@ -73,7 +77,7 @@ fn go_cases(file: &mut dyn Write) -> io::Result<()> {
 
 fn many_metrics(file: &mut dyn Write) -> io::Result<()> {
     for row in 0..1_000 {
-        write!(file, r#"{{"case":"c{}""#, row % 50)?;
+        write!(file, r#"{{"case":"c{}""#, row % 44)?;
         for metric in 0..999 {
             write!(file, r#","m{metric}_s":{}"#, fastrand::f64())?;
         }
@@ -94,7 +98,7 @@ fn skipped_runs(file: &mut dyn Write) -> io::Result<()> {
 
 fn hyperfine_commands(file: &mut dyn Write) -> io::Result<()> {
     write!(file, r#"{{"results":["#)?;
-    for index in 0..50_000 {
+    for index in 0..25_000 {
         let separator = if index == 0 { "" } else { "," };
         let times = [(); 4].map(|()| fastrand::f64());
         write!(file, r#"{separator}{{"command":"c","times":{times:?}}}"#)?;

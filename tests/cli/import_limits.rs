@@ -89,6 +89,6 @@ fn a_small_file_cannot_expand_without_limit() {
     let cases = (0..60).map(|case| format!("{{\"case\":\"c{case}\",\"m0\":1}}\n"));
     assert_refused(
         &(wide_row(900) + &cases.collect::<String>()),
-        "cases (61) times the number of metrics (900) exceeds 50,000",
+        "each case (61) times each metric (900), exceeds 225,000",
     );
 }

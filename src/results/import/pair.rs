@@ -11,8 +11,9 @@ use super::row::Import;
 use super::runs::ImportedRuns;
 use super::tool::BenchmarkTool;
 
-/// Each metric in each case is summarised and compared, which takes more memory than its runs do.
-const MAX_CASES_TIMES_METRICS: usize = 50_000;
+/// A metric in a case is summarised and compared, which takes as much memory as this many results.
+const RESULTS_PER_COMPARISON: usize = 5;
+const MAX_RESULTS_WITH_COMPARISONS: usize = 225_000;
 
 /// Two imports whose runs are divided into cases by the same labels.
 pub struct PairedImports {
@@ -80,10 +81,11 @@ fn check_number_of_comparisons(baseline: &ImportedRuns, candidate: &ImportedRuns
     let runs = baseline.runs.iter().chain(&candidate.runs);
     let cases = runs.map(|run| &run.case).collect::<HashSet<_>>().len();
     let metrics = candidate.metrics.len();
+    let results = baseline.runs.len().max(candidate.runs.len());
     ensure!(
-        cases * metrics <= MAX_CASES_TIMES_METRICS,
-        "the number of cases ({cases}) times the number of metrics ({metrics}) exceeds 50,000; \
-         split the files, or name the fields that make a case with `--key`"
+        results + RESULTS_PER_COMPARISON * cases * metrics <= MAX_RESULTS_WITH_COMPARISONS,
+        "the number of results ({results}), plus 5 for each case ({cases}) times each metric \
+         ({metrics}), exceeds 225,000; split the files, or name the fields that make a case with `--key`"
     );
     Ok(())
 }
