@@ -92,3 +92,17 @@ fn a_small_file_cannot_expand_without_limit() {
         "each case (61) times each metric (900), exceeds 225,000",
     );
 }
+
+#[test]
+fn a_report_charts_the_runs_of_at_most_100_metrics() {
+    let chart_count = |metrics| {
+        let rows = wide_row(metrics).repeat(4);
+        let html = crate::compare::compare(&rows, &rows, "--format html")
+            .exits(0)
+            .stdout;
+        html.matches("<circle").count()
+    };
+    // A metric has a dot for its change, and one for each of the 8 runs if they are charted.
+    assert_eq!(chart_count(100) - chart_count(99), 9);
+    assert_eq!(chart_count(101) - chart_count(100), 1);
+}

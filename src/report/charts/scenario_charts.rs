@@ -15,6 +15,8 @@ use crate::report::process_breakdown::process_breakdowns;
 
 /// Further cases appear only in the tables, so that the file stays small enough for a browser.
 const MAX_CHARTED_CASES: usize = 24;
+/// Further metrics of a case have no chart of their runs, for the same reason.
+const MAX_CHARTED_METRICS: usize = 100;
 
 /// Templates receive this as `pictures`, and read its fields by name.
 #[derive(Default, Serialize)]
@@ -43,7 +45,7 @@ impl ScenarioCharts {
             for arm in design.arms.compared() {
                 charts.changes.extend(changes_chart(&data, case, arm));
             }
-            for metric in &data.main_metrics {
+            for metric in data.main_metrics.iter().take(MAX_CHARTED_METRICS) {
                 charts.runs.extend(run_values_chart(&data, case, metric));
                 let history = candidate_against_history_plot(&data, case, metric);
                 charts.history.extend(history);
