@@ -73,7 +73,8 @@ fn some_cut_short(pair: SamplePair, work: &Metric, metrics: &[Metric]) -> Option
 /// Whether `count` is the number of steps or items that were completed for `cost`.
 ///
 /// Under a load that repeats until a fixed window closes, a slower app completes fewer at the same
-/// `cpu` or `cpu_time`. In a window that lasts as long as the work does, leaving some out lowers every cost.
+/// `cpu` or `cpu_time`. In a window that lasts as long as the work does, leaving some out lowers
+/// every cost.
 fn counts_work_behind(count: &Metric, cost: &Metric, windows: &VariableWindows) -> bool {
     let is_count = last_name_part(&count.name) == "count" || count.cumulative;
     is_count

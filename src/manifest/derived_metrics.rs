@@ -4,7 +4,7 @@
 use indexmap::IndexSet;
 use serde::Deserialize;
 
-use super::derived_behaviour::{FIXED_EVALUATIONS, Scaling, inherit_behaviour};
+use super::derived_metric_inference::{FIXED_EVALUATIONS, Scaling, inherit_behaviour};
 use super::key_path::key_path;
 use super::problem::{Problem, suggest};
 use super::types::{Derived, Fit, Scenario};

@@ -17,7 +17,7 @@
 mod arm_case;
 mod checks;
 mod command_list;
-mod derived_behaviour;
+mod derived_metric_inference;
 mod derived_metrics;
 pub mod diff;
 mod dry_run;

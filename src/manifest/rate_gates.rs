@@ -1,7 +1,7 @@
 //! Finds the gates on a cost per second in a window whose length depends on the app.
 //!
 //! A program that keeps one core busy has a `cpu` of 100% however long it runs, so such a gate passes
-//! a build that takes twice as long. A mean of memory is an amount per second too, and even falls if
+//! a build that takes twice as long. A gate on mean memory is found too, because that mean falls if
 //! the program waits before it exits. The manifest is still valid, and this is only a warning.
 
 use std::fmt;
