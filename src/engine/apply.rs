@@ -96,6 +96,7 @@ pub fn apply(job: ApplyJob) -> Result<Option<ApplyAbort>> {
         state: watchdog.state(),
         resolved_manifest: &spec.scenario,
         host_name: provenance.host.and_then(|host| host.name),
+        results_started: folder.read_provenance()?.started,
     };
     Ok(run_rounds(&context, &selection, &mut fingerprints).err())
 }

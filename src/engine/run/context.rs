@@ -41,6 +41,8 @@ pub struct ApplyContext<'a> {
     /// The manifest as it is stored, with its layers merged.
     pub resolved_manifest: &'a str,
     pub host_name: Option<String>,
+    /// When the results were first started, which is before this `apply` if it resumes them.
+    pub results_started: Option<jiff::Timestamp>,
 }
 
 /// Says which run is meant.

@@ -112,7 +112,7 @@ fn save_pending_teardown(
         manifest: Some(apply.resolved_manifest.into()),
         host: apply.host_name.clone(),
         id: Some(fastrand::u64(..)),
-        results_started: apply.folder.read_provenance()?.started,
+        results_started: apply.results_started,
         template_env: PendingTeardown::read_template_env(scenario, apply.resolved_manifest),
     };
     pending.save(apply.folder, apply.state)?;
