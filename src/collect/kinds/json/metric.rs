@@ -10,7 +10,6 @@ use crate::collect::json_path::JsonPath;
 use crate::collect::number::excerpt;
 use crate::collect::series::{self, SeriesAbsence};
 use crate::collect::window::WindowReadings;
-use crate::results::import::failure_fields;
 use crate::results::{Better, Metric, MetricOptions, Reading, quoted_keys};
 use crate::stats::median;
 use crate::template::{scalar_text, secret};
@@ -84,10 +83,10 @@ impl JsonMetric {
         }]
     }
 
-    /// The failure that `row` reports, if it fits `where`. A field that the metric itself reads or
-    /// selects by is not taken for one.
-    pub fn failure_in_row(&self, row: &Value) -> Option<LostRow> {
-        if !matches_filter(row, &self.filter) {
+    /// The first of the `failures` that `row` reports, if it fits `where`. A field that the metric
+    /// itself reads or selects by is not taken for one.
+    pub fn failure_in_row(&self, row: &Value, failures: &[(String, &Value)]) -> Option<LostRow> {
+        if failures.is_empty() || !matches_filter(row, &self.filter) {
             return None;
         }
         let is_wanted = |field: &str| {
@@ -96,11 +95,10 @@ impl JsonMetric {
                 || self.filter.contains_key(field)
                 || self.filter.contains_key(top_level_field)
         };
-        let mut failures = failure_fields(row).into_iter();
-        let (field, value) = failures.find(|(field, _)| !is_wanted(field))?;
+        let (field, value) = failures.iter().find(|(field, _)| !is_wanted(field))?;
         let value = excerpt(&value.to_string());
         Some(LostRow::Failed {
-            field: excerpt(&field),
+            field: excerpt(field),
             value,
         })
     }

@@ -27,6 +27,7 @@ use crate::collect::window::{TimeWindow, WindowReadings};
 use crate::platform::{Capabilities, Moment};
 use crate::process::wait::lock;
 use crate::process::{OutputLine, Stream};
+use crate::results::import::failure_fields;
 use crate::results::{JsonScanner, Metric, Reading, ScannedPart};
 use crate::step::{
     Dependency, LogSource, Observation, ObservationKind, ObservationOutcome, StepContext,
@@ -125,11 +126,11 @@ impl RecordedJsonMetric {
         self.numbers.len() + self.lost_rows.len() > MAX_VALUES
     }
 
-    fn record_row(&mut self, row: &Value, at: Moment) {
+    fn record_row(&mut self, row: &Value, failures: &[(String, &Value)], at: Moment) {
         if self.has_overflowed() {
             return;
         }
-        if let Some(value) = self.definition.failure_in_row(row) {
+        if let Some(value) = self.definition.failure_in_row(row, failures) {
             self.lost_rows.push(Timed { at, value });
             return;
         }
@@ -241,8 +242,9 @@ impl JsonRecorder {
             None => vec![document],
         };
         for row in rows_or_arrays.into_iter().flat_map(items_or_self) {
+            let failures = failure_fields(row);
             for metric in &mut self.metrics {
-                metric.record_row(row, at);
+                metric.record_row(row, &failures, at);
             }
         }
     }
