@@ -117,6 +117,11 @@ pub trait RunningCollector: Send {
         None
     }
 
+    /// Does costly work that `open_window` would otherwise have to do while the app is measured.
+    fn prepare_window(&mut self) -> RawSample {
+        None
+    }
+
     /// Starts a window. `at_launch` means that the window will cover the app's whole life, so the
     /// app is not running yet.
     fn open_window(&mut self, _at_launch: bool) -> RawSample {

@@ -152,6 +152,7 @@ impl<'a> RunningPhase<'a> {
         let Self { run, plan, .. } = self;
         run.warm_up(plan.name, plan.warmup)?;
         let profiler = RunProfiler::start(run, self.context)?;
+        self.sampler.prepare_window(plan.name);
         run.lockstep.meet()?;
         run.enter_stage(RunStage::Window(plan.name.map(Into::into)), plan.steady);
         run.first_window_opened.get_or_init(Moment::now);

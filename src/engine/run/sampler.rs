@@ -125,6 +125,14 @@ impl Sampler {
         readings
     }
 
+    /// Ends the warm-up of a window: the collectors do now what is too costly to do inside it.
+    pub fn prepare_window(&self, phase: Option<&str>) {
+        for collector in self.collectors_in(phase) {
+            let sample = lock(&collector.running).prepare_window();
+            self.state.log.append(&collector.name, None, sample);
+        }
+    }
+
     /// Takes the opening samples, and restarts each collector's schedule from its own. Returns
     /// when the window opened, which is after the last of them. The collectors that may be slow go
     /// first, so that they do not come between the others' samples and that moment.

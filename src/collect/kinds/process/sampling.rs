@@ -90,6 +90,11 @@ impl RunningCollector for RunningProcessCollector {
         sample
     }
 
+    /// After this sample, the opening one only has to read what has changed since.
+    fn prepare_window(&mut self) -> RawSample {
+        self.sample_at_window_edge()
+    }
+
     fn open_window(&mut self, at_launch: bool) -> RawSample {
         self.covers_whole_life = at_launch;
         // The accounting counts from the launch unless it is told to start a new window.
