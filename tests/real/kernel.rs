@@ -194,3 +194,15 @@ fn shared_memory_is_private_in_full_and_a_program_on_a_tmpfs_is_not() {
         assert_exact_between(&output.exits(0), "private", low, high);
     }
 }
+
+#[test]
+#[ignore = "needs cc"]
+fn pages_that_are_copied_on_write_count_although_no_rss_changes() {
+    let project = project_with_app(&format!(
+        "launch.command = ['./app', 'copy-on-write']\n{READY}\
+         [[phases]]\nname = 'copying'\nsteps = [{{ kind = 'log', pattern = 'copied' }}]\n\
+         [[phases]]\nname = 'copied'\nsteady = '300ms'\n"
+    ));
+    let output = project.apply().exits(0);
+    assert_exact_between(&output, "copied.private", 99e6, 103e6);
+}

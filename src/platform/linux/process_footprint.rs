@@ -4,6 +4,7 @@
 use std::io;
 
 use super::mapped_pages::{PageKind, PageRange, read_mapped_pages};
+use super::memory_counters::MemoryCounters;
 use super::mounts::DeviceNumber;
 use super::page_shares::{PageShares, PageUsers};
 use super::procfs;
@@ -17,8 +18,10 @@ pub struct FootprintReading {
     rollup: Option<SmapsRollup>,
     /// `None` if they could not be read.
     pages: Option<Vec<PageRange>>,
-    /// The RSS of shared memory and of files on a tmpfs, from `/proc/PID/status`.
-    pub shared_memory_rss: u64,
+    /// It is `None` until `pages` have been divided among the processes that map them.
+    shares: Option<PageShares>,
+    /// The counters of the process when it was read.
+    pub counters: Option<MemoryCounters>,
 }
 
 impl FootprintReading {
@@ -39,6 +42,7 @@ impl FootprintReading {
         if previous_rollup.map(mapped_sizes) == Some(mapped_sizes(rollup)) {
             self.pages = previous_pages;
         } else {
+            self.shares = None;
             self.pages = match read_mapped_pages(thread, &rollup, tmpfs_devices) {
                 Ok(pages) => Some(pages),
                 Err(error) if has_no_address_space(&error) => return Err(error),
@@ -54,21 +58,33 @@ impl FootprintReading {
         *self = Self::default();
     }
 
+    pub fn rollup(&self) -> Option<SmapsRollup> {
+        self.rollup
+    }
+
     pub fn pages(&self) -> &[PageRange] {
         self.pages.as_deref().unwrap_or_default()
     }
 
+    pub fn has_undivided_pages(&self) -> bool {
+        self.shares.is_none()
+    }
+
     /// `users` must have counted the pages of this reading.
-    pub fn footprint(&self, users: &PageUsers) -> Footprint {
+    pub fn divide_pages(&mut self, users: &PageUsers) {
+        self.shares = Some(users.shares_of(self.pages()));
+    }
+
+    pub fn footprint(&self) -> Footprint {
         let Some(rollup) = self.rollup else {
             return Footprint::default();
         };
-        let Some(pages) = &self.pages else {
+        let (Some(pages), Some(mut shares)) = (&self.pages, self.shares) else {
             return footprint_from_rollup_alone(rollup);
         };
-        let mut shares = users.shares_of(pages);
+        let shared_memory_rss = self.counters.unwrap_or_default().sizes.shared_memory;
         // Shared memory on a tmpfs that only the app has mounted was taken for files.
-        let unrecognised = self.shared_memory_rss.saturating_sub(bytes_on_tmpfs(pages));
+        let unrecognised = shared_memory_rss.saturating_sub(bytes_on_tmpfs(pages));
         let misplaced = unrecognised.min(rollup.shared_memory_pss);
         shares.files = shares.files.saturating_sub(misplaced);
         shares.shared_memory += misplaced;
@@ -135,6 +151,15 @@ mod tests {
         }
     }
 
+    fn with_shared_memory_rss(kib: u64) -> FootprintReading {
+        let mut counters = MemoryCounters::default();
+        counters.sizes.shared_memory = kib * 1024;
+        FootprintReading {
+            counters: Some(counters),
+            ..FootprintReading::default()
+        }
+    }
+
     fn in_kib(footprint: Footprint) -> [Option<u64>; 3] {
         [footprint.total, footprint.private, footprint.isolated].map(|size| Some(size? / 1024))
     }
@@ -142,33 +167,35 @@ mod tests {
     #[test]
     fn huge_pages_count_once_and_outsiders_take_no_share() {
         let huge_pages = range(3, 4096, PageKind::SharedHuge);
-        let reading = FootprintReading {
+        let mut reading = FootprintReading {
             rollup: SmapsRollup::parse(ROLLUP.as_bytes()),
             pages: Some(vec![
                 range(1, 1700, PageKind::File),
                 range(2, 100, PageKind::SharedMemory),
                 huge_pages.clone(),
             ]),
-            shared_memory_rss: 100 * 1024,
+            ..with_shared_memory_rss(100)
         };
         // A second process of the tree maps the same huge pages.
         let users = PageUsers::count(reading.pages().iter().chain([&huge_pages]));
         let swap_and_huge = 20 + 2048 + 4096 / 2;
         let private = 100 + 100 + swap_and_huge;
         let expected = [700 + swap_and_huge, private, private + 1700];
-        assert_eq!(in_kib(reading.footprint(&users)), expected.map(Some));
+        reading.divide_pages(&users);
+        assert_eq!(in_kib(reading.footprint()), expected.map(Some));
     }
 
     #[test]
     fn shared_memory_on_an_unknown_device_is_still_private() {
-        let reading = FootprintReading {
+        let mut reading = FootprintReading {
             rollup: SmapsRollup::parse(ROLLUP.replace("Hugetlb", "Other").as_bytes()),
             pages: Some(vec![range(1, 1800, PageKind::File)]),
-            shared_memory_rss: 50 * 1024,
+            ..with_shared_memory_rss(50)
         };
         let users = PageUsers::count(reading.pages().iter());
         let expected = [700 + 20, 100 + 50 + 20, 100 + 1800 + 20];
-        assert_eq!(in_kib(reading.footprint(&users)), expected.map(Some));
+        reading.divide_pages(&users);
+        assert_eq!(in_kib(reading.footprint()), expected.map(Some));
     }
 
     #[test]

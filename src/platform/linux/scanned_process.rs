@@ -7,12 +7,12 @@ use std::io::{self, ErrorKind};
 use std::sync::Arc;
 
 use super::clocks::{NANOS_PER_SECOND, process_cpu_time};
+use super::memory_counters::{MemoryCounters, ResidentSizes};
 use super::mounts::DeviceNumber;
-use super::page_shares::PageUsers;
 use super::proc_reader::{OpenProcFiles, ProcFile, ProcReader};
 use super::proc_stat::ProcStat;
 use super::process_footprint::FootprintReading;
-use super::procfs::{self, BYTES_PER_KIB};
+use super::procfs;
 use super::thread_reader::{ThreadExitDetection, ThreadReader};
 use crate::platform::process_id::Pid;
 use crate::platform::tree_snapshot::{Footprint, IoCounters, ProcessSample, ThreadSamples};
@@ -35,9 +35,12 @@ pub struct ScannedProcess {
     pub sample: ProcessSample,
     /// The next refresh must read everything, whether or not the process has run.
     pub needs_full_read: bool,
-    /// Its memory has changed since its footprint was read.
-    pub footprint_is_outdated: bool,
     pub footprint: FootprintReading,
+    /// What `footprint` came to, once the pages of the whole tree had been counted.
+    footprint_at_read: Footprint,
+    /// It is `None` if they could not be read.
+    memory_counters: Option<MemoryCounters>,
+    memory_changed_since_read: bool,
     pub open_files: OpenProcFiles,
     /// The thread through which its memory and its I/O are read. See [`ProcStat::live_thread`].
     live_thread: Option<Pid>,
@@ -57,6 +60,7 @@ impl ScannedProcess {
                 ..ProcessSample::default()
             },
             needs_full_read: true,
+            memory_changed_since_read: true,
             live_thread: Some(stat.id.pid),
             ..Self::default()
         }
@@ -158,7 +162,8 @@ impl ScannedProcess {
         if !memory_changed && !self.needs_full_read {
             return;
         }
-        self.footprint_is_outdated |= memory_changed;
+        self.memory_changed_since_read |= memory_changed;
+        self.memory_counters = None;
         self.sample.rss = None;
         self.sample.anonymous = None;
         for _ in 0..MAX_MEMORY_READS {
@@ -168,9 +173,12 @@ impl ScannedProcess {
             let status = self.read_through_live_thread(ProcFile::Status, reader);
             if let Some(sizes) = status.ok().and_then(ResidentSizes::parse) {
                 self.sample.rss = Some(sizes.rss);
-                self.sample.anonymous = sizes.anonymous;
+                self.sample.anonymous = sizes.anonymous();
                 self.sample.peak_rss = sizes.peak_rss;
-                self.footprint.shared_memory_rss = sizes.shared_memory;
+                self.memory_counters = Some(MemoryCounters {
+                    sizes,
+                    faulted_bytes: stat.faults * rustix::param::page_size() as u64,
+                });
                 return;
             }
             self.find_live_thread();
@@ -208,14 +216,38 @@ impl ScannedProcess {
         }
     }
 
-    /// Reads the memory that the footprint is made from. Fails if the process has ended since its
-    /// last refresh.
+    /// Brings the footprint in the sample up to date from the cheap counters. Returns false if it has
+    /// to be read again.
+    pub fn estimate_footprint(&mut self) -> bool {
+        if !self.memory_changed_since_read {
+            return true;
+        }
+        let (Some(then), Some(now)) = (self.footprint.counters, self.memory_counters) else {
+            return false;
+        };
+        let Some(estimate) = now.estimate_footprint(&then, self.footprint_at_read) else {
+            return false;
+        };
+        self.sample.footprint = estimate;
+        true
+    }
+
+    /// Reads the memory that the footprint is made from. Returns by how many bytes that may have
+    /// changed the footprints of other processes. Fails if the process has ended since its last refresh.
     pub fn read_footprint(
         &mut self,
         tmpfs_devices: &[DeviceNumber],
         buffer: &mut Vec<u8>,
-    ) -> Result<(), ProcessGone> {
-        self.footprint_is_outdated = false;
+    ) -> Result<u64, ProcessGone> {
+        let shared_away =
+            |reading: &FootprintReading| reading.rollup().unwrap_or_default().shared_away();
+        let shared_away_before = shared_away(&self.footprint);
+        self.memory_changed_since_read = false;
+        if self.sample.ended {
+            self.footprint.clear();
+            return Ok(shared_away_before);
+        }
+        self.footprint.counters = self.memory_counters;
         for _ in 0..MAX_MEMORY_READS {
             let thread = self.live_thread.ok_or(ProcessGone)?;
             match self.footprint.refresh(thread, tmpfs_devices, buffer) {
@@ -225,15 +257,17 @@ impl ScannedProcess {
                 Ok(()) | Err(_) => break,
             }
         }
-        Ok(())
+        Ok(shared_away(&self.footprint).abs_diff(shared_away_before))
     }
 
-    /// Puts the footprint into the sample, once the pages of the whole tree have been counted.
-    pub fn update_footprint(&mut self, users: &PageUsers) {
-        self.sample.footprint = match self.live_thread {
-            Some(_) => self.footprint.footprint(users),
+    /// Puts the footprint into the sample, once the pages of the whole tree have been divided.
+    pub fn use_footprint_reading(&mut self) {
+        self.footprint_at_read = match self.live_thread {
+            Some(_) => self.footprint.footprint(),
             None => Footprint::all_private(Some(0)),
         };
+        self.sample.footprint = self.footprint_at_read;
+        self.estimate_footprint();
     }
 
     /// Reads each thread. Returns `None` if the process is gone, or has not run
@@ -244,44 +278,5 @@ impl ScannedProcess {
         buffer: &mut Vec<u8>,
     ) -> Option<ThreadSamples> {
         self.threads.read(self.pid(), exit_detection, buffer)
-    }
-}
-
-/// The sizes in `/proc/PID/status`, in bytes.
-struct ResidentSizes {
-    rss: u64,
-    peak_rss: u64,
-    shared_memory: u64,
-    /// It is `None` on a kernel that does not tell the kinds of memory apart.
-    anonymous: Option<u64>,
-}
-
-impl ResidentSizes {
-    /// Returns `None` for a thread that has exited. The kernel leaves hugetlb pages out of the RSS
-    /// and keeps no peak of them, so their present size is added to both figures.
-    fn parse(status: &[u8]) -> Option<Self> {
-        let bytes = |key| procfs::number_after_key(status, key).map(|kib| kib * BYTES_PER_KIB);
-        let huge_pages = bytes("HugetlbPages:").unwrap_or(0);
-        let shared_memory = bytes("RssShmem:").unwrap_or(0);
-        let other_anonymous = shared_memory + huge_pages + bytes("VmSwap:").unwrap_or(0);
-        Some(Self {
-            anonymous: bytes("RssAnon:").map(|resident| resident + other_anonymous),
-            rss: bytes("VmRSS:")? + huge_pages,
-            peak_rss: bytes("VmHWM:").unwrap_or(0) + huge_pages,
-            shared_memory,
-        })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn huge_pages_are_part_of_the_rss_and_of_its_peak() {
-        let status =
-            b"Name:\tpostgres\nVmHWM:\t 300 kB\nVmRSS:\t 200 kB\nHugetlbPages:\t 4096 kB\n";
-        let sizes = ResidentSizes::parse(status).unwrap();
-        assert_eq!([sizes.rss, sizes.peak_rss], [4296 * 1024, 4396 * 1024]);
     }
 }

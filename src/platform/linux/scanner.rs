@@ -1,59 +1,32 @@
 //! Takes snapshots of one process tree, and decides what to read when and in which order.
 //!
 //! This is the sampler's hot path, so every system call and allocation counts. Threads and
-//! footprints are expensive to read. They are always read at the start and the end of a measurement
-//! window (its edges), and only within a CPU budget in between.
+//! footprints are expensive to read. They are brought up to date at the start and the end of a
+//! measurement window (its edges), and only within a CPU budget in between.
 
 use std::collections::HashSet;
-use std::time::Duration;
 
 use indexmap::IndexMap;
 
 use super::cgroup::{Cgroup, CgroupCpuStat};
 use super::hidden_members::HiddenMembers;
 use super::hidden_processes::{UNKNOWN_START, is_hidden};
-use super::mounts::{DeviceNumber, MountTable};
+use super::mounts::MountTable;
 use super::new_pids::{NewPidFinder, PidSearch};
-use super::page_shares::PageUsers;
 use super::proc_reader::ProcReader;
 use super::proc_stat::ProcStat;
 use super::process_table::select_descendants;
+use super::read_budget::ReadBudget;
 use super::scanned_process::ScannedProcess;
 use super::taskstats::{RecordDelivery, TaskstatsListener};
 use super::thread_reader::ThreadExitDetection;
+use super::tree_footprints::TreeFootprints;
 use crate::platform::clock::{Moment, thread_cpu_time};
 use crate::platform::process_id::{Pid, ProcessId};
 use crate::platform::tree_snapshot::{ReapedProcess, Snapshot, ThreadSamples, TreeRoot};
 
-/// An expensive read is followed by a pause this many times as long as the CPU time that it took.
-/// That limits each kind of read to 0.025% of a core.
-const PAUSE_TO_COST_RATIO: u32 = 4000;
-/// The most that one read is charged, which bounds the pause after it.
-const MAX_CHARGED_COST: Duration = Duration::from_secs(60);
-/// The footprints are read regardless of the budget once the total RSS has changed by more than
-/// this fraction.
-const SIGNIFICANT_RSS_CHANGE: f64 = 0.05;
 /// How many times a snapshot starts again because a process was reaped in the middle of it.
 const MAX_RETRIES: usize = 3;
-
-/// Limits how often an expensive read happens, in proportion to what it cost the last time.
-#[derive(Default)]
-struct ReadBudget {
-    next_read_at: Moment,
-}
-
-impl ReadBudget {
-    fn allows_read(&self, now: Moment) -> bool {
-        now >= self.next_read_at
-    }
-
-    /// Charges a read that has just finished. `cpu_at_start` is this thread's CPU time before it.
-    fn charge_since(&mut self, cpu_at_start: Duration) {
-        let now = Moment::now();
-        let cost = (thread_cpu_time() - cpu_at_start).min(MAX_CHARGED_COST);
-        self.next_read_at = now + cost * PAUSE_TO_COST_RATIO;
-    }
-}
 
 /// Follows the processes of one tree from snapshot to snapshot.
 pub struct TreeScanner {
@@ -69,13 +42,8 @@ pub struct TreeScanner {
     follows_cgroup: bool,
     /// It is `None` unless `/proc` hides processes.
     hidden: Option<HiddenMembers>,
-    tmpfs_devices: Vec<DeviceNumber>,
     thread_budget: ReadBudget,
-    footprint_budget: ReadBudget,
-    /// The total RSS when the footprints were last read.
-    rss_at_footprint_read: u64,
-    /// Whether the footprints that were read then still describe the tree.
-    footprints_are_current: bool,
+    footprints: TreeFootprints,
 }
 
 impl TreeScanner {
@@ -100,11 +68,8 @@ impl TreeScanner {
             hidden: mounts
                 .proc_hides_processes
                 .then(|| HiddenMembers::new(root)),
-            tmpfs_devices: mounts.tmpfs_devices,
             thread_budget: ReadBudget::default(),
-            footprint_budget: ReadBudget::default(),
-            rss_at_footprint_read: 0,
-            footprints_are_current: false,
+            footprints: TreeFootprints::new(mounts.tmpfs_devices),
         };
         if let TreeRoot::Attached(id) = root {
             scanner.add_root(id);
@@ -190,8 +155,10 @@ impl TreeScanner {
         }
 
         let threads = self.read_threads_if_due(snapshot.at, is_window_edge);
-        self.refresh_footprints_if_due(snapshot.at, is_window_edge);
-        snapshot.has_footprint = self.footprints_are_current;
+        let buffer = &mut self.reader.buffer;
+        snapshot.has_footprint =
+            self.footprints
+                .update(&mut self.processes, snapshot.at, is_window_edge, buffer);
         let samples = self.processes.values().map(|process| &process.sample);
         snapshot.processes = samples.cloned().collect();
         for (sample, threads) in snapshot.processes.iter_mut().zip(threads) {
@@ -373,7 +340,7 @@ impl TreeScanner {
             }
         }
         self.remove_processes_where(|process| gone.contains(&process.sample.id.pid));
-        self.footprints_are_current = false;
+        self.footprints.note_lost_process();
     }
 
     fn remove_processes_where(&mut self, should_remove: impl Fn(&ScannedProcess) -> bool) {
@@ -409,55 +376,5 @@ impl TreeScanner {
         }
         self.thread_budget.charge_since(cpu_at_start);
         threads
-    }
-
-    /// Reads all footprints at an edge. Between edges, it reads them when they are outdated, and
-    /// either the budget allows it or the RSS has changed significantly.
-    fn refresh_footprints_if_due(&mut self, now: Moment, is_window_edge: bool) {
-        let mut total_rss: u64 = 0;
-        for process in self.processes.values() {
-            total_rss += process.sample.rss.unwrap_or(0);
-            if process.footprint_is_outdated {
-                self.footprints_are_current = false;
-            }
-        }
-        let rss_change = total_rss.abs_diff(self.rss_at_footprint_read) as f64;
-        let is_significant =
-            rss_change > SIGNIFICANT_RSS_CHANGE * self.rss_at_footprint_read as f64;
-        let is_worth_reading = is_significant || self.footprint_budget.allows_read(now);
-        let is_due = is_window_edge || (!self.footprints_are_current && is_worth_reading);
-        if !is_due {
-            return;
-        }
-
-        let gone_count = self.refresh_footprints();
-        self.rss_at_footprint_read = total_rss;
-        // A process that ends during the read leaves the tree's total unknown. An edge has no later
-        // reading to fall back on, so there the total counts as long as any process is left.
-        self.footprints_are_current =
-            gone_count == 0 || (is_window_edge && gone_count < self.processes.len());
-    }
-
-    /// Reads the footprint of every live process. Returns how many of them ended meanwhile.
-    fn refresh_footprints(&mut self) -> usize {
-        let cpu_at_start = thread_cpu_time();
-        let mut gone_count = 0;
-        for process in self.processes.values_mut() {
-            if process.sample.ended {
-                process.footprint.clear();
-                continue;
-            }
-            let result = process.read_footprint(&self.tmpfs_devices, &mut self.reader.buffer);
-            if result.is_err() {
-                gone_count += 1;
-            }
-        }
-        let readings = self.processes.values().map(|process| &process.footprint);
-        let users = PageUsers::count(readings.flat_map(|reading| reading.pages()));
-        for process in self.processes.values_mut() {
-            process.update_footprint(&users);
-        }
-        self.footprint_budget.charge_since(cpu_at_start);
-        gone_count
     }
 }
