@@ -24,7 +24,7 @@ pub mod wait;
 pub use client_command::ClientCommand;
 pub use control_command::{ControlCommand, ControlError};
 pub use file_follower::FileFollower;
-pub use keeper::Program;
+pub use keeper::{Program, StandardStreams};
 pub use output::{CapturedOutput, LastLines, LineSplitter, LogFileError, OutputLine, Stream};
 pub use process_tree::{LaunchError, ProcessTree};
 pub use target::{

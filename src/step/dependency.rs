@@ -1,5 +1,7 @@
 //! What a step or a collector needs from the scenario that it is part of.
 
+use crate::process::Stream;
+
 /// Validation checks that the scenario provides this, and the engine orders its set-up by it.
 pub enum Dependency<'a> {
     Nothing,
@@ -8,7 +10,8 @@ pub enum Dependency<'a> {
     /// An app that the runner launched.
     Launch,
     /// The output of the launched app or, in a service's `ready` step, the output of that service.
-    Output,
+    /// Without a stream, it is both.
+    Output(Option<Stream>),
     /// The output of the service with this name.
-    Service(&'a str),
+    Service(&'a str, Option<Stream>),
 }

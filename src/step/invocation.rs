@@ -6,8 +6,8 @@ use serde::Deserialize;
 
 use super::environment::Environment;
 use crate::platform::bundle::{self, BundleError};
-use crate::process::Program;
 use crate::process::container::RunCommandError;
+use crate::process::{Program, StandardStreams};
 use crate::template::secret::{marker_for, to_shell_word};
 use crate::template::{
     CommandLine, EnvironmentValues, PathTemplate, Scope, Template, TemplateError,
@@ -86,6 +86,7 @@ impl Invocation {
             env: env.into_iter().collect(),
             cwd,
             pinning: None,
+            streams: StandardStreams::default(),
         })
     }
 }

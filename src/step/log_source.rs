@@ -46,9 +46,9 @@ impl LogSource {
 
     pub fn dependency(&self) -> Dependency<'_> {
         match (&self.service, &self.file) {
-            (Some(service), _) => Dependency::Service(service),
+            (Some(service), _) => Dependency::Service(service, self.stream),
             (None, Some(_)) => Dependency::Nothing,
-            (None, None) => Dependency::Output,
+            (None, None) => Dependency::Output(self.stream),
         }
     }
 }

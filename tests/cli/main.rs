@@ -27,6 +27,7 @@ mod import_limits;
 mod imports;
 mod interruption;
 mod kills;
+mod launch;
 mod ledger;
 mod limits;
 mod llm;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::error::ProfilerError;
 use crate::platform::{Moment, Signal};
-use crate::process::{CapturedOutput, ProcessTree, Program, wait};
+use crate::process::{CapturedOutput, ProcessTree, Program, StandardStreams, wait};
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);
 const START_POLL_INTERVAL: Duration = Duration::from_millis(5);
@@ -46,6 +46,7 @@ impl Recorder {
             env: std::env::vars_os().collect(),
             cwd: output_path.parent().unwrap_or(&output_path).into(),
             pinning: None,
+            streams: StandardStreams::default(),
         };
         Self::start(&program, output_path)
     }

@@ -2,7 +2,7 @@
 //! programs, CPUs, environment variables and processes that it uses.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::declared::{RequirementsCheck, UnmetRequirement};
 use super::memory::too_little_memory;
@@ -14,6 +14,7 @@ use crate::manifest::{
 };
 use crate::platform;
 use crate::platform::topology::Pinning;
+use crate::results::regular_file;
 use crate::step::{DesktopConnection, InvocationError};
 use crate::template::{Condition, PLACEHOLDER, Scope, secret};
 
@@ -22,6 +23,8 @@ use crate::template::{Condition, PLACEHOLDER, Scope, secret};
 enum HostProblem<'a> {
     #[error("{} does not exist", .0.display())]
     MissingFile(&'a Path),
+    #[error("cannot read {}: {error}", .path.display())]
+    UnreadableFile { path: PathBuf, error: io::Error },
     #[error("cannot pin the app to {pinning}: {error}")]
     PinningRefused {
         pinning: &'a Pinning,
@@ -98,9 +101,22 @@ fn missing_programs(manifest: &Manifest, arm_cases: &[&ArmCase]) -> Vec<Problem>
                 let program_key = table.join("command").join(0);
                 problems.push(Problem::new(program_key, problem));
             }
+            if let Some(path) = known_stdin(scenario, launch, &scope)
+                && let Err(error) = regular_file::open(&path)
+            {
+                let problem = HostProblem::UnreadableFile { path, error };
+                problems.push(Problem::new(table.join("stdin"), problem));
+            }
         }
     }
     problems
+}
+
+/// The file for the program's standard input, unless the run itself may create it.
+fn known_stdin(scenario: &Scenario, launch: &Launch, scope: &Scope) -> Option<PathBuf> {
+    let path = launch.stdin.as_ref()?.render(scope).ok()?;
+    let depends_on_run = path.to_string_lossy().contains(PLACEHOLDER);
+    (scenario.prepare.is_empty() && !depends_on_run).then_some(path)
 }
 
 /// The services that apply in `scope` and then the app, each with its table in the manifest.
@@ -118,9 +134,7 @@ fn launches<'a>(scenario: &'a Scenario, scope: &Scope) -> Vec<(KeyPath, &'a Laun
 }
 
 fn check_launch(scenario: &Scenario, launch: &Launch, scope: &Scope) -> Result<(), LaunchProblem> {
-    let program = launch
-        .invocation
-        .to_program(scope, &inherited_environment())?;
+    let program = launch.to_program(scope, &inherited_environment())?;
     let search_path = program
         .env
         .iter()

@@ -40,7 +40,7 @@ pub fn run_app(
         CapturedOutput::with_log_files([run.dir.join("stdout.log"), run.dir.join("stderr.log")]);
     context.log_streams.register_output(None, output.clone());
     run.subscribe_steps(context, |dependency| {
-        !matches!(dependency, Dependency::Service(_))
+        !matches!(dependency, Dependency::Service(..))
     })?;
     let mut cursor = LogCursor::starting_at(Moment::default());
     if !run.scenario.prepare.is_empty() {

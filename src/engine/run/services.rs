@@ -63,7 +63,7 @@ impl<'a> Services<'a> {
             }
         }
         run.subscribe_steps(context, |dependency| {
-            matches!(dependency, Dependency::Service(_))
+            matches!(dependency, Dependency::Service(..))
         })?;
         self.start_all(run, context)?;
         for (name, file) in postponed_files {
@@ -116,7 +116,6 @@ impl<'a> Services<'a> {
         let output = self.outputs[name].clone();
         let environment = self.exports.added_to(run.home.environment());
         let program = launch
-            .invocation
             .to_program(&context.scope, &environment)
             .map_err(|error| failure(ServiceError::Command(error)))?;
 

@@ -52,7 +52,6 @@ pub fn create_target(
     let tree = run.start_keeper(output.clone(), launch.pty, cgroup)?;
     let environment = exports.added_to(run.home.environment());
     let mut program = launch
-        .invocation
         .to_program(&context.scope, &environment)
         .map_err(RunFailure::AppCommand)?;
     program.pinning = run.pinning.clone();
@@ -71,6 +70,6 @@ pub fn container_command(
     scope: &Scope,
     env: &Environment,
 ) -> Result<RunCommand, InvocationError> {
-    let program = launch.invocation.to_program(scope, env)?;
+    let program = launch.to_program(scope, env)?;
     Ok(RunCommand::parse(program, image)?)
 }

@@ -8,7 +8,8 @@ use crate::collect::{During, PhaseFilter};
 use crate::manifest::key_path::{KeyPath, key_path};
 use crate::manifest::problem::{Problem, suggest};
 use crate::manifest::top_level_keys::Section;
-use crate::manifest::types::{GuardStep, Scenario, StepPosition};
+use crate::manifest::types::{GuardStep, Launch, Scenario, StepPosition};
+use crate::process::Stream;
 use crate::step::{Dependency, Step};
 
 /// Why a step or a collector cannot have what it depends on.
@@ -32,6 +33,8 @@ enum UnmetDependency {
         something else"
     )]
     NoOutput,
+    #[error("this reads output that `discard` throws away; set `stream` to one that is kept")]
+    DiscardedOutput,
     #[error("there is no service `{name}`{hint}")]
     UnknownService { name: String, hint: String },
     #[error("the service `{0}` starts after this one, so its output cannot be read yet")]
@@ -184,20 +187,38 @@ fn check_dependency(
 ) -> Result<(), UnmetDependency> {
     match dependency {
         Dependency::Nothing => Ok(()),
-        Dependency::Service(name) => check_service_is_running(scenario, name, position),
-        // A service's `ready` step reads the output of that service, not of the app.
-        Dependency::Output if matches!(position, StepPosition::Service(_)) => Ok(()),
-        Dependency::App | Dependency::Launch | Dependency::Output => {
+        Dependency::Service(name, stream) => {
+            check_service_is_running(scenario, name, position)?;
+            check_output_is_kept(&scenario.services[*name].launch, *stream)
+        }
+        Dependency::Output(stream) => {
+            // A service's `ready` step reads the output of that service, not of the app.
+            if let StepPosition::Service(index) = position {
+                return check_output_is_kept(&scenario.services[index].launch, *stream);
+            }
             check_app_is_running(position)?;
-            let is_launched = scenario.launch.is_some();
+            let launch = scenario.launch.as_ref().ok_or(UnmetDependency::NoOutput)?;
+            check_output_is_kept(launch, *stream)
+        }
+        Dependency::App | Dependency::Launch => {
+            check_app_is_running(position)?;
             match dependency {
                 Dependency::App if !scenario.has_app() => Err(UnmetDependency::NoApp),
-                Dependency::Launch if !is_launched => Err(UnmetDependency::NotLaunched),
-                Dependency::Output if !is_launched => Err(UnmetDependency::NoOutput),
+                Dependency::Launch if scenario.launch.is_none() => {
+                    Err(UnmetDependency::NotLaunched)
+                }
                 _ => Ok(()),
             }
         }
     }
+}
+
+/// A check that some line never appears would always hold on output that is discarded.
+fn check_output_is_kept(launch: &Launch, stream: Option<Stream>) -> Result<(), UnmetDependency> {
+    if launch.discards(stream) {
+        return Err(UnmetDependency::DiscardedOutput);
+    }
+    Ok(())
 }
 
 fn check_app_is_running(position: StepPosition) -> Result<(), UnmetDependency> {

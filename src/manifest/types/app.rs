@@ -6,8 +6,9 @@ use serde::Deserialize;
 
 use crate::platform::Signal;
 use crate::process::accounting::ProcessMatcher;
-use crate::step::{Invocation, Step};
-use crate::template::{CommandLine, Condition, PathTemplate, Template, Templated};
+use crate::process::{Program, Stream};
+use crate::step::{Environment, Invocation, InvocationError, Step};
+use crate::template::{CommandLine, Condition, PathTemplate, Scope, Template, Templated};
 use crate::units::Span;
 
 /// How to start the app, how to tell that it is ready, and how to stop it.
@@ -15,6 +16,13 @@ use crate::units::Span;
 pub struct Launch {
     #[serde(flatten)]
     pub invocation: Invocation,
+    /// A file that the program reads as its standard input, from the start in every run. By default
+    /// it has no input.
+    pub stdin: Option<PathTemplate>,
+    /// The output streams that lead to the null device, and not to the run's logs. A program that
+    /// prints much is then not slowed down by a pipe.
+    #[serde(default)]
+    pub discard: Vec<Stream>,
     /// Connect the program's stdout to a pseudo-terminal. Use this for a program that buffers its
     /// output when it writes to a pipe.
     #[serde(default)]
@@ -25,6 +33,30 @@ pub struct Launch {
     /// How the program is stopped at the end of a run.
     #[serde(default)]
     pub stop: Stop,
+}
+
+impl Launch {
+    /// Renders the templates. The program's environment is `base_env` plus the `env` key.
+    pub fn to_program(
+        &self,
+        scope: &Scope,
+        base_env: &Environment,
+    ) -> Result<Program, InvocationError> {
+        let mut program = self.invocation.to_program(scope, base_env)?;
+        if let Some(path) = &self.stdin {
+            program.streams.input = Some(path.render(scope)?);
+        }
+        program.streams.discarded = self.discard.clone();
+        Ok(program)
+    }
+
+    /// Whether lines of `stream` are thrown away. `None` stands for both streams.
+    pub fn discards(&self, stream: Option<Stream>) -> bool {
+        match stream {
+            Some(stream) => self.discard.contains(&stream),
+            None => !self.discard.is_empty(),
+        }
+    }
 }
 
 /// How a launched program is stopped at the end of a run.

@@ -98,6 +98,7 @@ fn is_detach_option(word: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::process::StandardStreams;
 
     fn parse(line: &str) -> Result<RunCommand, RunCommandError> {
         let program = Program {
@@ -107,6 +108,7 @@ mod tests {
                 .into(),
             cwd: "/".into(),
             pinning: None,
+            streams: StandardStreams::default(),
         };
         RunCommand::parse(program, "app:1")
     }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::platform::topology::Pinning;
 use crate::platform::{Cgroup, Moment, ProcessId, ReapedProcess, Signal};
+use crate::process::output::Stream;
 
 /// The hidden subcommand that makes this binary a keeper.
 pub const SUBCOMMAND: &str = "__keeper";
@@ -20,6 +21,16 @@ pub struct Program {
     pub env: Vec<(OsString, OsString)>,
     pub cwd: PathBuf,
     pub pinning: Option<Pinning>,
+    pub streams: StandardStreams,
+}
+
+/// Where a program's standard streams lead. By default it has no input, and its output is captured.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct StandardStreams {
+    /// The file that it reads as its standard input.
+    pub input: Option<PathBuf>,
+    /// The streams that lead to the null device.
+    pub discarded: Vec<Stream>,
 }
 
 impl Program {
@@ -70,6 +81,8 @@ pub struct LaunchedProcess {
 pub enum LaunchFailure {
     #[error("cannot apply `placement`: {0}")]
     Pinning(String),
+    #[error("cannot read its `stdin`, {}: {error}", .path.display())]
+    Input { path: PathBuf, error: String },
     #[error("{0}")]
     Spawn(String),
     /// The runner concludes this itself, when the socket closes without an answer.

@@ -14,6 +14,8 @@ use crate::platform::ipc::{self, Socket};
 use crate::platform::signal_handlers::signal_socket;
 use crate::platform::{self, Cgroup, Moment, ProcessId, ReapResult, Signal};
 use crate::process::helper_process;
+use crate::process::output::Stream;
+use crate::results::regular_file;
 
 /// How long to keep trying to kill the tree. A process that we may not signal, or one that is stuck
 /// in the kernel, must not keep the runner waiting forever.
@@ -94,13 +96,10 @@ impl Keeper {
 
     /// Launches the program and reports the result. An error means that the runner is gone.
     fn launch(&mut self, program: Program, cgroup: Option<Cgroup>) -> io::Result<()> {
-        let mut command = Command::new(program.name());
-        command
-            .args(program.command.iter().skip(1))
-            .current_dir(&program.cwd)
-            .stdin(Stdio::null())
-            .env_clear()
-            .envs(program.env);
+        let mut command = match command_for(&program) {
+            Ok(command) => command,
+            Err(failure) => return self.report(&KeeperEvent::NotStarted(failure)),
+        };
         self.cgroup = cgroup;
 
         // The keeper pins itself and the program inherits that, so it never runs unpinned.
@@ -197,4 +196,28 @@ impl Keeper {
             cgroup.remove();
         }
     }
+}
+
+fn command_for(program: &Program) -> Result<Command, LaunchFailure> {
+    let mut command = Command::new(program.name());
+    command
+        .args(program.command.iter().skip(1))
+        .current_dir(&program.cwd)
+        .stdin(Stdio::null())
+        .env_clear()
+        .envs(program.env.clone());
+    if let Some(path) = &program.streams.input {
+        let file = regular_file::open(path).map_err(|error| LaunchFailure::Input {
+            path: path.clone(),
+            error: error.to_string(),
+        })?;
+        command.stdin(file);
+    }
+    for stream in &program.streams.discarded {
+        match stream {
+            Stream::Stdout => command.stdout(Stdio::null()),
+            Stream::Stderr => command.stderr(Stdio::null()),
+        };
+    }
+    Ok(command)
 }
