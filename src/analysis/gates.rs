@@ -1,6 +1,7 @@
 //! Decides one gate on one metric, case and arm.
 
 use super::change::EstimatedChange;
+use super::exit_codes::more_frequent_exit_code;
 use super::far_worse_runs::OutlierFinding;
 use super::looks::ErrorBudget;
 use super::optional_steps::less_successful_step;
@@ -154,7 +155,7 @@ pub fn arm_flaw(sample: &ArmSample, baseline: Option<&ArmSample>) -> Option<Samp
         let arm = sample.arm.into();
         return Some(SampleFlaw::MoreFailuresThanBaseline { arm });
     }
-    less_successful_step(sample, baseline)
+    less_successful_step(sample, baseline).or_else(|| more_frequent_exit_code(sample, baseline))
 }
 
 /// Makes `result` inconclusive because of `flaw`, if it is a pass. A failure stands.

@@ -17,6 +17,7 @@ mod drift;
 mod equal_work;
 mod estimator;
 mod evaluate;
+mod exit_codes;
 mod experiment;
 mod far_worse_runs;
 mod files;

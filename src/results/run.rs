@@ -50,6 +50,9 @@ pub struct RunRecord {
     pub power: PowerSource,
     /// The app's CPU affinity and NUMA nodes, as read back from the kernel.
     pub placement: Option<String>,
+    /// The app's exit code, if it is not 0 and `launch.exit_codes` accepts it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i32>,
     /// The ids of earlier runs that no longer count, because this run restarted their unfinished round.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub supersedes: Vec<String>,
@@ -92,6 +95,7 @@ impl RunRecord {
             load: None,
             power: PowerSource::Unknown,
             placement: None,
+            exit_code: None,
             supersedes: Vec::new(),
             budget: None,
             readings: Readings::default(),

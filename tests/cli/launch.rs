@@ -38,3 +38,38 @@ fn discarded_output_is_not_stored_and_cannot_satisfy_a_check() {
         .apply()
         .exits(1);
 }
+
+#[test]
+fn only_the_listed_exit_codes_are_successful() {
+    let with_codes =
+        |script, codes| scenario(&format!("{}launch.exit_codes = {codes}", shell(script)));
+    let accepted = with_codes("exit 1", "[0, 1]").apply().exits(0);
+    assert_eq!(accepted.runs()[0]["exit_code"], 1);
+    for (script, cause) in [
+        ("exit 0", "code 0"),
+        ("exit 2", "code 2"),
+        ("kill -HUP $$", "HUP"),
+    ] {
+        let output = with_codes(script, "[1]").apply().exits(1);
+        output.last_run_ended("failed", cause);
+    }
+    with_codes("sleep 600", "[1]\nprotocol.steady = '1s'")
+        .apply()
+        .exits(2)
+        .says("the app must keep running");
+}
+
+#[test]
+fn a_candidate_that_gives_up_with_an_accepted_code_does_not_pass() {
+    let body = shell("exit {{ vars.code }}")
+        + "launch.exit_codes = [0, 1]\ngates.wall_time.max = '1 min'\n\
+           artifacts = { baseline.vars.code = 0, candidate.vars.code = 1 }";
+    let project = scenario(&body);
+    project
+        .apply()
+        .exits(3)
+        .says("exited with code 1 in 1 of 1 runs");
+    project
+        .apply_with(&["--set", "artifacts.baseline.vars.code=1"])
+        .exits(0);
+}

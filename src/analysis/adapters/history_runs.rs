@@ -29,13 +29,16 @@ pub fn entries_as_runs(entries: &[EntryArm]) -> Vec<RunRecord> {
     let mut runs = Vec::new();
     for ((entry_index, case), readings) in readings_by_entry {
         let provenance = &entries[entry_index].entry.provenance;
-        let optional_steps = entries[entry_index]
+        let usable_runs: Vec<_> = entries[entry_index]
             .runs()
             .filter(|run| run.case == case && run.status == RunStatus::Ok)
-            .flat_map(|run| run.optional_steps.clone())
             .collect();
+        let optional_steps = usable_runs
+            .iter()
+            .flat_map(|run| run.optional_steps.clone());
         runs.push(RunRecord {
-            optional_steps,
+            optional_steps: optional_steps.collect(),
+            exit_code: usable_runs.last().and_then(|run| run.exit_code),
             started: provenance.started,
             readings,
             ..RunRecord::new(provenance.label(), arm, case, 1, RunStatus::Ok)

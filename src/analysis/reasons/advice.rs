@@ -100,6 +100,10 @@ impl SampleFlaw {
                 "Give every arm the same work. If the candidate is too slow to do it, that is the \
                 regression.",
             ),
+            Self::OtherExitCode { .. } => (
+                NotComparable,
+                "Find out why the exit codes differ. A program that gives up early costs less.",
+            ),
             Self::StepLessSuccessful { .. } | Self::MoreFailuresThanBaseline { .. } => (
                 NotComparable,
                 "Fix the candidate's failures first. What failed may be what costs the most.",

@@ -241,6 +241,13 @@ pub enum SampleFlaw {
         unsuccessful: u64,
         total: u64,
     },
+    /// The app gave an accepted exit code more often than in the baseline.
+    OtherExitCode {
+        arm: String,
+        code: i32,
+        count: usize,
+        total: usize,
+    },
     /// The arm did less than the baseline, so its costs are those of a smaller job.
     LessWork {
         arm: String,
@@ -295,6 +302,16 @@ impl fmt::Display for SampleFlaw {
                 f,
                 "in {arm}, the optional step {step} failed or timed out {unsuccessful} of {total} \
                 times, which is more often than in the baseline"
+            ),
+            Self::OtherExitCode {
+                arm,
+                code,
+                count,
+                total,
+            } => write!(
+                f,
+                "{arm} exited with code {code} in {count} of {total} runs, which is more often \
+                than the baseline did"
             ),
             Self::LessWork { arm, difference } => {
                 write!(f, "{arm} did less work than the baseline: {difference}")

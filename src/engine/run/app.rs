@@ -18,8 +18,8 @@ use super::target::create_target;
 use super::window::{MeasuredWindow, OpenWindow};
 use crate::collect::{During, TimeWindow, WindowReadings};
 use crate::engine::desktop_needs::prepare_desktop;
-use crate::manifest::{Attach, ShadowedNames};
-use crate::platform::{self, Capabilities, Moment};
+use crate::manifest::{Attach, Launch, ShadowedNames};
+use crate::platform::{self, Capabilities, Moment, ProcessExit};
 use crate::process::{CapturedOutput, Target, wait};
 use crate::step::{Dependency, LogCursor, StepContext, StepMode};
 
@@ -213,6 +213,9 @@ impl AppUnderTest<'_> {
         {
             let mut measured = measure_until_exit(run, context, target.as_ref(), window)?;
             profiler.finish(run, &mut measured)?;
+            if let Some((ProcessExit::Code(code), _)) = target.status().exit {
+                self.measurements.exit_code = code;
+            }
             self.windows.push(measured);
         } else {
             run.lockstep.meet()?;
@@ -327,8 +330,10 @@ fn measure_until_exit(
 
 /// Any other kind of exit is noticed by a failure detector, which cancels the run.
 fn wait_for_successful_exit(run: &RunContext, target: &dyn Target) -> Result<(), RunAbort> {
+    let successful_exits = run.scenario.launch.as_ref().map(Launch::successful_exits);
+    let successful_exits = successful_exits.unwrap_or_default();
     let outcome = wait::until(None, || match target.status().exit {
-        Some((exit, _)) if exit.success() => Some(Ok(())),
+        Some((exit, _)) if successful_exits.contains(&exit) => Some(Ok(())),
         _ => run.cancellation.reason().map(Err),
     });
     // A wait without a deadline always has an outcome.

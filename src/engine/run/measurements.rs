@@ -35,6 +35,8 @@ pub struct RunMeasurements {
     pub notes: Vec<String>,
     /// The CPUs and memory nodes that the kernel gave the app.
     pub placement: Option<String>,
+    /// The code with which a run to exit ended successfully.
+    pub exit_code: i32,
 }
 
 impl RunMeasurements {

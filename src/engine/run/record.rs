@@ -67,6 +67,7 @@ impl FinishedRun {
         record.windows = measurements.windows;
         record.notes = measurements.notes;
         record.placement = measurements.placement;
+        record.exit_code = (measurements.exit_code != 0).then_some(measurements.exit_code);
         record.optional_steps = run.step_runner.optional_steps();
         record.warmups = run.warmups();
         drop_values_in_unusable_units(run.scenario, declared_metrics, record);

@@ -28,10 +28,14 @@ pub fn create_target(
     let Some(launch) = &run.scenario.launch else {
         return Ok(None);
     };
+    let mut successful_exits = Vec::new();
+    if run.scenario.runs_to_exit() {
+        successful_exits = launch.successful_exits();
+    }
     let stop_policy = StopPolicy {
         signal: launch.stop.signal,
         grace: launch.stop.grace,
-        exits_by_itself: run.scenario.runs_to_exit(),
+        successful_exits,
     };
     if let Some(container) = &run.container {
         let command = container_command(launch, container.image, &context.scope, &context.env)

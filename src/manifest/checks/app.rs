@@ -62,6 +62,27 @@ pub(super) fn check_launch_or_attach(scenario: &Scenario, problems: &mut Vec<Pro
     }
 }
 
+/// Checks that `exit_codes` is only given for a program that is meant to exit.
+pub(super) fn check_exit_codes(scenario: &Scenario, problems: &mut Vec<Problem>) {
+    if let Some(launch) = &scenario.launch
+        && launch.exit_codes.is_some()
+        && !scenario.runs_to_exit()
+    {
+        let message = "`exit_codes` is for a run from launch to exit; with `protocol.steady` or \
+            `phases`, the app must keep running";
+        problems.push(Problem::in_key(key_path!["launch", "exit_codes"], message));
+    }
+    for (name, service) in &scenario.services {
+        if service.launch.exit_codes.is_some() {
+            let message = "a service must keep running, so it cannot have `exit_codes`";
+            problems.push(Problem::in_key(
+                key_path!["services", name, "exit_codes"],
+                message,
+            ));
+        }
+    }
+}
+
 /// Checks that images are launched, and that nothing needs to pin the processes in their containers.
 pub(super) fn check_images(scenario: &Scenario, problems: &mut Vec<Problem>) {
     let mut artifacts = scenario.artifacts.iter();

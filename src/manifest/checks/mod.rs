@@ -29,6 +29,7 @@ pub fn check_structure(scenario: &Scenario) -> Vec<Problem> {
     arms::check_arms(scenario, &mut problems);
     arms::check_build(scenario, &mut problems);
     app::check_launch_or_attach(scenario, &mut problems);
+    app::check_exit_codes(scenario, &mut problems);
     app::check_images(scenario, &mut problems);
     app::check_placement(scenario, &mut problems);
     timing::check_protocol(scenario, &mut problems);

@@ -64,16 +64,25 @@ impl ValueChange {
 
     /// Whether the old value was an array with an item that the new value lacks.
     pub fn removes_an_item(&self) -> bool {
-        let Some(Value::Array(old_items)) = &self.old else {
-            return false;
-        };
-        match &self.new {
-            Some(Value::Array(new_items)) => {
-                let kept: HashSet<&Value> = new_items.iter().collect();
-                old_items.iter().any(|item| !kept.contains(item))
-            }
-            _ => !old_items.is_empty(),
+        has_item_missing_from(&self.old, &self.new)
+    }
+
+    /// Whether the new value is an array with an item that the old value lacked.
+    pub fn adds_an_item(&self) -> bool {
+        has_item_missing_from(&self.new, &self.old)
+    }
+}
+
+fn has_item_missing_from(array: &Option<Value>, other: &Option<Value>) -> bool {
+    let Some(Value::Array(items)) = array else {
+        return false;
+    };
+    match other {
+        Some(Value::Array(other_items)) => {
+            let other_items: HashSet<&Value> = other_items.iter().collect();
+            items.iter().any(|item| !other_items.contains(item))
         }
+        _ => !items.is_empty(),
     }
 }
 

@@ -256,6 +256,8 @@ impl WarningRules<'_> {
     fn warning_in_launch(&self) -> Option<DiffWarning> {
         match self.keys {
             ["ready", ..] => self.command_change().or(Some(DiffWarning::SetupChanged)),
+            ["exit_codes"] if self.change.adds_an_item() => Some(DiffWarning::MoreFailuresAllowed),
+            ["discard" | "pty"] => Some(DiffWarning::SetupChanged),
             _ => self.command_change(),
         }
     }

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::platform::Signal;
+use crate::platform::{ProcessExit, Signal};
 use crate::process::accounting::ProcessMatcher;
 use crate::process::{Program, Stream};
 use crate::step::{Environment, Invocation, InvocationError, Step};
@@ -23,6 +23,10 @@ pub struct Launch {
     /// prints much is then not slowed down by a pipe.
     #[serde(default)]
     pub discard: Vec<Stream>,
+    /// The exit codes with which a run from launch to exit is successful. No gate passes if a
+    /// candidate gives a code more often than the baseline does. A service cannot have this key.
+    #[schemars(length(min = 1), extend("default" = [0]))]
+    pub exit_codes: Option<Vec<u8>>,
     /// Connect the program's stdout to a pseudo-terminal. Use this for a program that buffers its
     /// output when it writes to a pipe.
     #[serde(default)]
@@ -48,6 +52,15 @@ impl Launch {
         }
         program.streams.discarded = self.discard.clone();
         Ok(program)
+    }
+
+    /// The ways in which a run from launch to exit may end.
+    pub fn successful_exits(&self) -> Vec<ProcessExit> {
+        let codes = self.exit_codes.as_deref().unwrap_or(&[0]);
+        codes
+            .iter()
+            .map(|code| ProcessExit::Code((*code).into()))
+            .collect()
     }
 
     /// Whether lines of `stream` are thrown away. `None` stands for both streams.

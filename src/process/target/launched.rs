@@ -20,21 +20,26 @@ pub struct StopPolicy {
     pub signal: Signal,
     /// How long the processes have to exit after `signal`, before they are killed.
     pub grace: Span,
-    /// The program is meant to exit by itself, as in a run to exit.
-    pub exits_by_itself: bool,
+    /// The ways in which the program is meant to exit by itself. Only a run to exit has any.
+    pub successful_exits: Vec<ProcessExit>,
 }
 
 impl StopPolicy {
+    fn exits_by_itself(&self) -> bool {
+        !self.successful_exits.is_empty()
+    }
+
     /// A successful exit is expected of a program that is meant to exit by itself.
     pub(super) fn unexpected_exit(
         &self,
         status: TreeStatus,
         may_daemonise: &dyn Fn(Moment) -> bool,
     ) -> Option<UnexpectedExit> {
-        if self.exits_by_itself && status.exit.is_some_and(|(exit, _)| exit.success()) {
-            return None;
+        match status.exit {
+            Some((exit, _)) if self.successful_exits.contains(&exit) => None,
+            Some((exit, _)) if self.exits_by_itself() => Some(UnexpectedExit::Exited(exit)),
+            _ => status.unexpected_exit(may_daemonise),
         }
-        status.unexpected_exit(may_daemonise)
     }
 }
 
@@ -95,7 +100,7 @@ impl Target for LaunchedTarget {
             return None;
         }
         if before.exit.is_some() {
-            if !self.stop_policy.exits_by_itself {
+            if !self.stop_policy.exits_by_itself() {
                 return Some(StopNote::Daemonised);
             }
             return (!before.empty).then_some(StopNote::LeftProcessesBehind);
@@ -127,7 +132,7 @@ impl Target for LaunchedTarget {
     fn status(&self) -> TreeStatus {
         let mut status = self.tree.status();
         // A client such as `systemctl start` exits when it has done its job, and the app runs on.
-        if self.client.is_some() && !self.stop_policy.exits_by_itself {
+        if self.client.is_some() && !self.stop_policy.exits_by_itself() {
             status.empty = false;
         }
         status

@@ -1,0 +1,36 @@
+//! Compares the exit codes of two arms, where `launch.exit_codes` accepts several.
+//!
+//! A program that gives up early with an accepted code looks cheaper in every metric.
+
+use std::collections::BTreeMap;
+
+use super::reasons::SampleFlaw;
+use super::sample::ArmSample;
+
+/// The lowest exit code that a larger share of the runs has in `arm` than in `baseline`.
+pub fn more_frequent_exit_code(arm: &ArmSample, baseline: &ArmSample) -> Option<SampleFlaw> {
+    let baseline_counts = count_exit_codes(baseline);
+    let baseline_total = baseline.usable_runs().count();
+    let total = arm.usable_runs().count();
+    for (code, count) in count_exit_codes(arm) {
+        let baseline_count = baseline_counts.get(&code).copied().unwrap_or(0);
+        if count * baseline_total > baseline_count * total {
+            let arm = arm.arm.into();
+            return Some(SampleFlaw::OtherExitCode {
+                arm,
+                code,
+                count,
+                total,
+            });
+        }
+    }
+    None
+}
+
+fn count_exit_codes(sample: &ArmSample) -> BTreeMap<i32, usize> {
+    let mut counts = BTreeMap::new();
+    for run in sample.usable_runs() {
+        *counts.entry(run.exit_code.unwrap_or(0)).or_default() += 1;
+    }
+    counts
+}
