@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 
 use super::apply_abort::{ApplyAbort, Interrupted};
-use super::event::Observer;
+use super::event::{Event, Observer};
 use super::fingerprint::Fingerprints;
 use super::host_lock::acquire_host_lock;
 use super::job_spec::JobSpec;
@@ -12,6 +12,7 @@ use super::recovery::{Watchdog, recover};
 use super::requirements::check_host;
 use super::rounds::{ArmCaseSelection, run_rounds};
 use super::run::ApplyContext;
+use super::withheld_variables::WithheldVariables;
 use crate::analysis;
 use crate::manifest::Manifest;
 use crate::platform;
@@ -86,6 +87,9 @@ pub fn apply(job: ApplyJob) -> Result<Option<ApplyAbort>> {
         return Ok(host_lock.abort);
     };
 
+    if let Some(withheld) = WithheldVariables::of(&manifest.scenario) {
+        observer.on_event(Event::Notice(format!("note: {withheld}")));
+    }
     let _keep_awake = platform::keep_awake();
     let context = ApplyContext {
         manifest,

@@ -25,6 +25,7 @@ mod rounds;
 mod run;
 mod short_temp_dir;
 mod teardown_slot;
+mod withheld_variables;
 
 pub use apply::{ApplyJob, apply, check_requirements};
 pub use apply_abort::{ApplyAbort, Interrupted};

@@ -57,6 +57,7 @@ pub use shadowed_names::ShadowedNames;
 pub use types::{
     Artifact, Attach, BASELINE, BoundError, Build, CONTROL, Gate, Gates, GuardStep, HomeFile,
     Launch, Minimums, Notes, PhaseError, PhasePlan, Preflight, Profiler, Protocol, Requirement,
-    RunOrder, Scenario, Service, StepPosition, Suite, Tolerance, gated_comparisons, gates_on,
+    RunOrder, Scenario, Service, StepPosition, Suite, Tolerance, VariablePattern,
+    gated_comparisons, gates_on,
 };
 pub use validated_manifest::{LoadPurpose, Manifest};

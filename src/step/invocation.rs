@@ -39,6 +39,10 @@ pub enum InvocationError {
 }
 
 impl Invocation {
+    pub fn sets_variable(&self, name: &str) -> bool {
+        self.env.contains_key(name)
+    }
+
     /// The command as it would be typed into a shell. If a template cannot be rendered, it is shown
     /// as it is written.
     pub fn to_shell_command(&self, scope: &Scope) -> String {

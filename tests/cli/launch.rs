@@ -73,3 +73,35 @@ fn a_candidate_that_gives_up_with_an_accepted_code_does_not_pass() {
         .apply_with(&["--set", "artifacts.baseline.vars.code=1"])
         .exits(0);
 }
+
+#[test]
+fn variables_are_passed_on_by_name_or_glob_and_a_withheld_one_that_matters_is_named() {
+    let body = shell("echo $OMP_NUM_THREADS,$MY_MODE,$CUDA_VISIBLE_DEVICES,$GOGC,$OTHER > seen")
+        + "launch.inherit_env = ['OMP_*', 'MY_MODE']\nlaunch.env.GOGC = 'off'";
+    let mut project = scenario(&body);
+    for name in [
+        "OMP_NUM_THREADS",
+        "MY_MODE",
+        "CUDA_VISIBLE_DEVICES",
+        "GOGC",
+        "OTHER",
+    ] {
+        project = project.with_env(name, "3");
+    }
+    let output = project.apply().exits(0);
+    assert_eq!(project.read("seen"), "3,3,,off,\n");
+    let mut lines = output.stderr.lines();
+    let note = lines.find(|line| line.contains("inherit_env")).unwrap();
+    assert!(note.contains("CUDA_VISIBLE_DEVICES"), "{note}");
+    for name in ["OMP_NUM_THREADS", "GOGC", "OTHER"] {
+        assert!(!note.contains(name), "{note}");
+    }
+}
+
+#[test]
+fn inheriting_everything_replaces_the_whole_fresh_home() {
+    let body = shell("echo $HOME,$CFFIXED_USER_HOME > seen") + "launch.inherit_env = ['*']";
+    let project = scenario(&body).with_env("HOME", "/real/home");
+    project.apply().exits(0);
+    assert_eq!(project.read("seen"), "/real/home,\n");
+}

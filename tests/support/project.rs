@@ -178,6 +178,8 @@ impl Project {
             // Each project has a host lock of its own, so that tests can run in parallel.
             .env("RUNNER_LOCK", self.path("lock"))
             .env("XDG_CACHE_HOME", self.path("cache"))
+            // Cargo sets this, and `apply` would say that the app does not get it.
+            .env_remove("LD_LIBRARY_PATH")
             .env_remove("DISPLAY")
             .env_remove("WAYLAND_DISPLAY")
             .envs(self.env.clone())

@@ -6,6 +6,7 @@ use std::path::Path;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use crate::manifest::Launch;
 use crate::step::Environment;
 
 /// What is inherited besides `LC_*`: enough to find programs, use the user's language and open a
@@ -48,6 +49,22 @@ pub fn inherited_environment() -> Environment {
             variable.or_insert(cookies.into());
         }
     }
+    environment
+}
+
+/// Makes the variables that `launch.inherit_env` names in `environment` the same as the runner's own.
+/// One that the runner lacks is removed, so that a real `HOME` does not come with the fresh
+/// `XDG_CONFIG_HOME`.
+pub fn with_requested_variables(mut environment: Environment, launch: &Launch) -> Environment {
+    let is_requested = |name: &OsStr| launch.inherits(&name.to_string_lossy());
+    let own: Environment = std::env::vars_os().collect();
+    for (name, value) in &own {
+        // The display's socket keeps its absolute path, which works with any runtime folder.
+        if is_requested(name) && name != "WAYLAND_DISPLAY" {
+            environment.insert(name.clone(), value.clone());
+        }
+    }
+    environment.retain(|name, _| own.contains_key(name) || !is_requested(name));
     environment
 }
 

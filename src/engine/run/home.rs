@@ -4,9 +4,9 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::environment::inherited_environment;
+use super::environment::{inherited_environment, with_requested_variables};
 use crate::engine::remove_folder::remove_folder;
-use crate::manifest::HomeFile;
+use crate::manifest::{HomeFile, Launch};
 use crate::platform::files;
 use crate::step::Environment;
 use crate::template::{Scope, TemplateError};
@@ -72,6 +72,11 @@ impl FreshHome {
             environment.insert(variable.into(), self.root.join(folder).into());
         }
         environment
+    }
+
+    /// The environment of the app or a service, before the services' exports are added.
+    pub fn environment_for(&self, launch: &Launch) -> Environment {
+        with_requested_variables(self.environment(), launch)
     }
 
     /// Creates `file` at the relative path `name`.

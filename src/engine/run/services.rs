@@ -114,7 +114,7 @@ impl<'a> Services<'a> {
     ) -> Result<IndexMap<String, String>, RunAbort> {
         let failure = |error| service_failure(name, error);
         let output = self.outputs[name].clone();
-        let environment = self.exports.added_to(run.home.environment());
+        let environment = self.exports.added_to(run.home.environment_for(launch));
         let program = launch
             .to_program(&context.scope, &environment)
             .map_err(|error| failure(ServiceError::Command(error)))?;

@@ -54,7 +54,7 @@ pub fn create_target(
         None
     };
     let tree = run.start_keeper(output.clone(), launch.pty, cgroup)?;
-    let environment = exports.added_to(run.home.environment());
+    let environment = exports.added_to(run.home.environment_for(launch));
     let mut program = launch
         .to_program(&context.scope, &environment)
         .map_err(RunFailure::AppCommand)?;

@@ -14,7 +14,7 @@ use super::warning::DiffWarning;
 use crate::manifest::top_level_keys::{ProtocolKey, Section};
 
 /// The keys that say what is executed or requested.
-const COMMAND_KEYS: [&str; 5] = ["command", "env", "cwd", "stdin", "url"];
+const COMMAND_KEYS: [&str; 6] = ["command", "env", "inherit_env", "cwd", "stdin", "url"];
 /// The keys that say which files a command works on, and what is in them.
 const FILE_KEYS: [&str; 2] = ["path", "content"];
 /// The keys that set the length of a measured window.

@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::variable_pattern::VariablePattern;
 use crate::platform::{ProcessExit, Signal};
 use crate::process::accounting::ProcessMatcher;
 use crate::process::{Program, Stream};
@@ -16,6 +17,11 @@ use crate::units::Span;
 pub struct Launch {
     #[serde(flatten)]
     pub invocation: Invocation,
+    /// More environment variables that the program gets from `runner`'s own environment, as names
+    /// in which `*` stands for any text. This overrides the variables of the fresh home too, so
+    /// `["*"]` gives the program your whole environment and your real home.
+    #[serde(default)]
+    pub inherit_env: Vec<VariablePattern>,
     /// A file that the program reads as its standard input, from the start in every run. By default
     /// it has no input.
     pub stdin: Option<PathTemplate>,
@@ -52,6 +58,12 @@ impl Launch {
         }
         program.streams.discarded = self.discard.clone();
         Ok(program)
+    }
+
+    pub fn inherits(&self, variable: &str) -> bool {
+        self.inherit_env
+            .iter()
+            .any(|pattern| pattern.matches(variable))
     }
 
     /// The ways in which a run from launch to exit may end.

@@ -22,6 +22,7 @@ mod requirement;
 mod scenario;
 mod step_position;
 mod suite;
+mod variable_pattern;
 
 pub use app::{Attach, Launch, Service};
 pub use artifact::Artifact;
@@ -42,3 +43,4 @@ pub use requirement::Requirement;
 pub use scenario::{BASELINE, CONTROL, MAX_RUNS, Scenario};
 pub use step_position::StepPosition;
 pub use suite::{Member, Minimums, Suite};
+pub use variable_pattern::VariablePattern;
