@@ -89,6 +89,7 @@ impl<'a> CommandList<'a> {
         scope
             .with("ports", port_labels)
             .with("run", run_labels)
+            .with("app", json!({"pid": "<app.pid>"}))
             .with("build", json!({"cache": "<build.cache>"}))
             .with("profiler", profiler_labels)
     }

@@ -25,8 +25,17 @@ const MAX_RUN_DURATION: Span = Span::seconds(10 * 366 * 86_400);
 /// A port's placeholder is a number, because templates may do arithmetic on it.
 const PLACEHOLDER_PORT: u16 = 1;
 
-/// The scope of `arm_case`, with placeholders for `run`, `ports` and `services`.
+/// The scope of `arm_case`, with placeholders for `run`, `ports`, `services` and `app`.
 pub fn placeholder_scope(scenario: &Scenario, arm_case: &ArmCase, port_names: &[String]) -> Scope {
+    let scope = scope_before_launch(scenario, arm_case, port_names);
+    if scenario.has_app() {
+        scope.with("app", json!({"pid": 1}))
+    } else {
+        scope
+    }
+}
+
+fn scope_before_launch(scenario: &Scenario, arm_case: &ArmCase, port_names: &[String]) -> Scope {
     let placeholder_dir = format!("/{PLACEHOLDER}");
     let run = json!({"dir": placeholder_dir, "home": placeholder_dir, "repetition": 1});
     let ports: IndexMap<_, _> = port_names
@@ -101,6 +110,7 @@ fn check_arm_case(
             .profiler
             .as_ref()
             .map(|_| during_run.clone().with("profiler", profiler)),
+        before_launch: scope_before_launch(scenario, arm_case, port_names),
         during_run,
         skipped_tables: HashSet::new(),
         problems: Vec::new(),
@@ -126,6 +136,7 @@ fn check_arm_case(
 /// The state of the dry run of one arm in one case.
 struct DryRun<'a> {
     before_run: &'a Scope,
+    before_launch: Scope,
     during_run: Scope,
     in_build: Option<Scope>,
     in_profiler: Option<Scope>,
@@ -142,9 +153,10 @@ impl DryRun<'_> {
             Some(Section::Requires) => Some(self.before_run),
             Some(Section::Build) => self.in_build.as_ref(),
             Some(Section::Profiler) => self.in_profiler.as_ref(),
+            _ if is_rendered_after_launch(&string.at) => Some(&self.during_run),
             _ => None,
         };
-        own_scope.unwrap_or(&self.during_run)
+        own_scope.unwrap_or(&self.before_launch)
     }
 
     /// Evaluates each `when`, and skips its table unless it is true.
@@ -200,6 +212,19 @@ impl DryRun<'_> {
             return Ok(());
         }
         string.kind.check_value(&rendered)
+    }
+}
+
+/// Whether the template at `at` can read `app`.
+fn is_rendered_after_launch(at: &KeyPath) -> bool {
+    match at.keys().as_slice() {
+        // A log file is followed from before the launch.
+        [.., "file"] => false,
+        ["setup" | "guards" | "checks", ..]
+        | ["launch", "ready", ..]
+        | ["phases", _, "before" | "steps", ..]
+        | ["collectors", _, "command" | "env" | "cwd", ..] => true,
+        _ => false,
     }
 }
 

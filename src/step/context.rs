@@ -5,6 +5,8 @@ use std::hash::{BuildHasher, Hash};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
+use serde_json::json;
+
 use super::desktop::DesktopConnection;
 use super::environment::Environment;
 use super::kept_connection::ConnectionPool;
@@ -55,6 +57,19 @@ impl StepContext {
             connections: Some(Arc::default()),
             ..self.clone()
         }
+    }
+
+    /// A copy in which templates have `app.pid` and commands get `RUNNER_APP_PID`, if the app has
+    /// started and its process is known.
+    pub fn with_app_pid(&self) -> Self {
+        let mut context = self.clone();
+        if let Some(pid) = self.target.as_ref().and_then(|target| target.main_pid()) {
+            context.scope = context.scope.with("app", json!({"pid": pid}));
+            context
+                .env
+                .insert("RUNNER_APP_PID".into(), pid.to_string().into());
+        }
+        context
     }
 
     /// Returns 0 for the first call with `key` in this run, 1 for the second, and so on. Steps have

@@ -105,3 +105,25 @@ fn inheriting_everything_replaces_the_whole_fresh_home() {
     project.apply().exits(0);
     assert_eq!(project.read("seen"), "/real/home,\n");
 }
+
+#[test]
+fn steps_know_the_pid_of_the_app_once_it_has_started() {
+    let step =
+        "{ kind = 'exec', command = ['sh', '-c', 'echo {{ app.pid }} $RUNNER_APP_PID >> seen'] }";
+    let app = shell("echo $$ > pid; echo up; exec sleep 600")
+        + "launch.ready = { kind = 'log', pattern = 'up' }\n";
+    let project = scenario(&format!(
+        "{app}setup = [{step}]\nphases = [{{ name = 'p', steps = [{step}] }}]\nchecks.last = {step}"
+    ));
+    project.apply().exits(0);
+    let pid = project.read("pid");
+    assert_eq!(
+        project.read("seen"),
+        format!("{0} {0}\n", pid.trim()).repeat(3)
+    );
+
+    for section in ["prepare", "teardown"] {
+        let too_early_or_late = format!("{app}protocol.steady = '1s'\n{section} = [{step}]");
+        scenario(&too_early_or_late).apply().exits(2).says("`app");
+    }
+}

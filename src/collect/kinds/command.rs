@@ -160,22 +160,16 @@ impl CollectorKind for CommandCollector {
 /// Runs the command once for each sample.
 struct CommandProbe {
     config: CommandCollector,
-    /// A private copy of the run's context, so that `RUNNER_APP_PID` can be added to it.
     context: StepContext,
 }
 
 impl CommandProbe {
     fn run_command(&mut self) -> Result<String, CommandOutputError> {
         // The app has no process id yet when the collector starts.
-        if let Some(target) = &self.context.target
-            && let Some(pid) = target.main_pid()
-        {
-            let env = &mut self.context.env;
-            env.insert("RUNNER_APP_PID".into(), pid.to_string().into());
-        }
+        let context = self.context.with_app_pid();
         let stream = self.config.stream.unwrap_or(Stream::Stdout);
         let timeout = self.config.timeout.unwrap_or(Span::seconds(30));
-        capture_command_output(&self.config.invocation, &self.context, stream, timeout)
+        capture_command_output(&self.config.invocation, &context, stream, timeout)
     }
 }
 

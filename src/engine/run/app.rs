@@ -206,7 +206,8 @@ impl AppUnderTest<'_> {
         if let Some((_, profiler)) = &mut whole_life {
             profiler.attach(context)?;
         }
-        self.set_up()?;
+        let context = &context.with_app_pid();
+        self.set_up(context)?;
 
         if let Some((window, profiler)) = whole_life
             && let Some(target) = &context.target
@@ -258,9 +259,9 @@ impl AppUnderTest<'_> {
     }
 
     /// Waits for `ready`, and then runs `setup`.
-    fn set_up(&mut self) -> Result<(), RunAbort> {
+    fn set_up(&mut self, context: &StepContext) -> Result<(), RunAbort> {
         let run = self.run;
-        let context = cancelled_when_app_is_gone(self.context);
+        let context = cancelled_when_app_is_gone(context);
         if let Some(launch) = &run.scenario.launch
             && let Some(ready) = &launch.ready
         {
