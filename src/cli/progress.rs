@@ -253,6 +253,9 @@ impl Observer for ProgressDisplay {
         match event {
             Event::Hashing(path) => self.set_status(&format!("hashing {}", path.display()), ""),
             Event::Notice(line) => self.print_line(&line),
+            Event::WarmupRunStarted { subject } => {
+                lock(&self.progress).run_label = format!("[warm-up] {subject}");
+            }
             Event::RunStarted {
                 subject,
                 round,

@@ -15,6 +15,8 @@ pub enum Event {
     Hashing(PathBuf),
     /// A line that should stay on the screen.
     Notice(String),
+    /// One of `protocol.warmup_runs` has started, for this arm and case.
+    WarmupRunStarted { subject: String },
     RunStarted {
         /// The arm, or the arms that run together, followed by the case if there is one.
         subject: String,

@@ -83,6 +83,7 @@ key_enum! {
         Warmup = "warmup",
         Steady = "steady",
         Interval = "interval",
+        WarmupRuns = "warmup_runs",
         Repetitions = "repetitions",
         MaxRepetitions = "max_repetitions",
         Budget = "budget",
@@ -300,7 +301,8 @@ impl ProtocolKey {
     pub fn is_part_of_method(self) -> bool {
         match self {
             Self::Warmup | Self::Steady | Self::Interval => true,
-            Self::Repetitions
+            Self::WarmupRuns
+            | Self::Repetitions
             | Self::MaxRepetitions
             | Self::Budget
             | Self::Order

@@ -188,6 +188,12 @@ impl ResultsFolder {
         Ok(dir)
     }
 
+    /// Removes the folder of a run that is not going to be recorded. What cannot be removed only takes
+    /// up room.
+    pub fn remove_run_dir(&self, id: &str) {
+        let _ = fs::remove_dir_all(self.run_dir(id));
+    }
+
     /// The highest number of a run so far, or 0. A run that was killed has a folder but no record,
     /// and the folders of recorded runs may have been deleted to save room.
     pub fn last_run_number(&self, recorded_runs: &[RunRecord]) -> usize {

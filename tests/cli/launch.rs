@@ -127,3 +127,28 @@ fn steps_know_the_pid_of_the_app_once_it_has_started() {
         scenario(&too_early_or_late).apply().exits(2).says("`app");
     }
 }
+
+#[test]
+fn warm_up_runs_come_first_and_leave_no_trace() {
+    let body = shell("echo {{ artifact.name }} | tee -a seen")
+        + "artifacts = { baseline = {}, candidate = {} }\nprotocol.warmup_runs = 2";
+    let project = scenario(&body);
+    let output = project.apply().exits(0);
+    assert_eq!(project.read("seen"), "baseline\ncandidate\n".repeat(3));
+    assert_eq!(
+        output.field_of_each_run("id"),
+        ["001-baseline", "002-candidate"]
+    );
+    assert_eq!(project.count_entries("out/runs"), 2);
+    assert_eq!(
+        project.read("out/runs/001-baseline/stdout.log"),
+        "baseline\n"
+    );
+}
+
+#[test]
+fn a_build_that_crashes_only_in_its_warm_up_run_fails() {
+    let body = shell("[ -e cache ] || { touch cache; exit 9; }") + "protocol.warmup_runs = 1";
+    let output = scenario(&body).apply().exits(1).says("in a warm-up run");
+    assert_eq!(output.statuses(), ["failed", "ok"]);
+}

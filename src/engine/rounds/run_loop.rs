@@ -3,6 +3,8 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use indexmap::IndexMap;
+
 use super::preflight::wait_for_quiet_host;
 use super::resume::RemainingWork;
 use super::schedule::{RunSlot, schedule_runs};
@@ -42,8 +44,10 @@ pub fn run_rounds(
         // A run that was killed left a folder but no record, and its number is not used again.
         last_run_number: apply.folder.last_run_number(&stored_runs),
         last_round: None,
-        budget: TimeBudget::start(&scenario.protocol, &stored_runs),
+        budget: None,
     };
+    run_loop.warm_up()?;
+    run_loop.budget = TimeBudget::start(&scenario.protocol, &stored_runs);
 
     let mut look = Some(stopping::first_look(looks, &stored_runs));
     while let Some(rounds) = look {
@@ -84,6 +88,49 @@ struct RunLoop<'a> {
 }
 
 impl RunLoop<'_> {
+    /// Performs `protocol.warmup_runs` for each arm-case that has runs left. The caches may be cold
+    /// again when an `apply` is resumed, so that warms up too.
+    fn warm_up(&mut self) -> Result<(), ApplyAbort> {
+        let mut first_slots = IndexMap::new();
+        for slot in &self.remaining.slots {
+            if self.selection.skip_reason(slot.arm_case).is_none() {
+                first_slots.entry(slot.arm_case).or_insert(*slot);
+            }
+        }
+        for _ in 0..self.apply.manifest.scenario.protocol.warmup_runs {
+            for slot in first_slots.values() {
+                self.perform_warmup_run(*slot)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A build that crashes only with cold caches must not pass. So a warm-up run that fails is
+    /// stored, as a run of the round that it precedes.
+    fn perform_warmup_run(&mut self, slot: RunSlot) -> Result<(), ApplyAbort> {
+        self.wait_before_run(slot.round)?;
+        let identity = RunIdentity {
+            number: self.last_run_number + 1,
+            arm_case: &self.apply.manifest.arm_cases[slot.arm_case],
+            round: slot.round,
+        };
+        let subject = identity.arm_case.case.qualify(&identity.arm_case.arm);
+        self.apply
+            .observer
+            .on_event(Event::WarmupRunStarted { subject });
+        let mut runs = perform_runs(self.apply, std::slice::from_ref(&identity))?;
+        runs.retain(|run| run.record.status == RunStatus::Failed || run.teardown_error.is_some());
+        if runs.is_empty() {
+            self.apply.folder.remove_run_dir(&identity.id());
+        }
+        self.last_run_number += runs.len();
+        for run in &mut runs {
+            let reason = run.record.reason.take().unwrap_or_default();
+            run.record.reason = Some(format!("in a warm-up run, {reason}"));
+        }
+        self.store_all(&mut runs)
+    }
+
     /// Performs the remaining runs of all rounds up to and including `last_round`. An excluded run
     /// is repeated at once, as long as its arm-case has replacements left.
     fn run_up_to_round(&mut self, last_round: u32) -> Result<(), ApplyAbort> {
@@ -168,23 +215,13 @@ impl RunLoop<'_> {
         };
         let mut arm_cases = identities.iter().map(|identity| identity.arm_case);
         let file_change = arm_cases.find_map(|arm_case| self.detect_file_change(arm_case));
-        let mut stored = Ok(());
-        for run in &mut runs {
-            if let Some(change) = &file_change {
+        if let Some(change) = &file_change {
+            for run in &mut runs {
                 run.record.status = RunStatus::Excluded;
                 run.record.reason = Some(change.to_string());
             }
-            stored = stored.and_then(|()| self.store(run, group.len()));
         }
-        // That production is down matters more than that the disk is full.
-        let teardown_errors = runs.iter().filter_map(|run| run.teardown_error.as_ref());
-        let messages: Vec<String> = teardown_errors
-            .map(|error| error.with_instructions())
-            .collect();
-        if !messages.is_empty() {
-            return Err(ApplyAbort::TeardownFailed(messages.join("\n")));
-        }
-        stored?;
+        self.store_all(&mut runs)?;
         if let Some(change) = file_change {
             let message = format!("{change}, so no further run was started");
             return Err(ApplyAbort::Error(message));
@@ -244,6 +281,24 @@ impl RunLoop<'_> {
     fn detect_file_change(&mut self, arm_case: &ArmCase) -> Option<FileChange> {
         let change = self.fingerprints.detect_change(arm_case);
         if wait::interrupted() { None } else { change }
+    }
+
+    /// Stores runs that took place at the same time. Fails if the teardown of one has failed.
+    fn store_all(&mut self, runs: &mut [FinishedRun]) -> Result<(), ApplyAbort> {
+        let group_size = runs.len();
+        let mut stored = Ok(());
+        for run in runs.iter_mut() {
+            stored = stored.and_then(|()| self.store(run, group_size));
+        }
+        // That production is down matters more than that the disk is full.
+        let teardown_errors = runs.iter().filter_map(|run| run.teardown_error.as_ref());
+        let messages: Vec<String> = teardown_errors
+            .map(|error| error.with_instructions())
+            .collect();
+        if !messages.is_empty() {
+            return Err(ApplyAbort::TeardownFailed(messages.join("\n")));
+        }
+        stored
     }
 
     /// Appends the record of `run` to the journal. The first record of a resumed `apply` lists all the stored

@@ -14,7 +14,8 @@ pub fn check_run_count(scenario: &Scenario) -> Result<(), Problem> {
         .values()
         .map(|values| values.len() as f64)
         .product();
-    let rounds = f64::from(scenario.protocol.named_rounds());
+    let rounds =
+        f64::from(scenario.protocol.named_rounds()) + f64::from(scenario.protocol.warmup_runs);
     let runs = cases * scenario.arms().len() as f64 * rounds;
     if runs > MAX_RUNS as f64 {
         // The error underlines the larger of the two factors.

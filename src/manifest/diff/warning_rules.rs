@@ -133,7 +133,9 @@ impl WarningRules<'_> {
                 (is_lowered_or_removed || is_new_limit).then_some(DiffWarning::FewerRuns)
             }
             ProtocolKey::Steady => is_lowered_or_removed.then_some(DiffWarning::ShorterWindow),
-            ProtocolKey::Warmup => change.is_decrease().then_some(DiffWarning::ShorterWarmup),
+            ProtocolKey::Warmup | ProtocolKey::WarmupRuns => {
+                change.is_decrease().then_some(DiffWarning::ShorterWarmup)
+            }
             ProtocolKey::Control => change
                 .is_switched_off()
                 .then_some(DiffWarning::ControlDropped),

@@ -21,6 +21,10 @@ pub struct Protocol {
     /// The sampling interval. The minimum is 10 ms.
     #[schemars(extend("default" = "1s"))]
     pub interval: Span,
+    /// How many times each arm runs in each case before the first round, to fill caches. These runs
+    /// are not stored, unless they fail.
+    #[schemars(range(max = 1000))]
+    pub warmup_runs: u32,
     /// The number of rounds. Each round runs every arm once in every case.
     #[schemars(range(min = 1))]
     pub repetitions: u32,
@@ -81,6 +85,7 @@ impl Default for Protocol {
             warmup: Span::default(),
             steady: None,
             interval: Span::seconds(1),
+            warmup_runs: 0,
             repetitions: 5,
             max_repetitions: None,
             budget: None,

@@ -46,6 +46,17 @@ pub fn format_duration(duration: Duration) -> String {
 fn summarize(scenario: &Scenario, plan: &Plan) -> String {
     let protocol = &scenario.protocol;
     let mut summary = describe_rounds(plan, protocol.repetitions) + ".";
+    if protocol.warmup_runs > 0 {
+        let duration = minimum_duration(plan, 1).saturating_mul(protocol.warmup_runs);
+        summary += &format!(
+            " Warm-up runs of each arm before them: {}",
+            protocol.warmup_runs
+        );
+        if !duration.is_zero() {
+            summary += &format!(", which add {}", format_duration(duration));
+        }
+        summary += ".";
+    }
     let mut limits = Vec::new();
     if protocol.named_rounds() > protocol.repetitions {
         limits.push(describe_rounds(plan, protocol.named_rounds()));
