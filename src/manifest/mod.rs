@@ -17,6 +17,7 @@
 mod arm_case;
 mod checks;
 mod command_list;
+mod default_collector;
 mod derived_metric_inference;
 mod derived_metrics;
 pub mod diff;

@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::arm_case::{ArmCase, base_scope};
 use super::checks;
+use super::default_collector::{DEFAULT_COLLECTOR, DefaultCollector};
 use super::dry_run;
 use super::expansion_cost::pay_for_expansion;
 use super::key_path::{KeyPath, key_path};
@@ -53,7 +54,10 @@ impl Manifest {
         purpose: LoadPurpose,
     ) -> Result<Self> {
         budget::within(|| {
-            let layers = Layers::read(path, overrides, &SCHEMA)?;
+            let mut layers = Layers::read(path, overrides, &SCHEMA)?;
+            if DefaultCollector::of(&layers.root.to_json()) == DefaultCollector::Added {
+                layers.merge_option("the default collector", DEFAULT_COLLECTOR.into())?;
+            }
             Self::from_layers(layers, overrides, host, purpose)
         })
     }
@@ -223,6 +227,17 @@ impl Manifest {
         for rate_gate in windows.rate_gates(&self.scenario.gates, &self.metrics(None)) {
             let problem = Problem::in_key(key_path!["gates", &rate_gate.gate], &rate_gate);
             warnings.push(self.layers.warn(&problem));
+        }
+        if let DefaultCollector::NameTaken(name) = DefaultCollector::of(&self.layers.root.to_json())
+        {
+            let message = format!(
+                "the app's CPU and memory are not measured, because the `process` collector needs \
+                the name `{name}`; give that another name to have them measured"
+            );
+            warnings.push(
+                self.layers
+                    .warn(&Problem::in_key(key_path!["collectors"], message)),
+            );
         }
         warnings
     }

@@ -103,7 +103,7 @@ fn a_change_to_what_is_measured_is_called_out() {
         ),
         (
             "matrix.m =",
-            "collectors.a = { kind = 'log', pattern = 'a' }\nmatrix.m =",
+            "collectors.cpu = { kind = 'log', pattern = 'a' }\nmatrix.m =",
             "process collector no longer added",
         ),
         (

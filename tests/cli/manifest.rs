@@ -131,3 +131,21 @@ fn a_disruptive_scenario_needs_consent() {
     project.apply().exits(2).says("It stops the mail server.");
     project.apply_with(&["--allow-disruptive"]).exits(0);
 }
+
+#[test]
+fn another_collector_does_not_displace_the_process_collector_unless_it_takes_one_of_its_names() {
+    let with_collector = |name| {
+        let collector = format!("collectors.{name} = {{ kind = 'log', pattern = 'took (\\d+)' }}");
+        scenario(&(shell("echo took 7") + &collector))
+    };
+    let output = with_collector("took").apply().exits(0);
+    assert_eq!(output.metric("took"), 7.0);
+    assert!(output.metric("wall_time") > 0.0);
+
+    let project = with_collector("cpu");
+    project
+        .run(&["validate", "scenario.toml"])
+        .exits(0)
+        .says("needs the name `cpu`");
+    assert_eq!(project.apply().exits(0).metric("cpu"), 7.0);
+}

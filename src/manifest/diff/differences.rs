@@ -10,6 +10,7 @@ use super::change::ValueChange;
 use super::comparability::incomparable_keys;
 use super::find_changes::find_changes;
 use super::warning_rules::{VariableUses, warning_for};
+use crate::manifest::default_collector::DefaultCollector;
 use crate::manifest::loading::{FileSource, Layers, Overrides};
 use crate::manifest::relative_paths::rebase_paths;
 use crate::manifest::schema::SCHEMA;
@@ -114,6 +115,18 @@ fn describe(
             Some(warning) => differences.warnings.push(format!("{warning}: {change}.")),
             None => differences.other_changes.push(format!("{change}.")),
         }
+    }
+    // A gate on `cpu` would from now on judge whatever has taken that name.
+    if let DefaultCollector::NameTaken(name) = DefaultCollector::of(&new.json)
+        && !matches!(
+            DefaultCollector::of(&old.json),
+            DefaultCollector::NameTaken(_)
+        )
+        && !changes.is_empty()
+    {
+        let warning =
+            format!("Default process collector no longer added: the name {name} is taken.");
+        differences.warnings.push(warning);
     }
     differences
 }

@@ -62,8 +62,7 @@ impl WarningRules<'_> {
             Section::Vars => self.warning_in_vars(),
             Section::Artifacts => self.warning_in_artifacts(),
             Section::Inputs => self.warning_in_hashed_paths(),
-            Section::Collectors => self.warning_in_collectors(),
-            Section::Derived => self.warning_in_metric_definitions(),
+            Section::Collectors | Section::Derived => self.warning_in_metric_definitions(),
             Section::Suite => self.warning_in_suite(),
             Section::Launch => self.warning_in_launch(),
             Section::Attach | Section::Files | Section::Services | Section::Build => {
@@ -222,18 +221,6 @@ impl WarningRules<'_> {
             [_, "path" | "rev" | "image"] => Some(DiffWarning::PathChanged),
             _ => self.command_change(),
         }
-    }
-
-    fn warning_in_collectors(&self) -> Option<DiffWarning> {
-        // A scenario gets a `process` collector only as long as it names no collector itself.
-        if let [_] = self.keys
-            && self.old_manifest.get("collectors").is_none()
-            && let Some(collector) = &self.change.new
-            && collector["kind"] != "process"
-        {
-            return Some(DiffWarning::ProcessCollectorNotImplied);
-        }
-        self.warning_in_metric_definitions()
     }
 
     /// The rules that `collectors` and `derived` share.

@@ -127,8 +127,8 @@ pub struct Scenario {
     /// Conditions that the host must meet before each round, such as a low CPU load.
     #[serde(default)]
     pub preflight: Preflight,
-    /// The sources of metrics. If there are none, a scenario with `launch` or `attach` gets a
-    /// `process` collector.
+    /// The sources of metrics. A scenario with `launch` or `attach` also gets a `process` collector,
+    /// unless it has one.
     #[serde(default)]
     pub collectors: IndexMap<String, Collector>,
     /// Metrics that are calculated from other metrics. They are calculated in order, so one can use

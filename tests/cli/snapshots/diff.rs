@@ -104,7 +104,7 @@ fn warnings() {
     transcript.write("manifests/pinned.toml", pinned);
     let collector = (
         "launch",
-        "collectors.a = { kind = 'log', pattern = 'a' }\nlaunch",
+        "collectors.cpu = { kind = 'log', pattern = 'a' }\nlaunch",
     );
     edits(
         &mut transcript,
