@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::console::print_diagnostic;
 use super::exit_status::ExitStatus;
 use super::output::DocumentFormat;
 use crate::manifest::FileSource;
@@ -26,6 +27,10 @@ pub struct DiffArgs {
     /// Compare only with this profile applied [default: without a profile, and then with each one]
     #[arg(long)]
     profile: Option<String>,
+    /// Exit with code 1 if a change may make the scenario prove less, such as a looser gate or a
+    /// changed command
+    #[arg(long)]
+    exit_code: bool,
     /// The output format
     #[arg(long, default_value = "text")]
     format: DocumentFormat,
@@ -48,7 +53,24 @@ pub fn run(args: DiffArgs) -> Result<ExitStatus> {
     );
     let document = Document::new(title, summarize(&by_profile), change_lists(&by_profile));
     args.format.print(&document)?;
+    if args.exit_code {
+        return Ok(fail_on_weakenings(&by_profile));
+    }
     Ok(ExitStatus::Pass)
+}
+
+fn fail_on_weakenings(by_profile: &[Differences]) -> ExitStatus {
+    let mut status = ExitStatus::Pass;
+    for differences in by_profile {
+        for weakening in &differences.weakenings {
+            let profile = profile_suffix(differences);
+            print_diagnostic(&format!(
+                "error: the scenario may prove less{profile}. {weakening}"
+            ));
+            status = ExitStatus::Fail;
+        }
+    }
+    status
 }
 
 /// Works out which file the argument OLD or NEW names, and where to read it from.

@@ -199,3 +199,36 @@ fn the_default_timeout_of_a_step_depends_on_its_kind() {
             .says(message);
     }
 }
+
+#[test]
+fn the_exit_code_says_whether_the_scenario_may_prove_less() {
+    let base = "format = 1\nname = 'x'\nnot_covered = ['Start-up']\nlaunch.command = ['app']\n\
+                gates.cpu_time.max = '1s'\n";
+    let weaker = [
+        "gates.cpu_time.max = '2s'",
+        "protocol.replacements = 4",
+        "not_covered = []",
+        "launch.command = ['true']",
+        "launch.exit_codes = [0, 1]",
+        "launch.stdin = 'smaller.txt'",
+        "launch.inherit_env = ['*']",
+        "collectors.cpu_time = { kind = 'log', pattern = '(\\d)', unit = 's' }",
+    ];
+    let harmless = [
+        "gates.cpu_time.max = '500ms'",
+        "protocol.replacements = 0",
+        "not_covered = ['Start-up', 'Shutdown']",
+        "checks.works = { kind = 'exec', command = ['true'] }",
+        "collectors.lines = { kind = 'log', pattern = 'x' }",
+        "profiles.quick.protocol.repetitions = 1",
+    ];
+    let project = Project::empty().file("old.toml", base);
+    for (changes, code) in [(&weaker[..], 1), (&harmless[..], 0)] {
+        for change in changes {
+            project.write("new.toml", &format!("extends = 'old.toml'\n{change}"));
+            let output = project.run(&["diff", "old.toml", "new.toml", "--exit-code"]);
+            assert_eq!(output.code, Some(code), "{change}: {}", output.stdout);
+            project.run(&["diff", "old.toml", "new.toml"]).exits(0);
+        }
+    }
+}

@@ -22,9 +22,18 @@ pub struct Differences {
     pub profile: Option<String>,
     /// The changes that a reviewer must not miss.
     pub warnings: Vec<String>,
+    /// Those of `warnings` after which a pass may mean less.
+    pub weakenings: Vec<String>,
     pub other_changes: Vec<String>,
     /// The changed keys that keep earlier results from serving as a baseline.
     pub incomparable: Vec<String>,
+}
+
+impl Differences {
+    fn add_weakening(&mut self, warning: String) {
+        self.weakenings.push(warning.clone());
+        self.warnings.push(warning);
+    }
 }
 
 /// A manifest file, on disk or in a git revision.
@@ -52,7 +61,7 @@ pub fn between(
     let profiles: IndexSet<&String> = old_profiles.iter().chain(&new_profiles).collect();
     for profile in profiles {
         if !new_profiles.contains(profile) {
-            base.warnings.push(format!("Profile removed: {profile}."));
+            base.add_weakening(format!("Profile removed: {profile}."));
             continue;
         }
         let is_new = !old_profiles.contains(profile);
@@ -70,6 +79,8 @@ pub fn between(
         // A new profile has no earlier results that could become incomparable.
         if is_new {
             differences.incomparable.clear();
+            // Nor does any existing job use it.
+            differences.weakenings.clear();
         }
         by_profile.push(differences);
     }
@@ -112,6 +123,9 @@ fn describe(
     let variable_uses = VariableUses::in_either(&old.json, &new.json);
     for change in changes {
         match warning_for(change, &old.json, &variable_uses) {
+            Some(warning) if warning.may_prove_less() => {
+                differences.add_weakening(format!("{warning}: {change}."));
+            }
             Some(warning) => differences.warnings.push(format!("{warning}: {change}.")),
             None => differences.other_changes.push(format!("{change}.")),
         }
@@ -126,7 +140,7 @@ fn describe(
     {
         let warning =
             format!("Default process collector no longer added: the name {name} is taken.");
-        differences.warnings.push(warning);
+        differences.add_weakening(warning);
     }
     differences
 }

@@ -16,6 +16,8 @@ pub(super) enum DiffWarning {
     GuardOrCheckChanged,
     FewerRuns,
     MoreFailuresAllowed,
+    MoreReplacements,
+    LimitationHidden,
     LoadLimitLoosened,
     ControlDropped,
     ShorterWindow,
@@ -32,10 +34,26 @@ pub(super) enum DiffWarning {
     SuiteChanged,
     MinimumLowered,
     CommandChanged,
+    /// A new collector, guard, check or teardown step runs a command.
+    CommandAdded,
     StepsChanged,
     TeardownChanged,
     SetupChanged,
     HostConditionsChanged,
+}
+
+impl DiffWarning {
+    /// Whether a pass may mean less after the change. What a changed command does cannot be known
+    /// without running it, so that counts. The other warnings are about safety.
+    pub fn may_prove_less(self) -> bool {
+        !matches!(
+            self,
+            Self::CommandAdded
+                | Self::SecretExposed
+                | Self::DisruptiveRemoved
+                | Self::TeardownChanged
+        )
+    }
 }
 
 impl fmt::Display for DiffWarning {
@@ -52,6 +70,8 @@ impl fmt::Display for DiffWarning {
             Self::GuardOrCheckChanged => "Guard or check changed",
             Self::FewerRuns => "Fewer runs",
             Self::MoreFailuresAllowed => "More failures allowed",
+            Self::MoreReplacements => "More excluded runs replaced",
+            Self::LimitationHidden => "Limitation no longer reported",
             Self::LoadLimitLoosened => "Objective or error limit loosened",
             Self::ControlDropped => "Control arm removed",
             Self::ShorterWindow => "Shorter window",
@@ -67,7 +87,7 @@ impl fmt::Display for DiffWarning {
             Self::DisruptiveRemoved => "No longer requires --allow-disruptive",
             Self::SuiteChanged => "Suite changed",
             Self::MinimumLowered => "Publication minimum lowered",
-            Self::CommandChanged => "Command changed",
+            Self::CommandChanged | Self::CommandAdded => "Command changed",
             Self::StepsChanged => "Steps changed",
             Self::TeardownChanged => "Teardown changed",
             Self::SetupChanged => "Setup changed",

@@ -75,13 +75,16 @@ impl WarningRules<'_> {
             Section::Baseline | Section::History => self.warning_in_baseline(),
             Section::Secrets => self.warning_in_secrets(),
             Section::Disruptive => self.warning_in_disruptive(),
+            Section::NotCovered => self
+                .change
+                .removes_an_item()
+                .then_some(DiffWarning::LimitationHidden),
             Section::Format
             | Section::Extends
             | Section::Profiles
             | Section::Name
             | Section::Description
             | Section::Notes
-            | Section::NotCovered
             | Section::Requires
             | Section::Profiler
             | Section::Headline => self.command_change(),
@@ -142,11 +145,14 @@ impl WarningRules<'_> {
                 let is_raised = change.numeric_change() == NumericChange::NotDecreased;
                 is_raised.then_some(DiffWarning::MoreFailuresAllowed)
             }
+            ProtocolKey::Replacements => {
+                let is_raised = change.numeric_change() == NumericChange::NotDecreased;
+                is_raised.then_some(DiffWarning::MoreReplacements)
+            }
             ProtocolKey::Interval
             | ProtocolKey::Order
             | ProtocolKey::Seed
             | ProtocolKey::Timeout
-            | ProtocolKey::Replacements
             | ProtocolKey::Cooldown => None,
         }
     }
@@ -283,7 +289,18 @@ impl WarningRules<'_> {
         let has_command = |value: &Value| !values_under_keys(value, &["command"]).is_empty();
         let contains_command = change.old.as_ref().is_some_and(has_command)
             || change.new.as_ref().is_some_and(has_command);
-        (is_in_command || contains_command).then_some(DiffWarning::CommandChanged)
+        if !is_in_command && !contains_command {
+            return None;
+        }
+        let is_new_entry = change.is_addition() && self.keys.len() == 1;
+        match Section::containing(&change.at) {
+            Some(Section::Collectors | Section::Guards | Section::Checks | Section::Teardown)
+                if is_new_entry =>
+            {
+                Some(DiffWarning::CommandAdded)
+            }
+            _ => Some(DiffWarning::CommandChanged),
+        }
     }
 
     /// Gives `warning` for any change but an addition. A changed command takes precedence.
