@@ -44,6 +44,9 @@ pub struct ApplyArgs {
     /// Measure as an unprivileged user would, without a cgroup or taskstats exit records
     #[arg(long)]
     pub(super) unprivileged: bool,
+    /// Try the scenario: run each arm and case once, with short windows and without gates
+    #[arg(long, conflicts_with_all = ["resume", "explain"])]
+    smoke: bool,
     /// If a gate fails, profile the arms as `runner explain` does, and add that to the report
     #[arg(long, conflicts_with_all = ["ssh", "slurm", "baseline"])]
     explain: bool,
@@ -118,6 +121,7 @@ pub fn run(args: ApplyArgs) -> Result<ExitStatus> {
             commit: args.commit,
             allow_disruptive: args.allow_disruptive,
             unprivileged: args.unprivileged,
+            smoke: args.smoke,
         }),
     };
 
@@ -153,6 +157,9 @@ pub fn run(args: ApplyArgs) -> Result<ExitStatus> {
         "report: {} (also as report.md in the same folder)",
         result.results_dir.join("report.html").display()
     ));
+    if args.smoke {
+        print_diagnostic("this was a smoke test, so no gate was judged");
+    }
     Ok(abort_status.unwrap_or(args.inconclusive_policy.exit_status(&judged)))
 }
 

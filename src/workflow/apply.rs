@@ -301,6 +301,7 @@ mod tests {
             commit: Some("test".into()),
             allow_disruptive: false,
             unprivileged: false,
+            smoke: false,
         });
         let prepared = prepare(request, &SilentObserver).unwrap();
         measure_and_judge(&prepared, &FakeBackend(measure), &SilentObserver).unwrap()

@@ -14,6 +14,7 @@ mod observer;
 mod prepare;
 mod record;
 mod request;
+mod smoke;
 mod throwaway_run;
 mod validate;
 

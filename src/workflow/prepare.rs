@@ -10,6 +10,7 @@ use super::build::ArmBuilds;
 use super::load::LoadedScenarios;
 use super::record::ApplyRecord;
 use super::request::{ApplyRequest, NewApply, ResumedApply};
+use super::smoke::as_smoke_test;
 use crate::engine::{JobSpec, Observer};
 use crate::manifest::{Manifest, Scenario};
 use crate::results::ResultsFolder;
@@ -62,7 +63,11 @@ fn prepare_new(request: NewApply, observer: &dyn Observer) -> Result<PreparedApp
             use_relative_paths: matches!(request.backend, BackendConfig::Ssh(_)),
             purpose,
         };
-        builds.build_all(manifest, observer)
+        let built = builds.build_all(manifest, observer)?;
+        if request.smoke {
+            return as_smoke_test(&built, purpose);
+        }
+        Ok(built)
     })?;
     let specs = job_specs(&request, &loaded)?;
     let suite = if loaded.is_suite() {

@@ -24,6 +24,8 @@ pub struct NewApply {
     pub allow_disruptive: bool,
     /// Measure without the cgroup and the exit records, even where they are available.
     pub unprivileged: bool,
+    /// Run each arm and case once, with short windows and without gates.
+    pub smoke: bool,
 }
 
 /// A request to make the runs that an earlier `apply` left undone, with the same manifests and the

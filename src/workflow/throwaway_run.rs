@@ -74,6 +74,7 @@ pub fn run_trial(mut scenario: Value, unprivileged: bool) -> Result<TrialRun> {
         commit: Some("trial".into()),
         allow_disruptive: false,
         unprivileged,
+        smoke: false,
     });
     let observer = TrialObserver::default();
     let result = apply(request, &observer)?;

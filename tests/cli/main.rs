@@ -50,6 +50,7 @@ mod results;
 mod resume;
 mod runs;
 mod secrets;
+mod smoke;
 mod snapshots;
 mod steps;
 #[path = "../support/mod.rs"]
