@@ -9,8 +9,8 @@ use super::exit_status::ExitStatus;
 use super::interrupts::catch_interrupts;
 use crate::results::safe_file_name;
 use crate::workflow::init::{
-    CommandLifetime, StarterFile, UserCommand, files_for_shipped_scenario, schema_file,
-    shipped_scenario_names,
+    CommandLifetime, StarterFile, UserCommand, display_part_file, files_for_shipped_scenario,
+    schema_file, shipped_scenario_names,
 };
 
 const DEFAULT_SCENARIO: &str = "tray";
@@ -31,6 +31,9 @@ pub struct InitArgs {
     /// The command keeps running until it is stopped
     #[arg(long, requires = "command")]
     stays: bool,
+    /// Give each run a private X display. This needs Xvfb and openbox
+    #[arg(long, requires = "command")]
+    display: bool,
     /// The program to measure and its arguments, after `--`
     #[arg(last = true)]
     command: Vec<String>,
@@ -50,7 +53,8 @@ pub fn run(args: InitArgs) -> Result<ExitStatus> {
 
     let mut files = match args.command.split_first() {
         Some((program, arguments)) => {
-            let command = UserCommand::locate(program, arguments)?;
+            let mut command = UserCommand::locate(program, arguments)?;
+            command.has_own_display = args.display;
             let lifetime = determine_lifetime(&command, &args)?;
             let is_tried = !args.stays && !args.exits;
             let runs_together = is_tried && command.suits_running_together(lifetime)?;
@@ -61,6 +65,9 @@ pub fn run(args: InitArgs) -> Result<ExitStatus> {
         }
         None => files_for_shipped_scenario(&name, &scenario_path),
     };
+    if args.display {
+        files.push(display_part_file(&scenario_path));
+    }
     // Files that exist are kept, because the user may have edited them. The schema is generated, so
     // it is always replaced.
     files.retain(|file| !is_taken(&file.path));
@@ -104,9 +111,5 @@ fn determine_lifetime(command: &UserCommand, args: &InitArgs) -> Result<CommandL
     print_diagnostic(
         "trying the command, to see whether it exits and whether two copies can run together",
     );
-    let observed = command.observe_lifetime()?;
-    if let Some(warning) = observed.warning {
-        print_diagnostic(&format!("warning: {warning}"));
-    }
-    Ok(observed.lifetime)
+    command.observe_lifetime()
 }

@@ -188,3 +188,18 @@ fn every_command_has_an_example_and_is_completed() {
         assert!(completions.contains(&format!("runner,{command})")));
     }
 }
+
+#[test]
+fn init_writes_nothing_for_a_command_that_crashes_and_offers_a_display_if_that_is_missing() {
+    let project = Project::empty();
+    let init = |script| project.run(&["init", "--", "sh", "-c", script]).exits(2);
+    let crashed = init("echo bad config >&2; kill -SEGV $$").says("bad config");
+    assert!(!crashed.stderr.contains("--display"));
+    init("echo 'Gtk-WARNING: cannot open display:' >&2; exit 1").says("--display");
+    assert!(!project.path("sh.toml").exists());
+
+    project
+        .run(&["init", "--display", "--stays", "--", "sh"])
+        .exits(0);
+    project.run(&["plan", "sh.toml"]).exits(0).says("Xvfb");
+}

@@ -17,6 +17,8 @@ macro_rules! embed {
     };
 }
 
+pub const DISPLAY_PART: ShippedFile = embed!("scenarios", "parts/display.toml");
+
 const SHIPPED_FILES: &[ShippedFile] = &[
     embed!("scenarios", "tray.toml"),
     embed!("scenarios", "startup.toml"),
@@ -31,7 +33,7 @@ const SHIPPED_FILES: &[ShippedFile] = &[
     embed!("scenarios", "throughput.toml"),
     embed!("scenarios", "release.toml"),
     embed!("scenarios", "parts/chromium.toml"),
-    embed!("scenarios", "parts/display.toml"),
+    DISPLAY_PART,
     embed!("scenarios", "parts/llama-server.toml"),
     embed!("scenarios", "parts/overview.html"),
     embed!("scenarios", "parts/passage.txt"),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::shipped_scenarios::scenario_with_dependencies;
+use super::shipped_scenarios::{DISPLAY_PART, scenario_with_dependencies};
 use crate::manifest::editor_schema;
 use crate::platform::files;
 
@@ -50,6 +50,14 @@ pub fn files_for_shipped_scenario(name: &str, scenario_path: &Path) -> Vec<Start
         scenario.path = scenario_path.into();
     }
     starter_files
+}
+
+/// The fragment that starts a private display, for the scenario at `scenario_path` to extend.
+pub fn display_part_file(scenario_path: &Path) -> StarterFile {
+    StarterFile {
+        path: path_beside(scenario_path, DISPLAY_PART.name),
+        text: DISPLAY_PART.text_for_one_folder(),
+    }
 }
 
 /// The JSON Schema that gives editors completion and checks for the scenario at `scenario_path`.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
+use super::shipped_scenarios::DISPLAY_PART;
 use crate::report::ReportTemplate;
 use crate::results::RunStatus;
 use crate::template::escape_literal;
@@ -20,11 +21,24 @@ pub enum CommandLifetime {
     KeepsRunning,
 }
 
-/// What a trial run showed about a command.
-pub struct ObservedLifetime {
-    pub lifetime: CommandLifetime,
-    /// What went wrong, such as an exit with a code other than 0.
-    pub warning: Option<String>,
+/// What toolkits print, in lower case, when they find no display.
+const NO_DISPLAY_MESSAGES: [&str; 8] = [
+    "open display",
+    "open a display",
+    "connect to display",
+    "missing x server",
+    "$display",
+    "display is not set",
+    "wayland display",
+    "no display",
+];
+
+/// The command did not work in its trial, so a scenario around it would not either.
+#[derive(Debug, thiserror::Error)]
+#[error("the command did not work in a trial run, so no scenario was written: {reason}\n{advice}")]
+pub struct TrialFailed {
+    reason: String,
+    advice: &'static str,
 }
 
 /// A command that the user typed, whose program is known to exist.
@@ -36,6 +50,8 @@ pub struct UserCommand<'a> {
     executable: PathBuf,
     /// Where the command was typed, and so where it should run.
     working_dir: PathBuf,
+    /// Each run starts a private display for it.
+    pub has_own_display: bool,
 }
 
 impl<'a> UserCommand<'a> {
@@ -51,22 +67,35 @@ impl<'a> UserCommand<'a> {
             arguments,
             executable,
             working_dir,
+            has_own_display: false,
         })
     }
 
     /// Runs the command once, for up to 5 s, to see whether it exits.
-    pub fn observe_lifetime(&self) -> Result<ObservedLifetime> {
-        let trial = run_trial(self.trial_scenario(json!({"steady": "5s"})), false)?;
+    /// Fails if it crashes, or exits with a code other than 0.
+    pub fn observe_lifetime(&self) -> Result<CommandLifetime> {
+        let trial = run_trial(self.trial_scenario(json!({"steady": "5s"}))?, false)?;
         // A run with a steady window fails if its program exits, whatever the exit code is.
-        let lifetime = match trial.run.status {
-            RunStatus::Failed => CommandLifetime::Exits,
-            _ => CommandLifetime::KeepsRunning,
+        if trial.run.status != RunStatus::Failed {
+            return Ok(CommandLifetime::KeepsRunning);
+        }
+        if trial.app_exit.is_some_and(|exit| exit.success()) {
+            return Ok(CommandLifetime::Exits);
+        }
+        let reason = trial.run.reason.unwrap_or_default();
+        let lower_case = reason.to_lowercase();
+        let lacks_display = NO_DISPLAY_MESSAGES
+            .iter()
+            .any(|message| lower_case.contains(message));
+        let advice = if lacks_display && !self.has_own_display {
+            "It needs a display. Run `runner init` again with --display, which gives each run a \
+            private one."
+        } else {
+            "A run has a fresh home and few of your environment variables. If the command needs \
+            more, or if that exit code is normal, pass --exits or --stays to write the scenario \
+            without a trial, and set `inherit_env` or `exit_codes` in its `launch`."
         };
-        let warning = match trial.app_exit {
-            Some(exit) if exit.success() => None,
-            _ => trial.run.reason,
-        };
-        Ok(ObservedLifetime { lifetime, warning })
+        Err(TrialFailed { reason, advice }.into())
     }
 
     /// Finds out by more trials whether `order = "together"` is sound for the command.
@@ -80,14 +109,14 @@ impl<'a> UserCommand<'a> {
             protocol["steady"] = "2s".into();
             metric = "cpu";
         } else {
-            let alone = run_trial(self.trial_scenario(protocol.clone()), false)?;
+            let alone = run_trial(self.trial_scenario(protocol.clone())?, false)?;
             let percent = alone.run.readings.get("cpu").value();
             if !percent.is_some_and(|percent| ONE_BUSY_CPU.contains(&(percent / 100.0))) {
                 return Ok(false);
             }
         }
         protocol["order"] = "together".into();
-        let mut scenario = self.trial_scenario(protocol);
+        let mut scenario = self.trial_scenario(protocol)?;
         scenario["artifacts"] = json!({"baseline": {}, "candidate": {}});
         let together = run_trial(scenario, false)?;
         let runs = together.folder.read()?.runs;
@@ -96,14 +125,17 @@ impl<'a> UserCommand<'a> {
             .all(|run| run.status == RunStatus::Ok && run.readings.get(metric).value().is_some()))
     }
 
-    fn trial_scenario(&self, protocol: Value) -> Value {
-        json!({
-            "launch": {
-                "command": self.command_templates(path_template(&self.executable)),
-                "cwd": path_template(&self.working_dir),
-            },
-            "protocol": protocol,
-        })
+    fn trial_scenario(&self, protocol: Value) -> Result<Value> {
+        let mut scenario = json!({});
+        if self.has_own_display {
+            scenario = toml::from_str(&DISPLAY_PART.text_for_one_folder())?;
+        }
+        scenario["launch"] = json!({
+            "command": self.command_templates(path_template(&self.executable)),
+            "cwd": path_template(&self.working_dir),
+        });
+        scenario["protocol"] = protocol;
+        Ok(scenario)
     }
 
     /// The text of a scenario that is to be saved at `scenario_path`.
@@ -139,6 +171,7 @@ impl<'a> UserCommand<'a> {
             "program": toml_string(&path_template(&program)),
             "command": format!("[{}]", command.join(", ")),
             "cwd": cwd,
+            "extends": self.has_own_display.then(|| toml_string(DISPLAY_PART.name)),
             "together": runs_together,
             "stays": lifetime == CommandLifetime::KeepsRunning,
         }))
