@@ -13,7 +13,7 @@ use super::interrupts::catch_interrupts;
 use super::progress::ProgressDisplay;
 use super::runaway_guard::refuse_runaway_templates;
 use super::{
-    apply, bisect, compare, diff, doctor, explain, history, init, make_sample, plan, report,
+    apply, bench, bisect, compare, diff, doctor, explain, history, init, make_sample, plan, report,
     schema, validate,
 };
 use crate::engine::{ApplyAbort, watchdog};
@@ -41,6 +41,8 @@ Exit codes:
 
 #[derive(Subcommand)]
 enum CliCommand {
+    /// Compare the time, CPU and memory of commands, without a scenario file
+    Bench(bench::BenchArgs),
     /// Create a scenario file, from a shipped scenario or for your own command
     Init(init::InitArgs),
     /// Validate a scenario, run it, judge the results and write the report
@@ -125,7 +127,7 @@ impl CliCommand {
         match self {
             Self::Apply(args) => !args.unprivileged,
             Self::Doctor(args) => !args.unprivileged,
-            Self::Explain(_) | Self::Bisect(_) => true,
+            Self::Bench(_) | Self::Explain(_) | Self::Bisect(_) => true,
             _ => false,
         }
     }
@@ -139,6 +141,7 @@ fn run_command(command: CliCommand) -> Result<ExitStatus> {
         restart_in_delegated_scope();
     }
     match command {
+        CliCommand::Bench(args) => bench::run(args),
         CliCommand::Init(args) => init::run(args),
         CliCommand::Apply(args) => apply::run(args),
         CliCommand::Explain(args) => explain::run(args),

@@ -3,6 +3,7 @@
 
 mod abort_message;
 mod apply;
+mod bench;
 mod bisect;
 mod commands;
 mod compare;

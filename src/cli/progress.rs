@@ -104,6 +104,10 @@ impl ProgressDisplay {
         }
     }
 
+    pub fn has_bar(&self) -> bool {
+        self.bar.is_some()
+    }
+
     /// Starts redrawing the bar at regular intervals.
     pub fn show(&self) {
         if let Some(bar) = &self.bar {

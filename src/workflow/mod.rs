@@ -4,6 +4,7 @@
 
 mod apply;
 mod backend;
+mod bench;
 mod bisect;
 mod build;
 mod explain;
@@ -17,11 +18,13 @@ mod request;
 mod smoke;
 mod throwaway_run;
 mod validate;
+mod working_dir;
 
 pub use apply::apply;
 pub use backend::BackendConfig;
 pub use backend::slurm::{SLURM_JOB_SUBCOMMAND, SlurmBackend, run_slurm_job};
 pub use backend::ssh::{AGENT_SUBCOMMAND, SshBackend, serve_ssh_agent};
+pub use bench::{BenchCommands, BenchRequest, bench};
 pub use bisect::{BisectRequest, Bisection};
 pub use explain::{ExplainRequest, explain};
 pub use load::{LoadedScenarios, ScenarioSelection};

@@ -4,6 +4,7 @@
 mod accuracy;
 mod architecture;
 mod authoring;
+mod bench;
 mod bisect;
 mod builds;
 mod causes;

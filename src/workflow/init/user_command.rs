@@ -10,6 +10,7 @@ use crate::report::ReportTemplate;
 use crate::results::RunStatus;
 use crate::template::escape_literal;
 use crate::workflow::throwaway_run::run_trial;
+use crate::workflow::working_dir::{path_template, seen_from_scenario};
 
 /// A program that keeps this many CPUs busy is taken to be single-threaded and CPU-bound.
 const ONE_BUSY_CPU: std::ops::RangeInclusive<f64> = 0.8..=1.1;
@@ -147,7 +148,7 @@ impl<'a> UserCommand<'a> {
         runs_together: bool,
     ) -> Result<String> {
         // Relative paths in a manifest start at its own folder.
-        let working_dir = self.working_dir_seen_from(scenario_path);
+        let working_dir = seen_from_scenario(&self.working_dir, scenario_path);
         let program = if self.program.contains('/') {
             working_dir.join(self.program)
         } else {
@@ -177,15 +178,6 @@ impl<'a> UserCommand<'a> {
         }))
     }
 
-    /// The working directory relative to the scenario's folder. It is empty if they are the same.
-    fn working_dir_seen_from(&self, scenario_path: &Path) -> PathBuf {
-        let parent = scenario_path.parent().unwrap_or(Path::new(""));
-        let scenario_dir = self.working_dir.join(parent);
-        let scenario_dir = scenario_dir.canonicalize().unwrap_or(scenario_dir);
-        pathdiff::diff_paths(&self.working_dir, scenario_dir)
-            .unwrap_or_else(|| self.working_dir.clone())
-    }
-
     /// `program_template`, followed by a template for each argument that renders to exactly it.
     fn command_templates(&self, program_template: String) -> Vec<String> {
         let mut command = vec![program_template];
@@ -194,11 +186,6 @@ impl<'a> UserCommand<'a> {
         }
         command
     }
-}
-
-/// A template that renders to exactly this path.
-fn path_template(path: &Path) -> String {
-    escape_literal(&path.to_string_lossy())
 }
 
 /// Quotes `text` for TOML, whose basic strings take the same escapes as JSON's.
