@@ -36,6 +36,7 @@ pub mod resource_usage;
 mod signal;
 pub mod signal_handlers;
 pub mod socket_poller;
+mod spawn_request;
 pub mod topology;
 #[cfg(any(test, target_os = "linux"))]
 mod topology_sysfs;
@@ -63,6 +64,7 @@ pub use process_id::{Pid, ProcessId, ProcessIdentity};
 pub use pty::open_pty;
 pub use signal::Signal;
 pub use signal_handlers::ignores_hangup;
+pub use spawn_request::{LaunchedProcess, SpawnRequest};
 pub use tree_snapshot::{
     Footprint, HiddenProcesses, IoCounters, ProcessSample, ReadCounters, ReapResult, ReapedProcess,
     Snapshot, TaskExit, ThreadSamples, TreeCounter, TreeRoot,

@@ -5,12 +5,12 @@ use std::io::BufReader;
 use std::sync::Mutex;
 
 use super::helper_process;
-use super::keeper::{KeeperEvent, LaunchFailure, LaunchedProcess};
+use super::keeper::{KeeperEvent, LaunchFailure};
 use super::tree_status::TreeStatus;
 use super::wait::{self, lock};
-use crate::platform::ReapedProcess;
 use crate::platform::ipc::Socket;
 use crate::platform::topology::Pinning;
+use crate::platform::{LaunchedProcess, ReapedProcess};
 
 /// What a keeper has reported so far.
 #[derive(Default)]

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use super::control_command::ControlError;
 use super::helper_process;
-use super::keeper::{self, KeeperRequest, LaunchFailure, LaunchedProcess, Program};
+use super::keeper::{self, KeeperRequest, LaunchFailure, Program};
 use super::keeper_listener::{KeeperState, listen_to_keeper};
 use super::launch_log::{self, LaunchLogEntry};
 use super::orphan_cleanup::kill_orphaned_tree;
@@ -20,7 +20,9 @@ use super::tree_status::TreeStatus;
 use super::wait::{self, lock};
 use crate::platform::ipc::Socket;
 use crate::platform::topology::Pinning;
-use crate::platform::{self, Cgroup, Moment, Pid, ProcessId, ReapedProcess, Signal};
+use crate::platform::{
+    self, Cgroup, LaunchedProcess, Moment, Pid, ProcessId, ReapedProcess, Signal,
+};
 
 /// After Ctrl-C, what remains of a grace period is shortened to this.
 const MAX_GRACE_AFTER_INTERRUPT: Duration = Duration::from_secs(2);

@@ -152,3 +152,15 @@ fn a_build_that_crashes_only_in_its_warm_up_run_fails() {
     let output = scenario(&body).apply().exits(1).says("in a warm-up run");
     assert_eq!(output.statuses(), ["failed", "ok"]);
 }
+
+#[test]
+fn a_program_is_found_on_its_own_search_path_and_a_script_needs_no_interpreter_line() {
+    let body = "launch = { command = ['tool', 'a b'], env.PATH = 'absent:bin' }";
+    let project = scenario(body).file("bin/tool", "echo \"$1\" > seen");
+    project.set_mode("bin/tool", 0o755);
+    for flags in [&[][..], &["--unprivileged"]] {
+        project.write("seen", "");
+        project.apply_with(flags).exits(0);
+        assert_eq!(project.read("seen"), "a b\n");
+    }
+}

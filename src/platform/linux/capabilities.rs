@@ -4,7 +4,7 @@ use std::io;
 use std::sync::Arc;
 
 use super::cgroup::Cgroup;
-use super::spawn::check_fork_into_cgroup;
+use super::spawn::check_start_in_cgroup;
 use super::taskstats::TaskstatsListener;
 use crate::platform::capabilities::{Capabilities, CapabilityError, MetricSources};
 
@@ -63,7 +63,7 @@ pub fn capabilities(unprivileged: bool) -> Capabilities {
 /// Creates a child cgroup, starts a process in it, and removes it again.
 fn check_cgroup() -> io::Result<()> {
     let cgroup = Cgroup::with_unused_name()?;
-    let result = check_fork_into_cgroup(&cgroup);
+    let result = check_start_in_cgroup(&cgroup);
     cgroup.remove();
     result
 }

@@ -4,6 +4,7 @@
 mod affinity;
 mod capabilities;
 mod cgroup;
+mod child_process;
 mod clocks;
 mod current_process;
 mod file_system;

@@ -11,10 +11,12 @@ use super::process_table::{descendants, identify};
 use super::system_calls::Xnu;
 use super::tree_watcher::TreeWatcher;
 use super::unsupported::Cgroup;
+use crate::platform::clock::Moment;
 use crate::platform::macos_portable::child_reaping::reap_child;
 use crate::platform::macos_portable::tree_marker::marker_of;
 use crate::platform::process_id::{Pid, ProcessId, own_pid};
 use crate::platform::signal_handlers::restore_default_actions;
+use crate::platform::spawn_request::{LaunchedProcess, SpawnRequest};
 use crate::platform::tree_snapshot::ReapResult;
 
 /// Watches the descendants of this process, once it has become a keeper.
@@ -33,21 +35,34 @@ fn raise_sigchld() {
     let _ = process::kill_process(process::getpid(), process::Signal::CHILD);
 }
 
-/// Starts `command` in a new session. Returns the new process, and whether it is in a cgroup, which
-/// on macOS it never is.
-pub fn spawn(command: &mut Command, _cgroup: Option<&Cgroup>) -> io::Result<(ProcessId, bool)> {
+/// Starts a program in a new session.
+pub fn spawn(request: &SpawnRequest, _cgroup: Option<&Cgroup>) -> io::Result<LaunchedProcess> {
+    let [stdin, stdout, stderr] = request.streams;
+    let mut command = Command::new(request.program);
+    command
+        .args(request.arguments)
+        .current_dir(request.cwd)
+        .stdin(stdin.try_clone_to_owned()?)
+        .stdout(stdout.try_clone_to_owned()?)
+        .stderr(stderr.try_clone_to_owned()?)
+        .env_clear()
+        .envs(request.env.iter().cloned());
     if let Some(watcher) = KEEPER_TREE.get() {
         command.envs([marker_of(watcher.root)]);
     }
     // SAFETY: `prepare_child` only calls `signal` and `setsid`, which are async-signal-safe, and it
     // allocates nothing.
     unsafe { command.pre_exec(prepare_child) };
+    let at = Moment::now();
     let child = command.spawn()?;
     if let Some(watcher) = KEEPER_TREE.get() {
         watcher.refresh_members();
     }
-    let is_in_cgroup = false;
-    Ok((identify(child.id() as Pid)?, is_in_cgroup))
+    Ok(LaunchedProcess {
+        process: identify(child.id() as Pid)?,
+        at,
+        in_cgroup: false,
+    })
 }
 
 /// Runs in the child between `fork` and `exec`, so it must stay async-signal-safe.

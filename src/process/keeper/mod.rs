@@ -8,5 +8,5 @@ mod protocol;
 mod serve;
 
 pub(super) use protocol::{KeeperEvent, KeeperRequest};
-pub use protocol::{LaunchFailure, LaunchedProcess, Program, SUBCOMMAND, StandardStreams};
+pub use protocol::{LaunchFailure, Program, SUBCOMMAND, StandardStreams};
 pub use serve::serve;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::platform::topology::Pinning;
-use crate::platform::{Cgroup, Moment, ProcessId, ReapedProcess, Signal};
+use crate::platform::{Cgroup, LaunchedProcess, ReapedProcess, Signal};
 use crate::process::output::Stream;
 
 /// The hidden subcommand that makes this binary a keeper.
@@ -63,16 +63,6 @@ pub enum KeeperEvent {
     Empty,
     /// Events arrive in order, so all that was reaped before the `Sync` request has been reported.
     Synced,
-}
-
-/// The process that a keeper launched.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct LaunchedProcess {
-    pub process: ProcessId,
-    /// The time just before it was forked.
-    pub at: Moment,
-    /// It was launched into the requested cgroup.
-    pub in_cgroup: bool,
 }
 
 /// Why a keeper did not launch its program. The system's errors are carried as text, because

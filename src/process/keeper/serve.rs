@@ -1,18 +1,18 @@
 //! The keeper's main loop, which waits for the runner's requests and for children to exit.
 //!
-//! The keeper must not start a thread. On Linux it forks with a raw `clone3`, and the child
-//! allocates before it calls `exec`, which is safe only in a single-threaded process. So signals
-//! are received through sockets, and one `poll` waits for everything.
+//! Signals are received through sockets, so that one `poll` waits for everything.
 
+use std::fs::File;
 use std::io::{self, BufReader, Read};
-use std::os::fd::AsFd;
-use std::process::{Command, Stdio};
+use std::os::fd::{AsFd, OwnedFd};
 use std::time::Duration;
 
-use super::protocol::{KeeperEvent, KeeperRequest, LaunchFailure, LaunchedProcess, Program};
+use super::protocol::{KeeperEvent, KeeperRequest, LaunchFailure, Program};
 use crate::platform::ipc::{self, Socket};
 use crate::platform::signal_handlers::signal_socket;
-use crate::platform::{self, Cgroup, Moment, ProcessId, ReapResult, Signal};
+use crate::platform::{
+    self, Cgroup, LaunchedProcess, Moment, ProcessId, ReapResult, Signal, SpawnRequest,
+};
 use crate::process::helper_process;
 use crate::process::output::Stream;
 use crate::results::regular_file;
@@ -31,6 +31,11 @@ pub fn serve() -> io::Result<()> {
     let mut keeper = Keeper {
         id,
         runner: helper_process::inherited()?,
+        output: [
+            io::stdout().as_fd().try_clone_to_owned()?,
+            io::stderr().as_fd().try_clone_to_owned()?,
+        ],
+        null_device: File::options().read(true).write(true).open("/dev/null")?,
         cgroup: None,
         launched: None,
         has_live_tree: false,
@@ -43,6 +48,9 @@ pub fn serve() -> io::Result<()> {
 struct Keeper {
     id: ProcessId,
     runner: Socket,
+    /// The stdout and the stderr of the program.
+    output: [OwnedFd; 2],
+    null_device: File,
     cgroup: Option<Cgroup>,
     /// The launched process, until it is reaped.
     launched: Option<ProcessId>,
@@ -96,10 +104,6 @@ impl Keeper {
 
     /// Launches the program and reports the result. An error means that the runner is gone.
     fn launch(&mut self, program: Program, cgroup: Option<Cgroup>) -> io::Result<()> {
-        let mut command = match command_for(&program) {
-            Ok(command) => command,
-            Err(failure) => return self.report(&KeeperEvent::NotStarted(failure)),
-        };
         self.cgroup = cgroup;
 
         // The keeper pins itself and the program inherits that, so it never runs unpinned.
@@ -114,27 +118,51 @@ impl Keeper {
                 }
             }
         }
-        let launched_at = Moment::now();
-        let spawn_result = platform::spawn(&mut command, self.cgroup.as_ref());
+        let spawn_result = self.spawn(&program);
         if let Some(cpus) = &original_affinity {
             let _ = platform::set_cpu_affinity(cpus);
         }
 
         match spawn_result {
-            Ok((process, in_cgroup)) => {
-                self.launched = Some(process);
+            Ok(launched) => {
+                self.launched = Some(launched.process);
                 self.has_live_tree = true;
-                self.report(&KeeperEvent::Started(LaunchedProcess {
-                    process,
-                    at: launched_at,
-                    in_cgroup,
-                }))
+                self.report(&KeeperEvent::Started(launched))
             }
-            Err(error) => {
-                let failure = LaunchFailure::Spawn(error.to_string());
-                self.report(&KeeperEvent::NotStarted(failure))
-            }
+            Err(failure) => self.report(&KeeperEvent::NotStarted(failure)),
         }
+    }
+
+    fn spawn(&self, program: &Program) -> Result<LaunchedProcess, LaunchFailure> {
+        let mut input = None;
+        if let Some(path) = &program.streams.input {
+            let file = regular_file::open(path).map_err(|error| LaunchFailure::Input {
+                path: path.clone(),
+                error: error.to_string(),
+            })?;
+            input = Some(file);
+        }
+        let output_for = |stream, captured| {
+            if program.streams.discarded.contains(&stream) {
+                self.null_device.as_fd()
+            } else {
+                captured
+            }
+        };
+        let [stdout, stderr] = &self.output;
+        let request = SpawnRequest {
+            program: program.name(),
+            arguments: program.command.get(1..).unwrap_or_default(),
+            env: &program.env,
+            cwd: &program.cwd,
+            streams: [
+                input.as_ref().unwrap_or(&self.null_device).as_fd(),
+                output_for(Stream::Stdout, stdout.as_fd()),
+                output_for(Stream::Stderr, stderr.as_fd()),
+            ],
+        };
+        platform::spawn(&request, self.cgroup.as_ref())
+            .map_err(|error| LaunchFailure::Spawn(error.to_string()))
     }
 
     /// Signals the launched process or, once that has been reaped, all the processes that it left.
@@ -196,28 +224,4 @@ impl Keeper {
             cgroup.remove();
         }
     }
-}
-
-fn command_for(program: &Program) -> Result<Command, LaunchFailure> {
-    let mut command = Command::new(program.name());
-    command
-        .args(program.command.iter().skip(1))
-        .current_dir(&program.cwd)
-        .stdin(Stdio::null())
-        .env_clear()
-        .envs(program.env.clone());
-    if let Some(path) = &program.streams.input {
-        let file = regular_file::open(path).map_err(|error| LaunchFailure::Input {
-            path: path.clone(),
-            error: error.to_string(),
-        })?;
-        command.stdin(file);
-    }
-    for stream in &program.streams.discarded {
-        match stream {
-            Stream::Stdout => command.stdout(Stdio::null()),
-            Stream::Stderr => command.stderr(Stdio::null()),
-        };
-    }
-    Ok(command)
 }

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use super::interface::{StopNote, Target, TargetScanner};
 use crate::platform::{
-    self, Capabilities, Cgroup, Moment, Pid, ProcessId, Snapshot, TreeRoot, TreeScanner,
+    self, Capabilities, Cgroup, LaunchedProcess, Moment, Pid, ProcessId, Snapshot, TreeRoot,
+    TreeScanner,
 };
-use crate::process::keeper::LaunchedProcess;
 use crate::process::process_tree::LaunchError;
 use crate::process::tree_status::{TreeStatus, UnexpectedExit};
 

@@ -8,10 +8,12 @@ use std::time::Duration;
 
 use super::interface::{StopNote, Target, TargetScanner, UnseenApp};
 use super::launched::StopPolicy;
-use crate::platform::{self, Capabilities, Moment, Pid, Signal, Snapshot, TreeRoot, TreeScanner};
+use crate::platform::{
+    self, Capabilities, LaunchedProcess, Moment, Pid, Signal, Snapshot, TreeRoot, TreeScanner,
+};
 use crate::process::container::{ContainerProcesses, ContainerRecord, RunningContainer};
 use crate::process::control_command::ControlError;
-use crate::process::keeper::{LaunchedProcess, Program};
+use crate::process::keeper::Program;
 use crate::process::output::LastLines;
 use crate::process::process_tree::{LaunchError, ProcessTree};
 use crate::process::tree_status::{TreeStatus, UnexpectedExit};

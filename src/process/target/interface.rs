@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use crate::platform::topology::Pinning;
-use crate::platform::{Capabilities, Moment, Pid, ProcessExit, Signal, Snapshot, TreeRoot};
+use crate::platform::{
+    Capabilities, LaunchedProcess, Moment, Pid, ProcessExit, Signal, Snapshot, TreeRoot,
+};
 use crate::process::client_command::ClientCommand;
 use crate::process::container::NotOnThisHost;
 use crate::process::control_command::ControlError;
-use crate::process::keeper::LaunchedProcess;
 use crate::process::output::LastLines;
 use crate::process::process_tree::LaunchError;
 use crate::process::tree_status::{TreeStatus, UnexpectedExit};

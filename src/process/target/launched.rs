@@ -6,10 +6,11 @@ use std::time::Duration;
 use super::interface::{StopNote, Target, TargetScanner, UnseenApp};
 use crate::platform::topology::Pinning;
 use crate::platform::{
-    self, Capabilities, Moment, Pid, ProcessExit, Signal, Snapshot, TreeRoot, TreeScanner,
+    self, Capabilities, LaunchedProcess, Moment, Pid, ProcessExit, Signal, Snapshot, TreeRoot,
+    TreeScanner,
 };
 use crate::process::client_command::ClientCommand;
-use crate::process::keeper::{LaunchedProcess, Program};
+use crate::process::keeper::Program;
 use crate::process::output::LastLines;
 use crate::process::process_tree::{LaunchError, ProcessTree};
 use crate::process::tree_status::{TreeStatus, UnexpectedExit};
