@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::fs::{File, TryLockError};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexMap;
@@ -11,11 +12,15 @@ use indexmap::IndexMap;
 use super::run::{RunRecord, RunStatus};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+/// Waiting for the disk takes longer than a small program's run. So a power cut may lose the runs that
+/// ended within this time of the last one that was synced.
+const SYNC_INTERVAL: Duration = Duration::from_millis(250);
 
 /// The journal, open for appending and locked against other processes.
 pub struct Journal {
     file: File,
     path: PathBuf,
+    last_synced: Instant,
 }
 
 impl Journal {
@@ -46,10 +51,11 @@ impl Journal {
         Ok(Self {
             file,
             path: path.into(),
+            last_synced: Instant::now(),
         })
     }
 
-    /// Appends a run. It is on disk when this returns.
+    /// Appends a run. When this returns, it survives a kill of this process.
     pub fn append(&mut self, run: &RunRecord) -> Result<()> {
         let line = format_line(run)?;
         self.write_and_sync(&line)
@@ -58,7 +64,17 @@ impl Journal {
 
     fn write_and_sync(&mut self, text: &str) -> io::Result<()> {
         self.file.write_all(text.as_bytes())?;
-        self.file.sync_data()
+        if self.last_synced.elapsed() >= SYNC_INTERVAL {
+            self.file.sync_data()?;
+            self.last_synced = Instant::now();
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Journal {
+    fn drop(&mut self) {
+        let _ = self.file.sync_data();
     }
 }
 
