@@ -14,6 +14,10 @@ use serde::{Deserialize, Serialize};
 use super::wait::lock;
 use crate::platform::{self, Moment, ProcessId};
 
+/// The entries of processes that have ended do no harm, and to truncate a file is slow. This leaves
+/// half of a block of the disk free.
+const MAX_STALE_BYTES: u64 = 2048;
+
 /// One line of the log.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum LaunchLogEntry {
@@ -45,9 +49,14 @@ pub fn close() {
     *lock(&LOG) = None;
 }
 
-/// Forgets the entries so far. Call this when all their processes have ended.
+/// Forgets the entries so far, if there are many. Call this when all their processes have ended.
 pub fn clear() {
-    if let Some(log) = &mut *lock(&LOG) {
+    if let Some(log) = &mut *lock(&LOG)
+        && log
+            .file
+            .metadata()
+            .is_ok_and(|file| file.len() == 0 || file.len() > MAX_STALE_BYTES)
+    {
         let _ = log.file.set_len(0);
         // One byte takes a block of the disk, which has room for later entries if the disk fills.
         let _ = log.file.write_all(b"\n");

@@ -48,9 +48,12 @@ pub fn remove_saturated(
     pinnings: &[Pinning],
     group: &mut [&mut RunMeasurements],
 ) {
+    if group.len() < 2 {
+        return;
+    }
     let cpus = usable_cpus(pinnings);
     for cpu in metrics {
-        if cpu.name_without_phase() != "cpu" || cpu.distortion.is_some() || group.len() < 2 {
+        if cpu.name_without_phase() != "cpu" || cpu.distortion.is_some() {
             continue;
         }
         let percentages = group

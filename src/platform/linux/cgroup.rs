@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -34,13 +34,17 @@ impl Cgroup {
 
     /// The start of the path of every cgroup that this process names, and of no other.
     pub fn own_prefix() -> io::Result<PathBuf> {
-        static RANDOM_PART: LazyLock<u64> = LazyLock::new(|| fastrand::u64(..));
+        static PREFIX: OnceLock<PathBuf> = OnceLock::new();
+        if let Some(prefix) = PREFIX.get() {
+            return Ok(prefix.clone());
+        }
         let mountinfo = fs::read_to_string("/proc/self/mountinfo")?;
         let membership = fs::read_to_string("/proc/self/cgroup")?;
         let parent = process_cgroup_folder(&mountinfo, &membership)
             .ok_or_else(|| io::Error::other("cgroup v2 is not mounted"))?;
         let pid = std::process::id();
-        Ok(parent.join(format!("runner-{pid}-{:016x}-", *RANDOM_PART)))
+        let prefix = parent.join(format!("runner-{pid}-{:016x}-", fastrand::u64(..)));
+        Ok(PREFIX.get_or_init(|| prefix).clone())
     }
 
     /// The cgroups that still exist of a process whose [`own_prefix`](Self::own_prefix) this was.

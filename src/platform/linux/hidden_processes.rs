@@ -11,7 +11,7 @@ use std::os::fd::AsRawFd;
 use rustix::process::{self, PidfdFlags, WaitId, WaitIdOptions};
 
 use super::clocks::process_cpu_time;
-use super::mounts::MountTable;
+use super::mounts::proc_hides_processes;
 use super::new_pids::read_latest_pid;
 use super::procfs;
 use crate::platform::process_id::{Pid, ProcessId, own_pid};
@@ -37,7 +37,7 @@ pub fn is_own_child(pid: Pid) -> bool {
 
 /// The children of this process that `/proc` does not show.
 pub fn own_hidden_children() -> Vec<ProcessId> {
-    if !MountTable::read().proc_hides_processes {
+    if !proc_hides_processes() {
         return Vec::new();
     }
     // Pids may have wrapped around any number of times, so all of them are tried.

@@ -1,5 +1,7 @@
 //! What this process's mount table says about `/proc` and about the file systems in memory.
 
+use std::sync::LazyLock;
+
 use rustix::fs::{MemfdFlags, fstat, major, memfd_create, minor};
 
 /// The number of the device that a file system is on.
@@ -29,7 +31,7 @@ pub struct MountTable {
     /// The devices whose pages the kernel counts as shared memory.
     pub tmpfs_devices: Vec<DeviceNumber>,
     /// `/proc` is mounted with `hidepid`, so it hides the processes that this one may not trace.
-    pub proc_hides_processes: bool,
+    proc_hides_processes: bool,
 }
 
 impl MountTable {
@@ -53,6 +55,12 @@ impl MountTable {
         }
         table
     }
+}
+
+/// Whether `/proc` is mounted with `hidepid`. That is looked up once.
+pub fn proc_hides_processes() -> bool {
+    static HIDES: LazyLock<bool> = LazyLock::new(|| MountTable::read().proc_hides_processes);
+    *HIDES
 }
 
 struct MountEntry<'a> {

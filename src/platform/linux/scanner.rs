@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 use super::cgroup::{Cgroup, CgroupCpuStat};
 use super::hidden_members::HiddenMembers;
 use super::hidden_processes::{UNKNOWN_START, is_hidden};
-use super::mounts::MountTable;
+use super::mounts::proc_hides_processes;
 use super::new_pids::{NewPidFinder, PidSearch};
 use super::proc_reader::ProcReader;
 use super::proc_stat::ProcStat;
@@ -55,7 +55,6 @@ impl TreeScanner {
         } else {
             None
         };
-        let mounts = MountTable::read();
         let mut scanner = Self {
             root,
             processes: IndexMap::new(),
@@ -65,11 +64,9 @@ impl TreeScanner {
             cgroup: None,
             cgroup_cpu: None,
             follows_cgroup: false,
-            hidden: mounts
-                .proc_hides_processes
-                .then(|| HiddenMembers::new(root)),
+            hidden: proc_hides_processes().then(|| HiddenMembers::new(root)),
             thread_budget: ReadBudget::default(),
-            footprints: TreeFootprints::new(mounts.tmpfs_devices),
+            footprints: TreeFootprints::default(),
         };
         if let TreeRoot::Attached(id) = root {
             scanner.add_root(id);

@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 use std::io;
+use std::sync::OnceLock;
 
 use rustix::io::Errno;
 
@@ -76,28 +77,37 @@ impl TaskstatsListener {
     /// Subscribes to exit records. This needs CAP_NET_ADMIN, and fails inside a container or a
     /// network namespace.
     pub fn open() -> io::Result<Self> {
+        // The checks take longer than a small program's run, and their results do not change.
+        static CHECKED: OnceLock<(u16, String)> = OnceLock::new();
         let socket = NetlinkSocket::open()?;
+        if let Some((family, cpu_list)) = CHECKED.get() {
+            return Self::subscribe(socket, *family, cpu_list.clone());
+        }
         let family = socket
             .find_family(c"TASKSTATS")?
             .ok_or_else(|| io::Error::other("the kernel has no taskstats interface"))?;
         check_record_layout(&socket, family)?;
-        socket.force_receive_queue_size(RECEIVE_QUEUE_BYTES)?;
-
         let possible_cpus = std::fs::read_to_string("/sys/devices/system/cpu/possible")?;
         let cpu_list = format!("{}\0", possible_cpus.trim());
+        let mut listener = Self::subscribe(socket, family, cpu_list.clone())?;
+        listener.check_delivery()?;
+        let _ = CHECKED.set((family, cpu_list));
+        Ok(listener)
+    }
+
+    fn subscribe(socket: NetlinkSocket, family: u16, cpu_list: String) -> io::Result<Self> {
+        socket.force_receive_queue_size(RECEIVE_QUEUE_BYTES)?;
         socket.request(&NetlinkRequest {
             family,
             command: TASKSTATS_CMD_GET,
             attribute_type: TASKSTATS_CMD_ATTR_REGISTER_CPUMASK,
             attribute_value: cpu_list.as_bytes(),
         })?;
-        let mut listener = Self {
+        Ok(Self {
             socket,
             family,
             cpu_list,
-        };
-        listener.check_delivery()?;
-        Ok(listener)
+        })
     }
 
     /// Ends a thread, and looks for its record. In a network namespace the kernel accepts the

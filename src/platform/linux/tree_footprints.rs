@@ -1,8 +1,10 @@
 //! Decides when the footprints of a tree are read, and for which of its processes.
 
+use std::cell::OnceCell;
+
 use indexmap::IndexMap;
 
-use super::mounts::DeviceNumber;
+use super::mounts::{DeviceNumber, MountTable};
 use super::page_shares::PageUsers;
 use super::read_budget::ReadBudget;
 use super::scanned_process::ScannedProcess;
@@ -20,7 +22,8 @@ type Processes = IndexMap<Pid, ScannedProcess>;
 
 #[derive(Default)]
 pub struct TreeFootprints {
-    tmpfs_devices: Vec<DeviceNumber>,
+    /// They are looked up when they are first needed.
+    tmpfs_devices: OnceCell<Vec<DeviceNumber>>,
     budget: ReadBudget,
     /// The total RSS at the last read.
     rss_at_read: u64,
@@ -31,13 +34,6 @@ pub struct TreeFootprints {
 }
 
 impl TreeFootprints {
-    pub fn new(tmpfs_devices: Vec<DeviceNumber>) -> Self {
-        Self {
-            tmpfs_devices,
-            ..Self::default()
-        }
-    }
-
     pub fn note_lost_process(&mut self) {
         self.has_lost_process = true;
     }
@@ -105,7 +101,10 @@ impl TreeFootprints {
     fn read_each(&mut self, processes: Vec<&mut ScannedProcess>, buffer: &mut Vec<u8>) -> usize {
         let mut gone_count = 0;
         for process in processes {
-            match process.read_footprint(&self.tmpfs_devices, buffer) {
+            let tmpfs_devices = self
+                .tmpfs_devices
+                .get_or_init(|| MountTable::read().tmpfs_devices);
+            match process.read_footprint(tmpfs_devices, buffer) {
                 Ok(sharing_change) => self.sharing_change += sharing_change,
                 Err(_) => gone_count += 1,
             }
