@@ -36,10 +36,22 @@ pub fn inherited() -> io::Result<Socket> {
     ipc::stdin_as_socket()
 }
 
-pub fn send(mut socket: &Socket, message: &impl Serialize) -> io::Result<()> {
-    let mut line = serde_json::to_vec(message)?;
-    line.push(b'\n');
-    socket.write_all(&line)
+pub fn send(socket: &Socket, message: &impl Serialize) -> io::Result<()> {
+    send_all(socket, std::slice::from_ref(message))
+}
+
+/// Sends the messages in one write, so that the other process wakes once.
+pub fn send_all(mut socket: &Socket, messages: &[impl Serialize]) -> io::Result<()> {
+    socket.write_all(&encode(messages)?)
+}
+
+fn encode(messages: &[impl Serialize]) -> io::Result<Vec<u8>> {
+    let mut lines = Vec::new();
+    for message in messages {
+        serde_json::to_writer(&mut lines, message)?;
+        lines.push(b'\n');
+    }
+    Ok(lines)
 }
 
 /// Waits for the next message. Returns `None` once the other process is gone.

@@ -65,9 +65,12 @@ impl KeeperState {
 /// Applies the keeper's events to `state` until the keeper closes the socket or dies.
 pub fn listen_to_keeper(socket: Socket, state: &Mutex<KeeperState>) {
     let mut events = BufReader::new(socket);
+    let mut may_be_awaited = false;
     while let Some(event) = helper_process::receive(&mut events) {
-        let may_be_awaited = lock(state).apply(event);
-        if may_be_awaited {
+        may_be_awaited |= lock(state).apply(event);
+        // Events that arrived together wake the waiting threads once.
+        if may_be_awaited && !events.buffer().contains(&b'\n') {
+            may_be_awaited = false;
             wait::notify();
         }
     }

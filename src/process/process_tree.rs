@@ -173,7 +173,8 @@ impl ProcessTree {
     /// from the first call on. With `sync_first`, it also waits for reports that are still on their
     /// way.
     pub fn take_reaped(&self, sync_first: bool) -> Vec<ReapedProcess> {
-        if sync_first {
+        // The keeper reports last of all that the tree is empty.
+        if sync_first && !self.status().empty {
             self.sync_with_keeper();
         }
         let reaped = lock(&self.state).reaped.replace(Vec::new());

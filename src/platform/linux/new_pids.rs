@@ -22,6 +22,8 @@ pub enum PidSearch {
     Recent,
     /// List `/proc`.
     Exhaustive,
+    /// Only find out whether anything has forked.
+    Skipped,
 }
 
 /// The result of one search.
@@ -51,16 +53,13 @@ impl NewPidFinder {
     pub fn search(&mut self, search: PidSearch, buffer: &mut Vec<u8>) -> PidCandidates {
         let loadavg = self.loadavg.as_ref();
         let latest = loadavg.and_then(|file| read_latest_pid(file, buffer));
-        let range_to_probe = match search {
-            PidSearch::Recent => self.recently_allocated(latest),
-            PidSearch::Exhaustive => None,
-        };
-        let pids = match range_to_probe {
+        let pids = match (search, self.recently_allocated(latest)) {
+            (PidSearch::Skipped, _) => Vec::new(),
             // Threads get their ids from the same sequence, but only a process has this clock.
-            Some(range) => range
+            (PidSearch::Recent, Some(range)) => range
                 .filter(|pid| process_cpu_time(*pid).is_some())
                 .collect(),
-            None => procfs::list_ids("/proc"),
+            (PidSearch::Recent, None) | (PidSearch::Exhaustive, _) => procfs::list_ids("/proc"),
         };
         let may_have_forked = latest.is_none() || latest != self.latest_one_search_ago;
 

@@ -44,6 +44,7 @@ pub struct TreeScanner {
     hidden: Option<HiddenMembers>,
     thread_budget: ReadBudget,
     footprints: TreeFootprints,
+    has_ended: bool,
 }
 
 impl TreeScanner {
@@ -67,6 +68,7 @@ impl TreeScanner {
             hidden: proc_hides_processes().then(|| HiddenMembers::new(root)),
             thread_budget: ReadBudget::default(),
             footprints: TreeFootprints::default(),
+            has_ended: false,
         };
         if let TreeRoot::Attached(id) = root {
             scanner.add_root(id);
@@ -96,6 +98,11 @@ impl TreeScanner {
         self.cgroup = Some(cgroup.clone());
     }
 
+    /// Notes that the last process has been reaped, so that no snapshot needs to look for new ones.
+    pub fn note_end_of_tree(&mut self) {
+        self.has_ended = true;
+    }
+
     /// Restarts the peak RSS of every process from its current RSS.
     pub fn reset_peaks(&mut self) {
         let candidates = self
@@ -121,7 +128,9 @@ impl TreeScanner {
         } else {
             None
         };
-        let search = if is_window_edge {
+        let search = if self.has_ended {
+            PidSearch::Skipped
+        } else if is_window_edge {
             PidSearch::Exhaustive
         } else {
             PidSearch::Recent

@@ -51,6 +51,9 @@ impl TreeScanner {
         match *cgroup {}
     }
 
+    /// Does nothing. The watcher finds that out for itself.
+    pub fn note_end_of_tree(&mut self) {}
+
     /// Does nothing. A spike shows only in the first snapshot after it, so no peak carries over.
     pub fn reset_peaks(&mut self) {}
 

@@ -22,6 +22,8 @@ use crate::results::regular_file;
 const MAX_KILL_TIME: Duration = Duration::from_secs(30);
 /// How long killed processes get to exit before the next check.
 const KILL_RETRY_INTERVAL: Duration = Duration::from_millis(2);
+/// The exit of the launched process and the end of its tree are to arrive together.
+const MAX_EVENTS_PER_WRITE: usize = 8;
 
 /// Makes this process a keeper. It serves the runner until that closes the socket or a terminating
 /// signal arrives, and then kills the whole tree.
@@ -183,7 +185,11 @@ impl Keeper {
 
     /// Reaps and reports every child that has exited, and reports if that leaves the tree empty.
     fn reap_exited_children(&mut self) -> io::Result<()> {
+        let mut events = Vec::new();
         loop {
+            if events.len() >= MAX_EVENTS_PER_WRITE {
+                helper_process::send_all(&self.runner, &std::mem::take(&mut events))?;
+            }
             match platform::reap() {
                 ReapResult::Done(reaped) => {
                     if self.launched.map(|launched| launched.pid) == Some(reaped.process.id.pid) {
@@ -191,16 +197,18 @@ impl Keeper {
                     }
                     // A failed `exec` also leaves a child to reap, but there is no tree then.
                     if self.has_live_tree {
-                        self.report(&KeeperEvent::Reaped(reaped))?;
+                        events.push(KeeperEvent::Reaped(reaped));
                     }
                 }
                 ReapResult::NoChildren if self.has_live_tree => {
                     self.has_live_tree = false;
-                    return self.report(&KeeperEvent::Empty);
+                    events.push(KeeperEvent::Empty);
+                    break;
                 }
-                ReapResult::NoChildren | ReapResult::NoneHasExited => return Ok(()),
+                ReapResult::NoChildren | ReapResult::NoneHasExited => break,
             }
         }
+        helper_process::send_all(&self.runner, &events)
     }
 
     /// Kills and reaps until no child is left, and removes the cgroup. If a process forks as it is

@@ -185,6 +185,9 @@ impl TargetScanner for LaunchedScanner {
                 self.scanner.use_cgroup(cgroup);
             }
         }
+        if self.tree.status().empty {
+            self.scanner.note_end_of_tree();
+        }
         let snapshot = self
             .scanner
             .snapshot(at_window_edge, |sync| self.tree.take_reaped(sync));
