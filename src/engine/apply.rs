@@ -11,7 +11,7 @@ use super::provenance::{current_provenance, ensure_same_setup};
 use super::recovery::{Watchdog, recover};
 use super::requirements::check_host;
 use super::rounds::{ArmCaseSelection, run_rounds};
-use super::run::ApplyContext;
+use super::run::{ApplyContext, BetweenRuns};
 use super::withheld_variables::WithheldVariables;
 use crate::analysis;
 use crate::manifest::Manifest;
@@ -102,6 +102,7 @@ pub fn apply(job: ApplyJob) -> Result<Option<ApplyAbort>> {
         resolved_manifest: &spec.scenario,
         host_name: provenance.host.and_then(|host| host.name),
         results_started: folder.read_provenance()?.started,
+        between_runs: BetweenRuns::default(),
     };
     Ok(run_rounds(&context, &selection, &mut fingerprints).err())
 }

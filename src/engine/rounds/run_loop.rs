@@ -113,6 +113,7 @@ impl RunLoop<'_> {
             number: self.last_run_number + 1,
             arm_case: &self.apply.manifest.arm_cases[slot.arm_case],
             round: slot.round,
+            is_warmup: true,
         };
         let subject = identity.arm_case.case.qualify(&identity.arm_case.arm);
         self.apply
@@ -205,6 +206,7 @@ impl RunLoop<'_> {
                 number: self.last_run_number,
                 arm_case: &self.apply.manifest.arm_cases[slot.arm_case],
                 round: slot.round,
+                is_warmup: false,
             });
         }
         self.announce(&identities, group[0], queue);

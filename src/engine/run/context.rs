@@ -17,6 +17,7 @@ use super::lockstep::Lockstep;
 use super::observation_log::ObservationLog;
 use super::stage::RunStage;
 use super::step_runner::{FailedStep, StepAbort, StepRunner};
+use super::usual_durations::UsualDurations;
 use crate::engine::apply_state::ApplyState;
 use crate::engine::event::{Event, Observer};
 use crate::engine::profiling::ProfilingOptions;
@@ -47,6 +48,13 @@ pub struct ApplyContext<'a> {
     pub host_name: Option<String>,
     /// When the results were first started, which is before this `apply` if it resumes them.
     pub results_started: Option<jiff::Timestamp>,
+    pub between_runs: BetweenRuns,
+}
+
+/// What one run leaves for the next, so that a small program is not outweighed by what is around it.
+#[derive(Default)]
+pub struct BetweenRuns {
+    pub(super) durations: UsualDurations,
 }
 
 /// Says which run is meant.
@@ -55,6 +63,8 @@ pub struct RunIdentity<'a> {
     pub number: usize,
     pub arm_case: &'a ArmCase,
     pub round: u32,
+    /// It is one of `protocol.warmup_runs`.
+    pub is_warmup: bool,
 }
 
 impl RunIdentity<'_> {

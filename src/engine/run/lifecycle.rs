@@ -5,6 +5,7 @@
 //! teardowns follow one after another, once every app has stopped.
 
 use std::fs;
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -26,6 +27,7 @@ use super::teardown::Teardown;
 use super::teardown_error::TeardownError;
 use crate::engine::deadlines::wait_for;
 use crate::engine::teardown_slot::TeardownSlot;
+use crate::manifest::ArmCase;
 use crate::platform::{self, Moment, process_control};
 use crate::process::wait::{self, lock};
 use crate::process::{LogFileError, launch_log};
@@ -146,12 +148,28 @@ impl<'a> RunInProgress<'a> {
         lock(&self.context.background_trees).clear();
         // Production must not be restarted with the runner's restricted CPU affinity.
         drop(affinity_guard);
-        let may_be_cut_short = match &self.outcome {
-            Ok(()) => self.run.scenario.runs_to_exit(),
-            Err(abort) => matches!(abort, RunAbort::Failed(_)),
-        };
-        if may_be_cut_short && is_interrupted_soon() {
+        if self.was_cut_short_by_interrupt(apply) {
             self.outcome = Err(RunAbort::Interrupted);
+        }
+    }
+
+    fn was_cut_short_by_interrupt(&self, apply: &ApplyContext) -> bool {
+        match &self.outcome {
+            Err(RunAbort::Failed(_)) => is_interrupted_soon(),
+            Ok(()) if self.run.scenario.runs_to_exit() => {
+                let windows = &self.measurements.windows;
+                let duration =
+                    Duration::from_secs_f64(windows.iter().map(|window| window.seconds).sum());
+                let ArmCase { arm, case, .. } = self.identity.arm_case;
+                let is_suspect = apply
+                    .between_runs
+                    .durations
+                    .may_be_cut_short(arm, case, duration);
+                // A successful warm-up run is not stored in any case.
+                wait::interrupted()
+                    || (is_suspect && !self.identity.is_warmup && is_interrupted_soon())
+            }
+            Ok(()) | Err(_) => false,
         }
     }
 

@@ -33,11 +33,12 @@ mod stop_on_drop;
 mod target;
 pub mod teardown;
 mod teardown_error;
+mod usual_durations;
 mod wait_clock;
 mod window;
 
 pub use attach::find_attach_target;
-pub use context::{ApplyContext, RunIdentity};
+pub use context::{ApplyContext, BetweenRuns, RunIdentity};
 pub use environment::inherited_environment;
 pub use lifecycle::perform_runs;
 pub use pending_teardown::PendingTeardown;
