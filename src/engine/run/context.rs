@@ -55,6 +55,7 @@ pub struct ApplyContext<'a> {
 #[derive(Default)]
 pub struct BetweenRuns {
     pub(super) durations: UsualDurations,
+    pub(super) unused_home: Mutex<Option<FreshHome>>,
 }
 
 /// Says which run is meant.
@@ -113,8 +114,12 @@ impl<'a> RunContext<'a> {
         let scenario = &apply.manifest.scenario;
         let dir = apply.folder.create_run_dir(&identity.id())?;
         let temp_dir = apply.state.temp_dir();
-        let home = FreshHome::create(temp_dir.join(format!("{:03}", identity.number)))
-            .context("cannot create a fresh home folder")?;
+        let home_root = temp_dir.join(format!("{:03}", identity.number));
+        let home = match lock(&apply.between_runs.unused_home).take() {
+            Some(unused) => unused.move_to(home_root),
+            None => FreshHome::create(home_root),
+        };
+        let home = home.context("cannot create a fresh home folder")?;
         let mut run = Self::new(scenario, apply.observer, dir, home, lockstep)?;
         run.profiling = apply.profiling.map(|options| (options, temp_dir.into()));
         run.container = identity.arm_case.image.as_ref().map(|image| ContainerRun {

@@ -24,6 +24,19 @@ const FOLDER_VARIABLES: [(&str, &str); 8] = [
     ("TMPDIR", "tmp"),
 ];
 
+/// Every folder of an unused home, with the number of its entries.
+const EMPTY_LAYOUT: [(&str, usize); 9] = [
+    (".", 3),
+    ("home", 3),
+    ("home/.config", 0),
+    ("home/.cache", 0),
+    ("home/.local", 2),
+    ("home/.local/share", 0),
+    ("home/.local/state", 0),
+    ("run", 0),
+    ("tmp", 0),
+];
+
 /// Why an entry of `files` could not be put into the home.
 #[derive(Debug, thiserror::Error)]
 pub enum HomeFileError {
@@ -58,6 +71,24 @@ impl FreshHome {
             files::create_private_dir_all(&root.join(folder))?;
         }
         Ok(Self { root })
+    }
+
+    /// Whether it is as it was created. To check that is much faster than to create another.
+    pub fn is_unused(&self) -> bool {
+        EMPTY_LAYOUT.iter().all(|(folder, entry_count)| {
+            let path = self.root.join(folder);
+            let is_private = path
+                .symlink_metadata()
+                .is_ok_and(|metadata| metadata.is_dir() && files::mode(&metadata) & 0o777 == 0o700);
+            is_private && fs::read_dir(path).is_ok_and(|entries| entries.count() == *entry_count)
+        })
+    }
+
+    /// Gives an unused home to another run. Nothing outside can know it by its earlier path then.
+    pub fn move_to(mut self, root: PathBuf) -> io::Result<Self> {
+        fs::rename(&self.root, &root)?;
+        self.root = root;
+        Ok(self)
     }
 
     /// The folder that `HOME` names.
@@ -177,4 +208,27 @@ fn copy_recursively(from: &Path, to: &Path) -> Result<(), HomeWriteError> {
         return Err(HomeWriteError::SpecialFile(from.to_owned()));
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_home_is_unused_until_anything_in_any_of_its_folders_changes() {
+        let changes: [fn(&Path); 3] = [
+            |folder| fs::write(folder.join("file"), "").unwrap(),
+            |folder| files::set_mode(folder, 0o755).unwrap(),
+            |folder| remove_folder(&folder.canonicalize().unwrap()),
+        ];
+        let dir = tempfile::tempdir().unwrap();
+        for change in changes {
+            for (folder, _) in EMPTY_LAYOUT {
+                let home = FreshHome::create(dir.path().join("root")).unwrap();
+                assert!(home.is_unused());
+                change(&home.root.join(folder));
+                assert!(!home.is_unused(), "{folder}");
+            }
+        }
+    }
 }

@@ -246,6 +246,10 @@ impl<'a> RunInProgress<'a> {
         }
         let scope = &self.identity.arm_case.scope;
         finished.complete_record(&run, &apply.metrics, scope, measurements, self.outcome);
+        // What a teardown starts lives on, and may have the home open.
+        if run.scenario.teardown.is_empty() && run.scenario.runs_to_exit() && run.home.is_unused() {
+            *lock(&apply.between_runs.unused_home) = Some(run.home);
+        }
         finished
     }
 }
