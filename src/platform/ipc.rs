@@ -1,12 +1,16 @@
 //! Sockets and pipes between the runner and the processes that it starts.
 
-use std::io;
+use std::io::{self, IoSlice, IoSliceMut, Read, Write};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::process::Stdio;
 
 use rustix::event::{PollFd, PollFlags, poll};
-use rustix::io::retry_on_intr;
+use rustix::io::{FdFlags, fcntl_setfd, retry_on_intr};
+use rustix::net::{
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+    SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
+};
 
 /// One end of a connection within this host. `Socket::pair` makes both.
 pub type Socket = std::os::unix::net::UnixStream;
@@ -42,4 +46,51 @@ pub fn read_into<'a>(
 ) -> io::Result<&'a [u8]> {
     let (bytes, _unused) = rustix::io::read(descriptor, buffer)?;
     Ok(bytes)
+}
+
+/// Writes `bytes`, and gives the process at the other end duplicates of `descriptors` with them.
+pub fn send_with_descriptors(
+    mut socket: &Socket,
+    bytes: &[u8],
+    descriptors: [BorrowedFd; 2],
+) -> io::Result<()> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
+    let mut control = SendAncillaryBuffer::new(&mut space);
+    control.push(SendAncillaryMessage::ScmRights(&descriptors));
+    let data = [IoSlice::new(bytes)];
+    let sent = retry_on_intr(|| sendmsg(socket, &data, &mut control, SendFlags::empty()))?;
+    socket.write_all(&bytes[sent..])
+}
+
+/// Reads from a socket, and keeps the descriptors that arrive with the bytes.
+pub struct DescriptorReceiver {
+    socket: Socket,
+    pub descriptors: Vec<OwnedFd>,
+}
+
+impl DescriptorReceiver {
+    pub fn new(socket: Socket) -> Self {
+        Self {
+            socket,
+            descriptors: Vec::new(),
+        }
+    }
+}
+
+impl Read for DescriptorReceiver {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
+        let mut control = RecvAncillaryBuffer::new(&mut space);
+        let mut data = [IoSliceMut::new(buffer)];
+        let received = recvmsg(&self.socket, &mut data, &mut control, RecvFlags::empty())?;
+        for message in control.drain() {
+            if let RecvAncillaryMessage::ScmRights(descriptors) = message {
+                for descriptor in descriptors {
+                    fcntl_setfd(&descriptor, FdFlags::CLOEXEC)?;
+                    self.descriptors.push(descriptor);
+                }
+            }
+        }
+        Ok(received.bytes)
+    }
 }

@@ -70,6 +70,9 @@ pub use tree_snapshot::{
     Snapshot, TaskExit, ThreadSamples, TreeCounter, TreeRoot,
 };
 
+/// Whether one keeper can serve several trees in turn. On macOS a tree is recognised by its keeper.
+pub const CAN_REUSE_KEEPER: bool = cfg!(target_os = "linux");
+
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]
 compile_error!("runner reads kernel counters, and supports only Linux and macOS");
 #[cfg(test)]

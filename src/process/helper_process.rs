@@ -5,6 +5,7 @@
 //! end-of-file and can clean up.
 
 use std::io::{self, BufRead, Write};
+use std::os::fd::BorrowedFd;
 use std::process::{Child, Command};
 
 use serde::Serialize;
@@ -43,6 +44,14 @@ pub fn send(socket: &Socket, message: &impl Serialize) -> io::Result<()> {
 /// Sends the messages in one write, so that the other process wakes once.
 pub fn send_all(mut socket: &Socket, messages: &[impl Serialize]) -> io::Result<()> {
     socket.write_all(&encode(messages)?)
+}
+
+pub fn send_with_descriptors(
+    socket: &Socket,
+    message: &impl Serialize,
+    descriptors: [BorrowedFd; 2],
+) -> io::Result<()> {
+    ipc::send_with_descriptors(socket, &encode(&[message])?, descriptors)
 }
 
 fn encode(messages: &[impl Serialize]) -> io::Result<Vec<u8>> {

@@ -2,7 +2,7 @@
 //! them.
 
 use std::io::BufReader;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use super::helper_process;
 use super::keeper::{KeeperEvent, LaunchFailure};
@@ -62,18 +62,21 @@ impl KeeperState {
     }
 }
 
-/// Applies the keeper's events to `state` until the keeper closes the socket or dies.
-pub fn listen_to_keeper(socket: Socket, state: &Mutex<KeeperState>) {
+/// The state of the tree that a keeper has now. An earlier tree keeps its own.
+pub type CurrentTree = Mutex<Arc<Mutex<KeeperState>>>;
+
+/// Applies the keeper's events to `tree` until the keeper closes the socket or dies.
+pub fn listen_to_keeper(socket: Socket, tree: &CurrentTree) {
     let mut events = BufReader::new(socket);
     let mut may_be_awaited = false;
     while let Some(event) = helper_process::receive(&mut events) {
-        may_be_awaited |= lock(state).apply(event);
+        may_be_awaited |= lock(&lock(tree)).apply(event);
         // Events that arrived together wake the waiting threads once.
         if may_be_awaited && !events.buffer().contains(&b'\n') {
             may_be_awaited = false;
             wait::notify();
         }
     }
-    lock(state).status.keeper_lost = true;
+    lock(&lock(tree)).status.keeper_lost = true;
     wait::notify();
 }

@@ -10,6 +10,7 @@ mod file_follower;
 pub mod helper_process;
 mod helper_registry;
 pub mod keeper;
+mod keeper_handle;
 mod keeper_listener;
 pub mod launch_log;
 pub mod leftovers;
@@ -25,6 +26,7 @@ pub use client_command::ClientCommand;
 pub use control_command::{ControlCommand, ControlError};
 pub use file_follower::FileFollower;
 pub use keeper::{Program, StandardStreams};
+pub use keeper_handle::IdleKeeper;
 pub use output::{CapturedOutput, LastLines, LineSplitter, LogFileError, OutputLine, Stream};
 pub use process_tree::{LaunchError, ProcessTree};
 pub use target::{

@@ -2,23 +2,19 @@
 
 use std::collections::HashSet;
 use std::io;
-use std::net::Shutdown;
 use std::path::PathBuf;
-use std::process::Child;
 use std::sync::{Arc, Mutex};
-use std::thread::JoinHandle;
 use std::time::Duration;
 
 use super::control_command::ControlError;
-use super::helper_process;
-use super::keeper::{self, KeeperRequest, LaunchFailure, Program};
-use super::keeper_listener::{KeeperState, listen_to_keeper};
+use super::keeper::{KeeperRequest, LaunchFailure, Program};
+use super::keeper_handle::{IdleKeeper, KeeperHandle};
+use super::keeper_listener::KeeperState;
 use super::launch_log::{self, LaunchLogEntry};
 use super::orphan_cleanup::kill_orphaned_tree;
 use super::output::CapturedOutput;
 use super::tree_status::TreeStatus;
 use super::wait::{self, lock};
-use crate::platform::ipc::Socket;
 use crate::platform::topology::Pinning;
 use crate::platform::{
     self, Cgroup, LaunchedProcess, Moment, Pid, ProcessId, ReapedProcess, Signal,
@@ -68,17 +64,17 @@ impl LaunchError {
 /// A keeper and the processes under it. Dropping it kills them all.
 pub struct ProcessTree {
     pub output: CapturedOutput,
-    keeper: Mutex<Child>,
+    /// It is `None` once the tree has been killed.
+    keeper: Mutex<Option<KeeperHandle>>,
     keeper_pid: Pid,
     /// The keeper's [`ProcessId::start`]. No process of the tree is older.
     keeper_start: u64,
-    socket: Socket,
+    /// Where the keeper goes if the tree ends by itself.
+    idle_keeper: Option<IdleKeeper>,
     cgroup: Option<Cgroup>,
     state: Arc<Mutex<KeeperState>>,
     /// The members in the latest snapshot, for cleaning up if the keeper dies.
     known_members: Mutex<Vec<ProcessId>>,
-    /// The thread that updates `state`. It is `None` once the tree has been killed.
-    listener: Mutex<Option<JoinHandle<()>>>,
 }
 
 impl ProcessTree {
@@ -89,36 +85,40 @@ impl ProcessTree {
         use_terminal: bool,
         cgroup: Option<Cgroup>,
     ) -> io::Result<Self> {
-        // The program inherits the keeper's stdout and stderr.
-        let writers = output.start_capture(use_terminal)?;
-        let (keeper, socket) = helper_process::spawn(keeper::SUBCOMMAND, |command| {
-            command.stdout(writers.stdout).stderr(writers.stderr);
-        })?;
+        let keeper = KeeperHandle::start(output.start_capture(use_terminal)?)?;
+        Ok(Self::under(keeper, output, cgroup))
+    }
 
-        let state = Arc::<Mutex<KeeperState>>::default();
-        let listener_socket = socket.try_clone()?;
-        let listener_state = state.clone();
-        let listener = std::thread::Builder::new()
-            .spawn(move || listen_to_keeper(listener_socket, &listener_state))?;
+    /// Like [`start_keeper`](Self::start_keeper) without a terminal, but uses the keeper in `idle` if
+    /// there is one, and leaves its own there afterwards.
+    pub fn reuse_keeper(
+        idle: &IdleKeeper,
+        output: CapturedOutput,
+        cgroup: Option<Cgroup>,
+    ) -> io::Result<Self> {
+        let keeper = idle.take_or_start(output.start_capture(false)?)?;
+        let mut tree = Self::under(keeper, output, cgroup);
+        tree.idle_keeper = platform::CAN_REUSE_KEEPER.then(|| idle.clone());
+        Ok(tree)
+    }
 
-        let keeper_pid = keeper.id() as Pid;
+    fn under(keeper: KeeperHandle, output: CapturedOutput, cgroup: Option<Cgroup>) -> Self {
         // If the start time cannot be read, no process is taken for an orphan of this keeper.
         let mut keeper_start = u64::MAX;
-        if let Some(id) = platform::find_process(keeper_pid) {
+        if let Some(id) = keeper.id {
             keeper_start = id.start;
             launch_log::append(LaunchLogEntry::Keeper(id));
         }
-        Ok(Self {
+        Self {
             output,
-            keeper: Mutex::new(keeper),
-            keeper_pid,
+            keeper_pid: keeper.pid(),
             keeper_start,
-            socket,
+            idle_keeper: None,
             cgroup,
-            state,
+            state: keeper.state(),
             known_members: Mutex::default(),
-            listener: Mutex::new(Some(listener)),
-        })
+            keeper: Mutex::new(Some(keeper)),
+        }
     }
 
     pub fn keeper_pid(&self) -> Pid {
@@ -249,17 +249,17 @@ impl ProcessTree {
     /// Kills whatever is left, and returns once all of it is gone and its output has been read.
     /// A second call does nothing.
     pub fn kill(&self) {
-        let Some(listener) = lock(&self.listener).take() else {
+        let Some(mut keeper) = lock(&self.keeper).take() else {
             return;
         };
-        // At end-of-file the keeper kills the tree and exits.
-        let _ = self.socket.shutdown(Shutdown::Write);
-        let keeper_exit = lock(&self.keeper).wait();
-        let _ = listener.join();
-        // A keeper without an exit code was killed by a signal, and so could not clean up.
-        let keeper_cleaned_up = keeper_exit.is_ok_and(|status| status.code().is_some());
-        if !keeper_cleaned_up {
-            self.kill_without_keeper();
+        let status = self.status();
+        match &self.idle_keeper {
+            Some(idle) if status.empty && !status.keeper_lost => idle.put(keeper),
+            _ => {
+                if !keeper.stop() {
+                    self.kill_without_keeper();
+                }
+            }
         }
         self.output.finish_capture();
     }
@@ -283,9 +283,10 @@ impl ProcessTree {
         }
     }
 
-    /// Sends a request to the keeper. That fails only if it has died, which the listener reports.
     fn request(&self, request: &KeeperRequest) {
-        let _ = helper_process::send(&self.socket, request);
+        if let Some(keeper) = &*lock(&self.keeper) {
+            keeper.request(request);
+        }
     }
 }
 

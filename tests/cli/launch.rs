@@ -164,3 +164,21 @@ fn a_program_is_found_on_its_own_search_path_and_a_script_needs_no_interpreter_l
         assert_eq!(project.read("seen"), "a b\n");
     }
 }
+
+#[test]
+fn nothing_of_a_short_run_reaches_the_next_one() {
+    // The second run writes to its home, the third leaves a process, and the fourth works hard.
+    let script = "echo run {{ run.repetition }}; ls -A $HOME/.cache; case {{ run.repetition }} in \
+                  2) touch $HOME/.cache/warm;; 3) sleep 600 & ;; \
+                  4) {{ runner.exe }} sample-app --workers=0 --startup-work=400ms --exit-after=0s >/dev/null;; esac";
+    let body = shell(script) + "launch.stop.signal = 'KILL'\nprotocol.repetitions = 6";
+    for project in [scenario(&body), scenario(&body).without_root()] {
+        let output = project.apply().exits(0);
+        for (number, run) in (1..).zip(output.runs()) {
+            let log = project.read(&format!("out/runs/00{number}-baseline/stdout.log"));
+            assert_eq!(log, format!("run {number}\n"));
+            let cpu_time = run["metrics"]["cpu_time"].as_f64().unwrap();
+            assert_eq!(cpu_time > 0.3, number == 4, "{run:#}");
+        }
+    }
+}

@@ -25,7 +25,7 @@ use crate::manifest::{ArmCase, Manifest, Scenario, ShadowedNames, StepPosition};
 use crate::platform::topology::Pinning;
 use crate::platform::{Capabilities, Cgroup, Moment};
 use crate::process::wait::{self, lock};
-use crate::process::{CapturedOutput, ProcessTree};
+use crate::process::{CapturedOutput, IdleKeeper, ProcessTree};
 use crate::results::{Metric, ResultsFolder, safe_file_name};
 use crate::step::{Dependency, LogCursor, Step, StepContext};
 use crate::template::Condition;
@@ -55,6 +55,7 @@ pub struct ApplyContext<'a> {
 #[derive(Default)]
 pub struct BetweenRuns {
     pub(super) durations: UsualDurations,
+    keeper: IdleKeeper,
     pub(super) unused_home: Mutex<Option<FreshHome>>,
 }
 
@@ -92,6 +93,8 @@ pub struct RunContext<'a> {
     /// The CPUs and memory nodes that the app is to be confined to.
     pub pinning: Option<Pinning>,
     pub container: Option<ContainerRun<'a>>,
+    /// It is set if the app's keeper may serve the next run too.
+    pub idle_keeper: Option<IdleKeeper>,
     pub lockstep: Lockstep,
     /// It is set if each window is to be profiled, with the folder for the profiler's own files.
     pub profiling: Option<(ProfilingOptions, PathBuf)>,
@@ -130,6 +133,11 @@ impl<'a> RunContext<'a> {
             Some(Ok(placement)) => Some(placement.pinning.clone()),
             _ => shared_cpu(scenario, identity.round),
         };
+        // A keeper keeps the memory policy of a pinned run. And if one is killed, all that is younger
+        // than it is taken for its tree, as what a teardown has started would be.
+        if scenario.runs_to_exit() && run.pinning.is_none() && scenario.teardown.is_empty() {
+            run.idle_keeper = Some(apply.between_runs.keeper.clone());
+        }
         Ok(run)
     }
 
@@ -151,6 +159,7 @@ impl<'a> RunContext<'a> {
             home,
             pinning: None,
             container: None,
+            idle_keeper: None,
             profiling: None,
             cancellation: lockstep.cancellation().clone(),
             lockstep,

@@ -9,7 +9,9 @@ use super::environment::ServiceExports;
 use crate::manifest::Launch;
 use crate::platform::{Capabilities, Cgroup};
 use crate::process::container::{ContainerRecord, RunCommand};
-use crate::process::{CapturedOutput, ContainerTarget, LaunchedTarget, StopPolicy, Target};
+use crate::process::{
+    CapturedOutput, ContainerTarget, LaunchedTarget, ProcessTree, StopPolicy, Target,
+};
 use crate::step::{Environment, InvocationError, StepContext};
 use crate::template::Scope;
 
@@ -53,7 +55,13 @@ pub fn create_target(
     } else {
         None
     };
-    let tree = run.start_keeper(output.clone(), launch.pty, cgroup)?;
+    let tree = match &run.idle_keeper {
+        Some(idle) if !launch.pty => {
+            let tree = ProcessTree::reuse_keeper(idle, output.clone(), cgroup);
+            Arc::new(tree.map_err(RunFailure::KeeperStart)?)
+        }
+        _ => run.start_keeper(output.clone(), launch.pty, cgroup)?,
+    };
     let environment = exports.added_to(run.home.environment_for(launch));
     let mut program = launch
         .to_program(&context.scope, &environment)

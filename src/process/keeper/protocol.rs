@@ -45,6 +45,9 @@ impl Program {
 pub enum KeeperRequest {
     /// Launch the program, inside the cgroup if that can be created.
     Launch(Program, Option<Cgroup>),
+    /// Get ready for another launch, once the tree is empty. The descriptors for its stdout and
+    /// stderr come with this request.
+    Reset,
     /// Signal the launched process or, once that has been reaped, all the processes that it left.
     Signal(Signal),
     /// Answer with [`KeeperEvent::Synced`].

@@ -8,7 +8,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::time::Duration;
 
 use super::protocol::{KeeperEvent, KeeperRequest, LaunchFailure, Program};
-use crate::platform::ipc::{self, Socket};
+use crate::platform::ipc::{self, DescriptorReceiver, Socket};
 use crate::platform::signal_handlers::signal_socket;
 use crate::platform::{
     self, Cgroup, LaunchedProcess, Moment, ProcessId, ReapResult, Signal, SpawnRequest,
@@ -64,7 +64,7 @@ impl Keeper {
     fn run_event_loop(&mut self) -> io::Result<()> {
         let mut child_signals = signal_socket(&[Signal::CHLD])?;
         let stop_signals = signal_socket(&[Signal::TERM, Signal::INT, Signal::HUP])?;
-        let mut requests = BufReader::new(self.runner.try_clone()?);
+        let mut requests = BufReader::new(DescriptorReceiver::new(self.runner.try_clone()?));
         loop {
             // `poll` knows nothing of a request that is in the buffer already.
             if requests.buffer().is_empty() {
@@ -93,6 +93,9 @@ impl Keeper {
             }
             match helper_process::receive(&mut requests) {
                 Some(KeeperRequest::Launch(program, cgroup)) => self.launch(program, cgroup)?,
+                Some(KeeperRequest::Reset) => {
+                    self.reset(std::mem::take(&mut requests.get_mut().descriptors))?
+                }
                 Some(KeeperRequest::Signal(signal)) => self.signal(signal),
                 Some(KeeperRequest::Sync) => self.report(&KeeperEvent::Synced)?,
                 None => return Ok(()),
@@ -102,6 +105,16 @@ impl Keeper {
 
     fn report(&self, event: &KeeperEvent) -> io::Result<()> {
         helper_process::send(&self.runner, event)
+    }
+
+    fn reset(&mut self, output: Vec<OwnedFd>) -> io::Result<()> {
+        if let Some(cgroup) = self.cgroup.take() {
+            cgroup.remove();
+        }
+        self.output = output.try_into().or(Err(io::Error::other(
+            "the descriptors for the output did not arrive",
+        )))?;
+        Ok(())
     }
 
     /// Launches the program and reports the result. An error means that the runner is gone.

@@ -9,7 +9,7 @@ mod log_file;
 mod stream_reader;
 mod subscribers;
 
-pub use captured_output::CapturedOutput;
+pub use captured_output::{CapturedOutput, OutputWriters};
 pub use last_lines::LastLines;
 pub use line::{OutputLine, Stream};
 pub use line_splitter::LineSplitter;
