@@ -12,25 +12,36 @@ use crate::results::import::BenchmarkTool;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum ImportFormat {
+    #[value(name = "benchmarkdotnet")]
+    BenchmarkDotNet,
+    CargoBench,
     Criterion,
     Go,
     #[value(alias = "google")]
     GoogleBenchmark,
     Hyperfine,
+    Jmh,
     #[value(alias = "json-lines", alias = "ndjson")]
     Jsonl,
     LlamaBench,
+    PytestBenchmark,
+    Vitest,
 }
 
 impl From<ImportFormat> for BenchmarkTool {
     fn from(format: ImportFormat) -> Self {
         match format {
+            ImportFormat::BenchmarkDotNet => Self::BenchmarkDotNet,
+            ImportFormat::CargoBench => Self::CargoBench,
             ImportFormat::Criterion => Self::Criterion,
             ImportFormat::Go => Self::Go,
             ImportFormat::GoogleBenchmark => Self::GoogleBenchmark,
             ImportFormat::Hyperfine => Self::Hyperfine,
+            ImportFormat::Jmh => Self::Jmh,
             ImportFormat::Jsonl => Self::JsonLines,
             ImportFormat::LlamaBench => Self::LlamaBench,
+            ImportFormat::PytestBenchmark => Self::PytestBenchmark,
+            ImportFormat::Vitest => Self::Vitest,
         }
     }
 }
@@ -39,9 +50,10 @@ impl From<ImportFormat> for BenchmarkTool {
 #[command(after_help = "Example: runner compare old.json new.json --gate time=5%")]
 pub struct CompareArgs {
     /// The old results: a results folder, a history, JSON Lines, or the output of hyperfine,
-    /// llama-bench, Go benchmarks, Google Benchmark or criterion
+    /// pytest-benchmark, JMH, BenchmarkDotNet, Vitest, cargo bench, criterion, Go benchmarks, Google
+    /// Benchmark or llama-bench
     baseline: PathBuf,
-    /// The new results: a results folder, or a file from the same tool as the baseline
+    /// The new results: a results folder, or output of the same tool as the baseline
     candidate: PathBuf,
     /// The format of both files [default: detected from their contents]
     #[arg(long, value_name = "FORMAT")]

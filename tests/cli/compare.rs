@@ -156,7 +156,7 @@ fn what_cannot_be_judged_is_refused() {
         .says("row 1: `rss_kb` is the text `n/a`");
     compare(&rows, "Dear reader,", "")
         .exits(2)
-        .says("cannot use new: it is not from hyperfine");
+        .says("cannot use new: it holds neither JSON nor a result");
 }
 
 /// The output of `go test -bench`, with one benchmark for each letter of `names`.

@@ -316,8 +316,8 @@ fn the_report_of_an_unknown_tool_is_refused() {
             .says("the report of an unknown tool");
         compare(&text, &text, "--from jsonl --max host.cores=4").exits(1);
     }
-    let dotnet = r#"{"HostEnvironmentInfo": {"LogicalCoreCount": 8}, "Benchmarks": []}"#;
-    compare(dotnet, dotnet, "").exits(2).says("BenchmarkDotNet");
+    let pyperf = r#"{"benchmarks": [{"runs": []}]}"#;
+    compare(pyperf, pyperf, "").exits(2).says("pyperf");
     let lines = rows("", 1.0);
     compare(&lines, &lines, "--from hyperfine")
         .exits(2)

@@ -13,6 +13,7 @@ use crate::analysis::scenario_info::{ArtifactInfo, ScenarioInfo};
 use crate::manifest::Gates;
 use crate::results::import::{BenchmarkTool, PairedImports};
 use crate::results::{Case, FORMAT, Provenance, Readings, RunRecord, RunStatus, TestMethod};
+use crate::stats::MIN_RUNS_FOR_INTERVAL;
 
 /// The experiment is named after the tool. `source` is the path of the baseline's file.
 pub fn from_imports(imports: PairedImports, source: String, gates: Gates) -> Experiment {
@@ -133,6 +134,19 @@ fn readings_by_case(runs: &[RunRecord]) -> IndexMap<&Case, Vec<&Readings>> {
     by_case
 }
 
+/// Whether a case that both sides have has too few runs on one of them for a confidence interval.
+fn has_case_with_too_few_runs(imports: &PairedImports) -> bool {
+    let baseline = readings_by_case(&imports.baseline.runs);
+    for (case, candidate_runs) in readings_by_case(&imports.candidate.runs) {
+        if let Some(baseline_runs) = baseline.get(case)
+            && baseline_runs.len().min(candidate_runs.len()) < MIN_RUNS_FOR_INTERVAL
+        {
+            return true;
+        }
+    }
+    false
+}
+
 fn import_warnings(imports: &PairedImports, gates: &Gates) -> Vec<Warning> {
     let mut warnings = Vec::new();
     if !imports.setting_differences.is_empty() {
@@ -140,6 +154,9 @@ fn import_warnings(imports: &PairedImports, gates: &Gates) -> Vec<Warning> {
     }
     if imports.tool.samples_one_launch() {
         warnings.push(Warning::SamplesFromOneLaunch);
+    }
+    if imports.tool.has_row_per_launch() && has_case_with_too_few_runs(imports) {
+        warnings.push(Warning::TooFewLaunches(imports.tool));
     }
     if imports.tool == BenchmarkTool::Criterion {
         let stale_cases = cases_not_run_again(imports).into_iter();

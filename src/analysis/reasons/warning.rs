@@ -5,8 +5,9 @@ use std::fmt;
 use super::unjudged::UnjudgedResults;
 use super::work::WorkDifference;
 use crate::manifest::RateGate;
-use crate::results::import::LabelDifference;
+use crate::results::import::{BenchmarkTool, LabelDifference};
 use crate::results::{Better, Case, Percentile};
+use crate::stats::MIN_RUNS_FOR_INTERVAL;
 use crate::units::{Unit, format_value};
 
 const SAMPLES_FROM_ONE_LAUNCH: &str = "The samples of each side come from one launch, so the \
@@ -61,6 +62,8 @@ pub enum Warning {
     SettingsDiffer(Vec<LabelDifference>),
     /// Another tool took all the samples of a side in one process.
     SamplesFromOneLaunch,
+    /// Each launch of this tool is one run, and some case has too few for a confidence interval.
+    TooFewLaunches(BenchmarkTool),
     /// criterion keeps the old samples of a benchmark that was not run again.
     NotRunAgain(Case),
     /// A gate depends on a direction that was guessed from the metric's name.
@@ -118,6 +121,7 @@ impl fmt::Display for Warning {
             ),
             Self::SettingsDiffer(differences) => describe_settings(f, differences),
             Self::SamplesFromOneLaunch => f.write_str(SAMPLES_FROM_ONE_LAUNCH),
+            Self::TooFewLaunches(tool) => describe_too_few_launches(f, *tool),
             Self::NotRunAgain(case) => write!(
                 f,
                 "{} has the very same samples as the baseline, so that benchmark was probably not run again.",
@@ -157,6 +161,23 @@ fn describe_thin_percentile(
         metrics.join(", "),
         percentile.description(),
         percentile.values_needed()
+    )
+}
+
+fn describe_too_few_launches(f: &mut fmt::Formatter, tool: BenchmarkTool) -> fmt::Result {
+    let remedy = match tool {
+        BenchmarkTool::Jmh => "Run JMH with `-f 5`.",
+        BenchmarkTool::BenchmarkDotNet => {
+            "Run BenchmarkDotNet with `--launchCount 5 --exporters fulljson`."
+        }
+        BenchmarkTool::CargoBench => {
+            "Run `cargo bench` 5 times for each side, and append the output to that side's file."
+        }
+        _ => "Run the benchmarks 5 times for each side, and compare two folders of reports.",
+    };
+    write!(
+        f,
+        "The iterations of one process are not independent, so each launch counts as one run, and a verdict needs {MIN_RUNS_FOR_INTERVAL} on each side. {remedy}"
     )
 }
 

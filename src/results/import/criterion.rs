@@ -17,13 +17,12 @@ const MAX_FILE_MIB: u64 = 4;
 const NANOSECONDS_PER_SECOND: f64 = 1e9;
 
 /// Reads the latest samples in `target/criterion` or in a part of it, or else the samples in the
-/// folder of one saved baseline.
-pub fn read_folder(folder: &Path) -> Result<Import> {
+/// folder of one saved baseline. `None` if the folder has no samples.
+pub fn read_folder(folder: &Path) -> Result<Option<Import>> {
     let files = sample_files(folder)?;
-    ensure!(
-        !files.is_empty(),
-        "it is neither a results folder nor one of criterion's"
-    );
+    if files.is_empty() {
+        return Ok(None);
+    }
     let mut rows = LimitedRows::default();
     for file in files {
         let benchmark = read_json(&file.with_file_name("benchmark.json"))?;
@@ -33,7 +32,7 @@ pub fn read_folder(folder: &Path) -> Result<Import> {
         let samples = read_json(&file)?;
         add_rows(&samples, name, &mut rows).with_context(|| file.display().to_string())?;
     }
-    Ok(rows.into_import(BenchmarkTool::Criterion))
+    Ok(Some(rows.into_import(BenchmarkTool::Criterion)))
 }
 
 fn sample_files(folder: &Path) -> Result<Vec<PathBuf>> {

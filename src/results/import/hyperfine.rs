@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
+use super::distinct_names::DistinctNames;
 use super::json_fields::{array, fields, number};
 use super::limited_rows::LimitedRows;
 use super::row::{ImportedRow, ImportedValue, MissingValue, RowRemark, RowStatus};
@@ -40,7 +41,7 @@ fn distinct_names(results: &[Value]) -> Vec<Option<String>> {
         *results_by_command.entry(command).or_default() += 1;
     }
 
-    let mut uses_by_name: HashMap<String, usize> = HashMap::new();
+    let mut distinct_names = DistinctNames::default();
     let mut names = Vec::new();
     for result in results {
         let Some(command) = command_name(result) else {
@@ -55,12 +56,7 @@ fn distinct_names(results: &[Value]) -> Vec<Option<String>> {
                 name += &format!(" {parameter}={value}");
             }
         }
-        let uses = uses_by_name.entry(name.clone()).or_default();
-        *uses += 1;
-        if *uses > 1 {
-            name += &format!(" #{uses}");
-        }
-        names.push(Some(name));
+        names.push(Some(distinct_names.next(&name)));
     }
     names
 }

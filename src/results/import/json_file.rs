@@ -10,9 +10,13 @@ use serde_json::Value;
 
 use super::json_fields::fields;
 use super::limited_rows::{ImportLimit, LimitedRows, MAX_NAMES, MAX_RESULTS};
+use super::repeated_reports::SeenReports;
 use super::row::{Import, UnreadableResult};
 use super::tool::{BenchmarkTool, UnknownFormat, field_too_nested_for_a_row, recognise};
-use super::{criterion, google_benchmark, hyperfine, json_lines, llama_bench};
+use super::{
+    benchmark_dotnet, criterion, google_benchmark, hyperfine, jmh, json_lines, llama_bench,
+    pytest_benchmark, vitest,
+};
 use crate::results::{JsonScanError, JsonScanner, ScannedPart, quoted_keys};
 
 const MAX_VALUES_PER_DOCUMENT: usize = 1_000_000;
@@ -23,15 +27,18 @@ pub fn parse(
     text: &str,
     given_tool: Option<BenchmarkTool>,
     case_keys: &[String],
+    seen_reports: &mut SeenReports,
 ) -> Result<Import> {
+    let text = &*pytest_benchmark::without_round_times(text);
     let overview = FileOverview::of(text)?;
     if overview.records == 0 {
         match (overview.first_error, given_tool) {
             (Some(error), _) => bail!(error),
+            (None, _) if overview.documents > 0 => bail!("its list of results is empty"),
             (None, Some(_)) => bail!("it holds no JSON"),
-            (None, None) => bail!(
-                "it is not from hyperfine, llama-bench, Go, Google Benchmark or criterion, and holds no JSON"
-            ),
+            (None, None) => {
+                bail!("it holds neither JSON nor a result of `go test -bench` or `cargo bench`")
+            }
         }
     }
     let tool = match given_tool {
@@ -43,9 +50,17 @@ pub fn parse(
     JsonScanner::scan(text, Some(MAX_VALUES_PER_DOCUMENT), |part| {
         match part {
             ScannedPart::Document { line, json, .. } => {
+                let earlier_rows = rows.row_count();
                 for (record, number) in records(&json).iter().zip(1..) {
                     add_rows(tool, record, case_keys, &mut rows)
                         .with_context(|| record_location(&json, line, number))?;
+                }
+                if tool.has_row_per_launch() {
+                    if rows.row_count() == earlier_rows {
+                        rows.add_unreadable(UnreadableResult::EmptyReport { line })?;
+                    } else {
+                        seen_reports.add(tool, &json, line)?;
+                    }
                 }
             }
             // Such a line is what is left of a record that was cut, or that a log line ran into.
@@ -159,8 +174,12 @@ fn add_rows(
         BenchmarkTool::GoogleBenchmark => google_benchmark::add_rows(record, rows),
         BenchmarkTool::Criterion => criterion::add_rows(record, "benchmark", rows),
         BenchmarkTool::LlamaBench => llama_bench::add_rows(record, rows),
-        // Go's output is not JSON, so it has no records.
-        BenchmarkTool::JsonLines | BenchmarkTool::Go => {
+        BenchmarkTool::BenchmarkDotNet => benchmark_dotnet::add_rows(record, rows),
+        BenchmarkTool::Jmh => jmh::add_rows(record, rows),
+        BenchmarkTool::PytestBenchmark => pytest_benchmark::add_rows(record, rows),
+        BenchmarkTool::Vitest => vitest::add_rows(record, rows),
+        // The output of Go and of cargo is not JSON, so it has no records.
+        BenchmarkTool::JsonLines | BenchmarkTool::Go | BenchmarkTool::CargoBench => {
             Ok(rows.add(json_lines::row(record, case_keys)?)?)
         }
     }

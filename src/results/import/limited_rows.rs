@@ -81,6 +81,20 @@ impl LimitedRows {
         self.check_limits()
     }
 
+    pub fn add_all(&mut self, import: Import) -> Result<(), ImportLimit> {
+        for row in import.rows {
+            self.add(row)?;
+        }
+        for result in import.unreadable {
+            self.add_unreadable(result)?;
+        }
+        Ok(())
+    }
+
+    pub fn row_count(&self) -> usize {
+        self.rows.len()
+    }
+
     pub fn last(&self) -> Option<&ImportedRow> {
         self.rows.last()
     }

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use anyhow::{Result, ensure};
 use indexmap::IndexMap;
 
+use super::cargo_bench::remove_ignored_tests;
 use super::case_labels::{LabelDifference, LabelledSides, SplitCase};
 use super::row::Import;
 use super::runs::ImportedRuns;
@@ -40,6 +41,9 @@ pub fn pair(
         baseline.tool,
         candidate.tool
     );
+    if baseline.tool == BenchmarkTool::CargoBench {
+        remove_ignored_tests([&mut baseline, &mut candidate]);
+    }
     rename_colliding_metrics([&mut baseline, &mut candidate]);
 
     let sides = LabelledSides {

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use indexmap::IndexMap;
+use serde_json::Value;
 
 use super::tool::BenchmarkTool;
 use crate::results::{JsonScanError, Metric, Reading};
@@ -10,7 +11,7 @@ use crate::results::{JsonScanError, Metric, Reading};
 /// The label that holds the name of a benchmark.
 pub const CASE_LABEL: &str = "case";
 
-/// The contents of one file, or of one of criterion's folders.
+/// The contents of one file or folder.
 pub struct Import {
     pub tool: BenchmarkTool,
     pub rows: Vec<ImportedRow>,
@@ -22,6 +23,24 @@ impl Import {
     pub fn measured_rows(&self) -> impl Iterator<Item = &ImportedRow> {
         self.rows.iter().filter(|row| row.is_measured())
     }
+
+    /// Makes each message with a line number name `file` too, which a folder of files needs.
+    pub fn add_file_to_line_numbers(&mut self, file: &str) {
+        for result in &mut self.unreadable {
+            *result = UnreadableResult::InFile {
+                file: file.into(),
+                result: Box::new(result.clone()),
+            };
+        }
+        for row in &mut self.rows {
+            if let RowStatus::Failed(remark @ RowRemark::Line { .. }) = &mut row.status {
+                *remark = RowRemark::InFile {
+                    file: file.into(),
+                    remark: Box::new(remark.clone()),
+                };
+            }
+        }
+    }
 }
 
 /// A part of a file that was meant to be a result, but gave no row.
@@ -31,6 +50,12 @@ pub enum UnreadableResult {
     Json(JsonScanError),
     #[error("line {line} has a result that is damaged or incomplete")]
     Line { line: usize },
+    #[error("the benchmarks that start on line {line} do not finish")]
+    Unfinished { line: usize },
+    #[error("the report that starts on line {line} has no benchmark")]
+    EmptyReport { line: usize },
+    #[error("in {file}, {result}")]
+    InFile { file: String, result: Box<Self> },
 }
 
 /// One sample of one benchmark. It becomes one run.
@@ -40,6 +65,8 @@ pub struct ImportedRow {
     pub labels: IndexMap<String, String>,
     pub values: Vec<ImportedValue>,
     pub status: RowStatus,
+    /// Whether the same report has an earlier launch of this benchmark, as with JMH's forks.
+    pub is_further_launch: bool,
 }
 
 impl ImportedRow {
@@ -48,6 +75,15 @@ impl ImportedRow {
         Self {
             labels: [(CASE_LABEL.into(), name.into())].into(),
             ..Self::default()
+        }
+    }
+
+    /// Adds a label if `value` is a text that is not empty.
+    pub fn add_label(&mut self, name: &str, value: &Value) {
+        if let Some(text) = value.as_str()
+            && !text.is_empty()
+        {
+            self.labels.insert(name.into(), text.into());
         }
     }
 
@@ -85,6 +121,16 @@ pub enum RowRemark {
     NotFinite(&'static str),
     #[error("{marker} on line {line}")]
     Line { marker: &'static str, line: usize },
+    #[error("{remark} of {file}")]
+    InFile { file: String, remark: Box<Self> },
+    #[error("the report lists the benchmark without a result, as it does after an error")]
+    NoResult,
+    #[error("the report has results of only {finished} of its {planned} launches")]
+    UnfinishedLaunches { finished: usize, planned: usize },
+    #[error("the fork has results of only {finished} of its {planned} iterations")]
+    UnfinishedIterations { finished: usize, planned: usize },
+    #[error("the benchmark is in only {present} of {expected} reports")]
+    MissingFromReports { present: usize, expected: usize },
 }
 
 /// One number of a row, with the metric that it is a value of.
@@ -105,6 +151,14 @@ impl ImportedValue {
             reading: Reading::Exact(value),
             direction_is_guessed: false,
         }
+    }
+
+    /// The time of one iteration. Nothing takes no time, so 0 means that nothing was measured.
+    pub fn iteration_time(metric: Metric, seconds: f64) -> Self {
+        if seconds <= 0.0 {
+            return Self::absent(metric, MissingValue::ZeroTime);
+        }
+        Self::new(metric, seconds)
     }
 
     /// A metric that the tool's format has, but for which this row has no usable value.
@@ -128,4 +182,8 @@ pub enum MissingValue {
     ZeroPeak,
     #[error("the file has only aggregates of this benchmark, such as its mean")]
     AggregatesOnly,
+    #[error("the reported time is not above 0, so nothing was measured")]
+    ZeroTime,
+    #[error("the report has no number for it")]
+    NoNumber,
 }

@@ -9,34 +9,59 @@ use super::json_fields::fields;
 /// The tools, and the one generic format, whose output can be imported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BenchmarkTool {
+    BenchmarkDotNet,
+    /// The text that `cargo bench` prints, from libtest or from criterion.
+    CargoBench,
+    /// criterion's files of samples.
     Criterion,
     Go,
     GoogleBenchmark,
     Hyperfine,
+    Jmh,
     JsonLines,
     LlamaBench,
+    PytestBenchmark,
+    Vitest,
 }
 
 impl BenchmarkTool {
     /// Whether the tool takes all of its samples in one process. Such samples are not independent,
     /// so confidence intervals that are computed from them are too narrow.
     pub fn samples_one_launch(self) -> bool {
-        match self {
-            Self::Criterion | Self::GoogleBenchmark | Self::LlamaBench => true,
-            Self::Go | Self::Hyperfine | Self::JsonLines => false,
-        }
+        matches!(
+            self,
+            Self::Criterion | Self::GoogleBenchmark | Self::LlamaBench
+        )
+    }
+
+    /// Whether all the iterations of one process are reduced to one row. A side may then consist of
+    /// several reports, each of which adds launches.
+    pub fn has_row_per_launch(self) -> bool {
+        matches!(
+            self,
+            Self::BenchmarkDotNet
+                | Self::CargoBench
+                | Self::Jmh
+                | Self::PytestBenchmark
+                | Self::Vitest
+        )
     }
 }
 
 impl fmt::Display for BenchmarkTool {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(match self {
+            Self::BenchmarkDotNet => "BenchmarkDotNet",
+            Self::CargoBench => "cargo bench",
             Self::Criterion => "criterion",
             Self::Go => "Go",
             Self::GoogleBenchmark => "Google Benchmark",
             Self::Hyperfine => "hyperfine",
+            Self::Jmh => "JMH",
             Self::JsonLines => "JSON lines",
             Self::LlamaBench => "llama-bench",
+            Self::PytestBenchmark => "pytest-benchmark",
+            Self::Vitest => "Vitest",
         })
     }
 }
@@ -58,14 +83,6 @@ pub enum UnknownFormat {
 
 const CONVERSION_HINT: &str = "convert it to JSON lines with one object for each run";
 
-/// Tools that are not supported, each with a JSON pointer to something that only its records have.
-const UNSUPPORTED_TOOLS: [(&str, &str); 4] = [
-    ("BenchmarkDotNet", "/HostEnvironmentInfo"),
-    ("JMH", "/primaryMetric/scoreUnit"),
-    ("pytest-benchmark", "/benchmarks/0/stats"),
-    ("pyperf", "/benchmarks/0/runs"),
-];
-
 /// Recognises a tool by the structure of a record. The name of a field is not enough, because a row
 /// of JSON lines may well have a number that is called `results` or `comparisons`.
 pub fn recognise(record: &Value) -> Result<Option<BenchmarkTool>, UnknownFormat> {
@@ -76,8 +93,8 @@ pub fn recognise(record: &Value) -> Result<Option<BenchmarkTool>, UnknownFormat>
     if has("/Action") && has("/Package") {
         return Err(UnknownFormat::GoTestEvents);
     }
-    if let Some((tool, _)) = UNSUPPORTED_TOOLS.iter().find(|(_, pointer)| has(pointer)) {
-        return Err(UnknownFormat::UnsupportedTool(tool));
+    if has("/benchmarks/0/runs") {
+        return Err(UnknownFormat::UnsupportedTool("pyperf"));
     }
 
     let google_fields = ["real_time", "run_type", "error_occurred"];
@@ -92,6 +109,16 @@ pub fn recognise(record: &Value) -> Result<Option<BenchmarkTool>, UnknownFormat>
         BenchmarkTool::Criterion
     } else if has("/avg_ts") && has("/n_prompt") && has("/n_gen") {
         BenchmarkTool::LlamaBench
+    } else if has("/HostEnvironmentInfo") {
+        BenchmarkTool::BenchmarkDotNet
+    } else if has("/primaryMetric/scoreUnit") {
+        BenchmarkTool::Jmh
+    } else if has("/benchmarks/0/stats") || (has("/machine_info") && has("/benchmarks")) {
+        BenchmarkTool::PytestBenchmark
+    } else if (has("/files/0/filepath") && has("/files/0/groups"))
+        || (has("/numTotalTestSuites") && has("/testResults"))
+    {
+        BenchmarkTool::Vitest
     } else {
         return Ok(None);
     };
