@@ -25,6 +25,8 @@ mod history;
 mod hosts;
 mod http_routing;
 mod import_limits;
+mod imported_cargo_bench;
+mod imported_launches;
 mod imports;
 mod interruption;
 mod kills;
