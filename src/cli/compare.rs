@@ -47,14 +47,20 @@ impl From<ImportFormat> for BenchmarkTool {
 }
 
 #[derive(clap::Args)]
-#[command(after_help = "Example: runner compare old.json new.json --gate time=5%")]
+#[command(after_help = "Examples:
+  runner compare old.json new.json --gate time=5%
+  runner compare hyperfine.json --gate wall_time=5%")]
 pub struct CompareArgs {
     /// The old results: a results folder, a history, JSON Lines, or the output of hyperfine,
     /// pytest-benchmark, JMH, BenchmarkDotNet, Vitest, cargo bench, criterion, Go benchmarks, Google
-    /// Benchmark or llama-bench
+    /// Benchmark or llama-bench. Reports of one launch each, as from pytest-benchmark, go in a folder
     baseline: PathBuf,
-    /// The new results: a results folder, or output of the same tool as the baseline
-    candidate: PathBuf,
+    /// The new results: a results folder, or output of the same tool as the baseline. Leave it out
+    /// to compare the commands inside one hyperfine export
+    candidate: Option<PathBuf>,
+    /// The command of that export that the others are compared with [default: the first]
+    #[arg(long, value_name = "COMMAND", conflicts_with = "candidate")]
+    reference: Option<String>,
     /// The format of both files [default: detected from their contents]
     #[arg(long, value_name = "FORMAT")]
     from: Option<ImportFormat>,
@@ -71,8 +77,8 @@ pub struct CompareArgs {
     /// Use the gates of this manifest
     #[arg(long, value_name = "FILE")]
     gates: Option<PathBuf>,
-    /// A field that identifies the case of a row in another tool's file [default: `case`, and the
-    /// text fields that vary]
+    /// A field that identifies the case of a row in another tool's file, or a parameter that does in
+    /// a single hyperfine export [default: `case`, and the text fields that vary]
     #[arg(long, value_name = "FIELD")]
     key: Vec<String>,
     /// Treat higher values of this metric as better, whatever its name suggests
@@ -92,6 +98,7 @@ pub fn run(args: CompareArgs) -> Result<ExitStatus> {
     let request = CompareRequest {
         baseline: args.baseline,
         candidate: args.candidate,
+        reference: args.reference,
         tool: args.from.map(Into::into),
         gates_file: args.gates,
         max_regressions: args.gate,

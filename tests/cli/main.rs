@@ -24,6 +24,7 @@ mod guards;
 mod history;
 mod hosts;
 mod http_routing;
+mod hyperfine_commands;
 mod import_limits;
 mod imported_cargo_bench;
 mod imported_launches;

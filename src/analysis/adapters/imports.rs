@@ -1,4 +1,4 @@
-//! Builds an experiment from two files that another benchmark tool wrote.
+//! Builds an experiment from the files that another benchmark tool wrote.
 
 use std::collections::HashSet;
 
@@ -11,8 +11,10 @@ use crate::analysis::looks::LookPlan;
 use crate::analysis::reasons::{Mismatch, UnjudgedResults, Warning};
 use crate::analysis::scenario_info::{ArtifactInfo, ScenarioInfo};
 use crate::manifest::Gates;
-use crate::results::import::{BenchmarkTool, PairedImports};
-use crate::results::{Case, FORMAT, Provenance, Readings, RunRecord, RunStatus, TestMethod};
+use crate::results::import::{BenchmarkTool, ImportedCommands, PairedImports};
+use crate::results::{
+    Case, FORMAT, Metric, Provenance, Readings, RunRecord, RunStatus, TestMethod,
+};
 use crate::stats::MIN_RUNS_FOR_INTERVAL;
 
 /// The experiment is named after the tool. `source` is the path of the baseline's file.
@@ -48,33 +50,85 @@ pub fn from_imports(imports: PairedImports, source: String, gates: Gates) -> Exp
         unjudged,
         candidate_is_unfinished: false,
     };
-    let arms = Arms::two_sides(ComparisonSide::Baseline);
-    let arm_names = arms.names().into_iter();
-    let artifacts = arm_names.map(|arm| (arm.to_owned(), ArtifactInfo::default()));
-    Experiment {
-        info: ScenarioInfo {
-            name: imports.tool.to_string(),
-            artifacts: artifacts.collect(),
-            ..ScenarioInfo::default()
-        },
-        design: Design {
-            arms,
-            cases: merged.cases,
-            gates,
-            looks: LookPlan::single_look(),
-            arms_run_together: false,
-            allowed_failures: 0,
-            declared_gaps: Vec::new(),
-        },
-        baseline: Baseline::Stored(StoredOrigin::OtherTool, pairing),
-        provenance: Provenance {
-            format: FORMAT,
-            runner: env!("CARGO_PKG_VERSION").into(),
-            method: TestMethod::TTest,
-            metrics: merged.metrics,
-            ..Provenance::default()
-        },
+    let data = ImportedData {
+        arms: Arms::two_sides(ComparisonSide::Baseline),
+        cases: merged.cases,
+        metrics: merged.metrics,
         runs: merged.runs,
+    };
+    data.into_experiment(imports.tool, pairing, gates)
+}
+
+/// Each command of a hyperfine export is an arm. hyperfine finishes one command before it starts the
+/// next, so the arms are not interleaved. `source` is the path of the export.
+pub fn from_commands(commands: ImportedCommands, source: String, gates: Gates) -> Experiment {
+    let mut unjudged = Vec::new();
+    if !commands.runs.unreadable.is_empty() {
+        unjudged.push(UnjudgedResults::Unreadable {
+            side: ComparisonSide::Candidate,
+            results: commands.runs.unreadable,
+        });
+    }
+    let pairing = Pairing {
+        source,
+        mismatches: Vec::new(),
+        warnings: unjudged.iter().cloned().map(Warning::Unjudged).collect(),
+        one_sided: Vec::new(),
+        missing_cases: Vec::new(),
+        new_cases: Vec::new(),
+        unjudged,
+        candidate_is_unfinished: false,
+    };
+    let data = ImportedData {
+        arms: Arms {
+            baseline: commands.reference,
+            candidates: commands.others,
+            control: None,
+        },
+        cases: commands.cases,
+        metrics: commands.runs.metrics,
+        runs: commands.runs.runs,
+    };
+    data.into_experiment(BenchmarkTool::Hyperfine, pairing, gates)
+}
+
+/// What another tool has measured, by arm and case.
+struct ImportedData {
+    arms: Arms,
+    cases: Vec<Case>,
+    metrics: Vec<Metric>,
+    runs: Vec<RunRecord>,
+}
+
+impl ImportedData {
+    fn into_experiment(self, tool: BenchmarkTool, pairing: Pairing, gates: Gates) -> Experiment {
+        let arm_names = self.arms.names().into_iter();
+        let artifacts = arm_names.map(|arm| (arm.to_owned(), ArtifactInfo::default()));
+        Experiment {
+            info: ScenarioInfo {
+                name: tool.to_string(),
+                artifacts: artifacts.collect(),
+                ..ScenarioInfo::default()
+            },
+            design: Design {
+                arms: self.arms,
+                cases: self.cases,
+                gates,
+                looks: LookPlan::single_look(),
+                arms_run_together: false,
+                allowed_failures: 0,
+                declared_gaps: Vec::new(),
+            },
+            baseline: Baseline::Stored(StoredOrigin::OtherTool, pairing),
+            provenance: Provenance {
+                format: FORMAT,
+                runner: env!("CARGO_PKG_VERSION").into(),
+                method: TestMethod::TTest,
+                metrics: self.metrics,
+                ..Provenance::default()
+            },
+            runs: self.runs,
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::no_shared_case::{CaseSource, NoSharedCase};
 use crate::analysis::adapters::{self, CaseSelection};
@@ -18,8 +18,11 @@ use crate::results::{Better, Metric, ResultsFolder, RunStatus, StoredBaseline, S
 pub struct CompareRequest {
     /// A results folder, a history, an entry of a history, or another tool's output.
     pub baseline: PathBuf,
-    /// A results folder, or output of the same tool as the baseline's.
-    pub candidate: PathBuf,
+    /// A results folder, or output of the same tool as the baseline's. If this is `None`, the
+    /// baseline is a hyperfine export whose commands are compared with each other.
+    pub candidate: Option<PathBuf>,
+    /// The command of that export that the others are compared with. It is the first by default.
+    pub reference: Option<String>,
     /// The tool that wrote both sides. It is detected if this is `None`.
     pub tool: Option<BenchmarkTool>,
     /// A manifest whose gates are used. Any gate that is given replaces all the stored ones.
@@ -39,12 +42,21 @@ pub struct CompareRequest {
     pub lower_is_better: Vec<String>,
 }
 
+impl CompareRequest {
+    fn read_options(&self) -> ReadOptions<'_> {
+        ReadOptions {
+            tool: self.tool,
+            case_keys: &self.case_keys,
+        }
+    }
+}
+
 /// Reads the two sides that `request` names, and judges the cases that they have in common.
 pub fn compare(request: &CompareRequest) -> Result<JudgedScenario> {
-    let (experiment, overrides) = if holds_results(&request.candidate)? {
-        read_results(request)?
-    } else {
-        read_imports(request)?
+    let (experiment, overrides) = match &request.candidate {
+        Some(candidate) if holds_results(candidate)? => read_results(request, candidate)?,
+        Some(candidate) => read_imports(request, candidate)?,
+        None => read_commands(request)?,
     };
     let mut cases = experiment.design.cases.clone();
     if let Some(pairing) = experiment.baseline.pairing() {
@@ -70,13 +82,16 @@ fn holds_results(path: &Path) -> Result<bool> {
 }
 
 /// The experiment for a candidate that is a results folder, and the gates that replace its own.
-fn read_results(request: &CompareRequest) -> Result<(Experiment, Option<GateOverrides>)> {
+fn read_results(
+    request: &CompareRequest,
+    candidate_path: &Path,
+) -> Result<(Experiment, Option<GateOverrides>)> {
     ensure!(
         request.tool.is_none(),
         "--from is for another tool's files, and {} is a results folder",
-        request.candidate.display()
+        candidate_path.display()
     );
-    let mut candidate = StoredResults::read(&request.candidate)?;
+    let mut candidate = StoredResults::read(candidate_path)?;
     let baseline = select_baseline(StoredBaseline::read(&request.baseline)?, &candidate);
     ensure!(
         !baseline.entries.is_empty(),
@@ -98,33 +113,55 @@ fn read_results(request: &CompareRequest) -> Result<(Experiment, Option<GateOver
 }
 
 /// The experiment for two outputs of another tool, and the gates that were given for it.
-fn read_imports(request: &CompareRequest) -> Result<(Experiment, Option<GateOverrides>)> {
+fn read_imports(
+    request: &CompareRequest,
+    candidate_path: &Path,
+) -> Result<(Experiment, Option<GateOverrides>)> {
     ensure!(
         !holds_results(&request.baseline)?,
         "{} is not a results folder, as the baseline is",
-        request.candidate.display()
+        candidate_path.display()
     );
-    let options = ReadOptions {
-        tool: request.tool,
-        case_keys: &request.case_keys,
-    };
+    let options = request.read_options();
     let baseline = import::read(&request.baseline, options)?;
-    let candidate = import::read(&request.candidate, options)?;
+    let candidate = import::read(candidate_path, options)?;
     let mut imports = import::pair(baseline, candidate, &request.case_keys)?;
     for name in override_directions(&mut imports.candidate.metrics, request)? {
         imports.candidate.guessed_directions.remove(&name);
     }
     let overrides = load_gate_overrides(request)?;
 
-    let gates = match &overrides {
-        Some(overrides) => overrides.gates()?,
-        None => Gates::new(),
-    };
+    let gates = given_gates(overrides.as_ref())?;
     let source = request.baseline.display().to_string();
     let case_source = CaseSource::Tool(imports.tool);
     let experiment = adapters::from_imports(imports, source, gates);
     ensure_shared_case(&experiment, case_source)?;
     Ok((experiment, overrides))
+}
+
+/// The experiment for the commands of one hyperfine export, and the gates that were given for it.
+fn read_commands(request: &CompareRequest) -> Result<(Experiment, Option<GateOverrides>)> {
+    let source = request.baseline.display().to_string();
+    ensure!(
+        !request.baseline.is_dir(),
+        "{source} is a folder, and only a hyperfine export can be compared within itself; name the new results too"
+    );
+    let import = import::read(&request.baseline, request.read_options())?;
+    let reference = request.reference.as_deref();
+    let mut commands = import::split_commands(import, reference, &request.case_keys)
+        .with_context(|| format!("cannot use {source}"))?;
+    override_directions(&mut commands.runs.metrics, request)?;
+    let overrides = load_gate_overrides(request)?;
+    let gates = given_gates(overrides.as_ref())?;
+    Ok((adapters::from_commands(commands, source, gates), overrides))
+}
+
+/// Another tool's output has no gates of its own.
+fn given_gates(overrides: Option<&GateOverrides>) -> Result<Gates> {
+    match overrides {
+        Some(overrides) => overrides.gates(),
+        None => Ok(Gates::new()),
+    }
 }
 
 /// Sets the directions that `request` gives, and returns the full names of the metrics that it set.

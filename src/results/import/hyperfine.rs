@@ -2,6 +2,7 @@
 //! version 2 lists `measurements`.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
@@ -10,7 +11,7 @@ use super::distinct_names::DistinctNames;
 use super::json_fields::{array, fields, number};
 use super::limited_rows::LimitedRows;
 use super::row::{ImportedRow, ImportedValue, MissingValue, RowRemark, RowStatus};
-use crate::results::Metric;
+use crate::results::{Case, Metric};
 use crate::template::scalar_text;
 use crate::units::{Unit, WrittenUnit};
 
@@ -27,10 +28,24 @@ pub fn add_rows(file: &Value, rows: &mut LimitedRows) -> Result<()> {
 
 fn add_command_rows(result: &Value, name: Option<String>, rows: &mut LimitedRows) -> Result<()> {
     let name = name.context("`command` is missing")?;
+    let command = ImportedRow {
+        parameters: Some(Rc::new(parameters(result))),
+        ..ImportedRow::named(&name)
+    };
     match result.get("measurements") {
-        None => add_version_1_rows(result, &name, rows),
-        Some(_) => add_version_2_rows(result, &name, rows),
+        None => add_version_1_rows(result, &name, &command, rows),
+        Some(_) => add_version_2_rows(result, &name, &command, rows),
     }
+}
+
+fn parameters(result: &Value) -> Case {
+    let mut parameters = Case::default();
+    for (name, value) in fields(&result["parameters"]) {
+        // Version 2 wraps each value in an object.
+        let text = scalar_text(value.get("value").unwrap_or(value));
+        parameters.0.insert(name.clone(), text.into());
+    }
+    parameters
 }
 
 /// Two results with the same command are different benchmarks, for example with a cold and a warm
@@ -50,10 +65,8 @@ fn distinct_names(results: &[Value]) -> Vec<Option<String>> {
         };
         let mut name = command.to_owned();
         if results_by_command[command] > 1 {
-            for (parameter, value) in fields(&result["parameters"]) {
-                // Version 2 wraps each value in an object.
-                let value = scalar_text(value.get("value").unwrap_or(value));
-                name += &format!(" {parameter}={value}");
+            for (parameter, value) in &parameters(result).0 {
+                name += &format!(" {parameter}={}", scalar_text(value));
             }
         }
         names.push(Some(distinct_names.next(&name)));
@@ -66,7 +79,12 @@ fn command_name(result: &Value) -> Option<&str> {
 }
 
 /// Version 1 has parallel arrays, with an item for each run.
-fn add_version_1_rows(result: &Value, name: &str, rows: &mut LimitedRows) -> Result<()> {
+fn add_version_1_rows(
+    result: &Value,
+    name: &str,
+    command: &ImportedRow,
+    rows: &mut LimitedRows,
+) -> Result<()> {
     let times = array(result, "times")?;
     ensure!(!times.is_empty(), "`{name}` has no runs");
     if let Some(exit_codes) = result["exit_codes"].as_array() {
@@ -83,13 +101,18 @@ fn add_version_1_rows(result: &Value, name: &str, rows: &mut LimitedRows) -> Res
             let peak = metric(PEAK_MEMORY, Unit::bytes());
             values.push(ImportedValue::absent(peak, MissingValue::CumulativePeak));
         }
-        rows.add(row(name, values, result["exit_codes"].get(index)))?;
+        rows.add(row(command, values, result["exit_codes"].get(index)))?;
     }
     Ok(())
 }
 
 /// Version 2 has an object for each run, in which each quantity has a value and a unit.
-fn add_version_2_rows(result: &Value, name: &str, rows: &mut LimitedRows) -> Result<()> {
+fn add_version_2_rows(
+    result: &Value,
+    name: &str,
+    command: &ImportedRow,
+    rows: &mut LimitedRows,
+) -> Result<()> {
     let runs = array(result, "measurements")?;
     ensure!(!runs.is_empty(), "`{name}` has no runs");
     for run in runs {
@@ -97,7 +120,7 @@ fn add_version_2_rows(result: &Value, name: &str, rows: &mut LimitedRows) -> Res
             .filter(|(_, quantity)| quantity.is_object())
             .map(|(key, quantity)| version_2_value(key, quantity))
             .collect::<Result<_>>()?;
-        rows.add(row(name, values, run.get("exit_code")))?;
+        rows.add(row(command, values, run.get("exit_code")))?;
     }
     Ok(())
 }
@@ -130,8 +153,12 @@ fn metric(name: &str, unit: Unit) -> Metric {
     Metric::new(name, unit, "hyperfine")
 }
 
-/// The row of one run, which has failed if its exit code is recorded as anything but 0.
-fn row(name: &str, values: Vec<ImportedValue>, exit_code: Option<&Value>) -> ImportedRow {
+/// The row of one run of `command`, which has failed if its exit code is recorded as anything but 0.
+fn row(
+    command: &ImportedRow,
+    values: Vec<ImportedValue>,
+    exit_code: Option<&Value>,
+) -> ImportedRow {
     let status = match exit_code.map(Value::as_f64) {
         None | Some(Some(0.0)) => RowStatus::Measured,
         Some(Some(code)) => RowStatus::Failed(RowRemark::ExitCode(code)),
@@ -140,6 +167,6 @@ fn row(name: &str, values: Vec<ImportedValue>, exit_code: Option<&Value>) -> Imp
     ImportedRow {
         values,
         status,
-        ..ImportedRow::named(name)
+        ..command.clone()
     }
 }

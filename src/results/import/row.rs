@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::tool::BenchmarkTool;
-use crate::results::{JsonScanError, Metric, Reading};
+use crate::results::{Case, JsonScanError, Metric, Reading};
 
 /// The label that holds the name of a benchmark.
 pub const CASE_LABEL: &str = "case";
@@ -67,6 +67,8 @@ pub struct ImportedRow {
     pub status: RowStatus,
     /// Whether the same report has an earlier launch of this benchmark, as with JMH's forks.
     pub is_further_launch: bool,
+    /// The parameters with which hyperfine made this command. The name already has their values.
+    pub parameters: Option<Rc<Case>>,
 }
 
 impl ImportedRow {
