@@ -71,7 +71,7 @@ fn run_self_test(args: &DoctorArgs) -> Result<Vec<MetricCheck>> {
 }
 
 fn print_table(table: &Table) -> Result<()> {
-    print_output(&table.to_text())
+    print_output(&report::table_text(table))
 }
 
 fn host_table(host: &Host) -> Table {

@@ -3,7 +3,7 @@
 //! `sections` turns a `Summary` into sentences and tables, which a `ScenarioReport` gathers, and
 //! `charts` turns it into chart geometry. `formats` prints those for a terminal, through the Jinja
 //! templates in `templates/`, or for other tools. `documents` renders what is not the report of a
-//! scenario: a plan, a history or a ledger.
+//! scenario: a plan, a history or a ledger. `text_layout` fits all of them to a terminal.
 
 mod charts;
 pub mod documents;
@@ -17,6 +17,7 @@ mod sections;
 mod suite_report;
 mod summary_index;
 mod table;
+mod text_layout;
 mod value_text;
 
 pub use documents::{Document, DocumentPart};
@@ -24,3 +25,4 @@ pub use escape::{is_unsafe_to_print, strip_control_characters};
 pub use report_template::{OutputLanguage, ReportTemplate};
 pub use sections::host_facts;
 pub use table::Table;
+pub use text_layout::table_text;

@@ -1,15 +1,12 @@
 //! A table of text, which every format can print.
 
-use comfy_table::presets;
 use serde::Serialize;
-
-use super::escape::strip_control_characters;
 
 /// The content of a cell that has no value.
 pub const NO_VALUE: &str = "–";
 
 /// Users' templates read these fields by name.
-#[derive(Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Table {
     pub title: String,
     pub header: Vec<String>,
@@ -17,6 +14,10 @@ pub struct Table {
     /// The index of the column of verdicts or outcomes, which HTML shows as badges.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub badge_column: Option<usize>,
+    /// How many of the first columns identify a row. If there are any, a terminal shows a table
+    /// that is too wide as several tables, which each repeat them.
+    #[serde(skip)]
+    pub key_columns: usize,
 }
 
 impl Table {
@@ -30,12 +31,18 @@ impl Table {
             header: header.iter().map(|&cell| cell.into()).collect(),
             rows: rows.into_iter().collect(),
             badge_column: None,
+            key_columns: 0,
         }
     }
 
     /// Marks the column at `index` as the one that holds verdicts or outcomes.
     pub fn with_badge_column(mut self, index: usize) -> Self {
         self.badge_column = Some(index);
+        self
+    }
+
+    pub fn with_key_columns(mut self, count: usize) -> Self {
+        self.key_columns = count;
         self
     }
 
@@ -62,21 +69,17 @@ impl Table {
         self
     }
 
-    /// The table for a terminal: its title, its aligned columns and a blank line.
-    pub fn to_text(&self) -> String {
-        let mut aligned = comfy_table::Table::new();
-        aligned.load_style(presets::NOTHING);
-        if !self.header.is_empty() {
-            aligned.set_header(printable_cells(&self.header));
+    /// A copy with at most `limit` rows, under a title that says how many are left out.
+    pub fn first_rows(&self, limit: usize) -> Self {
+        let mut title = self.title.clone();
+        if self.rows.len() > limit {
+            title += &format!(" ({} more are in the report)", self.rows.len() - limit);
         }
-        for row in &self.rows {
-            aligned.add_row(printable_cells(row));
+        Self {
+            title,
+            header: self.header.clone(),
+            rows: self.rows.iter().take(limit).cloned().collect(),
+            ..*self
         }
-        let title = strip_control_characters(&self.title);
-        format!("{title}\n{}\n\n", aligned.trim_fmt())
     }
-}
-
-fn printable_cells(cells: &[String]) -> impl Iterator<Item = String> {
-    cells.iter().map(|cell| strip_control_characters(cell))
 }

@@ -20,16 +20,24 @@ impl RunnerOutput {
         self
     }
 
-    /// Asserts that stdout or stderr contains `text`.
+    /// Asserts that stdout or stderr contains `text`, which may be wrapped over several lines.
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
         assert!(
-            self.stderr.contains(text) || self.stdout.contains(text),
+            self.stderr.contains(text)
+                || self.stdout.contains(text)
+                || self.unwrapped_stdout().contains(text),
             "no `{text}` in:\n{}\n{}",
             self.stdout,
             self.stderr
         );
         self
+    }
+
+    /// Stdout, with each line that continues a wrapped sentence joined to the one before it.
+    pub fn unwrapped_stdout(&self) -> String {
+        let continuation = regex::Regex::new(r"\n {2,}").unwrap();
+        continuation.replace_all(&self.stdout, " ").into_owned()
     }
 
     /// Asserts that the last run has this status, and that its reason contains `cause`.

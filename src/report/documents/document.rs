@@ -4,9 +4,9 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::report::charts::Plot;
-use crate::report::escape::strip_control_characters;
 use crate::report::report_template::ReportTemplate;
 use crate::report::table::Table;
+use crate::report::text_layout::{list_text, paragraph, table_text};
 
 /// `--format json` prints these fields, and those of the parts, under their names.
 #[derive(Default, Serialize)]
@@ -28,11 +28,11 @@ impl Document {
     }
 
     pub fn text(&self) -> String {
-        let mut text = format!("{}\n{}\n\n", self.title, self.lead);
+        let mut text = format!("{}{}\n", paragraph(&self.title), paragraph(&self.lead));
         for part in &self.parts {
             text += &part.text();
         }
-        strip_control_characters(text.trim_end()) + "\n"
+        format!("{}\n", text.trim_end())
     }
 
     pub fn markdown(&self) -> Result<String> {
@@ -68,14 +68,11 @@ impl DocumentPart {
     }
 
     fn text(&self) -> String {
-        if !self.table.is_empty() {
-            return self.table.to_text();
+        if self.table.is_empty() {
+            list_text(&self.table.title, &self.items)
+        } else {
+            table_text(&self.table)
         }
-        let mut text = format!("{}\n", self.table.title);
-        for item in &self.items {
-            text += &format!("- {item}\n");
-        }
-        text + "\n"
     }
 }
 

@@ -5,6 +5,7 @@ use crate::report::escape::strip_control_characters;
 use crate::report::scenario_report::ScenarioReport;
 use crate::report::suite_report::SuiteReport;
 use crate::report::table::Table;
+use crate::report::text_layout::table_text;
 
 const MAX_LISTED_UNUSABLE_RUNS: usize = 5;
 
@@ -49,7 +50,7 @@ fn scenario_text(report: &ScenarioReport) -> String {
     }
     tables.extend(&report.prompt_lengths);
     tables.extend(&report.loads);
-    let unusable_runs = first_unusable_runs(&report.unusable_runs);
+    let unusable_runs = report.unusable_runs.first_rows(MAX_LISTED_UNUSABLE_RUNS);
     tables.extend([
         &report.thresholds,
         &report.optional_steps,
@@ -61,7 +62,7 @@ fn scenario_text(report: &ScenarioReport) -> String {
     let mut text = String::new();
     for table in tables {
         if !table.is_empty() {
-            text += &table.to_text();
+            text += &table_text(table);
         }
     }
     let remarks = report
@@ -82,20 +83,4 @@ fn scenario_text(report: &ScenarioReport) -> String {
     }
     let outcome = report.outcome.to_string().to_uppercase();
     text + &strip_control_characters(&format!("{outcome}: {}\n", report.headline))
-}
-
-/// The first rows of `table`, under a title that says how many are left out.
-fn first_unusable_runs(table: &Table) -> Table {
-    let mut title = table.title.clone();
-    let omitted = table.rows.len().saturating_sub(MAX_LISTED_UNUSABLE_RUNS);
-    if omitted > 0 {
-        title += &format!(" ({omitted} more are in the report)");
-    }
-    let rows = table.rows.iter().take(MAX_LISTED_UNUSABLE_RUNS);
-    Table {
-        title,
-        header: table.header.clone(),
-        rows: rows.cloned().collect(),
-        badge_column: table.badge_column,
-    }
 }

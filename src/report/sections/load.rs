@@ -40,7 +40,9 @@ fn table(sweep: &LoadSweep, index: &SummaryIndex) -> Table {
     header.extend(columns.iter().map(String::as_str));
     header.push("Objectives");
     let title = format!("{} by request rate", sweep.first.step);
-    Table::new(sweep.first.case.qualify(&title), &header, rows).without_empty_columns()
+    Table::new(sweep.first.case.qualify(&title), &header, rows)
+        .with_key_columns(2)
+        .without_empty_columns()
 }
 
 fn level_cell(

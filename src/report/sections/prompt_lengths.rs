@@ -42,7 +42,7 @@ pub fn prompt_length_tables(
             let rows = rows(design, index, case, families);
             if !rows.is_empty() {
                 let table = Table::new(case.qualify(&title), &header, rows);
-                tables.push(table.without_empty_columns());
+                tables.push(table.with_key_columns(2).without_empty_columns());
             }
         }
     }
