@@ -2,8 +2,7 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use super::MAX_WIDTH;
-use super::wrap::wrap;
+use super::wrap::{MAX_WIDTH, wrap};
 
 const MARGIN: &str = " ";
 const GAP: &str = "  ";
@@ -105,7 +104,8 @@ impl<'a> FittedColumns<'a> {
 fn cell_lines(cell: &str, width: usize) -> Vec<String> {
     let (value, remark) = split_off_remark(cell);
     let breaks_at_remark = cell.width() > width && value.width().max(remark.width()) <= width;
-    if breaks_at_remark && !cell.contains('\n') {
+    let is_prose = cell.width() > PROSE_WIDTH || cell.contains('\n');
+    if breaks_at_remark && !is_prose {
         return vec![value.into(), remark.into()];
     }
     wrap(cell, width, width)

@@ -136,7 +136,7 @@ fn record_line(label: &str, label_width: usize, value: &str) -> String {
 mod tests {
     use proptest::prelude::*;
 
-    use super::super::MAX_WIDTH;
+    use super::super::wrap::MAX_WIDTH;
     use super::*;
 
     fn count(text: &str, wanted: char) -> usize {

@@ -2,8 +2,10 @@
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::MAX_WIDTH;
 use crate::report::escape::strip_control_characters;
+
+/// The width is fixed, so that a command prints the same in a terminal and in the log of a CI job.
+pub const MAX_WIDTH: usize = 100;
 
 /// `text` as whole lines. All but the first are indented, so that no part of a name or of an app's
 /// output can look like a line of our own.
