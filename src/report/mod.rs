@@ -11,6 +11,7 @@ mod escape;
 pub mod formats;
 mod load_sweeps;
 mod process_breakdown;
+mod prompt_length_series;
 mod report_template;
 mod scenario_report;
 mod sections;

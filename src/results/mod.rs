@@ -45,6 +45,6 @@ pub use run::{
     BudgetUse, FitRecord, OptionalStep, ProcessRow, RunRecord, RunStatus, StepOutcome, ThreadRow,
     WindowRecord,
 };
-pub use samples::read_samples;
+pub use samples::{TimePoint, TimeSeries, read_observed_values, read_samples};
 pub use stored_baseline::StoredBaseline;
 pub use stored_results::{SelectedBaseline, StoredResults};

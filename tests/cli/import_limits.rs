@@ -96,7 +96,9 @@ fn a_small_file_cannot_expand_without_limit() {
 #[test]
 fn a_report_charts_the_runs_of_at_most_100_metrics() {
     let chart_count = |metrics| {
-        let rows = wide_row(metrics).repeat(4);
+        // A metric that is the same in every run would have no chart.
+        let row = wide_row(metrics);
+        let rows = row.repeat(3) + &row.replace(":1", ":2");
         let html = crate::compare::compare(&rows, &rows, "--format html")
             .exits(0)
             .stdout;

@@ -48,6 +48,7 @@ mod observations;
 mod prometheus;
 mod prompt_lengths;
 mod recovery;
+mod report_charts;
 mod report_formats;
 mod repository_files;
 mod results;

@@ -11,6 +11,9 @@ const MARGIN_OF_RANGE: f64 = 0.06;
 /// thousandth would spread over the whole chart and look far apart.
 const MIN_MARGIN_OF_MAGNITUDE: f64 = 0.01;
 
+/// Values that differ by no more than this fraction would be drawn on top of each other.
+const MAX_SPREAD_OF_CONSTANT: f64 = 1e-3;
+
 /// A phone's screen has no room for more labels.
 const MAX_TICKS: u32 = 4;
 
@@ -102,6 +105,12 @@ impl Axis {
         let step = round_steps.into_iter().find(|step| *step > min_step);
         step.unwrap_or(10.0 * power_of_ten)
     }
+}
+
+/// Whether a chart of `values` would show nothing but one level. That is so if there are none.
+pub fn is_constant(values: impl IntoIterator<Item = f64>) -> bool {
+    let [min, max] = min_and_max(values).unwrap_or_default();
+    max - min <= max.abs().max(min.abs()) * MAX_SPREAD_OF_CONSTANT
 }
 
 /// Returns `None` if there are no values.

@@ -58,6 +58,7 @@ fn fit_plot(data: &ChartData, case: &Case, example: &FitRecord) -> Option<Plot> 
         y_ticks: axes.y.ticks_in_unit(y_unit),
         marks,
         legend,
+        note: None,
     })
 }
 

@@ -4,6 +4,7 @@
 use serde::Serialize;
 
 use super::axis::{Axis, Tick, min_and_max};
+use crate::units::Unit;
 
 /// The number of colours that `style.css` has for arms other than the baseline.
 const CANDIDATE_COLOURS: usize = 7;
@@ -42,6 +43,64 @@ pub struct Plot {
     pub marks: Vec<Mark>,
     /// Pairs of a colour's CSS class and what the colour stands for.
     pub legend: Vec<(String, String)>,
+    /// A sentence below the chart.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+}
+
+/// The dots of one arm, which a line joins.
+pub struct Curve {
+    arm: String,
+    /// The position and the tooltip of each.
+    pub dots: Vec<([f64; 2], String)>,
+}
+
+impl Curve {
+    pub fn new(arm: &str) -> Self {
+        Self {
+            arm: arm.into(),
+            dots: Vec::new(),
+        }
+    }
+}
+
+impl Plot {
+    /// A plot whose axes start at zero. Returns `None` if no curve has a dot.
+    pub fn of_curves(
+        title: String,
+        curves: Vec<Curve>,
+        x_unit: &Unit,
+        y_unit: &Unit,
+    ) -> Option<Self> {
+        let dots = curves.iter().flat_map(|curve| &curve.dots);
+        let positions: Vec<[f64; 2]> = dots.map(|(position, _)| *position).collect();
+        if positions.is_empty() {
+            return None;
+        }
+        let axes = PlotAxes {
+            x: Axis::covering(positions.iter().map(|[x, _]| *x).chain([0.0])),
+            y: Axis::covering(positions.iter().map(|[_, y]| *y).chain([0.0])),
+        };
+        let mut marks = Vec::new();
+        let mut legend = Vec::new();
+        for (arm_index, curve) in curves.into_iter().enumerate() {
+            let colour = arm_colour(arm_index);
+            let line: Vec<[f64; 2]> = curve.dots.iter().map(|(position, _)| *position).collect();
+            marks.push(axes.line(&line, &colour));
+            for (position, tooltip) in curve.dots {
+                marks.push(axes.dot(position, &colour, tooltip));
+            }
+            legend.push((colour, curve.arm));
+        }
+        Some(Self {
+            title,
+            x_ticks: axes.x.ticks_in_unit(x_unit),
+            y_ticks: axes.y.ticks_in_unit(y_unit),
+            marks,
+            legend,
+            note: None,
+        })
+    }
 }
 
 /// One shape. `class` is a CSS class that gives it its colour, and `y` counts down from the top, as

@@ -73,6 +73,7 @@ pub fn history_plot(
         y_ticks: axes.y.ticks_in_unit(unit),
         marks,
         legend: Vec::new(),
+        note: None,
     }
 }
 

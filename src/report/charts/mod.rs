@@ -14,6 +14,8 @@ mod geometry;
 mod history;
 mod load;
 mod process_cpu;
+mod prompt_lengths;
+mod run_timeline;
 mod run_values;
 mod scenario_charts;
 mod sparkline;

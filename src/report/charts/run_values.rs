@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::axis::Axis;
+use super::axis::{Axis, is_constant};
 use super::chart_data::ChartData;
 use super::geometry::{LANE_MIDDLE, Lane, Mark, StripChart, arm_colour};
 use crate::analysis::Level;
@@ -16,7 +16,7 @@ const DOT_HEIGHTS: [f64; 3] = [LANE_MIDDLE, 28.0, 72.0];
 /// With more runs than this, a dot is left out if an earlier one would hide it.
 const MAX_RUNS_ALL_DRAWN: usize = 200;
 
-/// Returns `None` if no arm has a value for `metric`.
+/// Returns `None` if `metric` has no values, or the same one in every run.
 pub fn run_values_chart(data: &ChartData, case: &Case, metric: &Metric) -> Option<StripChart> {
     let level_of = |arm| data.index.level(metric, case, arm);
     let levels: Vec<&Level> = data.arms.iter().filter_map(|arm| level_of(arm)).collect();
@@ -24,6 +24,9 @@ pub fn run_values_chart(data: &ChartData, case: &Case, metric: &Metric) -> Optio
     let scale = Scale::new(&metric.unit, medians.reduce(f64::max)?);
     let drift_band = data.index.drift(metric, case).map(|drift| drift.band);
     let extremes = levels.iter().flat_map(|level| [level.min, level.max]);
+    if is_constant(extremes.clone()) {
+        return None;
+    }
     let axis = Axis::covering(extremes.chain(drift_band.into_iter().flatten()));
 
     let mut lanes = Vec::new();

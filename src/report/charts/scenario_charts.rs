@@ -10,8 +10,9 @@ use super::geometry::{Plot, StripChart};
 use super::history::candidate_against_history_plot;
 use super::load::load_plots;
 use super::process_cpu::process_cpu_chart;
+use super::prompt_lengths::prompt_length_plots;
 use super::run_values::run_values_chart;
-use super::timelines::timeline_plots;
+use super::timelines::case_timelines;
 use crate::analysis::ScenarioResults;
 use crate::report::process_breakdown::process_breakdowns;
 
@@ -28,6 +29,9 @@ pub struct ScenarioCharts {
     history: Vec<Plot>,
     /// The name of each case, with its plots.
     timelines: Vec<(String, Vec<Plot>)>,
+    /// Sentences on the metrics and arms that have no timeline.
+    timeline_notes: Vec<String>,
+    prompt_lengths: Vec<Plot>,
     /// These are in the same order as the report's tables of processes.
     breakdowns: Vec<StripChart>,
     fits: Vec<Plot>,
@@ -58,11 +62,15 @@ impl ScenarioCharts {
                 charts.history.extend(history);
             }
             if let Some(folder) = &scenario.folder {
-                let plots = timeline_plots(&data, case, folder);
-                if !plots.is_empty() {
-                    charts.timelines.push((case.to_string(), plots));
+                let timelines = case_timelines(&data, case, folder);
+                if !timelines.plots.is_empty() {
+                    charts.timelines.push((case.to_string(), timelines.plots));
                 }
+                charts.timeline_notes.extend(timelines.notes);
             }
+            charts
+                .prompt_lengths
+                .extend(prompt_length_plots(&data, case));
             charts.fits.extend(fit_plots(&data, case));
         }
         let breakdowns = process_breakdowns(data.summary);
