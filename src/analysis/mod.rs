@@ -70,7 +70,9 @@ pub use profile_comparison::{FunctionChange, ProfileComparison};
 pub use reasons::GapReason;
 pub use scenario_info::{ArtifactInfo, ScenarioInfo};
 pub use suite_outcome::SuiteSummary;
-pub use summary::{Comparison, Contribution, Drift, Level, LoadCurve, Presence, Summary, schema};
+pub use summary::{
+    Comparison, Contribution, Drift, GateResult, Level, LoadCurve, Presence, Summary, schema,
+};
 pub use trend::{Prominence, Trend};
 pub use trend_selection::select_trends;
 pub use verdict::{Band, ChangeSide, Conclusion, InconclusiveCause, Outcome, Verdict};

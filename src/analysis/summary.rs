@@ -227,6 +227,12 @@ impl Comparison {
         self.verdict == Verdict::Worse || (is_certain && self.side(metric) == ChangeSide::Worse)
     }
 
+    /// Whether the arm has worsened, and not by an amount that is known to be within the tolerance.
+    /// Besides the verdict `worse`, that covers a clear rise from one lower bound to another.
+    pub fn is_regression(&self, metric: &Metric) -> bool {
+        self.has_worsened(metric) && self.verdict != Verdict::Same
+    }
+
     /// The side of the baseline that the estimate is on. `metric` is the one that was compared.
     pub fn side(&self, metric: &Metric) -> ChangeSide {
         let estimate = self.change.unwrap_or(self.difference);

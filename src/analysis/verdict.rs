@@ -17,6 +17,17 @@ pub enum Outcome {
     Inconclusive,
 }
 
+impl Outcome {
+    /// A key that sorts failures first and passes last.
+    pub fn urgency_rank(self) -> u8 {
+        match self {
+            Self::Fail => 0,
+            Self::Inconclusive => 1,
+            Self::Pass => 2,
+        }
+    }
+}
+
 // What the statistical test says about an arm, compared with the baseline, on one metric.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]

@@ -9,6 +9,7 @@ use super::exit_status::ExitStatus;
 use super::log_escape::OutputSyntax;
 use super::runaway_guard::refuse_runaway_report_template;
 use crate::analysis::{JudgedResults, Outcome};
+use crate::report::formats::BencherDurations;
 use crate::report::{Document, OutputLanguage, ReportTemplate, formats};
 use crate::results::Better;
 
@@ -32,8 +33,10 @@ pub enum ReportFormat {
     /// Go benchmark text, for `benchstat -col /arm`
     #[value(alias = "gobench")]
     Go,
-    /// The Bencher Metric Format
+    /// The Bencher Metric Format, with each duration both in nanoseconds and in seconds
     Bencher,
+    /// The Bencher Metric Format, with durations in nanoseconds only
+    BencherNs,
     /// The metrics in which lower is better, for github-action-benchmark's customSmallerIsBetter
     GithubActionBenchmark,
     /// The metrics in which higher is better, for github-action-benchmark's customBiggerIsBetter
@@ -47,6 +50,7 @@ impl ReportFormat {
             Self::Html | Self::Junit => OutputSyntax::Markup,
             Self::Json
             | Self::Bencher
+            | Self::BencherNs
             | Self::GithubActionBenchmark
             | Self::GithubActionBenchmarkBigger => OutputSyntax::Json,
         }
@@ -59,10 +63,14 @@ impl ReportFormat {
             Self::Html => formats::html(judged),
             Self::Json => formats::summary_json(judged),
             Self::Csv => formats::csv(judged),
-            Self::PrComment => formats::pr_comment(judged),
+            Self::PrComment => Ok(formats::pr_comment(judged)),
             Self::Junit => formats::junit(judged),
             Self::Go => Ok(formats::go_benchmark(judged)),
-            Self::Bencher => Ok(formats::bencher(judged)),
+            Self::Bencher => Ok(formats::bencher(
+                judged,
+                BencherDurations::NanosecondsAndSeconds,
+            )),
+            Self::BencherNs => Ok(formats::bencher(judged, BencherDurations::Nanoseconds)),
             Self::GithubActionBenchmark => {
                 Ok(formats::github_action_benchmark(judged, Better::Lower))
             }

@@ -12,6 +12,7 @@ pub mod formats;
 mod load_sweeps;
 mod process_breakdown;
 mod prompt_length_series;
+mod regressions;
 mod report_template;
 mod scenario_report;
 mod sections;

@@ -25,7 +25,6 @@ const BUILT_IN_TEMPLATES: &[(&str, &str)] = &embed_templates![
     "table.md.j2",
     "suite.md.j2",
     "document.md.j2",
-    "pr-comment.md.j2",
     "report.html.j2",
     "page.html.j2",
     "parts.html.j2",
@@ -87,6 +86,8 @@ pub struct ReportTemplate {
     /// The text of a user's template. `None` for a built-in one, which is loaded by its name.
     user_source: Option<String>,
     language: OutputLanguage,
+    /// The names of the blocks that a user's template defines.
+    replaced_blocks: Vec<String>,
 }
 
 impl ReportTemplate {
@@ -96,6 +97,7 @@ impl ReportTemplate {
             name: name.into(),
             user_source: None,
             language: OutputLanguage::from_file_name(name).unwrap_or(OutputLanguage::PlainText),
+            replaced_blocks: Vec::new(),
         }
     }
 
@@ -115,8 +117,11 @@ impl ReportTemplate {
         let name = Path::new(".").join(path).display().to_string();
         // Editors on Windows may add a byte order mark and carriage returns.
         let source = source.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let block_tag = Regex::new(r"\{%[-+]?\s*block\s+(\w+)")?;
+        let block_tags = block_tag.captures_iter(&source);
         Ok(Self {
             name,
+            replaced_blocks: block_tags.map(|captures| captures[1].to_owned()).collect(),
             user_source: Some(source),
             language,
         })
@@ -124,6 +129,10 @@ impl ReportTemplate {
 
     pub fn language(&self) -> OutputLanguage {
         self.language
+    }
+
+    pub(super) fn replaced_blocks(&self) -> &[String] {
+        &self.replaced_blocks
     }
 
     pub(super) fn is_built_in(&self) -> bool {

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::sections::headline;
-use super::table::Table;
+use super::sections::{cause_sentences, headline};
+use super::table::{NO_VALUE, Table};
 use crate::analysis::{JudgedResults, Outcome, ScenarioResults};
 
 /// The built-in templates receive this as `suite`.
@@ -19,7 +19,9 @@ pub struct SuiteReport {
     pub missing: Vec<String>,
     /// The minimums for publishing, in words.
     pub minimums: String,
-    /// A row for each scenario that was started.
+    /// The names of the scenarios that were not started.
+    pub not_run: Vec<String>,
+    /// A row for each scenario, with the failed ones first.
     pub overview: Table,
     pub notes: Vec<(String, String)>,
     pub not_covered: Vec<String>,
@@ -30,7 +32,17 @@ impl SuiteReport {
     pub fn new(results: &JudgedResults) -> Option<Self> {
         let summary = results.suite_summary()?;
         let manifest = results.suite.as_ref()?;
-        let rows = results.members.iter().map(overview_row);
+        let suite = manifest.suite.as_ref()?;
+        let mut not_run: Vec<String> = suite.scenarios.keys().cloned().collect();
+        not_run.retain(|name| !results.members.iter().any(|member| member.name == *name));
+        let mut rows = Vec::from_iter(most_urgent_first(results).into_iter().map(overview_row));
+        for name in &not_run {
+            rows.push(vec![
+                name.clone(),
+                NO_VALUE.into(),
+                "it was not run.".into(),
+            ]);
+        }
         Some(Self {
             name: manifest.name.clone(),
             description: manifest.description.clone(),
@@ -38,13 +50,21 @@ impl SuiteReport {
             skip_note: skip_note(&summary.passed_with_skips),
             publishable: summary.publishable,
             missing: summary.missing.iter().map(ToString::to_string).collect(),
-            minimums: manifest.suite.as_ref()?.minimums.to_string(),
+            minimums: suite.minimums.to_string(),
+            not_run,
             overview: Table::new("Scenarios", &["Scenario", "Outcome", "Reason"], rows)
                 .with_badge_column(1),
             notes: manifest.notes.entries(),
             not_covered: manifest.not_covered.clone(),
         })
     }
+}
+
+/// The scenarios that failed, then the inconclusive ones, then those that passed.
+pub fn most_urgent_first(results: &JudgedResults) -> Vec<&ScenarioResults> {
+    let mut scenarios: Vec<&ScenarioResults> = results.members.iter().collect();
+    scenarios.sort_by_key(|scenario| scenario.judged.summary.outcome.urgency_rank());
+    scenarios
 }
 
 fn skip_note(scenario_names: &[String]) -> String {
@@ -56,9 +76,9 @@ fn skip_note(scenario_names: &[String]) -> String {
 
 fn overview_row(scenario: &ScenarioResults) -> Vec<String> {
     let summary = &scenario.judged.summary;
-    vec![
-        scenario.name.clone(),
-        summary.outcome.to_string(),
-        headline(summary),
-    ]
+    let mut reason = headline(&scenario.judged.design, summary);
+    if let Some(cause) = cause_sentences(scenario).first() {
+        reason += &format!("\n{cause}");
+    }
+    vec![scenario.name.clone(), summary.outcome.to_string(), reason]
 }

@@ -58,6 +58,14 @@ impl<'a> SummaryIndex<'a> {
         runs.cloned().unwrap_or_default()
     }
 
+    /// Whether the arm has no value for `metric` although its runs tried to measure one. What is not
+    /// covered has the reason.
+    pub fn is_absent(&self, metric: &Metric, case: &Case, arm: &str) -> bool {
+        let mut runs = self.usable_runs.get(&(case, arm)).into_iter().flatten();
+        self.level(metric, case, arm).is_none()
+            && runs.any(|run| run.readings.absent.contains_key(&metric.name))
+    }
+
     pub fn usable_run_count(&self, case: &Case, arm: &str) -> usize {
         self.usable_runs.get(&(case, arm)).map_or(0, Vec::len)
     }

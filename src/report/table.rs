@@ -5,6 +5,9 @@ use serde::Serialize;
 /// The content of a cell that has no value.
 pub const NO_VALUE: &str = "–";
 
+/// The content of a cell whose value was to be measured, but could not be.
+pub const ABSENT: &str = "absent";
+
 /// Users' templates read these fields by name.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Table {

@@ -72,6 +72,19 @@ pub fn short_list(items: &[String], separator: &str, limit: usize) -> String {
     format!("{listed}{separator}and {} more", others.len())
 }
 
+/// Each pair as "LABEL: TEXT", or as the label alone if its text is empty.
+pub fn labelled_items(pairs: &[(String, String)]) -> Vec<String> {
+    let mut items = Vec::new();
+    for (label, text) in pairs {
+        if text.is_empty() {
+            items.push(label.clone());
+        } else {
+            items.push(format!("{label}: {text}"));
+        }
+    }
+    items
+}
+
 /// The direction in which a metric improves: "lower", "higher" or "neither".
 pub fn direction_word(better: Better) -> &'static str {
     match better {

@@ -39,7 +39,7 @@ fn a_coefficient_whose_interval_spans_zero_has_no_percentage() {
         derived.cost.fit = { x = 'x', y = 'y' }";
     let project = scenario(&(shell(script) + rest));
     let output = project
-        .apply()
+        .apply_with(&["--format", "md"])
         .exits(0)
         .says("16.0 ms (+5.00 ms, outside")
         .says("(+102%, outside");
@@ -63,7 +63,7 @@ fn outside_the_drift_band_names_the_metric_and_the_side_and_is_no_test() {
     project
         .apply()
         .exits(0)
-        .says("Outside the drift band, fast is on the better side in score (-30.0%); slow is on the worse side in score (+50.0%).")
+        .says("Outside the drift band, slow is on the worse side in score (+50.0%); fast is on the better side in score (-30.0%).")
         .says("With 1 run per arm, the drift band is no test");
     let html = project.read("out/report.html");
     assert!(html.contains("the shaded band is the drift band"));

@@ -14,7 +14,7 @@ fn a_threshold_is_the_largest_run_and_its_derivation_is_printed() {
     scenario(&(shell("echo peak {{ run.repetition }}00 MB") + PEAK_COLLECTOR + derived))
         .apply()
         .exits(1)
-        .says("= 300 MB * (1 + 25%) + 50 MB")
+        .says("300 MB * (1 + 25%) + 50 MB")
         .says("the maximum is 425 MB, and must be at most 400 MB");
 }
 

@@ -50,6 +50,7 @@ mod prompt_lengths;
 mod recovery;
 mod report_charts;
 mod report_formats;
+mod report_order;
 mod repository_files;
 mod results;
 mod resume;

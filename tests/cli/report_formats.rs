@@ -80,6 +80,16 @@ fn check_bencher(project: &Project) {
         json!({"value": 7.0, "lower_value": 7.0, "upper_value": 7.0})
     );
     assert_eq!(baseline["never"], Value::Null);
+
+    // The median of `score` is 10.3 ms, which Bencher would print as 0.01 if it were in seconds.
+    let score = format!("{HOSTILE_NAME}/m={HOSTILE_NAME}/baseline/score");
+    let nanoseconds = benchmarks[&score]["latency"]["value"].as_f64().unwrap();
+    assert_eq!(nanoseconds.round(), 10_300_000.0);
+    assert_eq!(baseline["score"]["lower_value"], 0.01);
+
+    let without_seconds = json_report(project, "bencher-ns");
+    assert_eq!(without_seconds[&score], benchmarks[&score]);
+    assert!(!without_seconds.to_string().contains("\"score\":"));
 }
 
 /// This action takes one file for metrics where lower is better, and another for the rest.
@@ -114,10 +124,19 @@ fn check_junit(project: &Project) {
         document.root_element().attribute("name"),
         Some(HOSTILE_NAME)
     );
-    let failures = document
+    let failures: Vec<_> = document
         .descendants()
-        .filter(|node| node.has_tag_name("failure"));
-    assert_eq!(failures.count(), 2);
+        .filter(|node| node.has_tag_name("failure"))
+        .collect();
+    assert_eq!(failures.len(), 2);
+    // GitLab shows the text, and other viewers the message.
+    for failure in failures {
+        assert!(failure.text().unwrap().contains("+97.1%"), "{xml}");
+        assert!(
+            failure.attribute("message").unwrap().contains("+97.1%"),
+            "{xml}"
+        );
+    }
 }
 
 fn check_markdown_and_html(project: &Project) {
@@ -156,7 +175,7 @@ fn a_teams_template_extends_ours_and_its_mistakes_are_located() {
 }
 
 #[test]
-fn a_suite_opens_with_whether_it_may_be_published_and_what_is_missing() {
+fn a_suite_says_whether_it_may_be_published_and_what_is_missing() {
     let member = "format = 1\nname = 'idle'\nartifacts = { baseline.path = 'sleep', candidate = {} }\n\
         launch.command = ['{{ artifact.path }}', '600']\nprotocol = { steady = '50ms', repetitions = 1 }\n";
     let suite = "format = 1\nname = 'all'\n[suite]\nminimums = { runs = 2, steady = '100ms' }\nscenarios.one.path = 'sub/idle.toml'\n\
@@ -174,7 +193,7 @@ fn a_suite_opens_with_whether_it_may_be_published_and_what_is_missing() {
     assert!(
         project
             .read("out/report.md")
-            .starts_with("# all\n\n**These results may not be published.**")
+            .contains("**These results may not be published.**")
     );
     assert_eq!(project.read("out/report.html").matches("<html").count(), 1);
 

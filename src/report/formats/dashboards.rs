@@ -8,17 +8,44 @@ use serde_json::{Value, json};
 use crate::analysis::{JudgedResults, Level};
 use crate::results::{Better, Metric};
 
+const NANOSECONDS_PER_SECOND: f64 = 1e9;
+/// The slug of Bencher's built-in measure of time, whose unit is the nanosecond.
+const BENCHER_LATENCY: &str = "latency";
+
+/// The units in which a duration is sent to Bencher.
+#[derive(Clone, Copy, PartialEq)]
+pub enum BencherDurations {
+    /// Also in seconds, under the metric's name. A project that has such a series would lose it,
+    /// and its threshold would stop alerting without a word.
+    NanosecondsAndSeconds,
+    Nanoseconds,
+}
+
 /// The Bencher Metric Format.
-pub fn bencher(results: &JudgedResults) -> String {
+///
+/// Bencher prints two decimals and never scales a value up, so it shows 0.004 s as 0.00. A duration
+/// therefore becomes a benchmark of its own with the measure `latency`, which Bencher shows as 4 ms.
+pub fn bencher(results: &JudgedResults, durations: BencherDurations) -> String {
     let mut benchmarks = json!({});
     for entry in dashboard_entries(results) {
-        benchmarks[&entry.benchmark][&entry.metric.name] = json!({
-            "value": entry.level.figure(entry.metric),
-            "lower_value": entry.level.min,
-            "upper_value": entry.level.max,
-        });
+        let is_duration = matches!(entry.metric.unit.parts(), ("s", _));
+        if !is_duration || durations == BencherDurations::NanosecondsAndSeconds {
+            benchmarks[&entry.benchmark][&entry.metric.name] = bencher_metric(&entry, 1.0);
+        }
+        if is_duration {
+            let benchmark = format!("{}/{}", entry.benchmark, entry.metric.name);
+            benchmarks[benchmark][BENCHER_LATENCY] = bencher_metric(&entry, NANOSECONDS_PER_SECOND);
+        }
     }
     format!("{benchmarks:#}\n")
+}
+
+fn bencher_metric(entry: &DashboardEntry, factor: f64) -> Value {
+    json!({
+        "value": entry.level.figure(entry.metric) * factor,
+        "lower_value": entry.level.min * factor,
+        "upper_value": entry.level.max * factor,
+    })
 }
 
 /// The input for `customSmallerIsBetter` or `customBiggerIsBetter`. The action takes one direction

@@ -8,7 +8,7 @@ use crate::analysis::{JudgedResults, Summary};
 use crate::report::charts::ScenarioCharts;
 use crate::report::report_template::{OutputLanguage, ReportTemplate};
 use crate::report::scenario_report::ScenarioReport;
-use crate::report::suite_report::SuiteReport;
+use crate::report::suite_report::{SuiteReport, most_urgent_first};
 
 /// The variables of a report's template. docs/reports.md lists their serialized names, which must
 /// not change.
@@ -18,6 +18,8 @@ struct ReportVariables<'a> {
     report: ScenarioReport,
     #[serde(rename = "nested")]
     is_in_suite: bool,
+    /// The blocks that a user's template defines.
+    replaced_blocks: &'a [String],
     /// Only HTML can show charts.
     #[serde(rename = "pictures", skip_serializing_if = "Option::is_none")]
     charts: Option<ScenarioCharts>,
@@ -41,11 +43,18 @@ pub fn html(results: &JudgedResults) -> Result<String> {
 pub fn with_template(results: &JudgedResults, template: &ReportTemplate) -> Result<String> {
     let is_html = template.language() == OutputLanguage::Html;
     let is_users_template = !template.is_built_in();
+    // The output of a user's template may be read by a program that relies on the suite's order.
+    let scenarios = if is_users_template {
+        results.members.iter().collect()
+    } else {
+        most_urgent_first(results)
+    };
     let mut scenario_texts = Vec::new();
-    for scenario in &results.members {
+    for scenario in scenarios {
         scenario_texts.push(template.render(ReportVariables {
             report: ScenarioReport::new(scenario),
             is_in_suite: results.suite.is_some(),
+            replaced_blocks: template.replaced_blocks(),
             charts: is_html.then(|| ScenarioCharts::new(scenario)),
             summary: is_users_template.then_some(&scenario.judged.summary),
         })?);

@@ -58,7 +58,7 @@ fn row(name: &str, fingerprint: Option<&Fingerprint>, artifact: &ArtifactInfo) -
     ]
 }
 
-fn describe_notes(notes: &Notes) -> String {
+pub fn describe_notes(notes: &Notes) -> String {
     let mut texts = Vec::new();
     for (key, note) in notes.entries() {
         if key.is_empty() {

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::analysis::{Comparison, Conclusion, Design, Level, Summary};
 use crate::report::summary_index::SummaryIndex;
-use crate::report::table::{NO_VALUE, Table};
+use crate::report::table::{ABSENT, NO_VALUE, Table};
 use crate::report::value_text::{format_change_with_interval, format_conclusion, format_level};
 use crate::results::{Case, Metric};
 use crate::units::Scale;
@@ -55,14 +55,21 @@ pub fn comparison_tables(
                 compared_arm,
                 change_heading,
             };
-            let main = columns.table(&main_metrics);
-            let details = columns.table(&detail_metrics);
+            let main = columns.table(&main_metrics, AbsentMetrics::Listed);
+            let details = columns.table(&detail_metrics, AbsentMetrics::LeftOut);
             if !main.is_empty() || !details.is_empty() {
                 all_tables.push(ComparisonTables { main, details });
             }
         }
     }
     all_tables
+}
+
+/// Whether a table has a row for a metric that no arm has a value for.
+#[derive(Clone, Copy, PartialEq)]
+enum AbsentMetrics {
+    Listed,
+    LeftOut,
 }
 
 /// The one or two arms that a table shows, in one case.
@@ -80,7 +87,7 @@ impl ArmColumns<'_> {
         std::iter::once(self.baseline).chain(self.compared_arm)
     }
 
-    fn table(&self, metrics: &[&Metric]) -> Table {
+    fn table(&self, metrics: &[&Metric], absent: AbsentMetrics) -> Table {
         let subject = match self.compared_arm {
             Some(arm) => format!("{arm} against {}", self.baseline),
             None => self.baseline.to_owned(),
@@ -91,7 +98,7 @@ impl ArmColumns<'_> {
             header.push(format!("{arm} (n={run_count})"));
         }
         header.extend([self.change_heading, "p", "Verdict"].map(String::from));
-        let rows = metrics.iter().filter_map(|metric| self.row(metric));
+        let rows = metrics.iter().filter_map(|metric| self.row(metric, absent));
         let table = Table {
             title: self.case.qualify(&subject),
             badge_column: Some(header.len() - 1),
@@ -102,18 +109,27 @@ impl ArmColumns<'_> {
         table.without_empty_columns()
     }
 
-    /// Returns `None` if neither arm has a value for `metric`.
-    fn row(&self, metric: &Metric) -> Option<Vec<String>> {
+    /// Returns `None` if there is nothing to show for `metric`.
+    fn row(&self, metric: &Metric, absent: AbsentMetrics) -> Option<Vec<String>> {
         let level_of = |arm| self.index.level(metric, self.case, arm);
+        let is_absent = |arm| self.index.is_absent(metric, self.case, arm);
         // The arms share a scale, so that their numbers can be compared at a glance.
-        let magnitudes = self.arms().filter_map(level_of).map(magnitude);
-        let scale = Scale::new(&metric.unit, magnitudes.reduce(f64::max)?);
+        let largest = self
+            .arms()
+            .filter_map(level_of)
+            .map(magnitude)
+            .reduce(f64::max);
+        if largest.is_none() && (absent == AbsentMetrics::LeftOut || !self.arms().any(is_absent)) {
+            return None;
+        }
+        let scale = Scale::new(&metric.unit, largest.unwrap_or_default());
 
         let mut row = vec![metric.name.clone()];
         for arm in self.arms() {
             let run_count = self.index.usable_run_count(self.case, arm);
             row.push(match level_of(arm) {
                 Some(level) => level_cell(level, metric, &scale, run_count),
+                None if is_absent(arm) => ABSENT.into(),
                 None => NO_VALUE.into(),
             });
         }

@@ -1,6 +1,10 @@
 //! Says in which processes and threads each metric got worse: in a table, and in one sentence.
 
-use crate::analysis::{Comparison, Contribution, Presence, Summary};
+use std::collections::HashSet;
+
+use crate::analysis::{Contribution, Presence, Summary};
+use crate::report::regressions::{FailedGates, MetricComparison};
+use crate::report::summary_index::metric_named;
 use crate::report::table::Table;
 use crate::results::{Metric, ThreadRow};
 use crate::units::Scale;
@@ -11,26 +15,44 @@ const ALL_SHARE: f64 = 0.9;
 const MIN_REST_SHARE: f64 = 0.02;
 const MAX_SENTENCES: usize = 5;
 
-/// The main metrics that have contributions, with the gated ones first.
-fn explained_comparisons(summary: &Summary) -> Vec<(&Metric, &Comparison)> {
-    let metrics = summary.main_metrics();
+/// The comparisons that have contributions: those of failed gates, then the other gated ones, then
+/// the other main metrics. A detail that has regressed follows if it points to another place.
+fn explained_comparisons(summary: &Summary) -> Vec<MetricComparison<'_>> {
+    let failed = FailedGates::new(summary);
+    let main_metrics = summary.main_metrics();
+    let is_main = |metric: &Metric| main_metrics.iter().any(|main| main.name == metric.name);
+
     let mut explained = Vec::new();
     for comparison in &summary.comparisons {
         if !comparison.contributions.is_empty()
-            && let Some(metric) = metrics
-                .iter()
-                .find(|metric| metric.name == comparison.metric)
+            && let Some(metric) = metric_named(summary, &comparison.metric)
+            && (is_main(metric) || comparison.is_regression(metric))
         {
-            explained.push((*metric, comparison));
+            explained.push((metric, comparison));
         }
     }
-    explained.sort_by_key(|(_, comparison)| !comparison.gated);
-    explained
+    explained.sort_by_key(|(metric, comparison)| {
+        let has_failed = failed.include(comparison);
+        (!has_failed, !comparison.gated, !is_main(metric))
+    });
+
+    let mut named_places = HashSet::new();
+    let mut distinct = Vec::new();
+    for (metric, comparison) in explained {
+        let process = &comparison.contributions[0];
+        let thread = process.threads.first().map(|thread| &thread.name);
+        let is_new_place =
+            named_places.insert((&comparison.case, &comparison.arm, &process.name, thread));
+        if is_new_place || is_main(metric) {
+            distinct.push((metric, comparison));
+        }
+    }
+    distinct
 }
 
 /// For example: "wakeups of candidate: +2.0/s, all in `worker.py scheduler`, in the new thread
 /// `health-check`."
-pub fn cause_sentences(summary: &Summary) -> Vec<String> {
+pub fn process_sentences(summary: &Summary) -> Vec<String> {
     let mut sentences = Vec::new();
     for (metric, comparison) in explained_comparisons(summary) {
         let top = &comparison.contributions[0];

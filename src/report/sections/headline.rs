@@ -1,25 +1,49 @@
 //! The sentences that open a report: what decided the outcome, and which main metrics changed.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
-use crate::analysis::{Band, ChangeSide, Comparison, Conclusion, Summary, Verdict};
+use crate::analysis::{Band, ChangeSide, Comparison, Conclusion, Design, Summary, Verdict};
+use crate::report::regressions::{MetricComparison, regressions};
 use crate::report::value_text::{format_change, short_list, side_words};
 use crate::results::Metric;
 
 /// A longer list of metrics or arms ends in "and N more".
 const MAX_LISTED_ITEMS: usize = 4;
-
-type MainComparison<'a> = (&'a Metric, &'a Comparison);
+/// With more changes than this in several arms, the sentence counts them. The tables name them.
+const MAX_NAMED_CHANGES: usize = 8;
 
 /// For example: "the gate cpu failed. Compared with baseline, candidate is worse in cpu (+31.0%)."
-pub fn headline(summary: &Summary) -> String {
+pub fn headline(design: &Design, summary: &Summary) -> String {
     let mut sentences = vec![format!("{}.", summary.reason)];
     if let Some(first) = summary.comparisons.first() {
         sentences.extend(describe_changes(summary, &first.baseline));
     }
+    sentences.extend(describe_regressed_details(design, summary));
     sentences.join(" ")
+}
+
+/// Names the arms that are worse only outside the main metrics, which would otherwise look fine.
+fn describe_regressed_details(design: &Design, summary: &Summary) -> Option<String> {
+    let main = main_comparisons(summary);
+    let main_names: HashSet<&String> = main.iter().map(|(metric, _)| &metric.name).collect();
+    let worse_arms: HashSet<_> = main
+        .iter()
+        .filter(|(_, comparison)| comparison.verdict == Verdict::Worse)
+        .map(|(_, comparison)| (&comparison.case, &comparison.arm))
+        .collect();
+    let mut details = regressions(design, summary);
+    details.retain(|(metric, comparison)| {
+        !main_names.contains(&metric.name)
+            && !worse_arms.contains(&(&comparison.case, &comparison.arm))
+    });
+    let changes = list_changes(
+        &details,
+        |comparison| comparison.verdict == Verdict::Worse,
+        verdict_word,
+    )?;
+    Some(format!("Outside the main metrics, {changes}."))
 }
 
 fn describe_changes(summary: &Summary, baseline: &str) -> Vec<String> {
@@ -57,7 +81,7 @@ fn describe_changes(summary: &Summary, baseline: &str) -> Vec<String> {
     sentences
 }
 
-fn main_comparisons(summary: &Summary) -> Vec<MainComparison<'_>> {
+fn main_comparisons(summary: &Summary) -> Vec<MetricComparison<'_>> {
     let main_metrics: HashMap<&String, &Metric> = summary
         .main_metrics()
         .into_iter()
@@ -70,7 +94,7 @@ fn main_comparisons(summary: &Summary) -> Vec<MainComparison<'_>> {
 }
 
 /// The fewest runs of any arm that has only the drift band to go by. `None` if no arm is like that.
-fn fewest_untested_runs(comparisons: &[MainComparison]) -> Option<usize> {
+fn fewest_untested_runs(comparisons: &[MetricComparison]) -> Option<usize> {
     comparisons
         .iter()
         .filter(|(_, comparison)| matches!(comparison.conclusion(), Conclusion::DriftBandOnly(_)))
@@ -96,11 +120,11 @@ fn verdict_word(side: ChangeSide) -> String {
 /// The comparisons that `is_listed` selects, as in "fast is worse in rss (+9.0%), and better in cpu
 /// (-31.0%); slow is worse in cpu (+12.0%)". Returns `None` if there are none.
 fn list_changes(
-    comparisons: &[MainComparison],
+    comparisons: &[MetricComparison],
     is_listed: fn(&Comparison) -> bool,
     describe_side: fn(ChangeSide) -> String,
 ) -> Option<String> {
-    let mut by_arm: IndexMap<String, Vec<MainComparison>> = IndexMap::new();
+    let mut by_arm: IndexMap<String, Vec<MetricComparison>> = IndexMap::new();
     for &(metric, comparison) in comparisons {
         if is_listed(comparison) {
             let arm = comparison.case.qualify(&comparison.arm);
@@ -111,15 +135,23 @@ fn list_changes(
         return None;
     }
 
+    // The arms that got worse come first, so that "and N more" does not hide them.
+    by_arm.sort_by_cached_key(|_, changes| metrics_on_side(changes, ChangeSide::Worse).is_empty());
+    let change_count: usize = by_arm.values().map(Vec::len).sum();
+    let counts_only = by_arm.len() > 1 && change_count > MAX_NAMED_CHANGES;
+
     let mut clauses = Vec::new();
     for (arm, changes) in by_arm {
         let mut phrases = Vec::new();
         for side in [ChangeSide::Worse, ChangeSide::Better] {
             let metrics = metrics_on_side(&changes, side);
-            if !metrics.is_empty() {
-                let metrics = short_list(&metrics, ", ", MAX_LISTED_ITEMS);
-                phrases.push(format!("{} in {metrics}", describe_side(side)));
-            }
+            let listed = match metrics.len() {
+                0 => continue,
+                1 if counts_only => "1 metric".into(),
+                count if counts_only => format!("{count} metrics"),
+                _ => short_list(&metrics, ", ", MAX_LISTED_ITEMS),
+            };
+            phrases.push(format!("{} in {listed}", describe_side(side)));
         }
         clauses.push(format!("{arm} is {}", phrases.join(", and ")));
     }
@@ -127,7 +159,7 @@ fn list_changes(
 }
 
 /// Each as in "cpu (+31.0%)".
-fn metrics_on_side(changes: &[MainComparison], side: ChangeSide) -> Vec<String> {
+fn metrics_on_side(changes: &[MetricComparison], side: ChangeSide) -> Vec<String> {
     changes
         .iter()
         .filter(|(metric, comparison)| comparison.side(metric) == side)

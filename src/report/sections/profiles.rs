@@ -74,6 +74,27 @@ pub fn profile_section(profile: &ProfileComparison) -> ProfileSection {
     }
 }
 
+/// Names the function whose cost rose most, if that is more than noise. For example: "CPU time of
+/// candidate: +31 ms a run in the function `parse`, called from load ← main."
+pub fn function_sentence(profile: &ProfileComparison) -> Option<String> {
+    if !profile.difference.significant {
+        return None;
+    }
+    let functions = &profile.difference.functions;
+    let function = functions.iter().find(|function| function.change > 0.0)?;
+    let mut sentence = format!(
+        "{}: {} a run in the function `{}`",
+        profile_title(profile),
+        profile_scale(profile, function.change).format_difference(function.change),
+        shorten(&function.name)
+    );
+    let callers = describe_callers(function);
+    if !callers.is_empty() {
+        sentence += &format!(", called from {callers}");
+    }
+    Some(sentence + ".")
+}
+
 fn remarks(profile: &ProfileComparison) -> Vec<String> {
     let difference = &profile.difference;
     let [before, after] = difference.totals;

@@ -85,9 +85,25 @@ fn run_row(run: &RunRecord, columns: &[(&Metric, Scale)]) -> Vec<String> {
 
 /// The runs whose status is not `ok`, with the reasons.
 pub fn unusable_runs_table(summary: &Summary) -> Table {
+    reasons_table("Unusable runs", summary, |status| status != RunStatus::Ok)
+}
+
+pub fn failed_runs_table(summary: &Summary) -> Table {
+    reasons_table("Failed runs", summary, |status| status == RunStatus::Failed)
+}
+
+/// The runs that were started and do not count, although the app did not fail. Skipped runs are
+/// listed under what is not covered.
+pub fn discarded_runs_table(summary: &Summary) -> Table {
+    reasons_table("Runs that do not count", summary, |status| {
+        matches!(status, RunStatus::Excluded | RunStatus::Interrupted)
+    })
+}
+
+fn reasons_table(title: &str, summary: &Summary, is_listed: fn(RunStatus) -> bool) -> Table {
     let mut rows = Vec::new();
     for run in &summary.runs {
-        if run.status != RunStatus::Ok && rows.len() < MAX_LISTED_RUNS {
+        if is_listed(run.status) && rows.len() < MAX_LISTED_RUNS {
             rows.push(vec![
                 run.case.qualify(&run.id),
                 run.status.to_string(),
@@ -95,7 +111,7 @@ pub fn unusable_runs_table(summary: &Summary) -> Table {
             ]);
         }
     }
-    Table::new("Unusable runs", &["Run", "Status", "Reason"], rows)
+    Table::new(title, &["Run", "Status", "Reason"], rows)
 }
 
 /// One sentence for each distinct note, which says which runs have it.

@@ -109,6 +109,7 @@ impl Transcript {
             .text
             .replace(dir, "[dir]")
             .replace(&dir.replace('_', "\\_"), "[dir]");
+        let text = unwrap_items_with_paths(&text);
         let version = Regex::new(r#"(runner"?:? "?)\d+\.\d+\.\d+"#).unwrap();
         let text = version.replace_all(&text, "${1}[version]");
         insta::with_settings!({
@@ -119,6 +120,19 @@ impl Transcript {
             insta::assert_snapshot!(name, text);
         });
     }
+}
+
+/// Joins the lines of each list item that names the folder, whose length decides where they break.
+fn unwrap_items_with_paths(text: &str) -> String {
+    let item = Regex::new(r"(?m)^- .*(\n  .*)*").unwrap();
+    let unwrapped = item.replace_all(text, |captures: &regex::Captures| {
+        if captures[0].contains("[dir]") {
+            captures[0].replace("\n  ", " ")
+        } else {
+            captures[0].to_owned()
+        }
+    });
+    unwrapped.into_owned()
 }
 
 /// Joins the lines of indented JSON below its second level, so that each run or comparison takes one line.
