@@ -6,6 +6,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use crate::platform::Moment;
 
@@ -13,6 +14,7 @@ use crate::platform::Moment;
 /// checking.
 static NOTIFICATION_COUNT: Mutex<u64> = Mutex::new(0);
 static NOTIFIED: Condvar = Condvar::new();
+static ALARMS: Mutex<Vec<AlarmTimes>> = Mutex::new(Vec::new());
 static INTERRUPT_COUNT: AtomicUsize = AtomicUsize::new(0);
 
 /// Locks a mutex even if it is poisoned. A panic leaves nothing that this crate guards
@@ -27,22 +29,63 @@ pub fn notify() {
     NOTIFIED.notify_all();
 }
 
+/// Until it is dropped, it makes every waiting thread check its condition at regular times. It is for
+/// conditions that change without a [`notify`], such as a timeout.
+pub struct Alarm(AlarmTimes);
+
+#[derive(Clone, Copy, PartialEq)]
+struct AlarmTimes {
+    first: Moment,
+    period: Duration,
+}
+
+impl Alarm {
+    pub fn set(first: Moment, period: Duration) -> Self {
+        let times = AlarmTimes { first, period };
+        lock(&ALARMS).push(times);
+        notify();
+        Self(times)
+    }
+}
+
+impl Drop for Alarm {
+    fn drop(&mut self) {
+        let mut alarms = lock(&ALARMS);
+        if let Some(index) = alarms.iter().position(|times| *times == self.0) {
+            alarms.swap_remove(index);
+        }
+    }
+}
+
+fn next_alarm_after(now: Moment) -> Option<Moment> {
+    let next = |times: &AlarmTimes| {
+        if now < times.first {
+            times.first
+        } else {
+            now + times.period
+        }
+    };
+    lock(&ALARMS).iter().map(next).min()
+}
+
 /// Calls `check` now and after each [`notify`], until it returns a value. Returns `None` if the
 /// deadline passes first.
 pub fn until<T>(deadline: Option<Moment>, mut check: impl FnMut() -> Option<T>) -> Option<T> {
     loop {
         let count_before_check = *lock(&NOTIFICATION_COUNT);
+        let next_alarm = next_alarm_after(Moment::now());
         if let Some(value) = check() {
             return Some(value);
         }
+        let now = Moment::now();
+        if deadline.is_some_and(|deadline| now >= deadline) {
+            return None;
+        }
         let is_unchanged = |count: &mut u64| *count == count_before_check;
-        match deadline.map(|deadline| deadline - Moment::now()) {
-            Some(remaining) if remaining.is_zero() => return None,
-            Some(remaining) => {
-                let count = lock(&NOTIFICATION_COUNT);
-                drop(NOTIFIED.wait_timeout_while(count, remaining, is_unchanged));
-            }
-            None => drop(NOTIFIED.wait_while(lock(&NOTIFICATION_COUNT), is_unchanged)),
+        let count = lock(&NOTIFICATION_COUNT);
+        match deadline.into_iter().chain(next_alarm).min() {
+            Some(wake_at) => drop(NOTIFIED.wait_timeout_while(count, wake_at - now, is_unchanged)),
+            None => drop(NOTIFIED.wait_while(count, is_unchanged)),
         }
     }
 }

@@ -101,8 +101,6 @@ pub enum RunFailure {
     },
     #[error("cannot start sampling: {0}")]
     SamplerStart(io::Error),
-    #[error("cannot start a thread: {0}")]
-    ThreadStart(io::Error),
     #[error(transparent)]
     TargetStart(LaunchError),
     #[error("the program did not become ready: {0}")]

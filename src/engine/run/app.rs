@@ -187,8 +187,7 @@ impl AppUnderTest<'_> {
         let context = self.context;
         run.lockstep.meet()?;
         let started = Moment::now();
-        let _alarms = install_failure_detectors(run, context.target.as_ref())
-            .map_err(RunFailure::ThreadStart)?;
+        let _alarms = install_failure_detectors(run, context.target.as_ref());
         // The window of a run to exit opens before the launch, so that it misses nothing.
         let mut whole_life = None;
         if run.scenario.runs_to_exit() {

@@ -1,15 +1,13 @@
 //! Detects that the app has exited unexpectedly, or that the run has timed out.
 
-use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::abort::RunFailure;
 use super::context::RunContext;
-use super::stop_on_drop::StopOnDrop;
-use crate::engine::deadlines::wait_for;
 use crate::platform::Moment;
-use crate::process::{Target, wait};
+use crate::process::Target;
+use crate::process::wait::Alarm;
 use crate::units::Span;
 
 /// The timeout of a run to exit, so that a program that hangs cannot block an unattended `apply`.
@@ -23,15 +21,12 @@ const MIN_TIME_TO_DAEMONISE: Duration = Duration::from_secs(1);
 ///
 /// Detectors run only when a waiting thread wakes, and neither a timeout nor the end of an
 /// attached process wakes one. The alarms that are returned do so, until they are dropped.
-pub fn install_failure_detectors(
-    run: &RunContext,
-    target: Option<&Arc<dyn Target>>,
-) -> io::Result<Vec<StopOnDrop>> {
+pub fn install_failure_detectors(run: &RunContext, target: Option<&Arc<dyn Target>>) -> Vec<Alarm> {
     let started = Moment::now();
     let mut alarms = Vec::new();
     if let Some(target) = target {
         if let Some(interval) = target.poll_interval() {
-            alarms.push(start_alarm(started + interval, interval)?);
+            alarms.push(Alarm::set(started + interval, interval));
         }
         detect_unexpected_exit(run, target.clone(), started);
     }
@@ -48,9 +43,9 @@ pub fn install_failure_detectors(
         };
         let deadline = started + limit.0.saturating_mul(slowdown);
         detect_timeout(run, target.cloned(), deadline, limit);
-        alarms.push(start_alarm(deadline, TIMEOUT_RECHECK_INTERVAL)?);
+        alarms.push(Alarm::set(deadline, TIMEOUT_RECHECK_INTERVAL));
     }
-    Ok(alarms)
+    alarms
 }
 
 /// Fails the run if the app ends. A launcher that exits cleanly and leaves processes behind has
@@ -94,18 +89,4 @@ fn detect_timeout(
             last_lines: last_lines.unwrap_or_default(),
         })
     });
-}
-
-/// Starts a thread that wakes all waiting threads at `first`, and every `period` after that.
-fn start_alarm(first: Moment, period: Duration) -> io::Result<StopOnDrop> {
-    let alarm = StopOnDrop::default();
-    let stop = alarm.flag();
-    std::thread::Builder::new().spawn(move || {
-        let mut next = first;
-        while !wait_for(Some(next), || stop.is_set()) {
-            wait::notify();
-            next = Moment::now() + period;
-        }
-    })?;
-    Ok(alarm)
 }
