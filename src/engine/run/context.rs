@@ -123,7 +123,7 @@ impl<'a> RunContext<'a> {
             None => FreshHome::create(home_root),
         };
         let home = home.context("cannot create a fresh home folder")?;
-        let mut run = Self::new(scenario, apply.observer, dir, home, lockstep)?;
+        let mut run = Self::new(scenario, apply.observer, dir, home, lockstep);
         run.profiling = apply.profiling.map(|options| (options, temp_dir.into()));
         run.container = identity.arm_case.image.as_ref().map(|image| ContainerRun {
             image: &image.name,
@@ -147,12 +147,10 @@ impl<'a> RunContext<'a> {
         dir: PathBuf,
         home: FreshHome,
         lockstep: Lockstep,
-    ) -> Result<Self> {
-        let observation_log = ObservationLog::create(&dir)
-            .with_context(|| format!("cannot write to {}", dir.display()))?;
-        let observation_log = Arc::new(observation_log);
+    ) -> Self {
+        let observation_log = Arc::new(ObservationLog::in_folder(&dir));
         let shadowed = ShadowedNames::of(scenario);
-        Ok(Self {
+        Self {
             scenario,
             observer,
             dir,
@@ -167,7 +165,7 @@ impl<'a> RunContext<'a> {
             observation_log,
             first_window_opened: Arc::default(),
             warmups: Mutex::default(),
-        })
+        }
     }
 
     /// The context for steps at the start of the run, when there is no service and no app yet.

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use indexmap::IndexMap;
@@ -52,23 +52,31 @@ pub struct ObservationLog(Mutex<ObservationLogState>);
 
 #[derive(Default)]
 struct ObservationLogState {
-    /// `None` after an error.
+    /// Where the file is to be, until it has been created.
+    path: Option<PathBuf>,
+    /// `None` before the first observation, and after an error.
     file: Option<BufWriter<File>>,
     lines: usize,
     error: Option<ObservationLogError>,
 }
 
 impl ObservationLog {
-    pub fn create(run_dir: &Path) -> io::Result<Self> {
-        let file = File::create(run_dir.join("observations.jsonl"))?;
-        Ok(Self(Mutex::new(ObservationLogState {
-            file: Some(BufWriter::new(file)),
+    /// The file is created with the first observation.
+    pub fn in_folder(run_dir: &Path) -> Self {
+        Self(Mutex::new(ObservationLogState {
+            path: Some(run_dir.join("observations.jsonl")),
             ..ObservationLogState::default()
-        })))
+        }))
     }
 
     pub fn append(&self, source: &str, phase: Option<&str>, observation: &Observation) {
         let state = &mut *lock(&self.0);
+        if let Some(path) = state.path.take() {
+            match File::create(path) {
+                Ok(file) => state.file = Some(BufWriter::new(file)),
+                Err(error) => state.error = Some(error.into()),
+            }
+        }
         let Some(file) = &mut state.file else {
             return;
         };

@@ -121,7 +121,13 @@ impl Teardown<'_> {
         }
         let dir = self.create_temp_folder("services")?;
         let home = FreshHome::create(dir.clone()).ok()?;
-        RunContext::new(self.scenario, self.observer, dir, home, Lockstep::alone()).ok()
+        Some(RunContext::new(
+            self.scenario,
+            self.observer,
+            dir,
+            home,
+            Lockstep::alone(),
+        ))
     }
 
     /// Attempts every step, even after one has failed.
