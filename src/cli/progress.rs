@@ -16,6 +16,8 @@ use crate::workflow::ApplyObserver;
 
 /// Drawing costs CPU on the machine that is being measured, so it is done seldom.
 const REDRAW_INTERVAL: Duration = Duration::from_secs(1);
+/// A small program changes the status thousands of times a second.
+const MIN_DRAW_INTERVAL: Duration = Duration::from_millis(100);
 /// A shorter estimate of the remaining time would be printed as zero, so it is left out.
 const MIN_PRINTED_ESTIMATE: Duration = Duration::from_secs(1);
 /// The display shows the intervals of at most this many gates.
@@ -49,9 +51,21 @@ struct RunProgress {
     overrun: Duration,
     /// The lines below the bar, each after a line break: the gates as of the latest look.
     gate_lines: String,
+    last_drawn: Option<Instant>,
 }
 
 impl RunProgress {
+    /// Whether a new status is to be drawn at once. If so, it counts as drawn.
+    fn is_draw_due(&mut self) -> bool {
+        let is_due = self
+            .last_drawn
+            .is_none_or(|drawn| drawn.elapsed() >= MIN_DRAW_INTERVAL);
+        if is_due {
+            self.last_drawn = Some(Instant::now());
+        }
+        is_due
+    }
+
     /// Notes that a run starts, and returns an estimate of the time that all remaining runs take.
     ///
     /// The plan only covers what is certain, and not the app's startup, for example. So each
@@ -138,7 +152,9 @@ impl ProgressDisplay {
         match &self.bar {
             Some(bar) => {
                 bar.set_message(sanitize_diagnostic(status));
-                bar.force_draw();
+                if lock(&self.progress).is_draw_due() {
+                    bar.force_draw();
+                }
             }
             None => print_diagnostic(&format!("{status}{timing}")),
         }
