@@ -49,11 +49,13 @@ pub struct PageRange {
     pub kind: PageKind,
 }
 
-/// The file pages that the process of `thread` has in memory.
+/// The file pages that the process of `thread` has in memory. If `known_file_pages` are given, they
+/// stand for all those of the kind [`PageKind::File`], which are most of the work.
 pub fn read_mapped_pages(
     thread: Pid,
     rollup: &SmapsRollup,
     tmpfs_devices: &[DeviceNumber],
+    known_file_pages: Option<Vec<PageRange>>,
 ) -> io::Result<Vec<PageRange>> {
     // `smaps` costs far more than `maps`, but only it shows which mappings have huge pages.
     let name = if rollup.has_huge_pages() {
@@ -69,11 +71,12 @@ pub fn read_mapped_pages(
     }
 
     let pagemap = File::open(format!("/proc/{thread}/pagemap"))?;
-    let mut ranges = Vec::new();
+    let reads_files = known_file_pages.is_none();
+    let mut ranges = known_file_pages.unwrap_or_default();
     for mapping in &mappings {
         if mapping.is_hugetlb {
             ranges.push(mapping.shared_huge_pages());
-        } else {
+        } else if reads_files || mapping.kind(tmpfs_devices) != PageKind::File {
             ranges.extend(mapping.present_pages(&pagemap, tmpfs_devices)?);
         }
     }

@@ -12,12 +12,27 @@ use super::smaps_rollup::SmapsRollup;
 use crate::platform::process_id::Pid;
 use crate::platform::tree_snapshot::Footprint;
 
+/// The pages of files are listed again once their size has changed by this fraction of the PSS. Only the
+/// isolated footprint depends on them.
+const MAX_FILE_PAGES_CHANGE: f64 = 0.01;
+
+/// How much of its memory a process maps from files, in bytes.
+#[derive(Clone, Copy, PartialEq)]
+struct MappedSizes {
+    /// Without shared memory.
+    files: u64,
+    shared_memory: u64,
+    shared_huge: u64,
+}
+
 /// The latest reading of the memory of a process.
 #[derive(Default)]
 pub struct FootprintReading {
     rollup: Option<SmapsRollup>,
     /// `None` if they could not be read.
     pages: Option<Vec<PageRange>>,
+    /// The sizes when `pages` were read.
+    sizes_of_pages: Option<MappedSizes>,
     /// It is `None` until `pages` have been divided among the processes that map them.
     shares: Option<PageShares>,
     /// The counters of the process when it was read.
@@ -33,22 +48,40 @@ impl FootprintReading {
         tmpfs_devices: &[DeviceNumber],
         buffer: &mut Vec<u8>,
     ) -> io::Result<()> {
-        let previous_rollup = self.rollup.take();
+        self.rollup = None;
         let previous_pages = self.pages.take();
+        let previous_sizes = self.sizes_of_pages.take();
         let text = procfs::read_path(&format!("/proc/{thread}/smaps_rollup"), buffer)?;
         let rollup = SmapsRollup::parse(text).ok_or(io::ErrorKind::InvalidData)?;
 
-        let mapped_sizes = |rollup: SmapsRollup| (rollup.file_backed_rss, rollup.shared_huge);
-        if previous_rollup.map(mapped_sizes) == Some(mapped_sizes(rollup)) {
-            self.pages = previous_pages;
+        let shared_memory = self.counters.unwrap_or_default().sizes.shared_memory;
+        let mut sizes = MappedSizes {
+            files: rollup.file_backed_rss.saturating_sub(shared_memory),
+            shared_memory,
+            shared_huge: rollup.shared_huge,
+        };
+        let mut known_file_pages = None;
+        if let Some(previous) = previous_sizes
+            && sizes.files.abs_diff(previous.files) as f64
+                <= MAX_FILE_PAGES_CHANGE * rollup.pss as f64
+        {
+            sizes.files = previous.files;
+            known_file_pages = previous_pages;
+        }
+        if previous_sizes == Some(sizes) {
+            self.pages = known_file_pages;
         } else {
+            if let Some(pages) = &mut known_file_pages {
+                pages.retain(|range| range.kind == PageKind::File);
+            }
             self.shares = None;
-            self.pages = match read_mapped_pages(thread, &rollup, tmpfs_devices) {
+            self.pages = match read_mapped_pages(thread, &rollup, tmpfs_devices, known_file_pages) {
                 Ok(pages) => Some(pages),
                 Err(error) if has_no_address_space(&error) => return Err(error),
                 Err(_) => None,
             };
         }
+        self.sizes_of_pages = Some(sizes);
         self.rollup = Some(rollup);
         Ok(())
     }
