@@ -3,8 +3,10 @@
 //! The kernel allocates pids in increasing order, and `/proc/loadavg` shows the latest one. So only
 //! the pids that were allocated since the previous samples need to be checked.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::ops::RangeInclusive;
+use std::os::unix::fs::DirEntryExt;
 
 use super::clocks::process_cpu_time;
 use super::procfs;
@@ -39,6 +41,10 @@ pub struct NewPidFinder {
     loadavg: Option<File>,
     latest_one_search_ago: Option<Pid>,
     latest_two_searches_ago: Option<Pid>,
+    /// The inode of each process's folder in the latest listing. A reused pid gets another one.
+    listed: HashMap<Pid, u64>,
+    /// The pids and inodes of the processes that a listing leaves out.
+    outsiders: HashMap<Pid, u64>,
 }
 
 impl NewPidFinder {
@@ -47,6 +53,8 @@ impl NewPidFinder {
             loadavg: File::open("/proc/loadavg").ok(),
             latest_one_search_ago: None,
             latest_two_searches_ago: None,
+            listed: HashMap::new(),
+            outsiders: HashMap::new(),
         }
     }
 
@@ -59,7 +67,7 @@ impl NewPidFinder {
             (PidSearch::Recent, Some(range)) => range
                 .filter(|pid| process_cpu_time(*pid).is_some())
                 .collect(),
-            (PidSearch::Recent, None) | (PidSearch::Exhaustive, _) => procfs::list_ids("/proc"),
+            (PidSearch::Recent, None) | (PidSearch::Exhaustive, _) => self.list_unless_outsider(),
         };
         let may_have_forked = latest.is_none() || latest != self.latest_one_search_ago;
 
@@ -69,6 +77,30 @@ impl NewPidFinder {
             pids,
             may_have_forked,
         }
+    }
+
+    /// Notes that a process of the latest listing can never be part of the tree.
+    pub fn note_outsider(&mut self, pid: Pid) {
+        if let Some(inode) = self.listed.get(&pid) {
+            self.outsiders.insert(pid, *inode);
+        }
+    }
+
+    fn list_unless_outsider(&mut self) -> Vec<Pid> {
+        self.listed.clear();
+        let mut pids = Vec::new();
+        for entry in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
+            if let Some(pid) = entry
+                .file_name()
+                .to_str()
+                .and_then(|name| name.parse().ok())
+                && self.outsiders.get(&pid) != Some(&entry.ino())
+            {
+                self.listed.insert(pid, entry.ino());
+                pids.push(pid);
+            }
+        }
+        pids
     }
 
     /// The pids allocated since two searches ago. Each pid is thus probed twice, which is needed

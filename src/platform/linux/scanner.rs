@@ -261,6 +261,7 @@ impl TreeScanner {
                 untracked.extend(ProcStat::read_with_buffer(pid, &mut self.reader.buffer));
             }
         }
+        self.note_older_processes(&untracked);
         for stat in select_descendants(untracked, |pid| self.is_keeper_or_member(pid)) {
             match &mut self.hidden {
                 Some(hidden) if stat.id.start == UNKNOWN_START => hidden.insert(stat.id.pid),
@@ -268,6 +269,18 @@ impl TreeScanner {
                     self.processes
                         .insert(stat.id.pid, ScannedProcess::new(&stat));
                 }
+            }
+        }
+    }
+
+    /// A process that is older than the keeper cannot descend from it, so it need not be read again.
+    fn note_older_processes(&mut self, stats: &[ProcStat]) {
+        let Some(keeper) = stats.iter().find(|stat| self.is_keeper(stat.id.pid)) else {
+            return;
+        };
+        for stat in stats {
+            if stat.id.start < keeper.id.start && stat.id.start != UNKNOWN_START {
+                self.new_pids.note_outsider(stat.id.pid);
             }
         }
     }
