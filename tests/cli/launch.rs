@@ -1,5 +1,8 @@
 //! The keys of `launch` that ordinary programs need: their input, output, environment and exit codes.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
 use crate::support::{scenario, shell};
 
 #[test]
@@ -96,6 +99,16 @@ fn variables_are_passed_on_by_name_or_glob_and_a_withheld_one_that_matters_is_na
     for name in ["OMP_NUM_THREADS", "GOGC", "OTHER"] {
         assert!(!note.contains(name), "{note}");
     }
+}
+
+#[test]
+fn a_variable_that_is_not_unicode_is_passed_on_unchanged() {
+    let project =
+        scenario(&(shell("printf %s \"$NAME\" > seen") + "launch.inherit_env = ['NAME']"));
+    let mut command = project.command(&["apply", "scenario.toml"]);
+    command.env("NAME", OsStr::from_bytes(b"caf\xe9"));
+    project.finish(command.spawn().unwrap()).exits(0);
+    assert_eq!(std::fs::read(project.path("seen")).unwrap(), b"caf\xe9");
 }
 
 #[test]

@@ -4,6 +4,7 @@
 //! of each process that it reaps. When the runner closes their socket, or dies, it kills what is
 //! left.
 
+mod environment_encoding;
 mod protocol;
 mod serve;
 

@@ -18,6 +18,7 @@ pub struct Program {
     /// The executable and its arguments. It is never empty.
     pub command: Vec<String>,
     /// The whole environment. Nothing is inherited.
+    #[serde(with = "super::environment_encoding")]
     pub env: Vec<(OsString, OsString)>,
     pub cwd: PathBuf,
     pub pinning: Option<Pinning>,
