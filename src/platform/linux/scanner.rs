@@ -66,8 +66,8 @@ impl TreeScanner {
             cgroup_cpu: None,
             follows_cgroup: false,
             hidden: proc_hides_processes().then(|| HiddenMembers::new(root)),
-            thread_budget: ReadBudget::default(),
-            footprints: TreeFootprints::default(),
+            thread_budget: ReadBudget::FOR_THREADS,
+            footprints: TreeFootprints::new(),
             has_ended: false,
         };
         if let TreeRoot::Attached(id) = root {
@@ -107,7 +107,7 @@ impl TreeScanner {
     pub fn reset_peaks(&mut self) {
         let candidates = self
             .new_pids
-            .search(PidSearch::Exhaustive, &mut self.reader.buffer);
+            .search(PidSearch::Recent, &mut self.reader.buffer);
         self.track_new_descendants(candidates.pids);
         for process in self.processes.values() {
             process.reset_peak_rss();

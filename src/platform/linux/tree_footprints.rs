@@ -20,7 +20,6 @@ const MAX_SHARING_CHANGE: f64 = 0.005;
 
 type Processes = IndexMap<Pid, ScannedProcess>;
 
-#[derive(Default)]
 pub struct TreeFootprints {
     /// They are looked up when they are first needed.
     tmpfs_devices: OnceCell<Vec<DeviceNumber>>,
@@ -34,6 +33,16 @@ pub struct TreeFootprints {
 }
 
 impl TreeFootprints {
+    pub fn new() -> Self {
+        Self {
+            tmpfs_devices: OnceCell::new(),
+            budget: ReadBudget::FOR_FOOTPRINTS,
+            rss_at_read: 0,
+            sharing_change: 0,
+            has_lost_process: false,
+        }
+    }
+
     pub fn note_lost_process(&mut self) {
         self.has_lost_process = true;
     }
