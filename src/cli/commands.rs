@@ -59,7 +59,7 @@ enum CliCommand {
     Diff(diff::DiffArgs),
     /// Print a report on stored results, in any format
     Report(report::ReportArgs),
-    /// Compare two results folders, or two result files from other benchmark tools
+    /// Compare two results folders, or the files of other benchmark tools
     Compare(compare::CompareArgs),
     /// Track results over time, find change points, and keep a ledger of optimisations
     #[command(

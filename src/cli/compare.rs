@@ -47,9 +47,8 @@ impl From<ImportFormat> for BenchmarkTool {
 }
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  runner compare old.json new.json --gate time=5%
-  runner compare hyperfine.json --gate wall_time=5%")]
+#[command(after_help = "Example: runner compare old.json new.json --gate time=5%
+Example: runner compare hyperfine.json --gate wall_time=5%")]
 pub struct CompareArgs {
     /// The old results: a results folder, a history, JSON Lines, or the output of hyperfine,
     /// pytest-benchmark, JMH, BenchmarkDotNet, Vitest, cargo bench, criterion, Go benchmarks, Google
