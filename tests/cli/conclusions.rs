@@ -2,7 +2,8 @@
 
 use crate::support::{scenario, shell};
 
-const SCORE_COLLECTOR: &str = "collectors.score = { kind = 'log', pattern = 'score (.*)' }\n";
+const SCORE_COLLECTOR: &str =
+    "collectors.score = { kind = 'log', pattern = 'score (.*)' }\nheadline = ['score']\n";
 
 #[test]
 fn a_users_name_is_not_shown_as_a_badge() {

@@ -89,7 +89,7 @@ fn the_control_closes_each_round_and_sets_the_drift_band() {
     let arms = "protocol.control = true\nprotocol.repetitions = 2\nartifacts = { baseline.vars.n = 100, near.vars.n = 115, far.vars.n = 70 }\n";
     let script = "echo peak {{ vars.n + (20 if artifact.name == 'control' else 0) }} MB";
     let output = scenario(&(shell(script) + PEAK_COLLECTOR + arms))
-        .apply()
+        .apply_with(&["--set", "headline=['peak']"])
         .exits(0);
     assert_eq!(
         output.field_of_each_run("arm"),
