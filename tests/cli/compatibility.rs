@@ -41,6 +41,41 @@ fn results_a_history_and_a_manifest_in_format_1_open_whole() {
 }
 
 #[test]
+fn results_with_the_keys_that_were_added_to_format_1_keep_their_verdicts() {
+    let project = Project::empty();
+    let expected = [
+        (
+            "command",
+            "inconclusive",
+            "exited with code 1 in 2 of 2 runs",
+            4,
+        ),
+        ("resident", "fail", "is a regression of more than 5%", 8),
+    ];
+    for (name, outcome, reason, run_count) in expected {
+        let results = repository(&format!("tests/fixtures/format-1-extended/{name}"));
+        let manifest = results.with_extension("toml");
+        project
+            .run(&["validate", manifest.to_str().unwrap()])
+            .exits(0);
+
+        let entries = results.with_file_name("history").join(name).join("example");
+        let entry = std::fs::read_dir(entries)
+            .unwrap()
+            .next()
+            .unwrap()
+            .unwrap()
+            .path();
+        for stored in [results, entry] {
+            let report = project.run(&["report", stored.to_str().unwrap(), "--format", "json"]);
+            let summary = report.exits(0).says(reason).stdout_json();
+            assert_eq!(summary["outcome"], outcome);
+            assert_eq!(summary["runs"].as_array().unwrap().len(), run_count);
+        }
+    }
+}
+
+#[test]
 fn a_newer_format_is_refused() {
     let project = Project::empty()
         .file("out/provenance.json", r#"{"format": 2, "other": true}"#)
