@@ -163,3 +163,23 @@ fn an_attached_process_is_measured_and_left_running() {
     .exits(2)
     .says("no running process matches");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn without_root_a_short_lived_child_gets_an_exact_alternative_and_the_command_that_grants_access() {
+    // The step makes the shell run one child, which ends long before the window's closing sample.
+    let script = "trap '/bin/true; echo done' USR1; echo up; sleep 600 & while :; do wait; done";
+    let body = shell(script)
+        + "launch.ready = { kind = 'log', pattern = 'up' }\nprotocol.interval = '1 min'\n\
+           collectors.app = { kind = 'process', groups = { shell.name = '^sh$', probe.name = '^true$' } }\n\
+           gates.wakeups = { metric = 'p.wakeups', max = '1e9/s' }\n\
+           [[phases]]\nname = 'p'\nsteps = [{ kind = 'signal', signal = 'USR1' }, { kind = 'log', pattern = 'done' }]";
+    let output = scenario(&body)
+        .without_root()
+        .apply_with(&["--unprivileged"])
+        .exits(3)
+        .says("p.shell.wakeups is exact, and can be gated instead")
+        .says("setcap cap_net_admin");
+    let reason = output.absent_reason("p.probe.cpu");
+    assert!(reason.contains("too short-lived to be named"), "{reason}");
+}
