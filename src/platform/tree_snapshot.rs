@@ -139,6 +139,8 @@ pub struct ReapedProcess {
     pub process: ProcessSample,
     /// The wakeups of all its threads, and of the children that it reaped.
     pub wakeups: u64,
+    /// If its peak RSS is unknown, the size that the peak is known to be below. Otherwise it is 0.
+    pub unknown_peak_limit: u64,
     /// Counters that only the scanner can interpret, because that takes its earlier readings of
     /// the process. On macOS this is the `rusage_info`; on Linux it is empty.
     pub raw: Vec<u64>,

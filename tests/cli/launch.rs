@@ -195,3 +195,17 @@ fn nothing_of_a_short_run_reaches_the_next_one() {
         }
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_peak_of_a_small_program_is_never_the_keepers_nor_a_sample_that_passes_for_exact() {
+    let project = scenario("launch.command = ['true']\nprotocol.repetitions = 100");
+    for run in project.apply().exits(0).runs() {
+        let peak = run["metrics"]["rss.max"].as_f64();
+        assert!(peak.is_none_or(|peak| peak < 5e6), "{run:#}");
+    }
+    scenario("launch.command = ['sleep', '0.3']\ngates.'rss.max'.max = '1 GB'")
+        .apply_with(&["--unprivileged"])
+        .exits(3)
+        .says("cannot be read at its exit");
+}

@@ -89,6 +89,9 @@ fn reap_zombie(pid: Pid) -> ReapedProcess {
     } else {
         (usage.cpu.as_nanos() as u64).saturating_sub(cpu)
     };
+    let inherited_limit = inherited_peak_limit(&mut buffer);
+    let peak_rss = rusage.ru_maxrss as u64 * BYTES_PER_KIB;
+    let is_own_peak = peak_rss > inherited_limit;
     let process = ProcessSample {
         id: stat.id,
         parent: stat.parent,
@@ -102,12 +105,13 @@ fn reap_zombie(pid: Pid) -> ReapedProcess {
         reap_marker: stat.reaped_faults,
         ignores_sigchld: stat.ignores_sigchld,
         io,
-        peak_rss: child_peak_rss(&rusage, &mut buffer),
+        peak_rss: if is_own_peak { peak_rss } else { 0 },
         ..ProcessSample::default()
     };
     ReapedProcess {
         process,
         wakeups: usage.wakeups,
+        unknown_peak_limit: if is_own_peak { 0 } else { peak_rss },
         raw: Vec::new(),
         exit: status.into(),
         at,
@@ -126,18 +130,14 @@ fn read_own_io(buffer: &mut Vec<u8>) -> Option<IoCounters> {
     procfs::parse_io(procfs::read_path("/proc/self/io", buffer).ok()?)
 }
 
-/// The peak RSS of a reaped child in bytes, or 0 if it is unknown. A child's peak starts from the
-/// memory that it inherited at the fork, so only a peak above this process's says anything about
-/// it.
-fn child_peak_rss(child_rusage: &libc::rusage, buffer: &mut Vec<u8>) -> u64 {
+/// The highest peak RSS, in bytes, that a child may have from this process and not from its own program.
+///
+/// A child's peak starts from that of the memory that it had before its `exec`. The kernel takes that
+/// from approximate counters, so it can be somewhat above the peak that `status` shows.
+fn inherited_peak_limit(buffer: &mut Vec<u8>) -> u64 {
     let own_status = procfs::read_path("/proc/self/status", buffer).ok();
     let own_peak_kib = own_status
         .and_then(|status| procfs::number_after_key(status, "VmHWM:"))
         .unwrap_or(getrusage(libc::RUSAGE_SELF).ru_maxrss as u64);
-    let child_peak_kib = child_rusage.ru_maxrss as u64;
-    if child_peak_kib > own_peak_kib {
-        child_peak_kib * BYTES_PER_KIB
-    } else {
-        0
-    }
+    (own_peak_kib + own_peak_kib / 4) * BYTES_PER_KIB
 }

@@ -43,6 +43,7 @@ fn reap_zombie(kernel: &mut impl XnuCalls, pid: Pid) -> ReapedProcess {
         ..ProcessSample::default()
     };
     ReapedProcess {
+        unknown_peak_limit: 0,
         process,
         wakeups: 0,
         raw: raw_rusage,

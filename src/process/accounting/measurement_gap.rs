@@ -12,6 +12,11 @@ pub enum MeasurementGap {
     ChildrenAutoReaped,
     #[error("processes exited between samples, so their final counters were not read")]
     FinalCountersMissed,
+    /// The peak that the kernel reports for a reaped process is at least that of its keeper.
+    #[error(
+        "the final peak of a program that stays below about 12 MB cannot be read at its exit{EXIT_RECORDS_REMEDY}"
+    )]
+    PeakBelowKeepers,
     /// Wakeups are read per thread, and `/proc` keeps no count for a thread that has exited.
     #[error(
         "threads or processes exited between samples, so their counters were lost{EXIT_RECORDS_REMEDY}"

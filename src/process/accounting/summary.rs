@@ -93,7 +93,7 @@ impl<'a> WindowSummary<'a> {
                 &all_buckets,
                 MeasurementGap::PermissionDenied,
             ),
-            peak_rss: peak_rss_reading(self.memory.tree_peak_rss, may_lack_peak),
+            peak_rss: self.peak_rss_reading(self.memory.tree_peak_rss, may_lack_peak, counters),
             private: self.footprint_reading(&self.memory.private, &all_buckets),
             private_growth: self.memory.growth.reading(&all_buckets),
             footprint: self.footprint_reading(&self.memory.footprint, &all_buckets),
@@ -245,12 +245,35 @@ impl<'a> WindowSummary<'a> {
             writes: self.writes_reading(io.writes, &io, exits_missed),
             disk_writes: self.writes_reading(io.disk_writes, &io, exits_missed),
             rss: mean_size_reading(&self.memory.rss, members, MeasurementGap::PermissionDenied),
-            peak_rss: peak_rss_reading(peak_rss, may_lack_peak),
+            peak_rss: self.peak_rss_reading(peak_rss, may_lack_peak, &counters),
             private: self.footprint_reading(&self.memory.private, members),
             private_growth: self.memory.growth.reading(members),
             footprint: self.footprint_reading(&self.memory.footprint, members),
             isolated_footprint: self.footprint_reading(&self.memory.isolated_footprint, members),
             processes: self.process_count_reading(members),
+        }
+    }
+
+    /// A peak of zero means that no RSS was seen. `may_lack_peak` says that a process may have reached
+    /// a higher peak after its last sample.
+    fn peak_rss_reading(
+        &self,
+        peak_rss: u64,
+        may_lack_peak: bool,
+        counters: &UsageCounters,
+    ) -> Reading {
+        let may_have_small_peak = !self.window.all_exits_recorded
+            && (counters.started_or_exited || self.window.started_at_launch)
+            && peak_rss < self.window.unknown_peak_limit;
+        let gap = if may_have_small_peak {
+            Some(MeasurementGap::PeakBelowKeepers)
+        } else {
+            may_lack_peak.then_some(MeasurementGap::FinalCountersMissed)
+        };
+        match gap {
+            Some(gap @ MeasurementGap::PeakBelowKeepers) if peak_rss == 0 => Reading::absent(gap),
+            _ if peak_rss == 0 => Reading::absent(MeasurementGap::TreeNeverSampled),
+            _ => Reading::lower_bound_if(peak_rss as f64, gap),
         }
     }
 
@@ -399,16 +422,6 @@ fn mean_size_reading(
         return Reading::absent(gap.unwrap_or(MeasurementGap::ProcessNeverSampled));
     }
     Reading::lower_bound_if(mean, gap)
-}
-
-/// A peak of zero means that no RSS was seen. `may_lack_peak` says that a process may have reached
-/// a higher peak after its last sample.
-fn peak_rss_reading(peak_rss: u64, may_lack_peak: bool) -> Reading {
-    if peak_rss == 0 {
-        return Reading::absent(MeasurementGap::TreeNeverSampled);
-    }
-    let gap = may_lack_peak.then_some(MeasurementGap::FinalCountersMissed);
-    Reading::lower_bound_if(peak_rss as f64, gap)
 }
 
 /// The usage of a group that no process matched. Only the number of its processes is known.

@@ -21,6 +21,8 @@ pub struct WindowCounters {
     pub started_at_launch: bool,
     /// The lifetime wakeups of the processes that the keeper reaped, and of their descendants.
     pub wakeups_reaped_by_keeper: u64,
+    /// The highest peak RSS that one of those processes may have had unseen.
+    pub unknown_peak_limit: u64,
     /// A process disappeared, and its reaper is not one whose counters we read.
     pub reaped_outside_tree: bool,
     /// This system does not add a reaped child's writes to its reaper's.
@@ -52,6 +54,7 @@ impl WindowCounters {
             all_exits_recorded: true,
             started_at_launch: false,
             wakeups_reaped_by_keeper: 0,
+            unknown_peak_limit: 0,
             reaped_outside_tree: false,
             reaping_loses_writes: false,
             cgroup_cpu_at_start: Some(0),
@@ -83,6 +86,7 @@ impl WindowCounters {
         self.platform_totals_now = snapshot.totals.clone();
         for reaped in &snapshot.reaped {
             self.wakeups_reaped_by_keeper += reaped.wakeups;
+            self.unknown_peak_limit = self.unknown_peak_limit.max(reaped.unknown_peak_limit);
         }
     }
 
@@ -94,6 +98,7 @@ impl WindowCounters {
         self.all_exits_recorded = true;
         self.started_at_launch = false;
         self.wakeups_reaped_by_keeper = 0;
+        self.unknown_peak_limit = 0;
         self.reaped_outside_tree = false;
         self.left_cgroup = self.outside_cgroup_now;
         self.hidden = HiddenProcesses {

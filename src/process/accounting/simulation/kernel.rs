@@ -295,6 +295,7 @@ impl SimulatedKernel {
         match processes.find(|process| process.id.pid == zombie.parent) {
             Some(parent) => parent.reap(&zombie),
             None => self.reaped_by_keeper_since_snapshot.push(ReapedProcess {
+                unknown_peak_limit: 0,
                 process: zombie.sample(),
                 wakeups: zombie.usage_including_reaped().wakeups,
                 raw: Vec::new(),
