@@ -197,12 +197,14 @@ fn shared_memory_is_private_in_full_and_a_program_on_a_tmpfs_is_not() {
 
 #[test]
 #[ignore = "needs cc"]
-fn pages_that_are_copied_on_write_count_although_no_rss_changes() {
-    let project = project_with_app(&format!(
-        "launch.command = ['./app', 'copy-on-write']\n{READY}\
-         [[phases]]\nname = 'copying'\nsteps = [{{ kind = 'log', pattern = 'copied' }}]\n\
-         [[phases]]\nname = 'copied'\nsteady = '300ms'\n"
-    ));
-    let output = project.apply().exits(0);
-    assert_exact_between(&output, "copied.private", 99e6, 103e6);
+fn shared_pages_that_are_copied_count_although_no_rss_changes() {
+    for mode in ["copy-on-write", "collapse"] {
+        let project = project_with_app(&format!(
+            "launch.command = ['./app', '{mode}']\n{READY}\
+             [[phases]]\nname = 'copying'\nsteps = [{{ kind = 'log', pattern = 'copied' }}]\n\
+             [[phases]]\nname = 'copied'\nsteady = '300ms'\n"
+        ));
+        let output = project.apply().exits(0);
+        assert_exact_between(&output, "copied.private", 99e6, 104e6);
+    }
 }

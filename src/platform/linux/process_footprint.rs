@@ -22,6 +22,8 @@ struct MappedSizes {
     /// Without shared memory.
     files: u64,
     shared_memory: u64,
+    /// This changes when it maps other pages of the same size.
+    shared_memory_pss: u64,
     shared_huge: u64,
 }
 
@@ -58,6 +60,7 @@ impl FootprintReading {
         let mut sizes = MappedSizes {
             files: rollup.file_backed_rss.saturating_sub(shared_memory),
             shared_memory,
+            shared_memory_pss: rollup.shared_memory_pss,
             shared_huge: rollup.shared_huge,
         };
         let mut known_file_pages = None;

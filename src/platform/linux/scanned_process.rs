@@ -232,6 +232,12 @@ impl ScannedProcess {
         true
     }
 
+    /// Makes the footprint have no estimate until it has been read again.
+    pub fn forget_memory_counters(&mut self) {
+        self.memory_changed_since_read = true;
+        self.footprint.counters = None;
+    }
+
     /// Reads the memory that the footprint is made from. Returns by how many bytes that may have
     /// changed the footprints of other processes. Fails if the process has ended since its last refresh.
     pub fn read_footprint(

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 
 use super::mounts::{DeviceNumber, MountTable};
 use super::page_shares::PageUsers;
+use super::procfs;
 use super::read_budget::ReadBudget;
 use super::scanned_process::ScannedProcess;
 use crate::platform::clock::{Moment, thread_cpu_time};
@@ -30,6 +31,8 @@ pub struct TreeFootprints {
     sharing_change: u64,
     /// A process has ended since then, and left its share of the pages to the others.
     has_lost_process: bool,
+    /// How many huge pages the host had made from small ones, at the last edge of a window.
+    collapses_at_edge: Option<u64>,
 }
 
 impl TreeFootprints {
@@ -40,6 +43,7 @@ impl TreeFootprints {
             rss_at_read: 0,
             sharing_change: 0,
             has_lost_process: false,
+            collapses_at_edge: None,
         }
     }
 
@@ -57,6 +61,9 @@ impl TreeFootprints {
         is_window_edge: bool,
         buffer: &mut Vec<u8>,
     ) -> bool {
+        if is_window_edge {
+            self.distrust_estimates_after_collapse(processes);
+        }
         let mut total_rss: u64 = 0;
         let mut are_current = !self.has_lost_process;
         for process in processes.values_mut() {
@@ -80,6 +87,19 @@ impl TreeFootprints {
         // A process that ends during the read leaves the tree's total unknown. An edge has no later
         // reading to fall back on, so there the total counts as long as any process is left.
         gone_count == 0 || (is_window_edge && gone_count < processes.len())
+    }
+
+    /// To merge shared pages into a huge page copies them, without a fault and without a change in RSS.
+    /// The kernel counts that only for the whole host.
+    fn distrust_estimates_after_collapse(&mut self, processes: &mut Processes) {
+        let vmstat = std::fs::read("/proc/vmstat").unwrap_or_default();
+        let collapses = procfs::number_after_key(&vmstat, "thp_collapse_alloc ");
+        if collapses != self.collapses_at_edge {
+            for process in processes.values_mut() {
+                process.forget_memory_counters();
+            }
+        }
+        self.collapses_at_edge = collapses;
     }
 
     /// Reads the processes that have no estimate, and the others if their shares may have changed.
