@@ -203,7 +203,7 @@ fn the_default_timeout_of_a_step_depends_on_its_kind() {
 #[test]
 fn the_exit_code_says_whether_the_scenario_may_prove_less() {
     let base = "format = 1\nname = 'x'\nnot_covered = ['Start-up']\nlaunch.command = ['app']\n\
-                gates.cpu_time.max = '1s'\n";
+                gates.cpu_time.max = '1s'\nvars.scale = 1\nderived.cost.expr = 'wall_time*vars.scale'\n";
     let weaker = [
         "gates.cpu_time.max = '2s'",
         "protocol.replacements = 4",
@@ -212,6 +212,10 @@ fn the_exit_code_says_whether_the_scenario_may_prove_less() {
         "launch.exit_codes = [0, 1]",
         "launch.stdin = 'smaller.txt'",
         "launch.inherit_env = ['*']",
+        "vars.scale = 0.1",
+        "setup = [{ kind = 'signal', signal = 'STOP' }]",
+        "checks.pause = { kind = 'signal', signal = 'STOP', every = '1s' }",
+        "guards.pause = { kind = 'exec', command = ['pkill', '-STOP', 'app'] }",
         "collectors.cpu_time = { kind = 'log', pattern = '(\\d)', unit = 's' }",
     ];
     let harmless = [

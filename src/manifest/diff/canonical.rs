@@ -160,5 +160,15 @@ fn entry_references((key, value): (&String, &Value)) -> Vec<String> {
     {
         return referenced_names(&template);
     }
+    // The expression of a derived metric is no template, but names variables in the same way.
+    if key == "expr"
+        && let Some(expression) = value.as_str()
+    {
+        let words = expression.split(|c: char| !c.is_alphanumeric() && !matches!(c, '_' | '.'));
+        return words
+            .filter(|word| word.starts_with("vars."))
+            .map(String::from)
+            .collect();
+    }
     template_references(value)
 }

@@ -87,7 +87,8 @@ fn method_differences(old: &Value, new: &Value) -> Vec<String> {
     if runs_together(old) != runs_together(new) {
         differing_parts.push("/protocol/order".into());
     }
-    let variables = variables_used_in(new, &method_parts);
+    let mut variables = variables_used_in(new, &method_parts);
+    variables.extend(variables_used_in(new, &shared_derived_metrics(old, new)));
     differing_parts.extend(changed_arm_variables(old, new, &variables));
     method_parts.extend(variables);
     for pointer in method_parts {
@@ -102,6 +103,18 @@ fn method_differences(old: &Value, new: &Value) -> Vec<String> {
     differing_parts
         .iter()
         .map(|pointer| pointer.trim_start_matches('/').replace('/', "."))
+        .collect()
+}
+
+/// The JSON pointers of the derived metrics that both manifests have.
+fn shared_derived_metrics(old: &Value, new: &Value) -> Vec<String> {
+    let names = new["derived"]
+        .as_object()
+        .into_iter()
+        .flat_map(|derived| derived.keys());
+    names
+        .filter(|name| old["derived"].get(name).is_some())
+        .map(|name| format!("/derived/{name}"))
         .collect()
 }
 

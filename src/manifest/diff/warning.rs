@@ -34,7 +34,7 @@ pub(super) enum DiffWarning {
     SuiteChanged,
     MinimumLowered,
     CommandChanged,
-    /// A new collector, guard, check or teardown step runs a command.
+    /// A new final check or teardown step runs a command.
     CommandAdded,
     StepsChanged,
     TeardownChanged,

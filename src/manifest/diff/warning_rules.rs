@@ -17,6 +17,10 @@ use crate::manifest::top_level_keys::{ProtocolKey, Section};
 const COMMAND_KEYS: [&str; 6] = ["command", "env", "inherit_env", "cwd", "stdin", "url"];
 /// The keys that say which files a command works on, and what is in them.
 const FILE_KEYS: [&str; 2] = ["path", "content"];
+/// The kinds of step that send the app something. An `exec` step is covered by its command.
+const ACTING_STEP_KINDS: [&str; 3] = ["signal", "http", "llm"];
+/// The keys that hold steps, apart from guards and checks.
+const STEP_KEYS: [&str; 5] = ["prepare", "ready", "setup", "before", "steps"];
 /// The keys that set the length of a measured window.
 const WINDOW_KEYS: [&str; 2] = ["steady", "repeat"];
 
@@ -292,15 +296,32 @@ impl WarningRules<'_> {
         if !is_in_command && !contains_command {
             return None;
         }
-        let is_new_entry = change.is_addition() && self.keys.len() == 1;
-        match Section::containing(&change.at) {
-            Some(Section::Collectors | Section::Guards | Section::Checks | Section::Teardown)
-                if is_new_entry =>
-            {
-                Some(DiffWarning::CommandAdded)
-            }
-            _ => Some(DiffWarning::CommandChanged),
+        if self.adds_entry_that_follows_the_windows() {
+            return Some(DiffWarning::CommandAdded);
         }
+        Some(DiffWarning::CommandChanged)
+    }
+
+    /// A teardown step and a check without `every` cannot change what was measured.
+    fn adds_entry_that_follows_the_windows(&self) -> bool {
+        let (None, Some(entry), [_]) = (&self.change.old, &self.change.new, self.keys) else {
+            return false;
+        };
+        match Section::containing(&self.change.at) {
+            Some(Section::Teardown) => true,
+            Some(Section::Checks) => entry.get("every").is_none(),
+            _ => false,
+        }
+    }
+
+    /// Whether the change adds a step that may act on the app before or while it is measured.
+    fn adds_acting_step(&self) -> bool {
+        let (None, Some(entry)) = (&self.change.old, &self.change.new) else {
+            return false;
+        };
+        let kinds = values_under_keys(entry, &["kind"]);
+        let acts = |kind: &Value| ACTING_STEP_KINDS.iter().any(|acting| kind == acting);
+        kinds.into_iter().any(acts) && !self.adds_entry_that_follows_the_windows()
     }
 
     /// Gives `warning` for any change but an addition. A changed command takes precedence.
@@ -314,6 +335,7 @@ impl WarningRules<'_> {
     fn edit_or_command_warning(&self, warning: DiffWarning) -> Option<DiffWarning> {
         match self.keys {
             [] => self.command_change(),
+            [_entry] if self.adds_acting_step() => self.command_change().or(Some(warning)),
             [_entry] => self.unless_added(warning),
             [_entry, ..] => self.command_change().or(Some(warning)),
         }
@@ -342,6 +364,10 @@ impl WarningRules<'_> {
             Some(DiffWarning::CommandChanged)
         } else if uses.in_guards_and_checks.contains(name) {
             Some(DiffWarning::GuardOrCheckChanged)
+        } else if uses.in_metrics.contains(name) {
+            Some(DiffWarning::MetricRedefined)
+        } else if uses.in_steps.contains(name) && numeric_change != NumericChange::NotDecreased {
+            Some(DiffWarning::StepsChanged)
         } else {
             None
         }
@@ -355,6 +381,8 @@ pub(super) struct VariableUses {
     in_commands: UsedVariables,
     in_files: UsedVariables,
     in_guards_and_checks: UsedVariables,
+    in_metrics: UsedVariables,
+    in_steps: UsedVariables,
 }
 
 impl VariableUses {
@@ -366,6 +394,8 @@ impl VariableUses {
             in_commands: under(&COMMAND_KEYS),
             in_files: under(&FILE_KEYS),
             in_guards_and_checks: under(&[Section::Guards.key(), Section::Checks.key()]),
+            in_metrics: under(&[Section::Collectors.key(), Section::Derived.key()]),
+            in_steps: under(&STEP_KEYS),
         }
     }
 }
