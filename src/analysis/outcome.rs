@@ -44,6 +44,9 @@ pub fn decide_outcome(
         return OutcomeReason::GatesUndecided(undecided);
     }
 
+    if experiment.provenance.smoke {
+        return OutcomeReason::SmokeTestRan;
+    }
     if !has_gates {
         return reason_to_pass(None, groups);
     }

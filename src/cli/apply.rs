@@ -157,9 +157,6 @@ pub fn run(args: ApplyArgs) -> Result<ExitStatus> {
         "report: {} (also as report.md in the same folder)",
         result.results_dir.join("report.html").display()
     ));
-    if args.smoke {
-        print_diagnostic("this was a smoke test, so no gate was judged");
-    }
     Ok(abort_status.unwrap_or(args.inconclusive_policy.exit_status(&judged)))
 }
 

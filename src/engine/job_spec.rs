@@ -29,6 +29,9 @@ pub struct JobSpec {
     pub baseline: Option<PathBuf>,
     /// Measure without privileged sources, even where they are available.
     pub unprivileged: bool,
+    /// The scenario has been cut down to a smoke test.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub smoke: bool,
     /// It is set if each window is to be profiled.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub profiling: Option<ProfilingOptions>,

@@ -27,6 +27,7 @@ pub fn current_provenance(
         started: Some(jiff::Timestamp::now()),
         commit: spec.commit.clone(),
         profile: spec.profile.clone(),
+        smoke: spec.smoke,
         host: Some(current_host()),
         nodes: Vec::new(),
         artifacts: with_redacted_paths(&fingerprints.artifacts),

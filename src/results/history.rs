@@ -17,6 +17,7 @@ use super::stored_results::StoredResults;
 /// Adds `results` to a history, and returns the path of the new entry. Adding the same results
 /// again replaces that entry.
 pub fn add(history: &Path, results: StoredResults) -> Result<PathBuf> {
+    results.provenance.ensure_is_evidence()?;
     ensure!(
         results.runs.iter().any(|run| run.status == RunStatus::Ok),
         "these results have no usable run"

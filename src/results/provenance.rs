@@ -21,6 +21,9 @@ pub struct Provenance {
     /// The commit that was measured, which labels these results in a history.
     pub commit: Option<String>,
     pub profile: Option<String>,
+    /// The results are of `apply --smoke`, and so are no evidence for any gate.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub smoke: bool,
     pub host: Option<Host>,
     /// Under Slurm, the node that ran each case. `host` is then the first of them.
     #[serde(default)]
@@ -40,6 +43,14 @@ impl Provenance {
             Some(started) => started.strftime("%Y-%m-%d %H:%M:%S").to_string(),
             None => String::new(),
         }
+    }
+
+    pub fn ensure_is_evidence(&self) -> anyhow::Result<()> {
+        anyhow::ensure!(
+            !self.smoke,
+            "these results are of a smoke test, so nothing can be judged by them"
+        );
+        Ok(())
     }
 
     pub fn host_name(&self) -> &str {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::folder::ResultsFolder;
@@ -23,6 +23,10 @@ impl StoredBaseline {
         } else {
             vec![StoredResults::read(path)?.into_history_entry()]
         };
+        for entry in &entries {
+            let is_evidence = entry.provenance.ensure_is_evidence();
+            is_evidence.with_context(|| format!("cannot use {}", path.display()))?;
+        }
         Ok(Self(SelectedBaseline {
             source: path.display().to_string(),
             history: is_history,

@@ -107,6 +107,7 @@ fn job_specs(request: &NewApply, loaded: &LoadedScenarios) -> Result<Vec<JobSpec
             member: name_in_suite.map(String::from),
             baseline: request.selection.baseline_path(name_in_suite, manifest)?,
             unprivileged: request.unprivileged,
+            smoke: request.smoke,
             ..JobSpec::new(manifest, request.commit.clone())?
         });
     }

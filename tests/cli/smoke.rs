@@ -16,11 +16,17 @@ fn an_hour_long_scenario_runs_each_arm_and_case_once_and_says_that_it_proves_not
     assert_eq!(output.statuses(), ["ok"; 4]);
     assert_eq!(output.summary["gates"], serde_json::json!([]));
     assert_eq!(project.read("passes").len(), 4 * 2);
-    assert!(
-        project
-            .read("out/report.md")
-            .contains("this was a smoke test")
-    );
+    project
+        .run(&["report", "out", "--format", "pr-comment"])
+        .says("only a smoke test");
+    for command in [
+        "history add history out",
+        "compare out out",
+        "apply scenario.toml --baseline out",
+    ] {
+        let args: Vec<&str> = command.split(' ').collect();
+        project.run(&args).exits(2).says("of a smoke test");
+    }
 }
 
 #[test]

@@ -92,6 +92,7 @@ fn read_results(
         candidate_path.display()
     );
     let mut candidate = StoredResults::read(candidate_path)?;
+    candidate.provenance.ensure_is_evidence()?;
     let baseline = select_baseline(StoredBaseline::read(&request.baseline)?, &candidate);
     ensure!(
         !baseline.entries.is_empty(),

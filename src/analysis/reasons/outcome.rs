@@ -35,6 +35,7 @@ pub enum OutcomeReason {
     },
     GatesPassed(GateNames),
     NoGates,
+    SmokeTestRan,
     /// Nothing stands against a pass, but some cases or arms were not run on this host.
     PassedWithSkips {
         /// `None` if the scenario has no gates.
@@ -57,7 +58,10 @@ impl OutcomeReason {
             | Self::GatesUndecided(_)
             | Self::NothingToJudge
             | Self::GatedCaseMissing { .. } => Outcome::Inconclusive,
-            Self::GatesPassed(_) | Self::NoGates | Self::PassedWithSkips { .. } => Outcome::Pass,
+            Self::GatesPassed(_)
+            | Self::NoGates
+            | Self::SmokeTestRan
+            | Self::PassedWithSkips { .. } => Outcome::Pass,
         }
     }
 
@@ -76,6 +80,7 @@ impl OutcomeReason {
             | Self::GatesAndRunsFailed(..)
             | Self::GatesPassed(_)
             | Self::NoGates
+            | Self::SmokeTestRan
             | Self::PassedWithSkips { .. } => None,
         }
     }
@@ -113,6 +118,7 @@ impl fmt::Display for OutcomeReason {
                 write!(f, "the gated case {case} is only in the {side}")
             }
             Self::GatesPassed(gates) => write!(f, "{gates} passed"),
+            Self::SmokeTestRan => f.write_str("this was only a smoke test, and no gate was judged"),
             Self::NoGates => f.write_str("the scenario has no gates"),
             Self::PassedWithSkips { passed, skipped } => match passed {
                 Some(gates) => write!(f, "{gates} passed, but {skipped}"),
