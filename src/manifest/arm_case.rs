@@ -141,12 +141,17 @@ impl ArmCase {
         }
         scope = scope.with("artifact", values);
 
-        let inputs = resolve_inputs(scenario, &scope)?;
+        let mut inputs = resolve_inputs(scenario, &scope)?;
         let input_values: IndexMap<&String, Value> = inputs
             .iter()
             .map(|input| (&input.name, input_template_values(&input.path)))
             .collect();
         scope = scope.with("inputs", input_values);
+        if let Some(stdin) = resolve_stdin(scenario, &scope)
+            && inputs.iter().all(|input| input.path != stdin.path)
+        {
+            inputs.push(stdin);
+        }
 
         Ok(Self {
             arm: arm.into(),
@@ -293,6 +298,23 @@ fn resolve_inputs(scenario: &Scenario, scope: &Scope) -> Result<Vec<HashedPath>,
         });
     }
     Ok(inputs)
+}
+
+/// The app's standard input is hashed like any input, unless the run may create it.
+fn resolve_stdin(scenario: &Scenario, scope: &Scope) -> Option<HashedPath> {
+    let path = scenario
+        .launch
+        .as_ref()?
+        .stdin
+        .as_ref()?
+        .render(scope)
+        .ok()?;
+    scenario.prepare.is_empty().then(|| HashedPath {
+        name: "launch.stdin".into(),
+        path,
+        key_path: key_path!["launch", "stdin"],
+        expected_sha256: None,
+    })
 }
 
 /// What templates see as `inputs.NAME`: the `path`, a file's `size`, and a WAV file's `duration`.

@@ -300,9 +300,8 @@ impl ProtocolKey {
     /// how they are scheduled.
     pub fn is_part_of_method(self) -> bool {
         match self {
-            Self::Warmup | Self::Steady | Self::Interval => true,
-            Self::WarmupRuns
-            | Self::Repetitions
+            Self::Warmup | Self::WarmupRuns | Self::Steady | Self::Interval => true,
+            Self::Repetitions
             | Self::MaxRepetitions
             | Self::Budget
             | Self::Order

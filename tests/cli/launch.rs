@@ -15,7 +15,7 @@ fn every_run_reads_its_standard_input_from_the_start() {
 
 #[test]
 fn a_standard_input_that_is_no_file_is_refused_before_the_first_run() {
-    for (path, cause) in [("absent", "No such file"), (".", "not a regular file")] {
+    for (path, cause) in [("absent", "does not exist"), (".", "not a regular file")] {
         let body = shell("cat") + &format!("launch.stdin = '{path}'");
         scenario(&body).apply().exits(2).says(cause);
     }
@@ -208,4 +208,25 @@ fn the_peak_of_a_small_program_is_never_the_keepers_nor_a_sample_that_passes_for
         .apply_with(&["--unprivileged"])
         .exits(3)
         .says("cannot be read at its exit");
+}
+
+#[test]
+fn results_with_another_standard_input_or_warm_up_are_no_baseline() {
+    let body = shell("cat")
+        + "launch.stdin = 'large'\ngates.wall_time.max_regression = '1 min'\n\
+                               artifacts = { baseline = {}, candidate = {} }\nprotocol.repetitions = 5";
+    let project = scenario(&body)
+        .file("large", "many words")
+        .file("small", "few");
+    project
+        .run(&["apply", "scenario.toml", "--out", "old"])
+        .exits(0);
+    project.apply_with(&["--baseline", "old"]).exits(0);
+    for change in ["launch.stdin=small", "protocol.warmup_runs=1"] {
+        let (key, _) = change.split_once('=').unwrap();
+        project
+            .apply_with(&["--baseline", "old", "--set", change])
+            .exits(3)
+            .says(key);
+    }
 }
