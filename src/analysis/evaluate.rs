@@ -8,6 +8,7 @@ use super::contributions::find_contributions;
 use super::design::Design;
 use super::drift::{measure_drift, place_in_band};
 use super::equal_work::{less_work, unequal_work_warning};
+use super::exit_codes::exit_code_warning;
 use super::experiment::Experiment;
 use super::gaps::find_gaps;
 use super::gates::{decide_bound, decide_regression, withhold_pass};
@@ -292,6 +293,7 @@ impl MetricResults {
             self.comparisons.push(comparison);
         }
         self.warnings.extend(unequal_work_warning(pair));
+        self.warnings.extend(exit_code_warning(pair));
     }
 
     /// Takes the effect of processes outside the app out of the verdict on a footprint.

@@ -4,8 +4,17 @@
 
 use std::collections::BTreeMap;
 
-use super::reasons::SampleFlaw;
+use super::reasons::{SampleFlaw, Warning};
 use super::sample::ArmSample;
+use super::sample_pair::SamplePair;
+
+/// The warning is the same for every metric, so it is given only for one that every run to exit has.
+pub fn exit_code_warning(pair: SamplePair) -> Option<Warning> {
+    if pair.metric().name != "cpu_time" {
+        return None;
+    }
+    more_frequent_exit_code(pair.arm, pair.baseline).map(Warning::OtherExitCode)
+}
 
 /// The lowest exit code that a larger share of the runs has in `arm` than in `baseline`.
 pub fn more_frequent_exit_code(arm: &ArmSample, baseline: &ArmSample) -> Option<SampleFlaw> {

@@ -77,3 +77,19 @@ fn mistakes_are_reported_before_anything_is_measured_or_saved() {
         .exits(0);
     project.run(&["bench", "false", "--runs", "1"]).exits(1);
 }
+
+#[test]
+fn different_exit_codes_are_pointed_out_without_a_gate_too() {
+    Project::empty()
+        .run(&[
+            "bench",
+            "true",
+            "false",
+            "--exit-codes",
+            "0,1",
+            "--runs",
+            "2",
+        ])
+        .exits(0)
+        .says("false exited with code 1 in 2 of 2 runs");
+}

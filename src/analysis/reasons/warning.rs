@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::gate::SampleFlaw;
 use super::unjudged::UnjudgedResults;
 use super::work::WorkDifference;
 use crate::manifest::RateGate;
@@ -23,6 +24,8 @@ pub enum Warning {
         baseline: String,
         difference: WorkDifference,
     },
+    /// The arms differ in their exit codes.
+    OtherExitCode(SampleFlaw),
     /// A gate is on a cost per second, and so cannot see that a build takes longer.
     GateOnRate(RateGate),
     /// Processes outside the app lowered the footprints of two arms by different amounts, in bytes.
@@ -83,6 +86,7 @@ impl fmt::Display for Warning {
                 baseline,
                 difference,
             } => describe_unequal_work(f, &case.qualify(arm), baseline, difference),
+            Self::OtherExitCode(flaw) => write!(f, "The work may differ: {flaw}."),
             Self::GateOnRate(gate) => gate.fmt(f),
             Self::OutsideSharing {
                 metric,
