@@ -123,11 +123,10 @@ impl ApplyObserver for BenchObserver {
     }
 
     fn on_abort(&self, abort: &ApplyAbort, resumable_dir: Option<&Path>) {
-        let resumable_dir = if self.keeps_results {
-            resumable_dir
-        } else {
-            None
-        };
-        print_abort(abort, "bench", resumable_dir, false);
+        match abort {
+            _ if self.keeps_results => print_abort(abort, "apply", resumable_dir, false),
+            ApplyAbort::Interrupted => print_diagnostic("interrupted"),
+            _ => print_abort(abort, "apply", None, false),
+        }
     }
 }

@@ -32,7 +32,7 @@ pub struct InitArgs {
     #[arg(long, requires = "command")]
     stays: bool,
     /// Give each run a private X display. This needs Xvfb and openbox
-    #[arg(long, requires = "command")]
+    #[arg(long, requires = "command", conflicts_with = "from")]
     display: bool,
     /// The program to measure and its arguments, after `--`
     #[arg(last = true)]

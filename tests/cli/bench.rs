@@ -60,6 +60,19 @@ fn shell_syntax_works_with_the_flag_and_is_otherwise_an_error_that_names_it() {
 fn mistakes_are_reported_before_anything_is_measured_or_saved() {
     let project = Project::empty();
     let refusals = [
+        (
+            vec![
+                "true",
+                "true",
+                "--gate",
+                "cpu_time=5%",
+                "--gate",
+                "cpu_time=900%",
+            ],
+            "two gates",
+        ),
+        (vec!["true", "--gate", "cpu_time=5%"], "needs two commands"),
+        (vec!["true", "--out", "."], "not an empty folder"),
         (vec!["true", "no-such-program"], "neither a program on PATH"),
         (vec!["true", "ls no-such-file"], "no-such-file"),
         (

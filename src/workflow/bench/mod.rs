@@ -3,6 +3,7 @@
 mod command_text;
 mod scenario;
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -20,7 +21,8 @@ use super::throwaway_run::run_trial;
 use super::working_dir::seen_from_scenario;
 use crate::engine::Event;
 use crate::manifest::LoadPurpose;
-use crate::results::RunStatus;
+use crate::platform::ProcessExit;
+use crate::results::{ResultsFolder, RunStatus};
 
 /// How many seconds all rounds take together, unless the commands are too slow for that.
 const TARGET_SECONDS: f64 = 3.0;
@@ -53,18 +55,13 @@ pub struct BenchResult {
 pub fn bench(request: BenchRequest, observer: &dyn ApplyObserver) -> Result<BenchResult> {
     let working_dir = std::env::current_dir()?;
     let temp_dir = tempfile::Builder::new().prefix("runner-bench-").tempdir()?;
-    if let Some(path) = &request.scenario_path {
-        ensure!(
-            path.symlink_metadata().is_err(),
-            "{} already exists",
-            path.display()
-        );
-    }
+    check_request(&request)?;
 
     // The gates are checked before anything runs, and before the scenario is saved.
     let mut path = temp_dir.path().join("bench.toml");
-    write_scenario(&request, &path, &working_dir, json!({}))?;
-    if !request.gates.is_empty() {
+    let protocol = json!({"repetitions": request.rounds.unwrap_or(MAX_ROUNDS)});
+    write_scenario(&request, &path, &working_dir, protocol)?;
+    if !request.gates.is_empty() || request.scenario_path.is_some() {
         selection(&path).load(LoadPurpose::Check)?;
     }
 
@@ -97,6 +94,35 @@ pub fn bench(request: BenchRequest, observer: &dyn ApplyObserver) -> Result<Benc
         applied: apply(ApplyRequest::New(new_apply), observer)?,
         _temp_dir: temp_dir,
     })
+}
+
+fn check_request(request: &BenchRequest) -> Result<()> {
+    let mut gated = HashSet::new();
+    for (metric, _) in &request.gates {
+        ensure!(gated.insert(metric), "there are two gates on {metric}");
+    }
+    ensure!(
+        gated.is_empty() || request.commands.commands.len() > 1,
+        "a gate compares a command with the first one, so it needs two commands"
+    );
+    if let Some(dir) = &request.results_dir {
+        ResultsFolder::at(dir)?.ensure_unused()?;
+    }
+    if let Some(path) = &request.scenario_path {
+        ensure!(
+            path.symlink_metadata().is_err(),
+            "{} already exists",
+            path.display()
+        );
+        ensure!(
+            !request
+                .results_dir
+                .as_ref()
+                .is_some_and(|dir| path.starts_with(dir)),
+            "the scenario cannot be saved in the results folder, which gets a copy of it anyway"
+        );
+    }
+    Ok(())
 }
 
 fn selection(path: &Path) -> ScenarioSelection {
@@ -148,9 +174,13 @@ fn time_one_round(commands: &BenchCommands, working_dir: &Path) -> Result<f64> {
     for (run, command) in trial.folder.read()?.runs.iter().zip(&commands.commands) {
         if run.status == RunStatus::Failed {
             let reason = run.reason.as_deref().unwrap_or_default();
-            bail!(
-                "`{command}` failed: {reason}\nIf that exit code is normal, accept it with --exit-codes."
-            );
+            let advice = match trial.app_exit {
+                Some(ProcessExit::Code(_)) => {
+                    "\nIf that exit code is normal, accept it with --exit-codes."
+                }
+                _ => "",
+            };
+            bail!("`{command}` failed: {reason}{advice}");
         }
         seconds += run.readings.get("wall_time").value().unwrap_or(0.0) + SECONDS_AROUND_A_RUN;
     }
