@@ -10,7 +10,9 @@ use minijinja::{AutoEscape, Environment, UndefinedBehavior, Value};
 use regex::Regex;
 use serde::Serialize;
 
-use super::escape::{escape_html, escape_markdown, strip_control_characters};
+use super::escape::{
+    escape_html, escape_markdown, sentence_as_html, sentence_as_markdown, strip_control_characters,
+};
 use crate::results::regular_file;
 use crate::template::{check_depth, watched};
 use crate::units::{WrittenUnit, format_percent_change, format_value};
@@ -77,6 +79,16 @@ impl OutputLanguage {
             Self::Markdown => escape_markdown(&text),
             Self::Html => escape_html(&text),
             Self::PlainText => strip_control_characters(&text),
+        }
+    }
+
+    /// The filter `with_code`, which escapes a sentence and shows its backticks as code.
+    fn with_code(self, sentence: &Value) -> Value {
+        match (self, sentence.as_str()) {
+            _ if sentence.is_safe() => sentence.clone(),
+            (Self::Markdown, Some(text)) => Value::from_safe_string(sentence_as_markdown(text)),
+            (Self::Html, Some(text)) => Value::from_safe_string(sentence_as_html(text)),
+            (Self::PlainText, _) | (_, None) => sentence.clone(),
         }
     }
 }
@@ -186,6 +198,9 @@ fn jinja_environment(language: OutputLanguage) -> Result<Environment<'static>> {
     jinja.set_formatter(move |output, _, value| Ok(output.write_str(&language.format(value))?));
     jinja.add_filter("show", show_filter);
     jinja.add_filter("percent", percent_filter);
+    jinja.add_filter("with_code", move |sentence: Value| {
+        language.with_code(&sentence)
+    });
     jinja.set_loader(|name| Ok(built_in_source(name)));
     Ok(jinja)
 }

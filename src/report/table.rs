@@ -17,6 +17,9 @@ pub struct Table {
     /// The index of the column of verdicts or outcomes, which HTML shows as badges.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub badge_column: Option<usize>,
+    /// Whether the last column holds the runner's own sentences, in which backticks mark code.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub ends_in_sentences: bool,
     /// How many of the first columns identify a row. If there are any, a terminal shows a table
     /// that is too wide as several tables, which each repeat them.
     #[serde(skip)]
@@ -34,6 +37,7 @@ impl Table {
             header: header.iter().map(|&cell| cell.into()).collect(),
             rows: rows.into_iter().collect(),
             badge_column: None,
+            ends_in_sentences: false,
             key_columns: 0,
         }
     }
@@ -41,6 +45,11 @@ impl Table {
     /// Marks the column at `index` as the one that holds verdicts or outcomes.
     pub fn with_badge_column(mut self, index: usize) -> Self {
         self.badge_column = Some(index);
+        self
+    }
+
+    pub fn ending_in_sentences(mut self) -> Self {
+        self.ends_in_sentences = true;
         self
     }
 

@@ -41,7 +41,7 @@ fn a_new_timer_is_traced_to_its_process_and_thread() {
             "pr-comment",
         ])
         .exits(1)
-        .says("in \\`app scheduler\\`, in the new thread \\`health-check\\`");
+        .says("in `app scheduler`, in the new thread `health-check`");
     let top = &comparison(&output, "wakeups")["contributions"][0];
     assert_eq!(
         (&top["name"], &top["presence"]),

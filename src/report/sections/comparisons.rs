@@ -104,7 +104,7 @@ impl ArmColumns<'_> {
             badge_column: Some(header.len() - 1),
             header,
             rows: rows.collect(),
-            key_columns: 0,
+            ..Table::default()
         };
         table.without_empty_columns()
     }

@@ -68,6 +68,7 @@ fn table_in_order(title: &str, gates: Vec<&GateResult>) -> Table {
     let header = ["Gate", "Metric", "Arm", "Outcome", "Reason"];
     Table::new(title, &header, rows)
         .with_badge_column(3)
+        .ending_in_sentences()
         .without_empty_columns()
 }
 

@@ -21,5 +21,5 @@ pub fn metric_sources_table(summary: &Summary) -> Table {
     let rows = names_by_source
         .into_iter()
         .map(|(source, names)| vec![Vec::from_iter(names).join(", "), source.into()]);
-    Table::new("Sources", &["Metrics", "Source"], rows)
+    Table::new("Sources", &["Metrics", "Source"], rows).ending_in_sentences()
 }

@@ -111,7 +111,7 @@ fn reasons_table(title: &str, summary: &Summary, is_listed: fn(RunStatus) -> boo
             ]);
         }
     }
-    Table::new(title, &["Run", "Status", "Reason"], rows)
+    Table::new(title, &["Run", "Status", "Reason"], rows).ending_in_sentences()
 }
 
 /// One sentence for each distinct note, which says which runs have it.

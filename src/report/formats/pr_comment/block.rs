@@ -1,6 +1,6 @@
 //! One heading, list or table of a comment, which can be written with any number of its lines.
 
-use crate::report::escape::escape_markdown;
+use crate::report::escape::{escape_markdown, sentence_as_markdown};
 use crate::report::table::Table;
 
 /// What a comment that is too long keeps, from the most important to the least.
@@ -33,13 +33,47 @@ pub enum BlockContent {
         title: String,
         sentence: String,
     },
+    /// The runner's own sentences, in which backticks mark code.
     Quotes(Vec<String>),
     List {
         title: String,
-        items: Vec<String>,
+        items: Vec<ListItem>,
     },
     Table(Table),
     CollapsedTable(Table),
+}
+
+/// An item is written as "TEXT: SENTENCE". Either part may be empty.
+#[derive(Default)]
+pub struct ListItem {
+    pub text: String,
+    /// The runner's own words, in which backticks mark code.
+    pub sentence: String,
+}
+
+impl ListItem {
+    pub fn of_text(text: String) -> Self {
+        Self {
+            text,
+            ..Self::default()
+        }
+    }
+
+    pub fn of_sentence(sentence: String) -> Self {
+        Self {
+            sentence,
+            ..Self::default()
+        }
+    }
+
+    fn markdown(&self, length: TextLength) -> String {
+        let mut parts = vec![
+            comment_text(&self.text, length),
+            comment_sentence(&self.sentence, length),
+        ];
+        parts.retain(|part| !part.is_empty());
+        parts.join(": ")
+    }
 }
 
 pub struct Block {
@@ -81,16 +115,17 @@ impl Block {
             BlockContent::Quotes(quotes) => {
                 for (index, quote) in quotes.iter().enumerate() {
                     let separator = if index == 0 { "" } else { "\n" };
-                    markdown
-                        .lines
-                        .push(format!("{separator}> {}\n", text(quote)));
+                    markdown.lines.push(format!(
+                        "{separator}> {}\n",
+                        comment_sentence(quote, length)
+                    ));
                 }
             }
             BlockContent::List { title, items } => {
                 markdown.opening = format!("**{}**\n\n", text(title));
                 markdown.lines = items
                     .iter()
-                    .map(|item| format!("- {}\n", text(item)))
+                    .map(|item| format!("- {}\n", item.markdown(length)))
                     .collect();
             }
             BlockContent::Table(table) => {
@@ -112,31 +147,47 @@ impl Block {
 
 impl BlockMarkdown {
     fn add_table(&mut self, table: &Table, length: TextLength) {
-        self.opening += &table_row(&table.header, length);
+        self.opening += &table_row(&table.header, false, length);
         self.opening += &format!("|{}\n", "---|".repeat(table.header.len()));
         self.lines = table
             .rows
             .iter()
-            .map(|row| table_row(row, length))
+            .map(|row| table_row(row, table.ends_in_sentences, length))
             .collect();
     }
 }
 
-fn table_row(cells: &[String], length: TextLength) -> String {
+fn table_row(cells: &[String], ends_in_sentence: bool, length: TextLength) -> String {
     let mut row = "|".to_owned();
-    for cell in cells {
-        row += &format!(" {} |", comment_text(cell, length));
+    for (index, cell) in cells.iter().enumerate() {
+        let markdown = if ends_in_sentence && index + 1 == cells.len() {
+            comment_sentence(cell, length)
+        } else {
+            comment_text(cell, length)
+        };
+        row += &format!(" {markdown} |");
     }
     row + "\n"
 }
 
 fn comment_text(text: &str, length: TextLength) -> String {
-    let mut shown = text.to_owned();
+    without_mentions(&escape_markdown(&shortened(text, length)))
+}
+
+fn comment_sentence(sentence: &str, length: TextLength) -> String {
+    without_mentions(&sentence_as_markdown(&shortened(sentence, length)))
+}
+
+fn shortened(text: &str, length: TextLength) -> String {
     if let TextLength::AtMost(limit) = length
         && let Some((end, _)) = text.char_indices().nth(limit)
     {
-        shown = format!("{}…", &text[..end]);
+        return format!("{}…", &text[..end]);
     }
-    // A zero-width space after each `@` keeps GitHub from taking a name for a mention.
-    escape_markdown(&shown).replace('@', "@&#8203;")
+    text.to_owned()
+}
+
+/// A zero-width space after each `@` keeps GitHub from taking a name for a mention.
+fn without_mentions(markdown: &str) -> String {
+    markdown.replace('@', "@&#8203;")
 }

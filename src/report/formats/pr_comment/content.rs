@@ -1,6 +1,6 @@
 //! What a comment says, and in which order.
 
-use super::block::{Block, BlockContent, Priority};
+use super::block::{Block, BlockContent, ListItem, Priority};
 use super::size_limit::fitted_markdown;
 use crate::analysis::{JudgedResults, Outcome, ScenarioResults};
 use crate::report::scenario_report::ScenarioReport;
@@ -26,7 +26,7 @@ pub fn pr_comment(results: &JudgedResults) -> String {
         comment.add_list(
             Priority::Context,
             "What publishing still needs",
-            suite.missing,
+            suite.missing.into_iter().map(ListItem::of_sentence),
         );
     }
     let body = fitted_markdown(&comment.0);
@@ -92,18 +92,24 @@ impl CommentBlocks {
         self.add_list(
             Priority::Cause,
             "Where it got worse",
-            report.causes_with_hint(),
+            report
+                .causes_with_hint()
+                .into_iter()
+                .map(ListItem::of_sentence),
         );
         self.add_table(Priority::Doubt, report.regressions.clone());
         self.add_list(
             Priority::Context,
             report.builds_title,
-            labelled_items(&report.builds),
+            labelled_items(&report.builds)
+                .into_iter()
+                .map(ListItem::of_text),
         );
+        let gaps = report.not_covered.iter().cloned();
         self.add_list(
             Priority::Context,
             "Not covered",
-            labelled_items(&report.not_covered),
+            gaps.map(|(text, sentence)| ListItem { text, sentence }),
         );
         self.add_figures(report);
     }
@@ -138,7 +144,11 @@ impl CommentBlocks {
         if !report.leads_with_sweep {
             self.add_sweep(&report);
         }
-        self.add_list(Priority::Figures, "Under load", report.highest_rates);
+        self.add_list(
+            Priority::Figures,
+            "Under load",
+            report.highest_rates.into_iter().map(ListItem::of_text),
+        );
         let mut tables = vec![report.passed_gates];
         tables.extend(report.loads);
         if report.sweeps.is_empty() {
@@ -155,8 +165,9 @@ impl CommentBlocks {
         self.add(priority, BlockContent::Table(table));
     }
 
-    fn add_list(&mut self, priority: Priority, title: &str, items: Vec<String>) {
+    fn add_list(&mut self, priority: Priority, title: &str, items: impl Iterator<Item = ListItem>) {
         let title = title.to_owned();
+        let items = items.collect();
         self.add(priority, BlockContent::List { title, items });
     }
 
