@@ -105,3 +105,17 @@ fn a_file_with_nothing_to_compare_is_refused() {
         compare_commands(export, &flags).exits(2).says(message);
     }
 }
+
+#[test]
+fn an_undecided_gate_does_not_advise_the_keys_of_a_scenario() {
+    let export = edited("hyperfine/commands.json", |results| {
+        results.truncate(2);
+        results[0]["times"] = json!([0.04, 0.05, 0.06, 0.045, 0.055]);
+        results[1]["times"] = json!([0.06, 0.04, 0.05, 0.056, 0.046]);
+    });
+    for format in ["md", "pr-comment", "junit"] {
+        let output = compare_commands(&export, &["--format", format]).exits(3);
+        let report = output.says("Run the benchmark more often").stdout;
+        assert!(!report.contains("protocol."), "{report}");
+    }
+}

@@ -10,6 +10,7 @@ use crate::analysis::experiment::{Baseline, Experiment, Pairing, StoredOrigin};
 use crate::analysis::looks::LookPlan;
 use crate::analysis::reasons::{Mismatch, UnjudgedResults, Warning};
 use crate::analysis::scenario_info::{ArtifactInfo, ScenarioInfo};
+use crate::analysis::summary::{BasisKind, Summary};
 use crate::manifest::Gates;
 use crate::results::import::{BenchmarkTool, ImportedCommands, PairedImports};
 use crate::results::{
@@ -90,6 +91,14 @@ pub fn from_commands(commands: ImportedCommands, source: String, gates: Gates) -
         runs: commands.runs.runs,
     };
     data.into_experiment(BenchmarkTool::Hyperfine, pairing, gates)
+}
+
+impl Summary {
+    /// Whether another tool measured the runs.
+    pub fn is_imported(&self) -> bool {
+        let basis = self.basis.as_ref();
+        basis.is_some_and(|basis| basis.kind == BasisKind::Imported)
+    }
 }
 
 /// What another tool has measured, by arm and case.

@@ -16,6 +16,20 @@ impl GateReason {
         Some(self.cause_and_advice()?.1)
     }
 
+    /// The same for another tool's files, to which no key of a scenario applies.
+    pub fn advice_for_imports(&self) -> Option<&'static str> {
+        match self {
+            Self::Undecided { .. } => Some(
+                "Run the benchmark more often on both sides, or on a quieter host, or widen the \
+                tolerance.",
+            ),
+            Self::FlawedSample(SampleFlaw::Absent { .. }) => {
+                Some("Have the benchmark report the metric in every run, or gate another one.")
+            }
+            _ => self.advice(),
+        }
+    }
+
     fn cause_and_advice(&self) -> Option<(InconclusiveCause, &'static str)> {
         Some(match self {
             Self::Regression { .. }
@@ -35,8 +49,8 @@ impl GateReason {
             ),
             Self::Undecided { .. } => (
                 Noise,
-                "Allow more runs, as with `protocol.budget`, or reduce the noise, as with \
-                `protocol.order = \"together\"` or a longer window.",
+                "Make more runs, or reduce the noise. In a scenario, `protocol.budget` does the \
+                first, and `protocol.order = \"together\"` or a longer window the second.",
             ),
             Self::MayBeOftenFarWorse { .. } => (
                 Noise,

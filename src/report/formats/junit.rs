@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::terminal::findings_text;
-use crate::analysis::{GateResult, JudgedResults, Outcome, ScenarioResults};
+use crate::analysis::{GateResult, JudgedResults, Outcome, ScenarioResults, Summary};
 use crate::report::report_template::ReportTemplate;
 use crate::report::scenario_report::ScenarioReport;
 use crate::report::sections::gate_explanation;
@@ -77,7 +77,8 @@ fn test_suite(scenario: &ScenarioResults) -> TestSuite {
         report.headline,
         findings,
     )];
-    cases.extend(scenario.judged.summary.gates.iter().map(gate_case));
+    let summary = &scenario.judged.summary;
+    cases.extend(summary.gates.iter().map(|gate| gate_case(summary, gate)));
     for subject in &report.skipped {
         cases.push(TestCase::skipped(subject, SKIP_REASON));
     }
@@ -87,7 +88,7 @@ fn test_suite(scenario: &ScenarioResults) -> TestSuite {
     }
 }
 
-fn gate_case(gate: &GateResult) -> TestCase {
+fn gate_case(summary: &Summary, gate: &GateResult) -> TestCase {
     // CI systems follow a test from one pipeline to the next by this name.
     let mut name = format!("gate {}: {} of {}", gate.name, gate.metric, gate.arm);
     for (variable, value) in &gate.case.0 {
@@ -100,6 +101,6 @@ fn gate_case(gate: &GateResult) -> TestCase {
         name,
         gate.outcome,
         gate.reason.to_string(),
-        gate_explanation(gate),
+        gate_explanation(summary, gate),
     )
 }

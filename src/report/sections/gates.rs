@@ -5,7 +5,7 @@ use crate::report::table::Table;
 
 /// Every gate, in the order of the manifest.
 pub fn gates_table(summary: &Summary) -> Table {
-    table_in_order("Gates", summary.gates.iter().collect())
+    table_in_order("Gates", summary, summary.gates.iter().collect())
 }
 
 /// The gates that failed, are undecided, or passed in spite of runs that were far worse.
@@ -45,10 +45,10 @@ fn table_of(title: &str, summary: &Summary, is_listed: fn(&GateResult) -> bool) 
         .filter(|gate| is_listed(gate))
         .collect();
     gates.sort_by_key(|gate| gate.outcome.urgency_rank());
-    table_in_order(title, gates)
+    table_in_order(title, summary, gates)
 }
 
-fn table_in_order(title: &str, gates: Vec<&GateResult>) -> Table {
+fn table_in_order(title: &str, summary: &Summary, gates: Vec<&GateResult>) -> Table {
     let mut rows = Vec::new();
     for gate in gates {
         // Most gates are named after their metric, and then the name is not repeated.
@@ -62,7 +62,7 @@ fn table_in_order(title: &str, gates: Vec<&GateResult>) -> Table {
             metric,
             gate.case.qualify(&gate.arm),
             gate.outcome.to_string(),
-            gate_explanation(gate),
+            gate_explanation(summary, gate),
         ]);
     }
     let header = ["Gate", "Metric", "Arm", "Outcome", "Reason"];
@@ -73,13 +73,18 @@ fn table_in_order(title: &str, gates: Vec<&GateResult>) -> Table {
 }
 
 /// The reason for the gate's outcome, with its outliers and its advice.
-pub fn gate_explanation(gate: &GateResult) -> String {
+pub fn gate_explanation(summary: &Summary, gate: &GateResult) -> String {
     let mut text = gate.reason.to_string();
     if !gate.outliers.is_empty() {
         let run_ids = gate.outliers.join(", ");
         text += &format!("; outliers that are far worse than the baseline's worst run: {run_ids}");
     }
-    if let Some(advice) = gate.advice {
+    let advice = if summary.is_imported() {
+        gate.reason.advice_for_imports()
+    } else {
+        gate.advice
+    };
+    if let Some(advice) = advice {
         text += &format!(". {advice}");
     }
     text
