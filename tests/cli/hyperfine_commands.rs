@@ -119,3 +119,13 @@ fn an_undecided_gate_does_not_advise_the_keys_of_a_scenario() {
         assert!(!report.contains("protocol."), "{report}");
     }
 }
+
+#[test]
+fn one_export_is_not_called_a_stored_baseline() {
+    let output = compare_commands(&fixture("hyperfine/commands.json"), &["--format", "md"]);
+    let report = output
+        .says("**Imported from:** export.json")
+        .says("**sleep 0.1:** read from export.json")
+        .stdout;
+    assert!(!report.contains("Stored baseline"), "{report}");
+}

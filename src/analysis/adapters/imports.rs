@@ -99,6 +99,12 @@ impl Summary {
         let basis = self.basis.as_ref();
         basis.is_some_and(|basis| basis.kind == BasisKind::Imported)
     }
+
+    /// Whether the arms are the commands of one export, so that no run is from a stored baseline.
+    pub fn is_from_one_export(&self) -> bool {
+        // `as_stored_run` gives this prefix to the runs of a baseline that has its own file.
+        self.is_imported() && !self.runs.iter().any(|run| run.id.starts_with("stored-"))
+    }
 }
 
 /// What another tool has measured, by arm and case.

@@ -37,7 +37,7 @@ fn describe_arm(judged: &JudgedScenario, arm: &str) -> Vec<String> {
     }
     let mut facts = Vec::new();
     if let Some(basis) = &summary.basis
-        && arm == baseline
+        && (arm == baseline || summary.is_from_one_export())
     {
         facts.push(format!("read from {}", basis.source));
     }

@@ -32,7 +32,12 @@ pub fn measurement_conditions(judged: &JudgedScenario) -> Vec<(String, String)> 
         facts.push((case.qualify("Placement"), placement.clone()));
     }
     if let Some(basis) = &summary.basis {
-        facts.push(("Stored baseline".into(), basis.source.clone()));
+        let label = if summary.is_from_one_export() {
+            "Imported from"
+        } else {
+            "Stored baseline"
+        };
+        facts.push((label.into(), basis.source.clone()));
     }
     if let Some(overhead) = describe_overhead(summary) {
         facts.push(("Runner's own CPU".into(), overhead));
