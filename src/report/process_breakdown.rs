@@ -4,7 +4,7 @@
 use indexmap::IndexMap;
 
 use super::summary_index::all_usable_runs;
-use super::value_text::mark_lower_bound;
+use super::value_text::{mark_lower_bound, process_name};
 use crate::analysis::Summary;
 use crate::results::{Case, ProcessRow, WindowRecord};
 use crate::units::{Unit, format_value};
@@ -155,7 +155,7 @@ fn mean_costs(windows: &[&WindowRecord]) -> IndexMap<ProcessLabel, ProcessCosts>
     let mut unattributed = ProcessCosts::default();
     for row in windows.iter().flat_map(|window| &window.processes) {
         let costs = ProcessCosts::from_row(row);
-        match row.label() {
+        match row.label().map(process_name) {
             Some(name) => {
                 let label = ProcessLabel {
                     name: name.into(),

@@ -85,6 +85,15 @@ pub fn labelled_items(pairs: &[(String, String)]) -> Vec<String> {
     items
 }
 
+/// A process's role is its name and its subcommand. One that has renamed itself after its subcommand
+/// would have the same word twice.
+pub fn process_name(role: &str) -> &str {
+    match role.split_once(' ') {
+        Some((name, subcommand)) if name == subcommand => name,
+        _ => role,
+    }
+}
+
 /// The direction in which a metric improves: "lower", "higher" or "neither".
 pub fn direction_word(better: Better) -> &'static str {
     match better {
@@ -122,5 +131,16 @@ impl ChangeText {
                 .difference_interval
                 .map(|ends| ends.map(|end| scale.format_difference(end))),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::process_name;
+
+    #[test]
+    fn a_subcommand_is_left_out_only_if_it_repeats_the_name() {
+        assert_eq!(process_name("serve serve"), "serve");
+        assert_eq!(process_name("git gc"), "git gc");
     }
 }

@@ -6,6 +6,7 @@ use crate::analysis::{Contribution, Presence, Summary};
 use crate::report::regressions::{FailedGates, MetricComparison};
 use crate::report::summary_index::metric_named;
 use crate::report::table::Table;
+use crate::report::value_text::process_name;
 use crate::results::{Metric, ThreadRow};
 use crate::units::Scale;
 
@@ -94,7 +95,7 @@ fn percent(share: f64) -> String {
 }
 
 fn describe_process(process: &Contribution) -> String {
-    match (&process.name, process.presence) {
+    match (process.name.as_deref().map(process_name), process.presence) {
         (None, _) => "processes that were too short-lived to be named".into(),
         (Some(name), Presence::New) => format!("the new process `{name}`"),
         (Some(name), _) => format!("`{name}`"),
@@ -156,7 +157,10 @@ pub fn contribution_tables(summary: &Summary) -> Vec<Table> {
 }
 
 fn label(part: &Contribution) -> String {
-    let name = part.name.as_deref().unwrap_or("(not attributed)");
+    let name = part
+        .name
+        .as_deref()
+        .map_or("(not attributed)", process_name);
     match part.presence {
         Presence::Both => name.into(),
         Presence::New => format!("{name} (new)"),
