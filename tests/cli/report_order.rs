@@ -229,3 +229,17 @@ fn a_template_that_replaces_a_block_replaces_what_that_block_has_always_held() {
         1
     );
 }
+
+#[test]
+fn a_single_arm_has_a_confidence_interval_from_four_runs_on() {
+    let report_of = |runs: u32| {
+        let app = shell("echo score {{ run.repetition }}0");
+        let collector = "collectors.score = { kind = 'log', pattern = 'score (\\S+)' }";
+        let project = scenario(&format!("{app}protocol.repetitions = {runs}\n{collector}"));
+        project.apply().exits(0);
+        report(&project, "out", "md")
+    };
+    // The standard error of 10, 20, 30 and 40 is 6.455, and t is 3.182 for 3 degrees of freedom.
+    assert_in_order(&report_of(4), &["Mean ± 95% CI", "| 25 ± 20.5 |"]);
+    assert!(!report_of(3).contains('±'));
+}

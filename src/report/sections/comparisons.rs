@@ -8,7 +8,8 @@ use crate::analysis::{Comparison, Conclusion, Design, Level, Summary};
 use crate::report::summary_index::SummaryIndex;
 use crate::report::table::{ABSENT, NO_VALUE, Table};
 use crate::report::value_text::{format_change_with_interval, format_conclusion, format_level};
-use crate::results::{Case, Metric};
+use crate::results::{Aggregate, Case, Metric};
+use crate::stats::{MIN_RUNS_FOR_INTERVAL, MeanShift, SIGNIFICANCE_LEVEL};
 use crate::units::Scale;
 
 /// The results of one arm against the baseline in one case, or of the only arm. Users' templates
@@ -97,7 +98,7 @@ impl ArmColumns<'_> {
             let run_count = self.index.usable_run_count(self.case, arm);
             header.push(format!("{arm} (n={run_count})"));
         }
-        header.extend([self.change_heading, "p", "Verdict"].map(String::from));
+        header.extend(["Mean ± 95% CI", self.change_heading, "p", "Verdict"].map(String::from));
         let rows = metrics.iter().filter_map(|metric| self.row(metric, absent));
         let table = Table {
             title: self.case.qualify(&subject),
@@ -133,6 +134,7 @@ impl ArmColumns<'_> {
                 None => NO_VALUE.into(),
             });
         }
+        row.push(self.mean_cell(metric, &scale).unwrap_or(NO_VALUE.into()));
         let comparison = self
             .compared_arm
             .and_then(|arm| self.index.comparison(metric, self.case, arm));
@@ -142,6 +144,35 @@ impl ArmColumns<'_> {
         });
         Some(row)
     }
+
+    /// The mean of the only arm with its confidence interval, as in "48.2 ms ± 1.31". An arm that is
+    /// compared has the interval of its change instead, and incomplete values have no true mean.
+    fn mean_cell(&self, metric: &Metric, scale: &Scale) -> Option<String> {
+        if self.compared_arm.is_some() || metric.aggregate == Aggregate::Max {
+            return None;
+        }
+        let level = self.index.level(metric, self.case, self.baseline)?;
+        if level.lower_bound || level.partial || level.min == level.max {
+            return None;
+        }
+        let runs = self.index.usable_runs(self.case, self.baseline);
+        let values = runs
+            .iter()
+            .filter_map(|run| run.readings.get(&metric.name).value());
+        mean_with_margin(&Vec::from_iter(values), scale)
+    }
+}
+
+/// The margin is in the metric's unit, and comes from Student's t distribution.
+fn mean_with_margin(values: &[f64], scale: &Scale) -> Option<String> {
+    if values.len() < MIN_RUNS_FOR_INTERVAL {
+        return None;
+    }
+    // A paired test is a one-sample test of its differences.
+    let mean = MeanShift::paired(values)?;
+    let [_, high] = mean.interval(SIGNIFICANCE_LEVEL);
+    let margin = scale.format_number(high - mean.estimate);
+    Some(format!("{} ± {margin}", scale.format(mean.estimate)))
 }
 
 /// The size by which to choose a unit prefix. A median of zero suggests none, so the maximum is
