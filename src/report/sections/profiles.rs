@@ -108,7 +108,11 @@ fn remarks(profile: &ProfileComparison) -> Vec<String> {
         difference.rounds
     )];
     if !difference.significant {
-        remarks.push("Nothing changed by more than noise explains. `runner explain --rounds N` takes more samples.".into());
+        remarks.push(format!(
+            "{}: no function changed by more than noise explains. `runner explain --rounds N` \
+            takes more samples.",
+            profile_title(profile)
+        ));
     }
     if difference.without_symbols >= NOTABLE_SHARE_WITHOUT_SYMBOLS {
         remarks.push(format!(
