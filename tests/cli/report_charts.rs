@@ -65,3 +65,16 @@ fn timelines_show_the_gated_metrics_with_both_arms_and_constants_have_no_chart()
         .says("No timeline, because it is constant: processes.")
         .says("No timeline, because it is not sampled over time: wakeups.");
 }
+
+#[test]
+fn a_gated_change_is_on_the_chart_however_large_it_is() {
+    let rest = "artifacts = { baseline.vars.n = 1, candidate.vars.n = 9 }\n\
+        protocol.repetitions = 5\n\
+        collectors.score = { kind = 'log', pattern = 'score (\\S+)' }\n\
+        gates.score.max_regression = '5%'";
+    let project = scenario(&(shell("echo score {{ vars.n }}") + rest));
+    project.apply().exits(1);
+    let html = project.read("out/report.html");
+    let chart = figure(&html, "changes", "candidate against baseline").unwrap();
+    assert!(chart.contains("<title>+800%</title></circle>"), "{chart}");
+}

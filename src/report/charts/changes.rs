@@ -12,6 +12,7 @@ use crate::units::{Scale, Unit};
 const MIN_RANGE: [f64; 2] = [-0.1, 0.1];
 
 /// The axis covers at most -100% to +200%, so that one wide interval does not squeeze the others.
+/// It goes further only to show the estimate of a gated metric.
 const MAX_RANGE: [f64; 2] = [-1.0, 2.0];
 
 /// Returns `None` if no main metric of `arm` was compared.
@@ -45,7 +46,14 @@ fn change_axis(comparisons: &[(&Metric, &Comparison)]) -> Axis {
             values.extend(comparison.interval.into_iter().flatten());
         }
     }
-    let [min, max] = MAX_RANGE;
+    let [min, mut max] = MAX_RANGE;
+    for (_, comparison) in comparisons {
+        if comparison.gated
+            && let Some(change) = comparison.change
+        {
+            max = max.max(change);
+        }
+    }
     Axis::covering(values.into_iter().map(|value| value.clamp(min, max)))
 }
 
