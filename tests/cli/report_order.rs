@@ -243,3 +243,16 @@ fn a_single_arm_has_a_confidence_interval_from_four_runs_on() {
     assert_in_order(&report_of(4), &["Mean ± 95% CI", "| 25 ± 20.5 |"]);
     assert!(!report_of(3).contains('±'));
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn metrics_that_every_phase_lacks_are_named_once() {
+    let rest = "phases = [{ name = 'idle', steady = '100ms' }, { name = 'busy', steady = '100ms' }]\n\
+        protocol.repetitions = 1\n\
+        collectors.app.kind = 'process'";
+    let project = scenario(&(shell("sleep 30") + rest));
+    project.apply().exits(0);
+    let page = report(&project, "out", "md");
+    let gap = "- idle_wakeups, cpu_proxy, billed_proxy in the phases idle, busy: ";
+    assert_in_order(&page, &["Not covered", gap]);
+}

@@ -3,6 +3,7 @@
 use indexmap::{IndexMap, IndexSet};
 
 use crate::analysis::{GapReason, Summary};
+use crate::report::summary_index::metric_named;
 
 const NOT_INTERLEAVED: &str = "Not interleaved: the baseline and the candidate were measured at different times, so the state of the host may differ as well as the build.";
 
@@ -45,7 +46,26 @@ pub fn not_covered(summary: &Summary) -> Vec<(String, String)> {
         }
     }
     for (reason, subjects) in subjects_by_reason {
-        pairs.push((Vec::from_iter(subjects).join(", "), reason.to_string()));
+        let list = list_by_phase(summary, &subjects)
+            .unwrap_or_else(|| Vec::from_iter(subjects).join(", "));
+        pairs.push((list, reason.to_string()));
     }
     pairs
+}
+
+/// For example: "vram, power in the phases loaded, unloaded". Returns `None` unless `subjects` are
+/// the same several metrics in each of several phases.
+fn list_by_phase(summary: &Summary, subjects: &IndexSet<String>) -> Option<String> {
+    let mut names = IndexSet::new();
+    let mut phases = IndexSet::new();
+    for subject in subjects {
+        let metric = metric_named(summary, subject)?;
+        names.insert(metric.name_without_phase());
+        phases.insert(metric.phase.as_deref()?);
+    }
+    if names.len() < 2 || phases.len() < 2 || names.len() * phases.len() != subjects.len() {
+        return None;
+    }
+    let [names, phases] = [names, phases].map(|words| Vec::from_iter(words).join(", "));
+    Some(format!("{names} in the phases {phases}"))
 }
