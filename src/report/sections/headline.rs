@@ -9,8 +9,9 @@ use crate::report::regressions::{MetricComparison, regressions};
 use crate::report::value_text::{format_change, short_list, side_words};
 use crate::results::Metric;
 
-/// A longer list of metrics or arms ends in "and N more".
-const MAX_LISTED_ITEMS: usize = 4;
+/// A longer list of metrics or of arms ends in "and N more".
+const MAX_LISTED_METRICS: usize = 4;
+const MAX_LISTED_ARMS: usize = 6;
 /// With more changes than this in several arms, the sentence counts them. The tables name them.
 const MAX_NAMED_CHANGES: usize = 8;
 
@@ -149,13 +150,13 @@ fn list_changes(
                 0 => continue,
                 1 if counts_only => "1 metric".into(),
                 count if counts_only => format!("{count} metrics"),
-                _ => short_list(&metrics, ", ", MAX_LISTED_ITEMS),
+                _ => short_list(&metrics, ", ", MAX_LISTED_METRICS),
             };
             phrases.push(format!("{} in {listed}", describe_side(side)));
         }
         clauses.push(format!("{arm} is {}", phrases.join(", and ")));
     }
-    Some(short_list(&clauses, "; ", MAX_LISTED_ITEMS))
+    Some(short_list(&clauses, "; ", MAX_LISTED_ARMS))
 }
 
 /// Each as in "cpu (+31.0%)".
