@@ -256,3 +256,14 @@ fn metrics_that_every_phase_lacks_are_named_once() {
     let gap = "- idle_wakeups, cpu_proxy, billed_proxy in the phases idle, busy: ";
     assert_in_order(&page, &["Not covered", gap]);
 }
+
+#[test]
+fn skipped_runs_do_not_hide_a_failed_one() {
+    let rest = "protocol.repetitions = 1\nmatrix.n = [1, 2, 3, 4, 5, 6, 7]\n\
+        [[requires]]\nwhen = 'case.n < 7'\nprograms = ['no-such-driver']";
+    let project = scenario(&(shell("exit 9") + rest));
+    let page = project.apply().exits(1).stdout;
+    assert_in_order(&page, &["Failed runs", "Not covered", "no-such-driver"]);
+    let (failures, _) = page.split_once("Not covered").unwrap();
+    assert_in_order(failures, &["Failed runs", "(n=7)"]);
+}
