@@ -54,7 +54,9 @@ pub fn optional_steps_table(summary: &Summary) -> Table {
         "Reason",
     ];
     let rows = totals_by_row.iter().map(|(key, totals)| row(key, totals));
-    Table::new("Optional steps", &header, rows).without_empty_columns()
+    Table::new("Optional steps", &header, rows)
+        .ending_in_sentences()
+        .without_empty_columns()
 }
 
 fn row(key: &StepRowKey, totals: &StepTotals) -> Vec<String> {
