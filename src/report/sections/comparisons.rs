@@ -37,14 +37,13 @@ pub fn comparison_tables(
         compared_arms.push(None);
     }
 
-    let change_heading =
-        if summary.has_drift_band_only_comparison() && !summary.has_tested_comparison() {
-            "Change"
-        } else if summary.is_against_history() {
-            "Change (95% prediction interval)"
-        } else {
-            "Change (95% CI)"
-        };
+    let change_heading = if !summary.has_tested_comparison() {
+        "Change"
+    } else if summary.is_against_history() {
+        "Change (95% prediction interval)"
+    } else {
+        "Change (95% CI)"
+    };
 
     let mut all_tables = Vec::new();
     for case in &design.cases {
