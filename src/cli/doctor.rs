@@ -91,7 +91,11 @@ fn self_test_table(checks: &[MetricCheck], window: Span) -> Table {
         "Load", "Metric", "Expected", "Measured", "Error", "Target", "Result",
     ];
     let rows = checks.iter().map(self_test_row);
-    Table::new(format!("Self-test, over {window}"), &header, rows)
+    Table::new(
+        format!("Self-test, over {window} for each load"),
+        &header,
+        rows,
+    )
 }
 
 fn self_test_row(check: &MetricCheck) -> Vec<String> {
