@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::sections::{cause_sentences, headline};
 use super::table::{NO_VALUE, Table};
-use crate::analysis::{JudgedResults, Outcome, ScenarioResults};
+use crate::analysis::{JudgedResults, Outcome, ScenarioResults, SuiteSummary};
 
 /// The built-in templates receive this as `suite`.
 #[derive(Serialize)]
@@ -47,7 +47,7 @@ impl SuiteReport {
             name: manifest.name.clone(),
             description: manifest.description.clone(),
             outcome: summary.outcome,
-            skip_note: skip_note(&summary.passed_with_skips),
+            skip_note: skip_note(&summary),
             publishable: summary.publishable,
             missing: summary.missing.iter().map(ToString::to_string).collect(),
             minimums: suite.minimums.to_string(),
@@ -67,11 +67,22 @@ pub fn most_urgent_first(results: &JudgedResults) -> Vec<&ScenarioResults> {
     scenarios
 }
 
-fn skip_note(scenario_names: &[String]) -> String {
-    if scenario_names.is_empty() {
+/// What the outcome leaves out, as words that follow it.
+fn skip_note(summary: &SuiteSummary) -> String {
+    if summary
+        .scenarios
+        .iter()
+        .any(|scenario| scenario.provenance.smoke)
+    {
+        return ", in a smoke test that judged no gate".into();
+    }
+    if summary.passed_with_skips.is_empty() {
         return String::new();
     }
-    format!(", with skipped cases in {}", scenario_names.join(", "))
+    format!(
+        ", with skipped cases in {}",
+        summary.passed_with_skips.join(", ")
+    )
 }
 
 fn overview_row(scenario: &ScenarioResults) -> Vec<String> {

@@ -40,3 +40,13 @@ fn a_smoke_test_fails_on_a_crash_and_on_a_check_that_is_a_step() {
         .apply_with(&["--smoke"])
         .exits(1);
 }
+
+#[test]
+fn the_outcome_of_a_suite_says_that_it_was_a_smoke_test() {
+    let suite = "format = 1\nname = 'all'\nsuite.scenarios.one.path = 'scenario.toml'";
+    scenario(&shell("true"))
+        .file("all.toml", suite)
+        .run(&["apply", "all.toml", "--smoke"])
+        .exits(0)
+        .says("PASS (one: pass), in a smoke test");
+}
