@@ -1,6 +1,8 @@
 //! Decides when the footprints of a tree are read, and for which of its processes.
 
 use std::cell::OnceCell;
+use std::fs::File;
+use std::io::Read;
 
 use indexmap::IndexMap;
 
@@ -19,6 +21,9 @@ const SIGNIFICANT_RSS_CHANGE: f64 = 0.05;
 /// are read once the sharing has changed by this fraction of the tree's private memory.
 const MAX_SHARING_CHANGE: f64 = 0.005;
 
+/// `/proc/vmstat` fits into this.
+const VMSTAT_BYTES: usize = 16 << 10;
+
 type Processes = IndexMap<Pid, ScannedProcess>;
 
 pub struct TreeFootprints {
@@ -31,8 +36,8 @@ pub struct TreeFootprints {
     sharing_change: u64,
     /// A process has ended since then, and left its share of the pages to the others.
     has_lost_process: bool,
-    /// How many huge pages the host had made from small ones, at the last edge of a window.
-    collapses_at_edge: Option<u64>,
+    /// How many huge pages the host had made from small ones, when that was last checked.
+    collapses: Option<u64>,
 }
 
 impl TreeFootprints {
@@ -43,7 +48,7 @@ impl TreeFootprints {
             rss_at_read: 0,
             sharing_change: 0,
             has_lost_process: false,
-            collapses_at_edge: None,
+            collapses: None,
         }
     }
 
@@ -61,22 +66,24 @@ impl TreeFootprints {
         is_window_edge: bool,
         buffer: &mut Vec<u8>,
     ) -> bool {
-        if is_window_edge {
-            self.distrust_estimates_after_collapse(processes);
-        }
         let mut total_rss: u64 = 0;
         let mut are_current = !self.has_lost_process;
         for process in processes.values_mut() {
             total_rss += process.sample.rss.unwrap_or(0);
             are_current &= process.estimate_footprint();
         }
-        if are_current {
-            return true;
-        }
         let rss_change = total_rss.abs_diff(self.rss_at_read) as f64;
         let is_significant = rss_change > SIGNIFICANT_RSS_CHANGE * self.rss_at_read as f64;
-        if !(is_window_edge || is_significant || self.budget.allows_read(now)) {
-            return false;
+        let may_read = is_window_edge || is_significant || self.budget.allows_read(now);
+        // This is not worth checking for a sample that has no footprint in any case.
+        if (are_current || may_read) && !processes.is_empty() && self.has_host_collapsed_pages() {
+            for process in processes.values_mut() {
+                process.forget_memory_counters();
+            }
+            are_current = false;
+        }
+        if are_current || !may_read {
+            return are_current;
         }
 
         let cpu_at_start = thread_cpu_time();
@@ -91,15 +98,12 @@ impl TreeFootprints {
 
     /// To merge shared pages into a huge page copies them, without a fault and without a change in RSS.
     /// The kernel counts that only for the whole host.
-    fn distrust_estimates_after_collapse(&mut self, processes: &mut Processes) {
-        let vmstat = std::fs::read("/proc/vmstat").unwrap_or_default();
+    fn has_host_collapsed_pages(&mut self) -> bool {
+        let mut vmstat = Vec::with_capacity(VMSTAT_BYTES);
+        let _ = File::open("/proc/vmstat").and_then(|mut file| file.read_to_end(&mut vmstat));
         let collapses = procfs::number_after_key(&vmstat, "thp_collapse_alloc ");
-        if collapses != self.collapses_at_edge {
-            for process in processes.values_mut() {
-                process.forget_memory_counters();
-            }
-        }
-        self.collapses_at_edge = collapses;
+        let previous = std::mem::replace(&mut self.collapses, collapses);
+        collapses != previous
     }
 
     /// Reads the processes that have no estimate, and the others if their shares may have changed.
