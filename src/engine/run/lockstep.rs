@@ -168,7 +168,11 @@ impl Lockstep {
 
 impl TurnTaking for Lockstep {
     fn yield_turn(&self) {
-        self.end_turn();
+        // In one change, or else a fast arm could have two turns before this one is in the queue again.
+        self.change_state(|state| {
+            state.queue.retain(|position| *position != self.position);
+            state.queue.push_back(self.position);
+        });
         // The step finds out for itself that the run is cancelled.
         let _ = self.wait_for_turn();
     }
