@@ -230,3 +230,16 @@ fn results_with_another_standard_input_or_warm_up_are_no_baseline() {
             .says(key);
     }
 }
+
+#[test]
+fn a_kill_in_the_middle_of_many_short_runs_loses_none_that_had_ended() {
+    let script =
+        "[ {{ run.repetition }} = 40 ] && [ ! -e reached ] && touch reached && sleep 600; true";
+    let project = scenario(&(shell(script) + "protocol.repetitions = 50"));
+    let mut runner = project.start_apply(&[]);
+    project.wait_for_file("reached");
+    runner.kill().unwrap();
+    runner.wait().unwrap();
+    assert_eq!(project.read("out/runs.jsonl").lines().count(), 39);
+    assert_eq!(project.resume().exits(0).statuses(), ["ok"; 50]);
+}
