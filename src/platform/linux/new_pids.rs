@@ -7,9 +7,11 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::ops::RangeInclusive;
 use std::os::unix::fs::DirEntryExt;
+use std::path::Path;
 
 use super::clocks::process_cpu_time;
 use super::procfs;
+use crate::platform::files::folder_entries;
 use crate::platform::process_id::Pid;
 
 /// Probing this many pids costs about as much as one listing of `/proc` on a desktop.
@@ -89,7 +91,7 @@ impl NewPidFinder {
     fn list_unless_outsider(&mut self) -> Vec<Pid> {
         self.listed.clear();
         let mut pids = Vec::new();
-        for entry in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
+        for entry in folder_entries(Path::new("/proc")) {
             if let Some(pid) = entry
                 .file_name()
                 .to_str()
