@@ -82,7 +82,7 @@ impl Drop for KeeperHandle {
     }
 }
 
-/// A place for a keeper between two trees. To start one takes longer than a small program runs.
+/// A place for a keeper between two trees. Starting one takes longer than a small program runs.
 #[derive(Clone, Default)]
 pub struct IdleKeeper(Arc<Mutex<Option<KeeperHandle>>>);
 

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::wait::lock;
 use crate::platform::{self, Moment, ProcessId};
 
-/// The entries of processes that have ended do no harm, and to truncate a file is slow. This leaves
+/// The entries of processes that have ended do no harm, and truncating a file is slow. This leaves
 /// half of a block of the disk free.
 const MAX_STALE_BYTES: u64 = 2048;
 

@@ -73,7 +73,7 @@ impl FreshHome {
         Ok(Self { root })
     }
 
-    /// Whether it is as it was created. To check that is much faster than to create another.
+    /// Whether it is as it was created. Checking that is much faster than creating another home.
     pub fn is_unused(&self) -> bool {
         EMPTY_LAYOUT.iter().all(|(folder, entry_count)| {
             let path = self.root.join(folder);

@@ -96,8 +96,8 @@ impl TreeFootprints {
         gone_count == 0 || (is_window_edge && gone_count < processes.len())
     }
 
-    /// To merge shared pages into a huge page copies them, without a fault and without a change in RSS.
-    /// The kernel counts that only for the whole host.
+    /// When the kernel merges shared pages into a huge page, it copies them without a fault and without
+    /// a change in RSS. It counts those merges only for the whole host.
     fn has_host_collapsed_pages(&mut self) -> bool {
         let mut vmstat = Vec::with_capacity(VMSTAT_BYTES);
         let _ = File::open("/proc/vmstat").and_then(|mut file| file.read_to_end(&mut vmstat));
